@@ -1,0 +1,48 @@
+//! Faults: what a device reports where the plain function would panic.
+
+use crate::ScalarType;
+use serde::{Deserialize, Serialize};
+
+/// The most values that one fault carries.
+pub const MAX_OPERANDS: usize = 4;
+
+/// A check that failed.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Fault {
+    /// An index into [`crate::KernelInfo::faults`].
+    pub site: u32,
+    /// The bits of the values that the site's message shows. Those that it does not show are unspecified.
+    pub operands: [u64; MAX_OPERANDS],
+}
+
+/// A place in the source that can fail.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FaultSite {
+    /// Counted from 1.
+    pub line: u32,
+    /// Counted from 1.
+    pub column: u32,
+    /// The message that Rust's panic would give.
+    pub message: Vec<MessagePart>,
+}
+
+/// A piece of a fault's message.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum MessagePart {
+    /// Shown as it is.
+    Text(String),
+    /// The operand with this index, shown as a value of this type.
+    Operand(u8, ScalarType),
+}
+
+impl FaultSite {
+    /// The message with a fault's values filled in.
+    pub fn describe(&self, operands: &[u64; MAX_OPERANDS]) -> String {
+        let show = |part: &MessagePart| match part {
+            MessagePart::Text(text) => text.clone(),
+            MessagePart::Operand(index, ty) => ty.format(operands[usize::from(*index)]),
+        };
+        self.message.iter().map(show).collect()
+    }
+}

@@ -1,0 +1,159 @@
+//! How the host drives a kernel's SPIR-V, on Vulkan and Level Zero alike.
+//!
+//! A module has one entry point for the sequential code and one or two for each parallel loop. The host walks
+//! the kernel: it runs sequential code, on the device or itself, until that reaches a parallel loop, dispatches
+//! the loop, and goes on. Dispatches may be queued ahead with a barrier between each two.
+//!
+//! A loop's work is cut into numbered *claims*. Workgroup `g` starts with claim `g` and draws further ones from
+//! the dispatch's counter. To stop, a workgroup sets [`STOP_BIT`] in the counter. The first to draw a marked
+//! number rounds it up to a whole band and publishes it as the limit; all claims below it finish and no other
+//! starts. A dispatch that stops or faults writes its serial number to [`control::HALTED`], and every later
+//! dispatch returns at once until the host clears the control block.
+
+mod plan;
+
+pub use plan::{Dispatch, Tiling};
+
+use crate::{Guard, ScalarType, Source};
+use serde::{Deserialize, Serialize};
+
+/// The inputs below this offset are push constants on Vulkan, and sixteen `u64` arguments on Level Zero.
+pub const DIRECT_INPUT_BYTES: u32 = 128;
+/// Set in a dispatch's counter to stop it.
+pub const STOP_BIT: u32 = 1 << 31;
+/// The most claims in one dispatch.
+pub const MAX_CLAIMS: u32 = 1 << 30;
+
+/// Indices of `u32` words in [`Area::Control`]. All start as zero.
+pub mod control {
+    /// The serial number of the dispatch that stopped or faulted.
+    pub const HALTED: u32 = 0;
+    /// Taken by the one invocation that reports a fault.
+    pub const FAULT_LOCK: u32 = 1;
+    /// The first word of the first record.
+    pub const RECORDS: u32 = 32;
+    /// The size of a record. The dispatch with serial number `s` uses record `s % RECORD_COUNT`, which must be zero.
+    pub const RECORD_WORDS: u32 = 2;
+    /// The number of records.
+    pub const RECORD_COUNT: u32 = 4096;
+    /// In a record: how many claims have been drawn.
+    pub const COUNTER: u32 = 0;
+    /// In a record: one more than the limit, once there is one.
+    pub const LIMIT: u32 = 1;
+    /// The size of the block.
+    pub const WORDS: u32 = RECORDS + RECORD_WORDS * RECORD_COUNT;
+}
+
+/// Indices of `u32` words in [`Area::Report`]. All start as zero.
+pub mod report {
+    /// The serial number of the dispatch that stopped or faulted. No later dispatch did anything.
+    pub const HALTED: u32 = 0;
+    /// One more than the number of that dispatch's claims that finished; zero if all of them did.
+    pub const LIMIT: u32 = 1;
+    /// One more than the site of the fault; zero if there was none.
+    pub const FAULT_SITE: u32 = 2;
+    /// The fault's operands, two words each, low word first.
+    pub const FAULT_OPERANDS: u32 = 4;
+    /// The size of the block.
+    pub const WORDS: u32 = FAULT_OPERANDS + 2 * crate::fault::MAX_OPERANDS as u32;
+}
+
+/// A block of memory that an entry point reaches through an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Area {
+    /// The buffer of the parameter with this index. After a failed check an access lands on element 0, so the
+    /// memory holds at least one element even where the buffer is empty.
+    Buffer(u32),
+    /// The task's context.
+    Context,
+    /// Device memory laid out as in [`control`].
+    Control,
+    /// One `u32`, not zero once the host wants a stop.
+    Stop,
+    /// Memory that the host reads after a dispatch, laid out as in [`report`]. Never read by the device.
+    Report,
+    /// Memory that the host reads after a dispatch: for each of the loop's reductions in turn, one `u64` for
+    /// each claim, with the bits of that claim's result. Never read by the device.
+    Partials,
+    /// A copy of all input bytes, from which those at [`DIRECT_INPUT_BYTES`] and above are read. Its own
+    /// address is always below.
+    Inputs,
+}
+
+/// A value that the host passes to a dispatch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Input {
+    /// The device address of an area.
+    Address(Area),
+    /// The bits of an argument or a captured variable of this type.
+    Value(Source, ScalarType),
+    /// A number for this dispatch: not zero, and different from those of others since the control block was cleared.
+    Serial,
+    /// The number of workgroups dispatched: from 1 to the number of claims.
+    Groups,
+    /// [`Dispatch::claims`].
+    Claims,
+    /// [`Dispatch::origin`].
+    Origin,
+    /// The end of [`Dispatch::iterations`].
+    End,
+    /// The number of checkpoints after which sequential code stops unasked; at least 1.
+    Fuel,
+}
+
+/// Where an input lies among an entry point's input bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct InputField {
+    /// What is passed.
+    pub input: Input,
+    /// A multiple of `bytes`.
+    pub offset: u32,
+    /// 4 or 8: this many of the value's low bytes are passed.
+    pub bytes: u32,
+}
+
+/// One entry point.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    /// Its name in the module.
+    pub name: String,
+    /// The invocations in a workgroup, all along x.
+    pub group_size: u32,
+    /// The workgroup memory that it declares.
+    pub workgroup_bytes: u32,
+    /// By rising offset.
+    pub inputs: Vec<InputField>,
+    /// Whether it stores to [`Area::Context`], so that the host must read the context back.
+    pub writes_context: bool,
+}
+
+/// One form of a parallel loop.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LoopEntry {
+    /// An index into [`GpuProgram::entries`].
+    pub entry: u32,
+    /// How iterations are cut into claims.
+    pub tiling: Tiling,
+}
+
+/// The forms of a parallel loop.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GpuLoop {
+    /// Right for any arguments and any range of iterations. Its tiling is [`Tiling::Linear`].
+    pub general: LoopEntry,
+    /// Right where its guard holds.
+    pub fast: Option<(Guard, LoopEntry)>,
+}
+
+/// A kernel's entry points and how to use them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GpuProgram {
+    /// The first is the sequential code: one workgroup of one invocation, which behaves as
+    /// [`crate::cpu::SequentialFn`] does. Its stops show only in the context's position.
+    pub entries: Vec<Entry>,
+    /// As in [`crate::ContextLayout::loops`].
+    pub loops: Vec<GpuLoop>,
+    /// By position: whether the sequential code from there to the next parallel loop only steers, touching no
+    /// buffer, so that the host runs it instead.
+    pub on_host: Vec<bool>,
+}

@@ -1,0 +1,127 @@
+//! Cutting a parallel loop's remaining iterations into dispatches and claims.
+
+use super::{GpuLoop, LoopEntry, MAX_CLAIMS};
+use crate::LaunchValues;
+use crate::context::LoopLayout;
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+
+/// The shape of a claim.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Tiling {
+    /// This many consecutive iterations.
+    Linear(u32),
+    /// A tile. A *band* is a row of tiles, so whole bands are consecutive iterations. A *plane* is all rows at
+    /// one place on the axes before the row axis, and starts a new band.
+    Tiles {
+        /// The axis along which `rows` counts. Columns lie along the next; any after that are within a column.
+        row_axis: u32,
+        /// The tile's height.
+        rows: u32,
+        /// The tile's width.
+        columns: u32,
+    },
+}
+
+/// The work of one dispatch.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dispatch {
+    /// An index into [`super::GpuProgram::entries`].
+    pub entry: u32,
+    /// The iterations that it covers; never empty.
+    pub iterations: Range<u64>,
+    /// The number of claims.
+    pub claims: u32,
+    /// The first iteration of a linear tiling, or the first band.
+    pub origin: u64,
+    bands: Bands,
+}
+
+/// A loop seen as planes of rows. A linear tiling is one plane whose rows are single iterations.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Bands {
+    row_iterations: u64,
+    plane_rows: u64,
+    band_rows: u64,
+    band_claims: u64,
+    /// The iteration at which band 0 starts.
+    start: u64,
+}
+
+impl Bands {
+    fn new(tiling: Tiling, counts: &[u64], next: u64, end: u64) -> Self {
+        match tiling {
+            Tiling::Linear(size) => Self {
+                row_iterations: 1,
+                plane_rows: end - next,
+                band_rows: size.into(),
+                band_claims: 1,
+                start: next,
+            },
+            Tiling::Tiles { row_axis, rows, columns } => Self {
+                row_iterations: counts[row_axis as usize + 1..].iter().product(),
+                plane_rows: counts[row_axis as usize],
+                band_rows: rows.into(),
+                band_claims: counts[row_axis as usize + 1].div_ceil(columns.into()),
+                start: 0,
+            },
+        }
+    }
+
+    fn per_plane(&self) -> u64 {
+        self.plane_rows.div_ceil(self.band_rows)
+    }
+
+    fn first_iteration(&self, band: u64) -> u64 {
+        let row = band / self.per_plane() * self.plane_rows + band % self.per_plane() * self.band_rows;
+        self.start + row * self.row_iterations
+    }
+
+    /// The first band that starts at or after `iteration`.
+    fn at_or_after(&self, iteration: u64) -> u64 {
+        let row = (iteration - self.start).div_ceil(self.row_iterations);
+        row / self.plane_rows * self.per_plane() + (row % self.plane_rows).div_ceil(self.band_rows)
+    }
+}
+
+impl GpuLoop {
+    /// The next dispatch of a loop, or `None` if the context says that it has finished.
+    ///
+    /// It has at most `most_claims` claims, unless a single band has more. The claims' boundaries do not depend
+    /// on `most_claims` or on where earlier dispatches stopped, so reductions fold the same blocks on every run.
+    pub fn plan(&self, layout: &LoopLayout, values: LaunchValues<'_>, most_claims: u32) -> Option<Dispatch> {
+        let (next, total) = (layout.finished(values.context), layout.total(values.context));
+        if next >= total {
+            return None;
+        }
+        let counts: Vec<u64> = layout.counts(values.context).collect();
+        let cut = |form: &LoopEntry, end: u64| {
+            let bands = Bands::new(form.tiling, &counts, next, end);
+            let first = bands.at_or_after(next);
+            let most_bands = (u64::from(most_claims.min(MAX_CLAIMS)) / bands.band_claims).max(1);
+            let taken = (bands.at_or_after(end) - first).min(most_bands);
+            Dispatch {
+                entry: form.entry,
+                iterations: bands.first_iteration(first)..bands.first_iteration(first + taken),
+                claims: (taken * bands.band_claims) as u32,
+                origin: bands.start + first,
+                bands,
+            }
+        };
+        let Some((_, fast)) = self.fast.as_ref().filter(|(guard, _)| guard.holds(values)) else {
+            return Some(cut(&self.general, total));
+        };
+        // Another device may have stopped inside a band.
+        let bands = Bands::new(fast.tiling, &counts, next, total);
+        let boundary = bands.first_iteration(bands.at_or_after(next));
+        Some(if boundary == next { cut(fast, total) } else { cut(&self.general, boundary) })
+    }
+}
+
+impl Dispatch {
+    /// The number of the loop's iterations that are done once this dispatch's first `claims` claims are.
+    pub fn finished_after(&self, claims: u32) -> u64 {
+        let first = self.origin - self.bands.start;
+        self.bands.first_iteration(first + u64::from(claims.min(self.claims)) / self.bands.band_claims)
+    }
+}

@@ -1,0 +1,28 @@
+//! The layouts that generated code and the runtime must agree on. Internal to `kernel-runtime`.
+//!
+//! The compiler fills these types in, the macro embeds them with [`encode`], and the runtime reads them with
+//! [`decode`]. That encoding never leaves one build, so it has no version.
+
+pub mod context;
+pub mod cpu;
+pub mod fault;
+pub mod gpu;
+pub mod guard;
+pub mod kernel;
+pub mod scalar;
+
+pub use context::ContextLayout;
+pub use fault::{Fault, FaultSite};
+pub use guard::Guard;
+pub use kernel::{Digest, KernelInfo, LaunchValues, Parameter, ParameterKind, Source};
+pub use scalar::{PointerWidth, ReduceOp, ScalarType};
+
+/// Turns a description into the bytes that the macro embeds.
+pub fn encode<T: serde::Serialize>(description: &T) -> Vec<u8> {
+    postcard::to_stdvec(description).expect("descriptions are plain data")
+}
+
+/// Reads bytes that [`encode`] made in the same build.
+pub fn decode<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> T {
+    postcard::from_bytes(bytes).expect("the macro and the runtime are pinned to one version")
+}

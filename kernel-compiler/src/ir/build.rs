@@ -1,0 +1,159 @@
+//! Short ways to make and inspect expressions and statements. Nothing is simplified.
+
+use super::{Area, BinaryOp, Block, Expr, ExprKind, Memory, Place, ReduceOp, ScalarType, Statement};
+use super::{ArrayId, UnaryOp, VariableId};
+
+impl Expr {
+    /// A constant, from its bits.
+    pub fn constant(ty: ScalarType, bits: u64) -> Self {
+        Self { ty, kind: ExprKind::Constant(bits & ty.mask()) }
+    }
+
+    /// An integer constant, wrapped to its type.
+    pub fn integer(ty: ScalarType, number: i128) -> Self {
+        Self::constant(ty, ty.wrap(number))
+    }
+
+    /// A `u32` constant.
+    pub fn word(value: u32) -> Self {
+        Self::constant(ScalarType::U32, value.into())
+    }
+
+    /// A `bool` constant.
+    pub fn boolean(value: bool) -> Self {
+        Self::constant(ScalarType::Bool, value.into())
+    }
+
+    /// The value of type `ty` at `place`.
+    pub fn load(ty: ScalarType, place: Place) -> Self {
+        Self { ty, kind: ExprKind::Load(place) }
+    }
+
+    /// `op self`.
+    pub fn unary(self, op: UnaryOp) -> Self {
+        let counts = matches!(op, UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros);
+        Self { ty: if counts { ScalarType::U32 } else { self.ty }, kind: ExprKind::Unary(op, Box::new(self)) }
+    }
+
+    /// `self op right`.
+    pub fn binary(self, op: BinaryOp, right: Self) -> Self {
+        let ty = if op.is_comparison() { ScalarType::Bool } else { self.ty };
+        Self { ty, kind: ExprKind::Binary(op, Box::new(self), Box::new(right)) }
+    }
+
+    /// `self == right`.
+    pub fn equals(self, right: Self) -> Self {
+        self.binary(BinaryOp::Equal, right)
+    }
+
+    /// `self != right`.
+    pub fn differs(self, right: Self) -> Self {
+        self.binary(BinaryOp::NotEqual, right)
+    }
+
+    /// `self < right`.
+    pub fn less(self, right: Self) -> Self {
+        self.binary(BinaryOp::Less, right)
+    }
+
+    /// `self <= right`.
+    pub fn at_most(self, right: Self) -> Self {
+        self.binary(BinaryOp::LessEqual, right)
+    }
+
+    /// `if self { then } else { otherwise }`.
+    pub fn select(self, then: Self, otherwise: Self) -> Self {
+        Self { ty: then.ty, kind: ExprKind::Select(Box::new([self, then, otherwise])) }
+    }
+
+    /// `self as ty`, or `self` if it has that type. To `bool` it is `self != 0`.
+    pub fn cast(self, ty: ScalarType) -> Self {
+        match ty {
+            _ if self.ty == ty => self,
+            ScalarType::Bool => {
+                let zero = Self::constant(self.ty, 0);
+                self.differs(zero)
+            }
+            _ => Self { ty, kind: ExprKind::Cast(Box::new(self)) },
+        }
+    }
+
+    /// The same bits as type `ty`, or `self` if it has that type.
+    pub fn bitcast(self, ty: ScalarType) -> Self {
+        if self.ty == ty { self } else { Self { ty, kind: ExprKind::Bitcast(Box::new(self)) } }
+    }
+
+    /// The bits, if this is a constant.
+    pub fn as_constant(&self) -> Option<u64> {
+        if let ExprKind::Constant(bits) = self.kind { Some(bits) } else { None }
+    }
+
+    /// The variable, if this only reads one.
+    pub fn as_variable(&self) -> Option<VariableId> {
+        if let ExprKind::Variable(variable) = self.kind { Some(variable) } else { None }
+    }
+
+    /// Whether this has no operands and reads no memory.
+    pub fn is_atom(&self) -> bool {
+        use ExprKind::{Argument, Captured, Constant, Query, Variable};
+        matches!(self.kind, Constant(_) | Variable(_) | Argument(_) | Captured(_) | Query(_))
+    }
+}
+
+macro_rules! operators {
+    ($($trait:ident $method:ident $op:ident,)*) => {$(
+        impl std::ops::$trait for Expr {
+            type Output = Self;
+
+            fn $method(self, right: Self) -> Self {
+                self.binary(BinaryOp::$op, right)
+            }
+        }
+    )*};
+}
+
+operators! {
+    Add add Add, Sub sub Subtract, Mul mul Multiply, Div div Divide, Rem rem Remainder,
+    BitAnd bitand And, BitOr bitor Or, BitXor bitxor Xor, Shl shl ShiftLeft, Shr shr ShiftRight,
+}
+
+impl std::ops::Not for Expr {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        self.unary(UnaryOp::Not)
+    }
+}
+
+impl From<ReduceOp> for BinaryOp {
+    fn from(op: ReduceOp) -> Self {
+        match op {
+            ReduceOp::Add => Self::Add,
+            ReduceOp::Mul => Self::Multiply,
+            ReduceOp::Min => Self::Min,
+            ReduceOp::Max => Self::Max,
+            ReduceOp::And => Self::And,
+            ReduceOp::Or => Self::Or,
+            ReduceOp::Xor => Self::Xor,
+        }
+    }
+}
+
+impl Place {
+    /// A place in an area.
+    pub fn area(area: Area, index: Expr) -> Self {
+        Self { memory: Memory::Area(area), indices: vec![index] }
+    }
+
+    /// An element of an array.
+    pub fn element(array: ArrayId, indices: Vec<Expr>) -> Self {
+        Self { memory: Memory::Array(array), indices }
+    }
+}
+
+impl Statement {
+    /// An `If` with nothing to do otherwise.
+    pub fn when(condition: Expr, then: Block) -> Self {
+        Self::If { condition, then, otherwise: Block::new() }
+    }
+}

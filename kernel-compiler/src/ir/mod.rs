@@ -1,0 +1,27 @@
+//! The IR: a tree of statements over scalar variables and memory, with pure expressions.
+//!
+//! The front end inlines helpers and splits tuples, structs and `Option`s into scalars, so a [`Kernel`] is one
+//! [`Function`]. Passes keep that form and only change which statements appear:
+//!
+//! | stage | may also hold |
+//! | --- | --- |
+//! | source ([`Kernel`]) | `Parallel`, `Checkpoint`, `Reduce`, `Update` |
+//! | resumable ([`Program`]) | `Poll`, `Commit`, the context as memory, `Captured`; no `Checkpoint`, and `Parallel` only for lanes |
+//! | device | `Atomic`, `Barrier`, `Query`, workgroup arrays, other areas; no `Parallel`, `Reduce` or `Update`; on a GPU no `Check`, `Fill`, `Poll`, `Commit` or `Captured` |
+
+mod build;
+mod evaluate;
+mod expression;
+mod function;
+mod program;
+mod statement;
+mod visit;
+
+pub use evaluate::{evaluate_binary, evaluate_cast, evaluate_math, evaluate_unary};
+pub use expression::{BinaryOp, Expr, ExprKind, MathFn, Memory, Place, Query, UnaryOp};
+pub use function::{Array, ArrayId, Function, Label, Storage, Variable, VariableId};
+pub use kernel_abi::gpu::Area;
+pub use kernel_abi::{PointerWidth, ReduceOp, ScalarType};
+pub use program::{GpuModule, Kernel, ParallelLoop, Program};
+pub use statement::{AtomicOp, Axis, Block, Level, Parallel, Statement};
+pub use visit::{for_each_expr, for_each_statement, for_each_statement_mut, rewrite_exprs};

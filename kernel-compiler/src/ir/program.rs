@@ -1,0 +1,66 @@
+//! A kernel at each stage, from source IR to a GPU's entry points.
+
+use super::{Axis, Function, PointerWidth, ReduceOp, VariableId};
+use kernel_abi::gpu::GpuProgram;
+use kernel_abi::{FaultSite, KernelInfo, Parameter};
+
+/// A typed, unoptimised kernel, as the front end gives it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Kernel {
+    /// The function's name, without `r#`.
+    pub name: String,
+    /// The width of `usize`.
+    pub width: PointerWidth,
+    /// Whether floats may be fused, reordered and approximated.
+    pub fast_math: bool,
+    /// What `Argument` and `Area::Buffer` index.
+    pub parameters: Vec<Parameter>,
+    /// What a `Check` names.
+    pub faults: Vec<FaultSite>,
+    /// The code.
+    pub function: Function,
+}
+
+/// A resumable kernel, split at its parallel loops, for the CPU and GPUs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Program {
+    /// What the runtime is told.
+    pub info: KernelInfo,
+    /// As in [`Kernel`].
+    pub width: PointerWidth,
+    /// As in [`Kernel`].
+    pub fast_math: bool,
+    /// Behaves as [`kernel_abi::cpu::SequentialFn`] says. It has no results: they go to the context.
+    pub sequential: Function,
+    /// As in [`GpuProgram::on_host`].
+    pub on_host: Vec<bool>,
+    /// As in [`kernel_abi::ContextLayout::loops`].
+    pub loops: Vec<ParallelLoop>,
+}
+
+/// One iteration of a parallel loop, cut out of its kernel.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ParallelLoop {
+    /// Whoever runs an iteration sets the counters. Each count is a constant or `Captured` from the axis's slot.
+    pub axes: Vec<Axis>,
+    /// The variables that `Reduce` folds into, in the order of the loop's layout. Whoever runs iterations sets
+    /// each to its identity first, and folds it into the context afterwards.
+    pub reductions: Vec<(VariableId, ReduceOp)>,
+    /// The iteration. It has no results, `Return`, `Poll` or `Commit`, and no jump leaves it. Scalars from
+    /// outside are `Captured`, and arrays from outside are accessed where they lie in the context.
+    pub function: Function,
+}
+
+/// A kernel ready to be printed as SPIR-V.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GpuModule {
+    /// The kernel's parameters, for names, mutability and specialisation constants.
+    pub parameters: Vec<Parameter>,
+    /// As in [`Kernel`].
+    pub fast_math: bool,
+    /// What the runtime is told.
+    pub program: GpuProgram,
+    /// What every invocation of each of `program.entries` runs: device IR without results, in which every access
+    /// is in bounds and every integer division is defined.
+    pub functions: Vec<Function>,
+}

@@ -1,0 +1,98 @@
+//! Statements, which run in order and hold every effect.
+
+use super::{ArrayId, Expr, Label, Place, ReduceOp, VariableId};
+
+/// Statements that run one after another.
+pub type Block = Vec<Statement>;
+
+/// One step of a function.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs, reason = "a variant's line explains its fields")]
+pub enum Statement {
+    /// Sets a variable.
+    Assign(VariableId, Expr),
+    /// Sets a place, with the expression's type.
+    Store(Place, Expr),
+    /// Sets every element of an array. In source IR each local array is born with one where it is declared.
+    Fill(ArrayId, Expr),
+    /// `variable = variable op value`, for a reduction of an enclosing parallel loop.
+    Reduce(VariableId, ReduceOp, Expr),
+    /// `place = place op value`. In a parallel loop, iterations may update one place and none is lost.
+    Update(Place, ReduceOp, Expr),
+    /// Fails the task at fault site `site`, with these operands, unless `condition` is true.
+    Check { condition: Expr, site: u32, operands: Vec<Expr> },
+    /// Runs one of two blocks.
+    If { condition: Expr, then: Block, otherwise: Block },
+    /// Runs `body` once. `Break(label)` leaves it.
+    Scope { label: Label, body: Block },
+    /// Runs `body` until a jump leaves it.
+    Loop { label: Label, body: Block },
+    /// Sets `counter` to `start`, and while it is below `end` runs `body` and adds one. `end` is a constant, an
+    /// argument, a captured scalar or a variable. The body assigns neither, and `counter` is not read afterwards.
+    For { label: Label, counter: VariableId, start: Expr, end: Expr, body: Block },
+    /// Leaves any enclosing scope or loop, but never a parallel one.
+    Break(Label),
+    /// Ends the current iteration of any enclosing loop, without leaving a parallel one.
+    Continue(Label),
+    /// Leaves the function, whose result variables are set. Never inside a parallel loop.
+    Return,
+    /// Independent iterations.
+    Parallel(Parallel),
+    /// A place where the task may stop. A sequential `for_save!` has one at the start of its body.
+    Checkpoint,
+    /// Sets a `bool` variable to whether the task should stop.
+    Poll(VariableId),
+    /// Publishes this position, with all that was stored to the context and the buffers before.
+    Commit(u32),
+    /// A relaxed atomic access, which sets `result` to the place's earlier value. `Load` has a result and
+    /// `Store` has none. On a GPU the type is an integer of 32 or 64 bits, and the operator is not `Mul`.
+    Atomic { place: Place, op: AtomicOp, result: Option<VariableId> },
+    /// Waits for the whole workgroup, and orders its accesses to workgroup arrays and, if `buffers`, to areas.
+    Barrier { buffers: bool },
+}
+
+/// What an atomic access does.
+#[derive(Clone, Debug, PartialEq)]
+pub enum AtomicOp {
+    /// Reads afresh each time, so that it sees another processor's store.
+    Load,
+    /// Writes the value.
+    Store(Expr),
+    /// Folds the value in.
+    Update(ReduceOp, Expr),
+    /// Writes the second value if the place holds the first.
+    CompareExchange(Expr, Expr),
+}
+
+/// A parallel loop. It means the same as nested `For` loops over its axes, from 0.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Parallel {
+    /// `Continue(label)` ends an iteration.
+    pub label: Label,
+    /// What runs the iterations.
+    pub level: Level,
+    /// Outermost first. The front end gives each loop one, and nests are merged afterwards.
+    pub axes: Vec<Axis>,
+    /// The only variables from outside that the body changes, each only by `Reduce`; it never reads them.
+    pub reductions: Vec<(VariableId, ReduceOp)>,
+    /// One iteration.
+    pub body: Block,
+}
+
+/// What runs a parallel loop's iterations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Level {
+    /// `#[parallel]`: the whole device.
+    Device,
+    /// `#[parallel(lanes)]`: one workgroup. Counts are constants.
+    Lanes,
+}
+
+/// One dimension of a parallel loop.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Axis {
+    /// A `usize` that counts from 0. The user's loop variable is computed from it in the body.
+    pub counter: VariableId,
+    /// A `usize` of the forms allowed for a `For` loop's end.
+    pub count: Expr,
+}

@@ -1,0 +1,154 @@
+//! Walking statements and expressions.
+
+use super::{AtomicOp, Block, Expr, ExprKind, Memory, Statement, VariableId};
+
+/// The shared and the mutable form of each accessor, from one text.
+macro_rules! accessors {
+    ($operands:ident, $exprs:ident, $blocks:ident, $iter:ident $(, $mutable:tt)?) => {
+        impl Expr {
+            /// Calls `visit` on each direct operand, a load's indices included.
+            pub fn $operands<'a>(&'a $($mutable)? self, mut visit: impl FnMut(&'a $($mutable)? Expr)) {
+                match & $($mutable)? self.kind {
+                    ExprKind::Constant(_)
+                    | ExprKind::Variable(_)
+                    | ExprKind::Argument(_)
+                    | ExprKind::Captured(_)
+                    | ExprKind::Query(_) => {}
+                    ExprKind::Load(place) => place.indices.$iter().for_each(visit),
+                    ExprKind::Unary(_, operand) | ExprKind::Cast(operand) | ExprKind::Bitcast(operand) => {
+                        visit(operand)
+                    }
+                    ExprKind::Binary(_, left, right) => {
+                        visit(left);
+                        visit(right);
+                    }
+                    ExprKind::Select(operands) => operands.$iter().for_each(visit),
+                    ExprKind::Math(_, operands) => operands.$iter().for_each(visit),
+                }
+            }
+        }
+
+        impl Statement {
+            /// Calls `visit` on each of this statement's own expressions, but not those of its blocks.
+            pub fn $exprs<'a>(&'a $($mutable)? self, mut visit: impl FnMut(&'a $($mutable)? Expr)) {
+                match self {
+                    Self::Assign(_, value) | Self::Fill(_, value) | Self::Reduce(_, _, value) => visit(value),
+                    Self::Store(place, value) | Self::Update(place, _, value) => {
+                        place.indices.$iter().chain([value]).for_each(visit)
+                    }
+                    Self::Check { condition, operands, .. } => [condition].into_iter().chain(operands).for_each(visit),
+                    Self::If { condition, .. } => visit(condition),
+                    Self::For { start, end, .. } => [start, end].into_iter().for_each(visit),
+                    Self::Parallel(parallel) => parallel.axes.$iter().for_each(|axis| visit(& $($mutable)? axis.count)),
+                    Self::Atomic { place, op, .. } => {
+                        place.indices.$iter().for_each(&mut visit);
+                        match op {
+                            AtomicOp::Load => {}
+                            AtomicOp::Store(value) | AtomicOp::Update(_, value) => visit(value),
+                            AtomicOp::CompareExchange(expected, new) => [expected, new].into_iter().for_each(visit),
+                        }
+                    }
+                    Self::Scope { .. }
+                    | Self::Loop { .. }
+                    | Self::Break(_)
+                    | Self::Continue(_)
+                    | Self::Return
+                    | Self::Checkpoint
+                    | Self::Poll(_)
+                    | Self::Commit(_)
+                    | Self::Barrier { .. } => {}
+                }
+            }
+
+            /// The blocks directly inside this statement.
+            pub fn $blocks(& $($mutable)? self) -> impl Iterator<Item = & $($mutable)? Block> {
+                let blocks = match self {
+                    Self::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
+                    Self::Scope { body, .. } | Self::Loop { body, .. } | Self::For { body, .. } => [Some(body), None],
+                    Self::Parallel(parallel) => [Some(& $($mutable)? parallel.body), None],
+                    _ => [None, None],
+                };
+                blocks.into_iter().flatten()
+            }
+        }
+    };
+}
+
+accessors!(for_each_operand, for_each_own_expr, blocks, iter);
+accessors!(for_each_operand_mut, for_each_own_expr_mut, blocks_mut, iter_mut, mut);
+
+impl Expr {
+    /// Calls `visit` on this expression and all below it, parents first.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+        visit(self);
+        self.for_each_operand(|operand| operand.walk(visit));
+    }
+
+    /// Calls `change` on all expressions below this one and then on this one.
+    pub fn rewrite(&mut self, change: &mut impl FnMut(&mut Expr)) {
+        self.for_each_operand_mut(|operand| operand.rewrite(change));
+        change(self);
+    }
+
+    /// Whether `test` holds for this expression or any below it.
+    pub fn any(&self, mut test: impl FnMut(&Expr) -> bool) -> bool {
+        let mut found = false;
+        self.walk(&mut |expr| found = found || test(expr));
+        found
+    }
+}
+
+impl Statement {
+    /// Calls `visit` on each variable that this statement itself sets, loop counters included.
+    pub fn for_each_assigned(&self, mut visit: impl FnMut(VariableId)) {
+        match self {
+            Self::Assign(variable, _)
+            | Self::Reduce(variable, ..)
+            | Self::Poll(variable)
+            | Self::For { counter: variable, .. }
+            | Self::Atomic { result: Some(variable), .. } => visit(*variable),
+            Self::Parallel(parallel) => parallel.axes.iter().for_each(|axis| visit(axis.counter)),
+            _ => {}
+        }
+    }
+
+    /// The memory that this statement itself may change.
+    pub fn written_memory(&self) -> Option<Memory> {
+        match self {
+            Self::Atomic { op: AtomicOp::Load, .. } => None,
+            Self::Store(place, _) | Self::Update(place, ..) | Self::Atomic { place, .. } => {
+                Some(place.memory)
+            }
+            Self::Fill(array, _) => Some(Memory::Array(*array)),
+            _ => None,
+        }
+    }
+}
+
+/// Calls `visit` on every statement in and below `block`, parents first.
+pub fn for_each_statement<'a>(block: &'a [Statement], visit: &mut impl FnMut(&'a Statement)) {
+    for statement in block {
+        visit(statement);
+        statement.blocks().for_each(|inner| for_each_statement(inner, visit));
+    }
+}
+
+/// Calls `change` on every statement in and below `block`, children first.
+pub fn for_each_statement_mut(block: &mut [Statement], change: &mut impl FnMut(&mut Statement)) {
+    for statement in block {
+        statement.blocks_mut().for_each(|inner| for_each_statement_mut(inner, change));
+        change(statement);
+    }
+}
+
+/// Calls `visit` on every expression and subexpression in and below `block`.
+pub fn for_each_expr<'a>(block: &'a [Statement], visit: &mut impl FnMut(&'a Expr)) {
+    for_each_statement(block, &mut |statement| statement.for_each_own_expr(|expr| expr.walk(visit)));
+}
+
+/// Calls `change` on every expression and subexpression in and below `block`, operands first.
+pub fn rewrite_exprs(block: &mut [Statement], change: &mut impl FnMut(&mut Expr)) {
+    for_each_statement_mut(block, &mut |statement| {
+        statement.for_each_own_expr_mut(|expr| expr.rewrite(change))
+    });
+}

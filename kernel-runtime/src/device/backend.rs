@@ -1,0 +1,122 @@
+//! What the engine asks of a device. A backend knows nothing of tasks, priorities or other devices.
+//!
+//! The engine has a thread for each slot, which makes the blocking calls `load` and `run`. Memory is allocated,
+//! read and written from any thread at any time, but never while a run that conflicts with it is under way.
+
+use crate::Error;
+use crate::kernel::Kernel;
+use std::any::Any;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::time::Duration;
+
+/// A device.
+pub(crate) trait Backend: Send + Sync {
+    fn description(&self) -> &Description;
+
+    /// Says why `kernel` cannot run here, if it cannot. The engine remembers the answer.
+    fn check(&self, kernel: &'static Kernel) -> Result<(), Error>;
+
+    /// Does ahead of time what a first run would wait for, such as the driver's compilation. Only the
+    /// `#[specialize]` arguments matter.
+    fn install(&self, kernel: &'static Kernel, arguments: &[u64]) -> Result<(), Error>;
+
+    /// Memory of at least `bytes` bytes, which is at least one element, with unspecified contents.
+    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>, Error>;
+
+    /// Puts kernels into slots, none of which is running: one slot under [`Reconfiguration::Partial`], and every
+    /// slot that should hold one under [`Reconfiguration::Full`].
+    fn load(&self, _kernels: &[(usize, &'static Kernel)]) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Runs the jobs in order, each from its context, until all are done or the control asks for a stop. Jobs that
+    /// are already done are skipped. Unless this fails, each context and buffer is then at one point of its
+    /// kernel's sequential run.
+    fn run(&self, slot: usize, jobs: &mut [Job<'_>], control: &RunControl) -> Result<RunReport, Error>;
+
+    /// Tells a slot, without blocking, that its run's [`RunControl::stop`] has just been set. That may happen
+    /// before `run` begins or after it ends, but never once the slot's next launch has been decided. So `run`
+    /// first clears the device's own flag and then reads the control.
+    fn signal_stop(&self, slot: usize);
+}
+
+/// Fixed facts about a device.
+#[derive(Clone, Debug)]
+pub(crate) struct Description {
+    /// As `KERNEL_DEVICE` spells it: `cpu`, `vulkan`, `level-zero`, `fpga` or `fpga-emu`.
+    pub kind: &'static str,
+    /// Its place among the devices of its kind.
+    pub index: usize,
+    /// The hardware's own name.
+    pub model: String,
+    /// Whether it is emulated or a software driver, and so opens only when named.
+    pub emulated: bool,
+    /// How many tasks it runs at once.
+    pub slots: usize,
+    pub reconfiguration: Reconfiguration,
+    /// How a running task is stopped, in a few words.
+    pub stop_method: String,
+    /// Names and values of its features and limits, for people to read.
+    pub features: Vec<(&'static str, String)>,
+}
+
+/// What it takes for a slot to run another kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reconfiguration {
+    /// Nothing.
+    None,
+    /// A load of that slot, through the device's one port.
+    Partial,
+    /// A load of the whole device.
+    Full,
+}
+
+/// A buffer's bytes on one device. Dropping it frees them; it may outlive its backend's handle.
+pub(crate) trait Memory: Any + Send + Sync {
+    /// Copies from the host, and returns once later runs will see the bytes.
+    fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), Error>;
+
+    /// Copies to the host.
+    fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error>;
+
+    /// Sets every byte to zero.
+    fn clear(&self) -> Result<(), Error>;
+}
+
+/// One kernel's part of a task. A task made from a graph has several.
+pub(crate) struct Job<'a> {
+    pub kernel: &'static Kernel,
+    /// One for each parameter.
+    pub arguments: &'a [u64],
+    /// One for each parameter: a buffer's memory, from this backend's `allocate`, or `None` for a scalar.
+    pub buffers: Vec<Option<&'a dyn Memory>>,
+    /// The context's bytes, held as words for their alignment.
+    pub context: &'a mut [u64],
+}
+
+/// What the engine and a running slot share.
+#[derive(Debug, Default)]
+pub(crate) struct RunControl {
+    /// Zero, [`Self::STOP`] or [`Self::RESET`].
+    pub stop: AtomicU32,
+    /// The iterations finished in the current parallel loop, as last seen.
+    pub finished: AtomicU64,
+    /// The iterations of the current parallel loop.
+    pub total: AtomicU64,
+}
+
+impl RunControl {
+    /// Stop at the next stop point.
+    pub const STOP: u32 = 1;
+    /// Stop, by reset if the device is set up for that and the kernel is safe to replay.
+    pub const RESET: u32 = 2;
+}
+
+/// How a run ended. The contexts say how far it came.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct RunReport {
+    /// The time spent running, by the device's own clock where it has one.
+    pub device_time: Duration,
+    /// Whether a reset ended it, so that the work since the last commit will run again.
+    pub was_reset: bool,
+}

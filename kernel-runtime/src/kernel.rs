@@ -1,0 +1,65 @@
+//! A compiled kernel, as the macro embeds it.
+
+use crate::Error;
+use kernel_abi::cpu::SequentialFn;
+use kernel_abi::{Fault, KernelInfo};
+use std::sync::OnceLock;
+
+/// What `#[kernel]` generates for one function.
+#[derive(Debug)]
+pub struct KernelCode {
+    /// An encoded [`KernelInfo`].
+    pub info: &'static [u8],
+    /// The source file.
+    pub file: &'static str,
+    /// The sequential code, for the CPU and for steering a GPU.
+    pub sequential: SequentialFn,
+    /// An encoded [`kernel_abi::gpu::GpuProgram`].
+    pub gpu: &'static [u8],
+    /// The SPIR-V module for Vulkan.
+    pub vulkan: &'static [u8],
+    /// The SPIR-V module for Level Zero.
+    pub level_zero: &'static [u8],
+    /// The folder that `kernel_build::compile` wrote for the kernel's package, if its `build.rs` calls it.
+    pub artefacts: Option<&'static str>,
+}
+
+/// A kernel. Each lives in a `static`, so its address identifies it within a process.
+#[derive(Debug)]
+pub struct Kernel {
+    pub(crate) code: KernelCode,
+    info: OnceLock<KernelInfo>,
+}
+
+impl Kernel {
+    /// Wraps generated code.
+    ///
+    /// # Safety
+    ///
+    /// All of `code` must come from one run of the compiler on one kernel.
+    pub const unsafe fn new(code: KernelCode) -> Self {
+        Self { code, info: OnceLock::new() }
+    }
+
+    pub(crate) fn info(&self) -> &KernelInfo {
+        self.info.get_or_init(|| kernel_abi::decode(self.code.info))
+    }
+
+    /// The error for a fault that `device` reported.
+    pub(crate) fn fault_error(&self, fault: &Fault, device: &str) -> Error {
+        let kernel = self.info().name.clone();
+        match self.info().faults.get(fault.site as usize) {
+            Some(site) => {
+                let message = site.describe(&fault.operands);
+                Error::Fault { kernel, file: self.code.file.into(), line: site.line, message }
+            }
+            None => Error::Device {
+                device: device.into(),
+                reason: format!(
+                    "it reported check {} of kernel `{kernel}`, which has no such check",
+                    fault.site
+                ),
+            },
+        }
+    }
+}
