@@ -11,6 +11,7 @@
 //! dispatch returns at once until the host clears the control block.
 
 mod plan;
+pub mod specialization;
 
 pub use plan::{Dispatch, Tiling};
 

@@ -1,0 +1,23 @@
+//! The specialisation constants of a kernel's SPIR-V. Every one is a `u32`, and zero unless it is set.
+
+/// The ids of the low and the high word of the `#[specialize]` argument with this index.
+///
+/// A module declares the high word only for a 64-bit type, and neither where the argument is never read.
+pub fn argument(index: u32) -> [u32; 2] {
+    [index, HIGH_WORDS + index]
+}
+
+const HIGH_WORDS: u32 = 1 << 16;
+
+/// Set to 1 on a Vulkan device whose `OpFDiv` on `f32`, under `RoundingModeRTE`, is correctly rounded.
+pub const EXACT_DIVIDE_F32: u32 = 1 << 17;
+/// The same for `f64`.
+pub const EXACT_DIVIDE_F64: u32 = EXACT_DIVIDE_F32 + 1;
+/// Set to 1 on a Vulkan device whose `Sqrt` on `f32`, under `RoundingModeRTE`, is correctly rounded.
+pub const EXACT_SQRT_F32: u32 = EXACT_DIVIDE_F32 + 2;
+/// The same for `f64`.
+pub const EXACT_SQRT_F64: u32 = EXACT_DIVIDE_F32 + 3;
+/// Set to 1 on a Vulkan device whose `Fma` on `f32`, decorated `NoContraction`, rounds twice.
+pub const UNFUSED_FMA_F32: u32 = EXACT_DIVIDE_F32 + 4;
+/// The same for `f64`.
+pub const UNFUSED_FMA_F64: u32 = EXACT_DIVIDE_F32 + 5;
