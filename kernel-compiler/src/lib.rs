@@ -1,4 +1,5 @@
 //! The kernel compiler: a `syn` tree to a typed, structured IR, and the passes over it. Internal to
 //! `kernel-runtime` and `kernel-build`.
 
+pub mod front;
 pub mod ir;
