@@ -1,3 +1,4 @@
 //! The devices, each in a folder of its own behind [`backend::Backend`].
 
 pub(crate) mod backend;
+pub(crate) mod host_memory;
