@@ -3,3 +3,6 @@
 
 pub mod front;
 pub mod ir;
+mod print;
+pub mod resume;
+pub mod verify;
