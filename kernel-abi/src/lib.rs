@@ -6,6 +6,7 @@
 pub mod context;
 pub mod cpu;
 pub mod fault;
+pub mod fpga;
 pub mod gpu;
 pub mod guard;
 pub mod kernel;
