@@ -1,32 +1,151 @@
 //! The scheduler: a pure state machine that turns [`Event`]s into [`Command`]s.
+//!
+//! It has no clock, thread or I/O, so the same code drives devices and runs in virtual time. It replans after every
+//! event, and keeps these invariants, which a seeded simulation checks:
+//!
+//! 1. Each task is in exactly one place, finishes once, and is never launched afterwards.
+//! 2. Events carry a launch id, and stale ones are ignored.
+//! 3. A launch needs a free slot that holds its kernel, and all earlier conflicting tasks finished.
+//! 4. A device has one load at a time, never over a running task.
+//! 5. A full reconfiguration stops every slot, and nothing is launched there until it ends.
+//! 6. Priority is inherited, transitively.
+//! 7. A victim is running and strictly less urgent. A slot that is stopping counts as capacity on its way.
+//! 8. Inversion, and idleness while a task is ready, are bounded. Every task finishes once arrivals cease.
+//! 9. A task that was reset since its last commit is next stopped cooperatively.
+//! 10. A load is followed by its task's launch and some progress, so that reconfiguration cannot thrash for ever.
+//!
+//! With n tasks, an event costs O(log n) for each task whose state or priority it changes. A task's priority can
+//! rise only 255 times unless a lender is cancelled, so that is O(log n) amortised.
 
 mod command;
 mod configuration;
+mod dependencies;
+mod device;
 mod event;
+mod lifecycle;
+mod loading;
+mod migration;
+mod preemption;
+mod ready_queue;
+mod rule;
+mod task;
+#[cfg(test)]
+mod tests;
 
 pub use command::{Command, Outcome, StopReason};
 pub use configuration::{DeviceSpec, Policy, Reconfiguration};
 pub use event::{Access, BufferId, Choice, End, Event, KernelId, LaunchId, Submission, TaskId};
+
+use dependencies::BufferUsers;
+use device::Device;
+use rule::Rule;
+use rustc_hash::FxHashMap;
+use slab::Slab;
+use std::collections::{BinaryHeap, VecDeque};
 use std::time::Duration;
+use task::{Task, TaskIndex};
 
 /// The state machine.
-pub struct Scheduler;
+#[derive(Default)]
+pub struct Scheduler {
+    policy: Policy,
+    devices: Vec<Device>,
+    tasks: Slab<Task>,
+    task_indices: FxHashMap<TaskId, TaskIndex>,
+    buffers: Slab<BufferUsers>,
+    buffer_indices: FxHashMap<BufferId, usize>,
+    submitted: u64,
+    launches: u64,
+    now: Duration,
+    /// The time of the `WakeAt` that has not come yet.
+    wake_time: Option<Duration>,
+    /// The caller's list, for the length of an event.
+    commands: Vec<Command>,
+    /// Held tasks that may be able to go on. A list and not recursion, since one can release a long chain.
+    to_advance: VecDeque<TaskIndex>,
+    /// Tasks whose inherited priority may have changed, by arrival.
+    to_reprioritize: BinaryHeap<(u64, TaskIndex)>,
+    #[cfg(test)]
+    removed_rule: Option<Rule>,
+}
 
 impl Scheduler {
     /// A scheduler with no tasks.
-    pub fn new(_devices: &[DeviceSpec], _policy: Policy) -> Self {
-        Self
+    ///
+    /// # Panics
+    /// If a device has no slot.
+    pub fn new(devices: &[DeviceSpec], policy: Policy) -> Self {
+        Self { policy, devices: devices.iter().map(Device::new).collect(), ..Self::default() }
     }
+
     /// Takes in what happened at `now`, counted from any fixed moment, and appends what to do about it.
-    pub fn handle(&mut self, _now: Duration, _event: Event<'_>, _commands: &mut Vec<Command>) {
-        todo!()
+    ///
+    /// # Panics
+    /// If the event names a device that does not exist, or submits a task under the name of an unfinished one.
+    pub fn handle(&mut self, now: Duration, event: Event<'_>, commands: &mut Vec<Command>) {
+        std::mem::swap(&mut self.commands, commands);
+        self.now = self.now.max(now);
+        self.wake_time = self.wake_time.filter(|&time| time > self.now);
+        match event {
+            Event::Submit(submission) => self.submit(submission),
+            Event::Ended { task, launch, end } => {
+                self.with_task(task, |this, task| this.end_run(task, launch, end))
+            }
+            Event::Loaded { device, launch, succeeded } => self.end_load(device, launch, succeeded),
+            Event::Place { task, choices } => self.with_task(task, |this, task| this.place(task, choices)),
+            Event::Suspend(task) => self.with_task(task, Self::suspend),
+            Event::Resume(task) => self.with_task(task, Self::resume),
+            Event::Cancel(task) => self.with_task(task, Self::cancel),
+            Event::DeviceLost(device) => self.lose_device(device),
+            Event::Configure(policy) => self.policy = policy,
+            Event::Tick => {}
+        }
+        while let Some(task) = self.to_advance.pop_front() {
+            self.advance(task);
+        }
+        if self.keeps(Rule::ReplanAfterEveryEvent) || !matches!(event, Event::Loaded { .. }) {
+            self.replan();
+        }
+        std::mem::swap(&mut self.commands, commands);
     }
+
     /// An unfinished task's priority, with what it inherits.
-    pub fn priority(&self, _task: TaskId) -> Option<u8> {
-        todo!()
+    pub fn priority(&self, task: TaskId) -> Option<u8> {
+        self.task_indices.get(&task).map(|&task| self.tasks[task].priority)
     }
+
     /// How many tasks are unfinished.
     pub fn unfinished(&self) -> usize {
-        todo!()
+        self.tasks.len()
+    }
+
+    fn with_task(&mut self, task: TaskId, action: impl FnOnce(&mut Self, TaskIndex)) {
+        if let Some(&task) = self.task_indices.get(&task) {
+            action(self, task);
+        }
+    }
+
+    /// Free slots come first and other devices next, since neither interrupts anyone.
+    fn replan(&mut self) {
+        let devices = 0..self.devices.len();
+        devices.clone().for_each(|device| self.fill_free_slots(device));
+        if self.policy.migration {
+            self.migrate();
+        }
+        if self.policy.preemption {
+            devices.for_each(|device| self.preempt(device));
+        }
+    }
+
+    fn next_launch(&mut self) -> LaunchId {
+        self.launches += 1;
+        LaunchId(self.launches)
+    }
+
+    fn wake_at(&mut self, time: Duration) {
+        if self.keeps(Rule::WakeWhenAWaitEnds) && self.wake_time.is_none_or(|pending| time < pending) {
+            self.wake_time = Some(time);
+            self.commands.push(Command::WakeAt(time));
+        }
     }
 }

@@ -1,0 +1,79 @@
+//! Moving a ready task, new or preempted, to another of its devices where it will finish sooner.
+
+use crate::Scheduler;
+use crate::device::{Device, Occupant, Slot};
+use crate::ready_queue::Position;
+use crate::task::{Task, TaskIndex};
+use std::time::Duration;
+
+/// How many tasks are looked at, at each end of a queue. It keeps an event's cost apart from the queue's length.
+const LOOKAHEAD: usize = 4;
+
+impl Scheduler {
+    pub(crate) fn migrate(&mut self) {
+        // A move takes up a slot, so there is no use in more moves than slots.
+        for _ in 0..self.devices.iter().map(|device| device.slots.len()).sum() {
+            let Some((task, device)) = self.find_move() else { return };
+            self.withdraw(task);
+            self.enqueue(task, device);
+            self.fill_free_slots(device);
+        }
+    }
+
+    fn find_move(&self) -> Option<(TaskIndex, usize)> {
+        let mut sources = self.devices.iter().enumerate().filter(|(_, device)| device.queue.has_movable());
+        sources.find_map(|(home, device)| {
+            let mut candidates = device.queue.movable_at_ends(LOOKAHEAD);
+            candidates.find_map(|position| Some((position.task, self.better_device(position, home)?)))
+        })
+    }
+
+    /// The device that could start the task at once and finish it soonest, if that beats staying.
+    fn better_device(&self, position: Position, home: usize) -> Option<usize> {
+        let task = &self.tasks[position.task];
+        let others = task.choices.iter().filter(|choice| choice.device != home);
+        let offers = others.filter_map(|choice| {
+            let device = &self.devices[choice.device];
+            let must_preempt = device.vacancies() <= device.queue.len();
+            let can_start =
+                !must_preempt || device.queue.has_fewer_ahead(task.rank(), self.openings(task, device));
+            (can_start && !device.lost).then_some((choice.estimate?.as_nanos(), must_preempt, choice.device))
+        });
+        let (finish, must_preempt, device) = offers.min()?;
+
+        let finish_at_home =
+            self.expected_wait(position, &self.devices[home]) + task.estimate_on(home)?.as_nanos();
+        let must_preempt_at_home = self.devices[home].vacancies() <= position.tasks_ahead;
+        ((finish, must_preempt) < (finish_at_home, must_preempt_at_home)).then_some(device)
+    }
+
+    /// In nanoseconds.
+    fn expected_wait(&self, position: Position, device: &Device) -> u128 {
+        let task = &self.tasks[position.task];
+        if position.tasks_ahead < self.openings(task, device) {
+            return 0;
+        }
+        let remainder = |slot: &Slot| match &slot.occupant {
+            Occupant::Running(run) if !self.is_open_to(task, slot) => Some(run.expected_remainder(self.now)),
+            Occupant::Reserved(_) => None,
+            _ => Some(Duration::ZERO),
+        };
+        let first_free = device.slots.iter().filter_map(remainder).min().unwrap_or_default();
+        first_free.as_nanos() + position.work_ahead / device.slots.len() as u128
+    }
+
+    /// How many of a device's slots the task could have without waiting for another to finish.
+    fn openings(&self, task: &Task, device: &Device) -> usize {
+        device.slots.iter().filter(|slot| self.is_open_to(task, slot)).count()
+    }
+
+    fn is_open_to(&self, task: &Task, slot: &Slot) -> bool {
+        let can_preempt =
+            |other: TaskIndex| self.policy.preemption && self.tasks[other].priority > task.priority;
+        match &slot.occupant {
+            Occupant::Nobody => true,
+            Occupant::Reserved(other) => can_preempt(*other),
+            Occupant::Running(run) => run.stop.is_some() || can_preempt(run.task),
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Choosing which running tasks make way for ready ones.
+
+use crate::device::Occupant;
+use crate::rule::Rule;
+use crate::task::{Rank, TaskIndex};
+use crate::{Scheduler, StopReason};
+use smallvec::SmallVec;
+use std::cmp::Reverse;
+use std::time::Duration;
+
+/// How a slot could come to a ready task, best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Opening {
+    /// It is vacant or stopping.
+    OnItsWay,
+    /// Its task is expected to finish, and is waited for until this time.
+    NearlyFinished { until: Duration },
+    /// Its task can be stopped now.
+    Victim { priority: Reverse<u8>, needs_load: bool, rank: Reverse<Rank>, task: TaskIndex },
+    /// Its task can be stopped at this time.
+    Protected { until: Duration },
+}
+
+impl Scheduler {
+    /// Finds a slot on its way for each of the most urgent ready tasks, stopping a task where there is none.
+    pub(crate) fn preempt(&mut self, device: usize) {
+        if self.devices[device].queue.is_empty() {
+            return;
+        }
+        let slots = self.devices[device].slots.len();
+        let ready: SmallVec<[TaskIndex; 4]> = self.devices[device].queue.tasks().take(slots).collect();
+        let mut unclaimed: SmallVec<[usize; 4]> = (0..slots).collect();
+        for task in ready {
+            let openings = unclaimed.iter().enumerate();
+            let best = openings.filter_map(|(at, &slot)| Some((self.opening(task, device, slot)?, at))).min();
+            let Some((opening, at)) = best else { return };
+            unclaimed.remove(at);
+            match opening {
+                Opening::OnItsWay => {}
+                Opening::NearlyFinished { until } | Opening::Protected { until } => self.wake_at(until),
+                Opening::Victim { task, .. } => _ = self.request_stop(task, StopReason::Preempted),
+            }
+        }
+    }
+
+    fn opening(&self, task: TaskIndex, device: usize, slot: usize) -> Option<Opening> {
+        let (task, device) = (&self.tasks[task], &self.devices[device]);
+        let run = match &device.slots[slot].occupant {
+            Occupant::Nobody => return Some(Opening::OnItsWay),
+            Occupant::Reserved(_) => return None,
+            Occupant::Running(run) => run,
+        };
+        if run.stop.is_some() {
+            return self.keeps(Rule::StoppingSlotIsCapacity).then_some(Opening::OnItsWay);
+        }
+        let window = self.policy.nearly_finished;
+        if let Some(end) = run.expected_end().filter(|end| end.abs_diff(self.now) < window) {
+            return Some(Opening::NearlyFinished { until: end.saturating_add(window) });
+        }
+        let victim = &self.tasks[run.task];
+        if victim.priority < task.priority
+            || victim.priority == task.priority && self.keeps(Rule::VictimIsLessUrgent)
+        {
+            return None;
+        }
+        Some(match run.protected_until {
+            Some(until) if until > self.now => Opening::Protected { until },
+            _ => Opening::Victim {
+                priority: Reverse(victim.priority),
+                needs_load: self.policy.prefer_loaded && !device.holds(slot, task.kernel),
+                rank: Reverse(victim.rank()),
+                task: run.task,
+            },
+        })
+    }
+}

@@ -1,0 +1,70 @@
+//! What is known of an unfinished task.
+
+use crate::dependencies::BufferUse;
+use crate::{Choice, KernelId, LaunchId, TaskId};
+use smallvec::SmallVec;
+use std::time::Duration;
+
+/// A task's key in the scheduler's table. It is reused once the task has finished.
+pub(crate) type TaskIndex = usize;
+
+pub(crate) struct Task {
+    pub id: TaskId,
+    /// Its place in the order of submission.
+    pub arrival: u64,
+    pub own_priority: u8,
+    /// The most urgent of its own priority and those of the tasks that wait for it.
+    pub priority: u8,
+    pub kernel: KernelId,
+    pub uses: SmallVec<[BufferUse; 3]>,
+    /// On how many of its buffers it is not yet its turn.
+    pub blockers: u32,
+    /// Empty for host work.
+    pub choices: SmallVec<[Choice; 2]>,
+    pub place: Place,
+    pub suspended: bool,
+    pub cancelled: bool,
+    /// Whether a reset has stopped it, and no cooperative stop has committed progress since.
+    pub was_reset: bool,
+    /// How many times in a row it was stopped after a load without having made progress.
+    pub fruitless_loads: u8,
+}
+
+/// The one place where a task is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Place {
+    /// Blocked by earlier tasks, suspended, or about to be advanced.
+    Held,
+    /// In a device's ready queue.
+    Queued {
+        device: usize,
+    },
+    /// Running in a slot, or holding it through a load.
+    InSlot {
+        device: usize,
+        slot: usize,
+    },
+    OnHost(LaunchId),
+}
+
+/// The order of service: by priority, then first come, first served.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Rank(u64);
+
+impl Task {
+    pub fn rank(&self) -> Rank {
+        Rank(u64::from(self.priority) << 56 | self.arrival)
+    }
+
+    pub fn is_host_work(&self) -> bool {
+        self.choices.is_empty()
+    }
+
+    pub fn may_run_on(&self, device: usize) -> bool {
+        self.choices.iter().any(|choice| choice.device == device)
+    }
+
+    pub fn estimate_on(&self, device: usize) -> Option<Duration> {
+        self.choices.iter().find(|choice| choice.device == device)?.estimate
+    }
+}
