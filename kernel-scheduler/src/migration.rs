@@ -13,18 +13,20 @@ impl Scheduler {
     pub(crate) fn migrate(&mut self) {
         // A move takes up a slot, so there is no use in more moves than slots.
         for _ in 0..self.devices.iter().map(|device| device.slots.len()).sum() {
-            let Some((task, device)) = self.find_move() else { return };
+            let Some((task, home, device)) = self.find_move() else { return };
             self.withdraw(task);
             self.enqueue(task, device);
             self.fill_free_slots(device);
+            self.fill_free_slots(home);
         }
     }
 
-    fn find_move(&self) -> Option<(TaskIndex, usize)> {
+    /// A task, the device where it waits, and a better one.
+    fn find_move(&self) -> Option<(TaskIndex, usize, usize)> {
         let mut sources = self.devices.iter().enumerate().filter(|(_, device)| device.queue.has_movable());
         sources.find_map(|(home, device)| {
             let mut candidates = device.queue.movable_at_ends(LOOKAHEAD);
-            candidates.find_map(|position| Some((position.task, self.better_device(position, home)?)))
+            candidates.find_map(|position| Some((position.task, home, self.better_device(position, home)?)))
         })
     }
 
