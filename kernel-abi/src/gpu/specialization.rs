@@ -17,7 +17,3 @@ pub const EXACT_DIVIDE_F64: u32 = EXACT_DIVIDE_F32 + 1;
 pub const EXACT_SQRT_F32: u32 = EXACT_DIVIDE_F32 + 2;
 /// The same for `f64`.
 pub const EXACT_SQRT_F64: u32 = EXACT_DIVIDE_F32 + 3;
-/// Set to 1 on a Vulkan device whose `Fma` on `f32`, decorated `NoContraction`, rounds twice.
-pub const UNFUSED_FMA_F32: u32 = EXACT_DIVIDE_F32 + 4;
-/// The same for `f64`.
-pub const UNFUSED_FMA_F64: u32 = EXACT_DIVIDE_F32 + 5;
