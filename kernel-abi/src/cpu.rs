@@ -1,6 +1,7 @@
 //! How the runtime calls a kernel's generated Rust.
 
-use crate::Fault;
+use crate::{Fault, Guard, ReduceOp, ScalarType};
+use serde::{Deserialize, Serialize};
 use std::sync::atomic::AtomicU32;
 
 /// What generated code works on. Every pointer is valid for the whole call.
@@ -8,7 +9,8 @@ use std::sync::atomic::AtomicU32;
 pub struct Frame {
     /// One for each parameter.
     pub arguments: *const u64,
-    /// One for each parameter: a buffer's first byte, aligned to 8 or more; unused for a scalar.
+    /// One for each parameter: a buffer's first byte, aligned to 8 or more; unused for a scalar. Where there
+    /// are no buffers, either this pointer or each entry is null.
     pub buffers: *const *mut u8,
     /// The context, aligned to 8.
     pub context: *mut u8,
@@ -21,3 +23,50 @@ pub struct Frame {
 ///
 /// A GPU device also calls this, with no buffers, from the positions in [`crate::gpu::GpuProgram::on_host`].
 pub type SequentialFn = unsafe fn(frame: &Frame) -> Result<(), Fault>;
+
+/// Consecutive iterations of a parallel loop, numbered in row-major order of its axes.
+#[derive(Clone, Copy, Debug)]
+pub struct Iterations {
+    /// The first: a multiple of the form's granule.
+    pub start: u64,
+    /// One past the last: a larger multiple of the granule.
+    pub end: u64,
+    /// Receives, for each of the loop's reductions, the bits of these iterations' result.
+    pub partials: *mut u64,
+    /// Whether other threads update the same memory for the form's histograms.
+    pub shared: bool,
+}
+
+/// Runs iterations in order. It changes no scalar in the context.
+pub type LoopFn = unsafe fn(frame: &Frame, iterations: &Iterations) -> Result<(), Fault>;
+
+/// The forms of a parallel loop.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CpuLoop {
+    /// Right for any arguments. Its granule is 1.
+    pub general: Form,
+    /// Right where its guard holds.
+    pub fast: Option<(Guard, Form)>,
+}
+
+/// What the runtime must know to call one [`LoopFn`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Form {
+    /// Iterations run in groups of this many: the product of the short inner axes.
+    pub granule: u32,
+    /// Roughly the most operations in one iteration; `None` where that depends on values.
+    pub cost: Option<u32>,
+    /// The buffers that the loop only updates, each with one operator. A thread may work on copies of them.
+    pub histograms: Vec<Histogram>,
+}
+
+/// A buffer whose updates may be gathered apart and folded in later.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Histogram {
+    /// The index of its parameter.
+    pub parameter: u32,
+    /// The type of every access.
+    pub ty: ScalarType,
+    /// The operator of every access.
+    pub op: ReduceOp,
+}

@@ -1,6 +1,7 @@
 //! The kernel compiler: a `syn` tree to a typed, structured IR, and the passes over it. Internal to
 //! `kernel-runtime` and `kernel-build`.
 
+pub mod cpu;
 pub mod front;
 pub mod ir;
 mod print;

@@ -1,7 +1,8 @@
 //! A compiled kernel, as the macro embeds it.
 
 use crate::Error;
-use kernel_abi::cpu::SequentialFn;
+use crate::device::cpu::LoopPlan;
+use kernel_abi::cpu::{LoopFn, SequentialFn};
 use kernel_abi::{Fault, KernelInfo};
 use std::sync::OnceLock;
 
@@ -12,9 +13,15 @@ pub struct KernelCode {
     pub info: &'static [u8],
     /// The source file.
     pub file: &'static str,
+    /// The source IR, for people to read.
+    pub ir: &'static str,
     /// The sequential code, for the CPU and for steering a GPU.
     pub sequential: SequentialFn,
-    /// An encoded [`kernel_abi::gpu::GpuProgram`].
+    /// An encoded [`kernel_abi::cpu::CpuLoop`] for each parallel loop.
+    pub cpu: &'static [u8],
+    /// The general and the fast form of each parallel loop.
+    pub loops: &'static [[LoopFn; 2]],
+    /// An encoded [`kernel_abi::gpu::GpuProgram`]. This and the modules are empty without their features.
     pub gpu: &'static [u8],
     /// The SPIR-V module for Vulkan.
     pub vulkan: &'static [u8],
@@ -29,6 +36,7 @@ pub struct KernelCode {
 pub struct Kernel {
     pub(crate) code: KernelCode,
     info: OnceLock<KernelInfo>,
+    cpu_loops: OnceLock<Vec<LoopPlan>>,
 }
 
 impl Kernel {
@@ -38,11 +46,15 @@ impl Kernel {
     ///
     /// All of `code` must come from one run of the compiler on one kernel.
     pub const unsafe fn new(code: KernelCode) -> Self {
-        Self { code, info: OnceLock::new() }
+        Self { code, info: OnceLock::new(), cpu_loops: OnceLock::new() }
     }
 
     pub(crate) fn info(&self) -> &KernelInfo {
         self.info.get_or_init(|| kernel_abi::decode(self.code.info))
+    }
+
+    pub(crate) fn cpu_loops(&self) -> &[LoopPlan] {
+        self.cpu_loops.get_or_init(|| LoopPlan::decode(self.code.cpu, self.code.loops))
     }
 
     /// The error for a fault that `device` reported.

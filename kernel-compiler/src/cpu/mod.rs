@@ -1,0 +1,68 @@
+//! Lowers a resumable kernel to the functions that the CPU device calls.
+//!
+//! A parallel loop becomes a function over a range of iterations, as [`kernel_abi::cpu::LoopFn`] describes. It
+//! asks for the range with `Input::Origin` and `Input::End`, and stores its reductions in `Area::Partials`.
+//! `Input::Groups` is 1 when no other thread shares its histograms.
+
+mod cost;
+mod import;
+mod optimize;
+mod range;
+mod serial;
+mod sharing;
+
+use crate::ir::{Function, ParallelLoop, Program};
+use kernel_abi::cpu::{CpuLoop, Form};
+use kernel_abi::{Guard, KernelInfo};
+
+/// A kernel ready to be printed as Rust: device IR without `Barrier` or workgroup arrays.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CpuModule {
+    /// As in [`Program`].
+    pub info: KernelInfo,
+    /// Behaves as [`kernel_abi::cpu::SequentialFn`] says.
+    pub sequential: Function,
+    /// What the runtime is told of each parallel loop.
+    pub loops: Vec<CpuLoop>,
+    /// The code of each parallel loop: its general form, and its fast one if it has one.
+    pub functions: Vec<(Function, Option<Function>)>,
+}
+
+/// Lowers all of a kernel.
+pub fn lower(program: &Program) -> CpuModule {
+    let mut sequential = program.sequential.clone();
+    serial::lower(&mut sequential);
+    optimize::simplify(&mut sequential);
+    let (loops, functions) = (0..program.loops.len()).map(|index| lower_loop(program, index)).unzip();
+    CpuModule { info: program.info.clone(), sequential, loops, functions }
+}
+
+fn lower_loop(program: &Program, index: usize) -> (CpuLoop, (Function, Option<Function>)) {
+    let forms = optimize::forms(program, index);
+    let general = &forms.general;
+    // A loop with no check to remove still gains from unrolling its short inner axes.
+    let unrolled = || (range::short_axes(general) > 0).then(|| (Guard::default(), general.clone()));
+    let fast = forms.fast.or_else(unrolled).map(|(guard, parallel)| {
+        let (form, function) = lower_form(&parallel, range::short_axes(&parallel), true);
+        ((guard, form), function)
+    });
+    let (general, general_function) = lower_form(general, 0, fast.is_none());
+    let (fast, fast_function) = fast.unzip();
+    (CpuLoop { general, fast }, (general_function, fast_function))
+}
+
+/// Only the form that is expected to run is `tuned`, which costs code size.
+fn lower_form(parallel: &ParallelLoop, short_axes: usize, tuned: bool) -> (Form, Function) {
+    let cost = cost::operations(&parallel.function, &parallel.function.body);
+    let row_axis = parallel.axes.len() - 1 - short_axes;
+    let shape = range::Shape {
+        row_axis,
+        interior: tuned.then(|| optimize::interior(parallel, row_axis)).flatten(),
+        spread: tuned && cost.is_some_and(|cost| cost <= cost::VECTORISABLE),
+    };
+    let granule = range::granule(parallel, row_axis);
+    let mut function = range::over_iterations(parallel, shape);
+    let histograms = sharing::lower(&mut function);
+    serial::lower(&mut function);
+    (Form { granule, cost, histograms }, function)
+}

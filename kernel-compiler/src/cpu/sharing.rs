@@ -1,0 +1,65 @@
+//! Removes the atomic accesses that a CPU thread does not need.
+
+use crate::ir::{Area, AtomicOp, Expr, ExprKind, Function, Memory, Query, Statement};
+use crate::ir::{for_each_expr, for_each_statement, for_each_statement_mut};
+use kernel_abi::cpu::Histogram;
+use kernel_abi::gpu::Input;
+use std::collections::BTreeMap;
+
+/// Makes accesses to arrays plain, as one thread runs all lanes, and gives each update of a histogram a plain
+/// alternative. Returns the histograms.
+pub(super) fn lower(function: &mut Function) -> Vec<Histogram> {
+    let histograms = histograms(function);
+    let is_histogram =
+        |memory| histograms.iter().any(|found| memory == Memory::Area(Area::Buffer(found.parameter)));
+    let mut body = std::mem::take(&mut function.body);
+    for_each_statement_mut(&mut body, &mut |statement| {
+        let Statement::Atomic { place, op, result } = statement else { return };
+        let plain = match (&*op, *result) {
+            (AtomicOp::Load, Some(result)) => {
+                Statement::Assign(result, Expr::load(function[result].ty, place.clone()))
+            }
+            (AtomicOp::Store(value), None) => Statement::Store(place.clone(), value.clone()),
+            (AtomicOp::Update(op, value), None) => Statement::Update(place.clone(), *op, value.clone()),
+            _ => return,
+        };
+        if matches!(place.memory, Memory::Array(_)) {
+            *statement = plain;
+        } else if is_histogram(place.memory) {
+            let one = Expr::word(1);
+            let threads = Expr { ty: one.ty, kind: ExprKind::Query(Query::Input(Input::Groups)) };
+            let otherwise = vec![statement.clone()];
+            *statement = Statement::If { condition: threads.equals(one), then: vec![plain], otherwise };
+        }
+    });
+    function.body = body;
+    histograms
+}
+
+/// The buffers whose only accesses are atomic updates with one type and operator.
+fn histograms(function: &Function) -> Vec<Histogram> {
+    let mut buffers = BTreeMap::<u32, Option<Histogram>>::new();
+    let mut record = |memory, update: Option<(_, _)>| {
+        let Memory::Area(Area::Buffer(parameter)) = memory else { return };
+        let access = update.map(|(ty, op)| Histogram { parameter, ty, op });
+        let earlier = buffers.entry(parameter).or_insert(access);
+        if *earlier != access {
+            *earlier = None;
+        }
+    };
+    for_each_statement(&function.body, &mut |statement| match statement {
+        Statement::Atomic { place, op: AtomicOp::Update(op, value), result: None } => {
+            record(place.memory, Some((value.ty, *op)));
+        }
+        Statement::Atomic { place, .. } | Statement::Store(place, _) | Statement::Update(place, ..) => {
+            record(place.memory, None);
+        }
+        _ => {}
+    });
+    for_each_expr(&function.body, &mut |expr| {
+        if let ExprKind::Load(place) = &expr.kind {
+            record(place.memory, None);
+        }
+    });
+    buffers.into_values().flatten().collect()
+}

@@ -1,0 +1,130 @@
+//! The first stage: the item as plain Rust, and the call of the second stage.
+//!
+//! It edits tokens and not a syntax tree, so every token keeps its span and rustc reports syntax errors itself.
+
+use crate::element;
+use proc_macro2::{Delimiter, Group, Ident, Spacing, TokenStream, TokenTree};
+use quote::quote;
+
+pub(crate) fn expand(attribute: TokenStream, item: TokenStream) -> TokenStream {
+    let item = keep_precedence(item);
+    let second_stage = quote!(::kernel_runtime::__private::compile! { (#attribute) #item });
+    let mut tokens: Vec<_> = to_plain(item).into_iter().collect();
+    let beside = match tokens.as_mut_slice() {
+        [.., TokenTree::Ident(keyword), _, TokenTree::Group(content)] if keyword == "mod" => {
+            let items = content.stream();
+            let elements = element::implementations(items.clone());
+            *content = regroup(content, quote!(#items #elements #second_stage));
+            None
+        }
+        _ => Some(second_stage),
+    };
+    // Clippy's advice on these would make a loop sequential, or take a kernel out of the language.
+    quote! {
+        #[allow(clippy::needless_range_loop, clippy::too_many_arguments, clippy::manual_memcpy)]
+        #(#tokens)*
+        #beside
+    }
+}
+
+fn regroup(group: &Group, content: TokenStream) -> Group {
+    let mut rebuilt = Group::new(group.delimiter(), content);
+    rebuilt.set_span(group.span());
+    rebuilt
+}
+
+fn is_punct(token: Option<&TokenTree>, character: char) -> bool {
+    matches!(token, Some(TokenTree::Punct(punct)) if punct.as_char() == character)
+}
+
+/// Puts parentheses around the operations that `macro_rules!` substituted. Rustc ignores their invisible brackets
+/// in a macro's output, so `$e * 2` would change its meaning.
+fn keep_precedence(tokens: TokenStream) -> TokenStream {
+    let mut tokens = tokens.into_iter().peekable();
+    let mut output = Vec::new();
+    while let Some(token) = tokens.next() {
+        let TokenTree::Group(group) = token else {
+            output.push(token);
+            continue;
+        };
+        let content = keep_precedence(group.stream());
+        let before_postfix = match tokens.peek() {
+            Some(TokenTree::Punct(next)) => next.as_char() == '.' && next.spacing() == Spacing::Alone,
+            Some(TokenTree::Group(next)) => next.delimiter() == Delimiter::Bracket,
+            _ => false,
+        };
+        let loose = group.delimiter() == Delimiter::None
+            && match syn::parse2(content.clone()) {
+                Ok(syn::Expr::Binary(_) | syn::Expr::Cast(_)) => true,
+                Ok(syn::Expr::Range(_) | syn::Expr::Unary(_) | syn::Expr::Reference(_)) => before_postfix,
+                _ => false,
+            };
+        let group =
+            if loose { Group::new(Delimiter::Parenthesis, content) } else { regroup(&group, content) };
+        output.push(group.into());
+    }
+    output.into_iter().collect()
+}
+
+/// Removes the kernel language's attributes and expands its macros.
+fn to_plain(tokens: TokenStream) -> TokenStream {
+    let mut output: Vec<TokenTree> = Vec::new();
+    for token in tokens {
+        let TokenTree::Group(group) = token else {
+            output.push(token);
+            continue;
+        };
+        if group.delimiter() == Delimiter::Bracket && is_punct(output.last(), '#') && is_ours(&group) {
+            output.pop();
+        } else if let Some(name) = take_macro_name(&mut output) {
+            // The second stage reports a malformed call.
+            let expanded = (name == "for_save").then(|| for_loop(&name, to_plain(group.stream()))).flatten();
+            output.extend(expanded.unwrap_or_else(|| quote!({})));
+        } else {
+            output.push(regroup(&group, to_plain(group.stream())).into());
+        }
+    }
+    output.into_iter().collect()
+}
+
+fn is_ours(attribute: &Group) -> bool {
+    let path = attribute.stream().into_iter().map_while(|token| match token {
+        TokenTree::Ident(ident) => Some(ident.to_string()),
+        TokenTree::Punct(punct) if punct.as_char() == ':' => Some(String::new()),
+        _ => None,
+    });
+    matches!(path.last().as_deref(), Some("parallel" | "specialize" | "kernel"))
+}
+
+/// If `tokens` ends with the path and `!` of one of the three macros, removes those and gives the name.
+fn take_macro_name(tokens: &mut Vec<TokenTree>) -> Option<Ident> {
+    let [.., TokenTree::Ident(name), bang] = tokens.as_slice() else { return None };
+    if !is_punct(Some(bang), '!') || !(name == "for_save" || name == "checkpoint" || name == "context_vars") {
+        return None;
+    }
+    let name = name.clone();
+    tokens.truncate(tokens.len() - 2);
+    while let [.., first, second] = tokens.as_slice()
+        && is_punct(Some(first), ':')
+        && is_punct(Some(second), ':')
+    {
+        tokens.truncate(tokens.len() - 2);
+        tokens.pop_if(|segment| matches!(segment, TokenTree::Ident(_)));
+    }
+    Some(name)
+}
+
+/// `'label: pattern, range, { body }` as a `for` loop.
+fn for_loop(name: &Ident, arguments: TokenStream) -> Option<TokenStream> {
+    let mut tokens: Vec<_> = arguments.into_iter().collect();
+    let is_comma = |token: &TokenTree| is_punct(Some(token), ',');
+    tokens.pop_if(|last| is_comma(last));
+    let label_length = if is_punct(tokens.first(), '\'') { 3 } else { 0 };
+    let (label, rest) = tokens.split_at_checked(label_length)?;
+    let (pattern, rest) = rest.split_at(rest.iter().position(is_comma)?);
+    let [_, range @ .., comma, TokenTree::Group(body)] = rest else { return None };
+    let is_block = matches!(body.delimiter(), Delimiter::Brace | Delimiter::None);
+    let keyword = Ident::new("for", name.span());
+    (is_block && is_comma(comma) && !pattern.is_empty() && !range.is_empty())
+        .then(|| quote!(#(#label)* #keyword #(#pattern)* in #(#range)* #body))
+}

@@ -1,0 +1,155 @@
+//! A function's entry points and declarations.
+//!
+//! The entry point finds the memory and passes it on. Memory that no other thread writes goes as a slice, which tells
+//! LLVM that nothing else overlaps it. An optimised build on x86-64 compiles the body twice, and picks at run time.
+
+use super::emit;
+use super::usage::Usage;
+use kernel_abi::context::stored_scalar;
+use kernel_abi::{KernelInfo, ParameterKind};
+use kernel_compiler::ir::{Area, Function, ScalarType, Storage};
+
+/// The most bytes of local arrays on the stack. The others are allocated for each call.
+const STACK_BYTES: u64 = 32 << 10;
+const HAS_WIDE_FORM: &str = r#"#[cfg(all(target_arch = "x86_64", not(debug_assertions)))]"#;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Sequential,
+    Loop,
+}
+
+pub(super) struct Printer<'a> {
+    pub text: &'a mut String,
+    pub function: &'a Function,
+    pub usage: &'a Usage,
+}
+
+pub(super) fn print(text: &mut String, name: &str, function: &Function, info: &KernelInfo, role: Role) {
+    let usage = Usage::of(function);
+    let (entry_parameters, entry_names) = match role {
+        Role::Sequential => ("frame: &Frame", "frame"),
+        Role::Loop => ("frame: &Frame, iterations: &Iterations", "frame, iterations"),
+    };
+    let (mut parameters, mut names) = (entry_parameters.to_owned(), entry_names.to_owned());
+    let (mut found, mut pointers) = (String::new(), String::new());
+    for (&area, &written) in &usage.areas {
+        let (start, bytes) = locate(area, info);
+        let name = area_name(area);
+        let (maker, ty, pointer) = match (written, role) {
+            (false, _) => ("shared", "&[u8]", "as_ptr().cast_mut()"),
+            (true, Role::Sequential) => ("exclusive", "&mut [u8]", "as_mut_ptr()"),
+            (true, Role::Loop) => {
+                emit!(pointers, "let {name} = {start};\n");
+                continue;
+            }
+        };
+        emit!(found, "let {name} = {maker}({start}, {bytes});\n");
+        emit!(parameters, ", {name}: {ty}");
+        emit!(names, ", {name}");
+        emit!(pointers, "let {name} = {name}.{pointer};\n");
+    }
+    emit!(
+        text,
+        "unsafe fn {name}({entry_parameters}) -> Outcome {{ unsafe {{
+            {found}
+            {HAS_WIDE_FORM} if has_avx2() {{ return {name}_wide({names}); }}
+            {name}_narrow({names})
+        }} }}
+        {HAS_WIDE_FORM} #[target_feature(enable = \"avx2,fma,bmi1,bmi2,lzcnt,popcnt\")] #[inline(never)]
+        unsafe fn {name}_wide({parameters}) -> Outcome {{ unsafe {{ {name}_body({names}) }} }}
+        #[cfg(not(debug_assertions))] #[inline(never)]
+        unsafe fn {name}_narrow({parameters}) -> Outcome {{ unsafe {{ {name}_body({names}) }} }}
+        #[cfg(debug_assertions)] use self::{name}_body as {name}_narrow;
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        unsafe fn {name}_body({parameters}) -> Outcome {{ unsafe {{\n{pointers}"
+    );
+    if role == Role::Loop {
+        text.push_str("let Iterations { start, end, shared, .. } = *iterations;\n");
+    }
+    let mut printer = Printer { text, function, usage: &usage };
+    printer.declare_scalars();
+    printer.declare_arrays();
+    printer.block(&function.body);
+    text.push_str("Ok(())\n} }\n");
+}
+
+pub(super) fn area_name(area: Area) -> String {
+    match area {
+        Area::Buffer(index) => format!("b{index}"),
+        Area::Context => "context".into(),
+        Area::Partials => "partials".into(),
+        _ => unreachable!("{area:?} is part of the GPU protocol"),
+    }
+}
+
+/// Expressions for an area's first byte and its size.
+fn locate(area: Area, info: &KernelInfo) -> (String, String) {
+    match area {
+        Area::Buffer(index) => {
+            let ParameterKind::Buffer { element_bytes, .. } = info.parameters[index as usize].kind else {
+                unreachable!("parameter {index} is not a buffer")
+            };
+            (format!("buffer(frame, {index})"), format!("argument(frame, {index}), {element_bytes}"))
+        }
+        Area::Context => ("frame.context".into(), format!("{}, 1", info.context.bytes)),
+        _ => ("iterations.partials.cast::<u8>()".into(), String::new()),
+    }
+}
+
+/// Turns an unsigned integer with a scalar's bits into the scalar.
+fn from_bits(bits: &str, ty: ScalarType) -> String {
+    match ty {
+        ScalarType::Bool => format!("{bits} & 1 != 0"),
+        _ if ty.is_float() => format!("{}::from_bits({bits} as _)", ty.name()),
+        _ => format!("{bits} as {}", ty.name()),
+    }
+}
+
+impl Printer<'_> {
+    fn declare_scalars(&mut self) {
+        for &(index, ty) in &self.usage.arguments {
+            let value = from_bits(&format!("argument(frame, {index})"), ty);
+            emit!(self.text, "let p{index}{} = {value};\n", ty.name());
+        }
+        for &(offset, ty) in &self.usage.captured {
+            let bytes = stored_scalar(ty).bytes();
+            let value = from_bits(&format!("get::<u{}>(frame.context, {})", 8 * bytes, offset / bytes), ty);
+            emit!(self.text, "let c{offset}{} = {value};\n", ty.name());
+        }
+        for (index, (variable, usage)) in
+            self.function.variables.iter().zip(&self.usage.variables).enumerate()
+        {
+            if usage.is_mutable() {
+                emit!(self.text, "let mut v{index} = ");
+                self.constant(variable.ty, 0);
+                self.text.push_str(";\n");
+            }
+        }
+    }
+
+    fn declare_arrays(&mut self) {
+        let mut stack_left = STACK_BYTES;
+        for &id in &self.usage.arrays {
+            let (array, index) = (&self.function[id], id.0);
+            let (element, length) = (array.element.name(), array.length());
+            let bytes = u64::from(length) * u64::from(array.element.bytes());
+            if let Storage::Constant(table) = &array.storage {
+                emit!(self.text, "static T{index}: [{element}; {length}] = [");
+                for &bits in table {
+                    self.constant(array.element, bits);
+                    self.text.push(',');
+                }
+                emit!(self.text, "];\nlet a{index} = &raw const T{index} as *mut u8;\n");
+            } else if let Some(rest) = stack_left.checked_sub(bytes) {
+                stack_left = rest;
+                emit!(self.text, "let mut s{index} = [");
+                self.constant(array.element, 0);
+                emit!(self.text, "; {length}];\nlet a{index} = &raw mut s{index} as *mut u8;\n");
+            } else {
+                emit!(self.text, "let mut s{index} = heap({bytes});\n");
+                emit!(self.text, "let a{index} = s{index}.as_mut_ptr() as *mut u8;\n");
+            }
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! The CPU device: the slot's thread runs a kernel's generated Rust, and a pool of workers joins it in parallel loops.
+
+mod claim_size;
+mod histogram;
+mod parallel;
+mod partials;
+mod plan;
+mod pool;
+pub mod support;
+
+pub(crate) use plan::LoopPlan;
+
+use super::backend::{Backend, Description, Job, Memory, Reconfiguration, RunControl, RunReport};
+use super::host_memory::HostMemory;
+use crate::Error;
+use crate::kernel::Kernel;
+use kernel_abi::Fault;
+use kernel_abi::context::{self, DONE};
+use kernel_abi::cpu::Frame;
+use pool::Pool;
+use std::any::Any;
+use std::num::NonZero;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+const KIND: &str = "cpu";
+
+pub(crate) fn open(index: usize) -> Result<Box<dyn Backend>, Error> {
+    match index {
+        0 => Ok(Box::new(Cpu::new())),
+        _ => Err(Error::Unavailable {
+            device: format!("{KIND}:{index}"),
+            reason: "all cores form one device, `cpu:0`".into(),
+        }),
+    }
+}
+
+pub(crate) fn discover() -> Vec<Box<dyn Backend>> {
+    vec![Box::new(Cpu::new())]
+}
+
+struct Cpu {
+    description: Description,
+    pool: Pool,
+}
+
+impl Cpu {
+    fn new() -> Self {
+        let threads = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let mut features = vec![("threads", threads.to_string())];
+        if cfg!(target_arch = "x86_64") {
+            features.push(("AVX2 and FMA", if support::has_avx2() { "yes" } else { "no" }.into()));
+        }
+        let description = Description {
+            kind: KIND,
+            index: 0,
+            model: format!("{threads}-thread {} host", std::env::consts::ARCH),
+            emulated: false,
+            slots: 1,
+            reconfiguration: Reconfiguration::None,
+            stop_method: "a flag, read between claims and at checkpoints".into(),
+            features,
+        };
+        Self { description, pool: Pool::new(threads) }
+    }
+
+    /// Runs until the job is done or a stop is asked for.
+    fn run_job(&self, job: &mut Job<'_>, control: &RunControl) -> Result<(), Fault> {
+        let address = |memory: &dyn Memory| {
+            (memory as &dyn Any).downcast_ref::<HostMemory>().expect("the CPU works on host memory").as_ptr()
+        };
+        let buffers: Vec<_> =
+            job.buffers.iter().map(|memory| memory.map_or(std::ptr::null_mut(), address)).collect();
+        let info = job.kernel.info();
+        let context: &mut [u8] = bytemuck::cast_slice_mut(job.context);
+        loop {
+            let position = context::position(context);
+            if position == DONE {
+                return Ok(());
+            }
+            if let Some(index) = info.context.loop_at(position) {
+                let call = parallel::Call { info, arguments: job.arguments, buffers: &buffers, control };
+                let (plan, layout) = (&job.kernel.cpu_loops()[index], &info.context.loops[index]);
+                // SAFETY: the job's arguments and buffers are its kernel's, and its context is at this loop's head.
+                unsafe { parallel::run(&self.pool, plan, layout, call, context)? };
+                if layout.finished(context) < layout.total(context) {
+                    return Ok(());
+                }
+            }
+            let frame = Frame {
+                arguments: job.arguments.as_ptr(),
+                buffers: buffers.as_ptr(),
+                context: context.as_mut_ptr(),
+                stop: &control.stop,
+            };
+            // SAFETY: as above, and the engine keeps other users away from the buffers that the kernel writes.
+            unsafe { (job.kernel.code.sequential)(&frame)? };
+            if control.stop.load(Relaxed) != 0 {
+                return Ok(());
+            }
+        }
+    }
+}
+
+impl Backend for Cpu {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn check(&self, _: &'static Kernel) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn install(&self, kernel: &'static Kernel, _: &[u64]) -> Result<(), Error> {
+        if !kernel.cpu_loops().is_empty() {
+            self.pool.start_workers();
+        }
+        Ok(())
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>, Error> {
+        Ok(Box::new(HostMemory::new(bytes)?))
+    }
+
+    fn run(&self, _: usize, jobs: &mut [Job<'_>], control: &RunControl) -> Result<RunReport, Error> {
+        let started = Instant::now();
+        for job in jobs {
+            if context::position(bytemuck::cast_slice(job.context)) != DONE {
+                self.run_job(job, control).map_err(|fault| job.kernel.fault_error(&fault, KIND))?;
+                if control.stop.load(Relaxed) != 0 {
+                    break;
+                }
+            }
+        }
+        Ok(RunReport { device_time: started.elapsed(), was_reset: false })
+    }
+
+    fn signal_stop(&self, _: usize) {}
+}

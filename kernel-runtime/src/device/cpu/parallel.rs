@@ -1,0 +1,229 @@
+//! One run of a parallel loop. Threads claim iterations in order from one counter, and what is claimed finishes,
+//! so the finished iterations are always those below the counter.
+
+use super::claim_size::ClaimSize;
+use super::histogram::{self, Copies};
+use super::partials::Partials;
+use super::plan::{self, Code, LoopPlan};
+use super::pool::{Pool, lock};
+use crate::device::backend::RunControl;
+use kernel_abi::context::LoopLayout;
+use kernel_abi::cpu::{Frame, Iterations};
+use kernel_abi::{Fault, KernelInfo, LaunchValues};
+use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Instant;
+
+/// Work that should end within this many nanoseconds is done without the workers.
+const WORTH_SHARING: f32 = 15_000.0;
+
+/// A kernel's arguments.
+#[derive(Clone, Copy)]
+pub(super) struct Call<'a> {
+    pub info: &'a KernelInfo,
+    pub arguments: &'a [u64],
+    pub buffers: &'a [*mut u8],
+    pub control: &'a RunControl,
+}
+
+/// Runs the loop's remaining iterations, or fewer if a stop is asked for, and records that in the context.
+///
+/// # Safety
+///
+/// All must belong to one kernel and one of its loops, at whose head the context stands. Nothing else may write
+/// the buffers, or read those that the kernel writes.
+pub(super) unsafe fn run(
+    pool: &Pool,
+    plan: &LoopPlan,
+    layout: &LoopLayout,
+    call: Call<'_>,
+    context: &mut [u8],
+) -> Result<(), Fault> {
+    let (first, total) = (layout.finished(context), layout.total(context));
+    if first >= total {
+        return Ok(());
+    }
+    call.control.total.store(total, Relaxed);
+    call.control.finished.store(first, Relaxed);
+    let code = plan.choose(LaunchValues { arguments: call.arguments, context });
+    let granule = u64::from(code.form.granule);
+    let has_floats = layout.reductions.iter().any(|reduction| reduction.ty.is_float());
+    let run = Run {
+        call,
+        code,
+        // A total that saturated need not be whole granules, and is never reached.
+        total: total - total % granule,
+        block: has_floats.then(|| plan::reduction_block(code.form, total)),
+        reductions: layout.reductions.len(),
+        partials: Partials::new(&layout.reductions, context, first),
+        context: context.as_mut_ptr(),
+        next: Counter(AtomicU64::new(first.next_multiple_of(granule))),
+        failed: AtomicBool::new(false),
+        fault: Mutex::new(None),
+    };
+    // Another kind of device may have stopped inside a granule.
+    if first % granule != 0 {
+        let ragged = first..first.next_multiple_of(granule);
+        run.execute(plan.general(), call.buffers, false, ragged, &mut Vec::new());
+    }
+    let size = ClaimSize::new(code.form.cost.is_some(), plan.expected_cost(code.form, call.arguments));
+    if let Some(cost) = run.finish(pool, size) {
+        plan.record_cost(call.arguments, cost);
+    }
+    if let Some((_, fault)) = *lock(&run.fault) {
+        return Err(fault);
+    }
+    let finished = run.next.0.load(Relaxed);
+    call.control.finished.store(finished, Relaxed);
+    layout.set_finished(context, finished);
+    run.partials.store(context);
+    Ok(())
+}
+
+/// On a cache line of its own, as every claim writes it.
+#[repr(align(128))]
+struct Counter(AtomicU64);
+
+/// Made only by [`run`], whose contract covers the pointers.
+struct Run<'a> {
+    call: Call<'a>,
+    code: Code<'a>,
+    context: *mut u8,
+    total: u64,
+    /// The length of the blocks in which floats are reduced, if any are.
+    block: Option<u64>,
+    reductions: usize,
+    partials: Partials<'a>,
+    next: Counter,
+    failed: AtomicBool,
+    /// The earliest claim that failed. As all before it finish, its fault is the plain function's.
+    fault: Mutex<Option<(u64, Fault)>>,
+}
+
+// SAFETY: only generated code follows the pointers, and it uses atomics wherever iterations may share a place.
+unsafe impl Sync for Run<'_> {}
+
+impl Run<'_> {
+    /// Works alone while the rest looks short, and then with the pool. Returns the last cost that was measured.
+    fn finish(&self, pool: &Pool, mut size: ClaimSize) -> Option<f32> {
+        let is_short = |size: &ClaimSize| {
+            let left = self.left();
+            let is_brief = size.cost().is_some_and(|cost| cost * (left as f32) < WORTH_SHARING);
+            is_brief || left <= self.unit() || pool.threads() == 1
+        };
+        self.work(&mut size, self.call.buffers, false, 1, is_short);
+        if self.left() == 0 || self.should_end() {
+            return size.cost();
+        }
+
+        let histograms = &self.code.form.histograms;
+        let copied = histogram::are_worthwhile(histograms, self.call, self.left() / pool.threads() as u64);
+        let (turn, cost) = (Mutex::new(()), Mutex::new(size.cost()));
+        pool.share(&|| {
+            let mut size = size;
+            let copies = copied.then(|| Copies::new(histograms, self.call));
+            let buffers = copies.as_ref().map_or(self.call.buffers, |copies| &copies.buffers);
+            self.work(&mut size, buffers, !copied, pool.threads(), |_| true);
+            if let Some(copies) = copies {
+                // SAFETY: every thread works on copies, so only these calls touch the real buffers.
+                unsafe { copies.fold_back(&turn) };
+            }
+            if let Ok(mut cost) = cost.try_lock() {
+                *cost = size.cost().or(*cost);
+            }
+        });
+        *lock(&cost)
+    }
+
+    fn left(&self) -> u64 {
+        self.total - self.next.0.load(Relaxed)
+    }
+
+    /// Claims end at multiples of this.
+    fn unit(&self) -> u64 {
+        self.block.unwrap_or(self.code.form.granule.into())
+    }
+
+    fn should_end(&self) -> bool {
+        self.call.control.stop.load(Relaxed) != 0 || self.failed.load(Relaxed)
+    }
+
+    /// Claims and runs iterations while there are any and `go_on` holds.
+    fn work(
+        &self,
+        size: &mut ClaimSize,
+        buffers: &[*mut u8],
+        shared: bool,
+        threads: usize,
+        go_on: impl Fn(&ClaimSize) -> bool,
+    ) {
+        let mut results = Vec::new();
+        while !self.should_end() && go_on(size) {
+            let Some(claim) = self.claim(size, threads) else { return };
+            let (started, length) = (Instant::now(), claim.end - claim.start);
+            self.execute(self.code, buffers, shared, claim, &mut results);
+            size.record(length, started.elapsed());
+            self.call.control.finished.fetch_add(length, Relaxed);
+        }
+    }
+
+    fn claim(&self, size: &ClaimSize, threads: usize) -> Option<Range<u64>> {
+        let mut end = 0;
+        let advance = |start: u64| {
+            let wanted = start.saturating_add(size.next(self.total - start, threads));
+            end = wanted.checked_next_multiple_of(self.unit()).map_or(self.total, |end| end.min(self.total));
+            (start < end).then_some(end)
+        };
+        let start = self.next.0.fetch_update(Relaxed, Relaxed, advance).ok()?;
+        Some(start..end)
+    }
+
+    fn execute(
+        &self,
+        code: Code<'_>,
+        buffers: &[*mut u8],
+        shared: bool,
+        claim: Range<u64>,
+        results: &mut Vec<u64>,
+    ) {
+        let frame = Frame {
+            arguments: self.call.arguments.as_ptr(),
+            buffers: buffers.as_ptr(),
+            context: self.context,
+            stop: &self.call.control.stop,
+        };
+        let unfinished = Unfinished(self);
+        results.clear();
+        let mut start = claim.start;
+        while start < claim.end {
+            let rest = claim.end - start;
+            let end = start + self.block.map_or(rest, |block| rest.min(block - start % block));
+            let earlier = results.len();
+            results.resize(earlier + self.reductions, 0);
+            let iterations = Iterations { start, end, partials: results[earlier..].as_mut_ptr(), shared };
+            // SAFETY: these iterations are this thread's alone, in whole granules of a form whose guard holds.
+            if let Err(fault) = unsafe { (code.function)(&frame, &iterations) } {
+                let mut earliest = lock(&self.fault);
+                if earliest.is_none_or(|(other, _)| start < other) {
+                    *earliest = Some((start, fault));
+                }
+                return;
+            }
+            start = end;
+        }
+        self.partials.add(claim, results);
+        std::mem::forget(unfinished);
+    }
+}
+
+/// Ends the run when a claim is left by a fault or a panic, so that no thread waits for its results.
+struct Unfinished<'a, 'b>(&'a Run<'b>);
+
+impl Drop for Unfinished<'_, '_> {
+    fn drop(&mut self) {
+        self.0.failed.store(true, Relaxed);
+        self.0.partials.abandon();
+    }
+}
