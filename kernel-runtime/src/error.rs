@@ -1,5 +1,7 @@
 //! The one error type.
 
+use std::path::{Path, PathBuf};
+
 /// Why a call or a task failed.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -66,4 +68,40 @@ pub enum Error {
         /// What failed.
         reason: String,
     },
+    /// The task was cancelled, or its runtime was dropped first.
+    #[error("a task of `{kernel}` was cancelled")]
+    #[non_exhaustive]
+    Cancelled {
+        /// The kernel's name.
+        kernel: String,
+    },
+    /// A snapshot could not be written, or was refused.
+    #[error("snapshot {}: {reason}", path.display())]
+    #[non_exhaustive]
+    Snapshot {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong.
+        reason: String,
+    },
+    /// A call or a setting is wrong, such as a slice of another length than its buffer.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    Usage {
+        /// What is wrong.
+        reason: String,
+    },
+    /// A device was used after its runtime was dropped.
+    #[error("the runtime has been dropped, and its devices are closed")]
+    Closed,
+}
+
+impl Error {
+    pub(crate) fn usage(reason: String) -> Self {
+        Self::Usage { reason }
+    }
+
+    pub(crate) fn snapshot(path: &Path, reason: impl ToString) -> Self {
+        Self::Snapshot { path: path.into(), reason: reason.to_string() }
+    }
 }

@@ -1,7 +1,43 @@
 //! Write a kernel once as a plain Rust function, and run it by priority on any device.
 
+extern crate self as kernel_runtime;
+
+mod buffer;
 mod device;
+mod device_handle;
+mod element;
+mod engine;
 mod error;
 mod kernel;
+mod launch;
+mod launch_builder;
+mod memory;
+mod print;
+mod runtime;
+mod snapshot;
+mod stats;
+mod sync;
+mod task;
+mod trace;
+mod work;
 
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+
+pub use buffer::{Buffer, View2, ViewMut2};
+pub use device_handle::Device;
+pub use element::Element;
 pub use error::Error;
+pub use launch::Launch;
+pub use runtime::{Runtime, RuntimeBuilder};
+pub use stats::{Progress, Stats};
+pub use task::Task;
+
+/// The macros and types that most programs need.
+pub mod prelude {
+    pub use crate::{Buffer, Device, Launch, Runtime, Task};
+}
+
+/// The priority of a launch that sets none.
+const DEFAULT_PRIORITY: u8 = 128;

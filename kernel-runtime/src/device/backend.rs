@@ -60,6 +60,13 @@ pub(crate) struct Description {
     pub features: Vec<(&'static str, String)>,
 }
 
+impl Description {
+    /// As `KERNEL_DEVICE` spells it, with an index unless that is 0.
+    pub(crate) fn name(&self) -> String {
+        if self.index == 0 { self.kind.into() } else { format!("{}:{}", self.kind, self.index) }
+    }
+}
+
 /// What it takes for a slot to run another kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Reconfiguration {
@@ -97,7 +104,7 @@ pub(crate) struct Job<'a> {
 /// What the engine and a running slot share.
 #[derive(Debug, Default)]
 pub(crate) struct RunControl {
-    /// Zero, [`Self::STOP`] or [`Self::RESET`].
+    /// Zero, [`Self::STOP`], [`Self::RESET`] or [`Self::ABANDON`]. It only rises during a run.
     pub stop: AtomicU32,
     /// The iterations finished in the current parallel loop, as last seen.
     pub finished: AtomicU64,
@@ -110,6 +117,8 @@ impl RunControl {
     pub const STOP: u32 = 1;
     /// Stop, by reset if the device is set up for that and the kernel is safe to replay.
     pub const RESET: u32 = 2;
+    /// Stop by any means, as the task is cancelled. Its context and outputs need not be left at one point.
+    pub const ABANDON: u32 = 3;
 }
 
 /// How a run ended. The contexts say how far it came.

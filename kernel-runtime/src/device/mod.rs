@@ -3,3 +3,4 @@
 pub(crate) mod backend;
 pub(crate) mod cpu;
 pub(crate) mod host_memory;
+pub(crate) mod select;

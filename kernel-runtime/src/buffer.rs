@@ -1,0 +1,124 @@
+//! Buffers, and the host's access to them.
+
+use crate::element::{bytes_of, bytes_of_mut, zeroed_vec};
+use crate::engine::Engine;
+use crate::memory::{Lease, Pace, Storage};
+use crate::{Element, Error};
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+/// An array that kernels work on. It moves to the device that needs it, and stays there between tasks.
+///
+/// Host access waits for the tasks submitted before it, suspended ones included, whose use conflicts with it. A
+/// task that fails or is cancelled poisons the buffers that it takes by `&mut`: reads and later tasks give its
+/// error until the next [`write`](Self::write).
+pub struct Buffer<T> {
+    pub(crate) storage: Arc<Storage>,
+    engine: Arc<Engine>,
+    length: usize,
+    element: PhantomData<T>,
+}
+
+impl<T: Element> Buffer<T> {
+    /// Zeros that take no memory yet, and are never evicted from the place `home`.
+    pub(crate) fn zeros(engine: &Arc<Engine>, length: usize, home: Option<usize>) -> Result<Self, Error> {
+        const { assert!(align_of::<T>() <= 64, "a buffer's elements are aligned to at most 64 bytes") };
+        let storage = Storage::new(&engine.heap, length, size_of::<T>(), home)?;
+        Ok(Self { storage, engine: engine.clone(), length, element: PhantomData })
+    }
+
+    pub(crate) fn from_slice(engine: &Arc<Engine>, elements: &[T]) -> Result<Self, Error> {
+        let buffer = Self::zeros(engine, elements.len(), None)?;
+        // No task knows of it yet, so there is no turn to wait for.
+        Pace::unstoppable(crate::DEFAULT_PRIORITY, |pace| {
+            Lease::overwrite(&buffer.storage, pace, |lease| lease.write(0, bytes_of(elements), pace))
+        })?;
+        Ok(buffer)
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.length
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.length == 0
+    }
+
+    /// Copies the elements to a new vector.
+    pub fn to_vec(&self) -> Result<Vec<T>, Error> {
+        let mut elements = zeroed_vec(self.length).ok_or_else(|| Error::OutOfMemory {
+            device: "the host".into(),
+            bytes: self.storage.bytes as u64,
+            reason: "the allocator refused".into(),
+        })?;
+        self.read_into(&mut elements)?;
+        Ok(elements)
+    }
+
+    /// Copies the elements to a slice of the same length.
+    pub fn read_into(&self, elements: &mut [T]) -> Result<(), Error> {
+        self.check_length(elements.len())?;
+        self.engine.on_host(&self.storage, false, |pace| {
+            self.storage.check_poison()?;
+            Lease::for_reading(&self.storage)?.read(0, bytes_of_mut(elements), pace)
+        })
+    }
+
+    /// Replaces all the elements with those of a slice of the same length.
+    pub fn write(&mut self, elements: &[T]) -> Result<(), Error> {
+        self.check_length(elements.len())?;
+        self.engine.on_host(&self.storage, true, |pace| {
+            Lease::overwrite(&self.storage, pace, |lease| lease.write(0, bytes_of(elements), pace))
+        })
+    }
+
+    /// The buffer as `rows` rows of `columns` elements, for a kernel's `ArrayView2` parameter.
+    pub fn view(&self, rows: usize, columns: usize) -> Result<View2<'_, T>, Error> {
+        self.check_shape(rows, columns)?;
+        Ok(View2 { buffer: self, rows, columns })
+    }
+
+    /// The buffer as `rows` rows of `columns` elements, for a kernel's `ArrayViewMut2` parameter.
+    pub fn view_mut(&mut self, rows: usize, columns: usize) -> Result<ViewMut2<'_, T>, Error> {
+        self.check_shape(rows, columns)?;
+        Ok(ViewMut2 { buffer: self, rows, columns })
+    }
+
+    fn check_length(&self, length: usize) -> Result<(), Error> {
+        if length == self.length {
+            return Ok(());
+        }
+        Err(Error::usage(format!("the slice has {length} elements, but the buffer has {}", self.length)))
+    }
+
+    fn check_shape(&self, rows: usize, columns: usize) -> Result<(), Error> {
+        if rows.checked_mul(columns) == Some(self.length) {
+            return Ok(());
+        }
+        Err(Error::usage(format!("a buffer of {} elements is not {rows} rows of {columns}", self.length)))
+    }
+}
+
+impl<T> std::fmt::Debug for Buffer<T> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "Buffer<{}>(len {})", std::any::type_name::<T>(), self.length)
+    }
+}
+
+/// A buffer with a row-major shape, from [`Buffer::view`].
+#[derive(Clone, Copy, Debug)]
+pub struct View2<'a, T> {
+    pub(crate) buffer: &'a Buffer<T>,
+    pub(crate) rows: usize,
+    pub(crate) columns: usize,
+}
+
+/// A buffer with a row-major shape that a kernel may change, from [`Buffer::view_mut`].
+#[derive(Debug)]
+pub struct ViewMut2<'a, T> {
+    pub(crate) buffer: &'a mut Buffer<T>,
+    pub(crate) rows: usize,
+    pub(crate) columns: usize,
+}

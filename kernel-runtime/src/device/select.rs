@@ -1,0 +1,78 @@
+//! Which devices a runtime opens.
+
+use super::backend::{Backend, Description};
+use crate::Error;
+
+const KINDS: [&str; 5] = ["cpu", "vulkan", "level-zero", "fpga", "fpga-emu"];
+
+/// A kind of device with an optional index, such as `vulkan:1`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct DeviceName {
+    kind: &'static str,
+    index: Option<usize>,
+}
+
+impl DeviceName {
+    pub(crate) fn parse(text: &str) -> Result<Self, Error> {
+        let refuse = |reason| Error::Unavailable { device: text.trim().into(), reason };
+        let (kind, index) =
+            text.split_once(':').map_or((text, None), |(kind, index)| (kind, Some(index.trim())));
+        let kind = kind.trim().to_ascii_lowercase().replace('_', "-");
+        let kind = (KINDS.into_iter().find(|known| *known == kind))
+            .ok_or_else(|| refuse(format!("there is no such kind; the kinds are {}", KINDS.join(", "))))?;
+        let index = (index.map(str::parse).transpose())
+            .map_err(|_| refuse(format!("the index after `:` must be a number, as in `{kind}:0`")))?;
+        Ok(Self { kind, index })
+    }
+
+    pub(crate) fn matches(&self, description: &Description) -> bool {
+        self.kind == description.kind && self.index.is_none_or(|index| index == description.index)
+    }
+
+    fn open(&self) -> Result<Box<dyn Backend>, Error> {
+        #[allow(unused_variables)]
+        let index = self.index.unwrap_or(0);
+        match self.kind {
+            // OPEN
+            kind => Err(Error::Unavailable {
+                device: self.to_string(),
+                reason: format!(
+                    "kernel-runtime was built without its `{}` feature",
+                    kind.trim_end_matches("-emu")
+                ),
+            }),
+        }
+    }
+}
+
+impl std::fmt::Display for DeviceName {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(self.kind)?;
+        self.index.map_or(Ok(()), |index| write!(formatter, ":{index}"))
+    }
+}
+
+/// Opens each device in a comma list once, in order. An empty list stands for the hardware found.
+pub(crate) fn open(list: &str) -> Result<Vec<Box<dyn Backend>>, Error> {
+    let items = list.split(',').filter(|item| !item.trim().is_empty());
+    let names: Vec<DeviceName> = items.map(DeviceName::parse).collect::<Result<_, _>>()?;
+    if names.is_empty() {
+        return discover();
+    }
+    let mut backends: Vec<Box<dyn Backend>> = Vec::new();
+    for name in names {
+        let exact = DeviceName { index: name.index.or(Some(0)), ..name };
+        if !backends.iter().any(|backend| exact.matches(backend.description())) {
+            backends.push(name.open()?);
+        }
+    }
+    Ok(backends)
+}
+
+/// The real hardware, best first.
+fn discover() -> Result<Vec<Box<dyn Backend>>, Error> {
+    let mut backends = Vec::new();
+    // DISCOVER
+    backends.push(DeviceName { kind: "cpu", index: None }.open()?);
+    Ok(backends)
+}

@@ -1,0 +1,87 @@
+//! What the engine keeps for each open device.
+
+use crate::Error;
+use crate::device::backend::{Backend, Description, Reconfiguration};
+use crate::kernel::Kernel;
+use crate::memory::{Heap, Place};
+use crate::sync::lock;
+use crate::work::Work;
+use rustc_hash::FxHashMap;
+use std::sync::{Arc, Mutex, RwLock, Weak};
+
+pub(crate) struct OpenDevice {
+    /// As `KERNEL_DEVICE` spells it, with an index unless that is 0.
+    pub name: String,
+    pub description: Description,
+    /// Where its buffers lie, as an index into the heap's places.
+    pub place: usize,
+    /// The first device of the same kind and model, whose measured speeds it shares.
+    pub(super) class: usize,
+    /// The index of its first slot among all devices' slots.
+    pub(super) first_slot: usize,
+    pub(super) heap: Arc<Heap>,
+    /// The slots' threads own it, so it closes when the runtime does.
+    pub(super) backend: Weak<dyn Backend>,
+    /// The backend's answers, by kernel.
+    pub(super) support: Mutex<FxHashMap<u64, Result<(), Error>>>,
+    /// Read-locked while a launch moves buffers, so that a loss is declared only when none does.
+    pub(super) preparing: RwLock<()>,
+}
+
+/// A kernel's name within this process.
+pub(super) fn kernel_key(kernel: &'static Kernel) -> u64 {
+    std::ptr::from_ref(kernel).addr() as u64
+}
+
+impl OpenDevice {
+    pub(crate) fn place(&self) -> &Place {
+        &self.heap.places[self.place]
+    }
+
+    /// Calls the backend, if the device is still open and working.
+    pub(super) fn call<R>(
+        &self,
+        operation: impl FnOnce(&dyn Backend) -> Result<R, Error>,
+    ) -> Result<R, Error> {
+        self.place().call(|| operation(&*self.backend.upgrade().ok_or(Error::Closed)?))
+    }
+
+    /// Says why `work` cannot run here, if it cannot.
+    pub(crate) fn check(&self, work: &Work) -> Result<(), Error> {
+        if let Some(error) = self.place().lost() {
+            return Err(error.clone());
+        }
+        let mut kernels = work.steps.iter().map(|step| step.kernel);
+        let Some(mut previous) = kernels.next() else { return Ok(()) };
+        self.check_kernel(previous)?;
+        for kernel in kernels {
+            if std::ptr::eq(kernel, previous) {
+                continue;
+            }
+            if self.description.reconfiguration != Reconfiguration::None {
+                return Err(Error::Unsupported {
+                    kernel: kernel.info().name.clone(),
+                    device: self.name.clone(),
+                    reason: format!(
+                        "a graph runs in one region, which holds `{}`; submit the launches one by one",
+                        previous.info().name
+                    ),
+                });
+            }
+            self.check_kernel(kernel)?;
+            previous = kernel;
+        }
+        Ok(())
+    }
+
+    fn check_kernel(&self, kernel: &'static Kernel) -> Result<(), Error> {
+        if let Some(answer) = lock(&self.support).get(&kernel_key(kernel)) {
+            return answer.clone();
+        }
+        let answer = self.call(|backend| backend.check(kernel));
+        if matches!(answer, Ok(()) | Err(Error::Unsupported { .. })) {
+            lock(&self.support).insert(kernel_key(kernel), answer.clone());
+        }
+        answer
+    }
+}

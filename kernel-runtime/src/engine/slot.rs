@@ -1,0 +1,305 @@
+//! A slot's thread: it loads kernels, brings a task's buffers to its device and runs it.
+
+use super::Engine;
+use super::core::Locked;
+use super::task_state::TaskState;
+use crate::device::backend::{Job, RunControl, RunReport};
+use crate::kernel::Kernel;
+use crate::memory::{Interrupted, Lease, Pace};
+use crate::sync::{Watched, lock};
+use crate::work::Work;
+use crate::{Error, Progress, print, trace};
+use kernel_abi::context;
+use kernel_scheduler::{End, Event, LaunchId};
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+#[derive(Default)]
+pub(super) struct Slot {
+    pub orders: Watched<VecDeque<Order>>,
+    pub control: RunControl,
+    /// When the present run was first asked to stop.
+    pub stop_requested: Mutex<Option<Instant>>,
+}
+
+impl Slot {
+    /// Readies it for its next launch.
+    pub(super) fn reset(&self) {
+        self.control.stop.store(0, Ordering::SeqCst);
+        self.control.finished.store(0, Ordering::Relaxed);
+        self.control.total.store(0, Ordering::Relaxed);
+        *lock(&self.stop_requested) = None;
+    }
+
+    pub(super) fn progress(&self) -> Progress {
+        let total = self.control.total.load(Ordering::Relaxed);
+        Progress { finished: self.control.finished.load(Ordering::Relaxed).min(total), total }
+    }
+}
+
+pub(super) enum Order {
+    Run(Run),
+    Load(Load),
+    Exit,
+}
+
+pub(super) struct Run {
+    pub task: Arc<TaskState>,
+    pub work: Arc<Work>,
+    /// With what it inherits.
+    pub priority: u8,
+    /// If not, a buffer that is not already on the device is an error.
+    pub may_transfer: bool,
+    pub launch: LaunchId,
+    pub device: usize,
+    /// Among its device's slots.
+    pub slot: usize,
+}
+
+pub(super) struct Load {
+    pub device: usize,
+    pub launch: LaunchId,
+    pub kernels: Vec<(usize, &'static Kernel)>,
+}
+
+/// How a launch ended.
+enum Ending {
+    Done(Vec<u64>),
+    Failed(Error),
+    /// The buffers do not fit on this device, and nothing has run.
+    NoRoom(Error),
+    Stopped {
+        progressed: bool,
+        in_mid_run: bool,
+        progress: Option<Progress>,
+    },
+}
+
+/// What a launch measured.
+#[derive(Default)]
+struct Measured {
+    transferred_bytes: usize,
+    /// When its buffers were ready, if it came to run.
+    run_began: Option<Instant>,
+    report: RunReport,
+}
+
+impl Engine {
+    /// The body of a slot's thread.
+    pub(super) fn serve(&self, slot: usize) {
+        loop {
+            match self.slots[slot].orders.wait_for(VecDeque::pop_front) {
+                Order::Run(run) => self.carry_out(&run),
+                Order::Load(load) => self.load(&load),
+                Order::Exit => return,
+            }
+        }
+    }
+
+    fn load(&self, &Load { device, launch, ref kernels }: &Load) {
+        let began = Instant::now();
+        let result = self.devices[device].call(|backend| backend.load(kernels));
+        if let Some(trace) = &self.trace {
+            let first_slot = self.devices[device].first_slot;
+            let slots = kernels.iter().map(|(slot, kernel)| (first_slot + slot, &*kernel.info().name));
+            trace.loads(slots, began..Instant::now());
+        }
+        self.retire_lost_devices();
+        self.locked(|locked| {
+            let succeeded = result.is_ok();
+            if let Err(error) = result {
+                locked.core.load_errors[device] = Some(error);
+            }
+            locked.handle(Event::Loaded { device, launch, succeeded });
+        });
+    }
+
+    /// Does one launch, and tells the scheduler how it ended.
+    pub(super) fn carry_out(&self, run: &Run) {
+        let began = Instant::now();
+        let waited_since = {
+            let mut record = run.task.record.lock();
+            let since = record.end_wait(began);
+            let waiting = record.stats.waiting;
+            record.stats.first_wait.get_or_insert(waiting);
+            since.unwrap_or(began)
+        };
+        let mut measured = Measured::default();
+        let ending = self.prepare_and_run(run, &mut measured).unwrap_or_else(Ending::Failed);
+        let ended = Instant::now();
+        self.account(run, &ending, &measured, [waited_since, began, ended]);
+        if matches!(ending, Ending::Failed(_)) {
+            self.retire_lost_devices();
+        }
+        self.locked(|locked| locked.end_launch(run, ending, &measured, ended));
+    }
+
+    fn prepare_and_run(&self, run: &Run, measured: &mut Measured) -> Result<Ending, Error> {
+        let (device, work) = (&self.devices[run.device], &*run.work);
+        let control = &self.slots[device.first_slot + run.slot].control;
+        let leases = match self.prepare(run, control, measured) {
+            Ok(leases) => leases,
+            Err(Interrupted::Stopped) => {
+                return Ok(Ending::Stopped { progressed: false, in_mid_run: false, progress: None });
+            }
+            Err(Interrupted::Failed(error @ Error::OutOfMemory { .. })) => return Ok(Ending::NoRoom(error)),
+            Err(Interrupted::Failed(error)) => return Err(error),
+        };
+
+        let mut contexts = lock(&run.task.contexts);
+        let is_at_start = |contexts: &[u64]| contexts.iter().all(|&word| word == 0);
+        let before = (!is_at_start(&contexts)).then(|| contexts.clone());
+        print::launch(work, &device.name, run.slot, run.priority, before.is_some());
+        let mut rest = &mut contexts[..];
+        let mut jobs: Vec<Job<'_>> = (work.steps.iter())
+            .map(|step| Job {
+                kernel: step.kernel,
+                arguments: &step.arguments,
+                buffers: step
+                    .buffers
+                    .iter()
+                    .map(|buffer| buffer.map(|index| leases[index].memory()))
+                    .collect(),
+                context: rest.split_off_mut(..step.context_words()).expect("each step has a context"),
+            })
+            .collect();
+        measured.run_began = Some(Instant::now());
+        if !jobs.is_empty() {
+            measured.report = device.call(|backend| backend.run(run.slot, &mut jobs, control))?;
+        }
+
+        let Some((step, context)) = work.current_step(&contexts) else {
+            return Ok(Ending::Done(work.results(&contexts)));
+        };
+        let layout = &step.kernel.info().context;
+        let progress = layout.loop_at(context::position(context)).map(|index| &layout.loops[index]);
+        let progress =
+            progress.map(|at| Progress { finished: at.finished(context), total: at.total(context) });
+        let has_begun = !is_at_start(&contexts);
+        Ok(Ending::Stopped {
+            progressed: before.map_or(has_begun, |before| before != *contexts),
+            in_mid_run: has_begun || measured.report.was_reset,
+            progress: Some(progress.unwrap_or_default()),
+        })
+    }
+
+    /// Brings the buffers to the device, and makes the other copies of those that will be written stale.
+    fn prepare<'a>(
+        &self,
+        run: &'a Run,
+        control: &RunControl,
+        measured: &mut Measured,
+    ) -> Result<Vec<Lease<'a>>, Interrupted> {
+        let (device, buffers) = (&self.devices[run.device], &run.work.buffers);
+        let _preparing = device.preparing.read().unwrap_or_else(PoisonError::into_inner);
+        if let Some(error) = device.place().lost() {
+            return Err(error.clone().into());
+        }
+        let pace = Pace { priority: run.priority, stop: Some(&control.stop) };
+        pace.check()?;
+        buffers.iter().try_for_each(|used| used.storage.check_poison())?;
+        // All are leased before any is fetched, so that none is evicted to make room for another.
+        let mut leases: Vec<_> = buffers.iter().map(|used| Lease::new(&used.storage, device.place)).collect();
+        for (index, lease) in leases.iter_mut().enumerate().filter(|(_, lease)| !lease.is_ready()) {
+            if !run.may_transfer {
+                return Err(Error::usage(format!(
+                    "buffer `{}` is not on {}, and a low-level launch moves no data; allocate it there and copy in",
+                    run.work.buffer_name(index),
+                    device.name
+                ))
+                .into());
+            }
+            measured.transferred_bytes += lease.fetch(pace)?;
+        }
+        for (lease, used) in leases.iter().zip(buffers) {
+            lease.mark_used();
+            if used.writes {
+                lease.begin_writing();
+            }
+        }
+        Ok(leases)
+    }
+
+    /// Adds a launch to its task's statistics and to the trace.
+    fn account(&self, run: &Run, ending: &Ending, measured: &Measured, times: [Instant; 3]) {
+        let [waited_since, began, ended] = times;
+        let index = self.devices[run.device].first_slot + run.slot;
+        let run_began = measured.run_began.unwrap_or(ended);
+        let stop_requested = match ending {
+            Ending::Stopped { in_mid_run: true, .. } => *lock(&self.slots[index].stop_requested),
+            _ => None,
+        };
+        let mut record = run.task.record.lock();
+        record.waiting_since = matches!(ending, Ending::Stopped { .. } | Ending::NoRoom(_)).then_some(ended);
+        record.stats.transfer += run_began - began;
+        record.stats.transferred_bytes += measured.transferred_bytes as u64;
+        record.stats.run += ended - run_began;
+        record.stats.device_time += measured.report.device_time;
+        if measured.run_began.is_some() {
+            let previous = record.device.replace(run.device);
+            record.stats.migrations += u32::from(previous.is_some_and(|previous| previous != run.device));
+        }
+        if let Some(requested) = stop_requested {
+            record.stats.preemptions += 1;
+            record.stats.last_stop_latency = Some(ended.saturating_duration_since(requested));
+        }
+        match ending {
+            Ending::Stopped { progress, .. } => record.progress = progress.unwrap_or(record.progress),
+            _ => record.progress = self.slots[index].progress(),
+        }
+        drop(record);
+        if let Some(trace) = &self.trace {
+            trace.launch(&trace::Launch {
+                slot: index,
+                task: run.task.id.0,
+                kernel: run.work.name(),
+                priority: run.priority,
+                wait: waited_since..began,
+                transfer: (measured.transferred_bytes != 0 || measured.run_began.is_none())
+                    .then_some((began..run_began, measured.transferred_bytes)),
+                run: measured.run_began.map(|run_began| run_began..ended),
+                stop_requested,
+                end: match ending {
+                    Ending::Done(_) => "done",
+                    Ending::Failed(_) | Ending::NoRoom(_) => "failed",
+                    Ending::Stopped { .. } => "stopped",
+                },
+            });
+        }
+    }
+}
+
+impl Locked<'_> {
+    fn end_launch(&mut self, run: &Run, ending: Ending, measured: &Measured, ended: Instant) {
+        let task = run.task.id;
+        // A task whose device was lost has already been failed.
+        let Some(entry) = self.core.tasks.get_mut(&task) else { return };
+        entry.slot = None;
+        if let (Some(run_began), Some(_)) = (measured.run_began, entry.shape) {
+            entry.spent.add(self.engine.devices[run.device].class, ended - run_began);
+        }
+        let end = match ending {
+            Ending::Done(results) => {
+                entry.result = Some(Ok(results));
+                End::Done
+            }
+            Ending::NoRoom(_) if entry.choices.iter().any(|choice| choice.device != run.device) => {
+                entry.choices.retain(|choice| choice.device != run.device);
+                End::Stopped { progressed: false, was_reset: false }
+            }
+            Ending::Failed(error) | Ending::NoRoom(error) => {
+                entry.result = Some(Err(error));
+                End::Failed
+            }
+            Ending::Stopped { progressed, .. } => {
+                End::Stopped { progressed, was_reset: measured.report.was_reset }
+            }
+        };
+        if matches!(end, End::Stopped { .. }) {
+            self.place(task);
+        }
+        self.handle(Event::Ended { task, launch: run.launch, end });
+    }
+}

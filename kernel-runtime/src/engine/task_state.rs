@@ -1,0 +1,113 @@
+//! What a task's handle and the engine share.
+
+use super::slot::Run;
+use crate::sync::Watched;
+use crate::{Error, Progress, Stats};
+use kernel_scheduler::{LaunchId, TaskId};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
+use std::task::Waker;
+use std::time::Instant;
+
+pub(crate) struct TaskState {
+    pub id: TaskId,
+    pub record: Watched<Record>,
+    /// The contexts of its steps. Locked for the whole of a run.
+    pub contexts: Mutex<Vec<u64>>,
+    /// Held for the whole of a suspension, resumption or snapshot, so that none undoes another.
+    pub steering: Mutex<()>,
+    /// Held while a snapshot reads its buffers, which a cancellation would hand on to later tasks.
+    pub reading: Mutex<()>,
+}
+
+/// The part that waiters watch. It may be locked while the engine's core is, but not the other way round.
+pub(crate) struct Record {
+    /// The bits of the return value, or why there is none.
+    pub result: Option<Result<Vec<u64>, Error>>,
+    pub hold: Hold,
+    pub stats: Stats,
+    /// As of the last stop.
+    pub progress: Progress,
+    /// The device that it last ran on.
+    pub device: Option<usize>,
+    /// When it last had to give up a slot, or else was submitted; `None` while it has one, and once it is over.
+    pub waiting_since: Option<Instant>,
+    pub waker: Option<Waker>,
+    /// For work that its submitter carries out itself.
+    pub(super) turn: Option<Turn>,
+}
+
+/// Whether its owner holds a task back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Hold {
+    Free,
+    Requested,
+    /// Suspended while earlier tasks still use its buffers.
+    Blocked,
+    Suspended,
+}
+
+pub(super) enum Turn {
+    Host(LaunchId),
+    Run(Run),
+}
+
+impl TaskState {
+    pub(super) fn new(id: TaskId, contexts: Vec<u64>, now: Instant) -> Self {
+        let record = Record {
+            result: None,
+            hold: Hold::Free,
+            stats: Stats::default(),
+            progress: Progress::default(),
+            device: None,
+            waiting_since: Some(now),
+            waker: None,
+            turn: None,
+        };
+        Self {
+            id,
+            record: Watched::new(record),
+            contexts: Mutex::new(contexts),
+            steering: Mutex::new(()),
+            reading: Mutex::new(()),
+        }
+    }
+
+    pub(crate) fn wait(&self) -> Result<Vec<u64>, Error> {
+        self.record.wait_for(|record| record.result.clone())
+    }
+
+    /// Tells waiters that the record has changed. It may run an executor's code, so the caller holds no lock.
+    pub(super) fn wake(&self) {
+        let waker = {
+            let mut record = self.record.lock();
+            if record.result.is_some() { record.waker.take() } else { None }
+        };
+        self.record.notify();
+        if let Some(waker) = waker {
+            // An executor's panic has been printed, and must not end a slot's thread.
+            let _ = catch_unwind(AssertUnwindSafe(|| waker.wake()));
+        }
+    }
+}
+
+impl Record {
+    /// Ends the present wait, if there is one, and returns when it began.
+    pub(super) fn end_wait(&mut self, now: Instant) -> Option<Instant> {
+        let began = self.waiting_since.take()?;
+        self.stats.waiting += now.saturating_duration_since(began);
+        Some(began)
+    }
+
+    /// Gives the task its result, unless it has one.
+    pub(super) fn settle(&mut self, result: Result<Vec<u64>, Error>, now: Instant) {
+        if self.result.is_none() {
+            self.end_wait(now);
+            if result.is_ok() {
+                let total = self.progress.total.max(1);
+                self.progress = Progress { finished: total, total };
+            }
+            self.result = Some(result);
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! How a generated `NAME_task` function makes its launch.
+
+use crate::kernel::Kernel;
+use crate::work::{Step, Work};
+use crate::{Buffer, Element, Launch, View2, ViewMut2};
+use kernel_abi::ParameterKind;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+/// Gathers one argument for each of a kernel's parameters, in order.
+///
+/// It panics on an argument of the wrong kind or element size, which generated code never passes.
+#[must_use]
+pub struct LaunchBuilder<'a> {
+    work: Work,
+    step: Step,
+    buffers: PhantomData<&'a ()>,
+}
+
+impl<'a> LaunchBuilder<'a> {
+    /// Begins with no arguments.
+    pub fn new(kernel: &'static Kernel) -> Self {
+        let count = kernel.info().parameters.len();
+        let step = Step { kernel, arguments: Vec::with_capacity(count), buffers: Vec::with_capacity(count) };
+        Self { work: Work::default(), step, buffers: PhantomData }
+    }
+
+    /// Passes a scalar's bits. Those above its width are ignored.
+    pub fn scalar(mut self, bits: u64) -> Self {
+        let ParameterKind::Scalar { ty, .. } = self.next_kind() else { panic!("the parameter is a buffer") };
+        self.step.arguments.push(bits & ty.mask());
+        self.step.buffers.push(None);
+        self
+    }
+
+    /// Passes a buffer for a `&[T]`.
+    pub fn buffer<T: Element>(self, buffer: &'a Buffer<T>) -> Self {
+        self.any_buffer(buffer, false)
+    }
+
+    /// Passes a buffer for a `&mut [T]`.
+    pub fn buffer_mut<T: Element>(self, buffer: &'a mut Buffer<T>) -> Self {
+        self.any_buffer(buffer, true)
+    }
+
+    /// Passes a buffer, its rows and its columns.
+    pub fn view<T: Element>(self, view: View2<'a, T>) -> Self {
+        self.buffer(view.buffer).scalar(view.rows as u64).scalar(view.columns as u64)
+    }
+
+    /// Passes a buffer that the kernel may change, its rows and its columns.
+    pub fn view_mut<T: Element>(self, view: ViewMut2<'a, T>) -> Self {
+        self.buffer_mut(view.buffer).scalar(view.rows as u64).scalar(view.columns as u64)
+    }
+
+    /// Ends the list. `decode` is given the bits of the return value's scalars.
+    pub fn finish<R>(mut self, decode: fn(&[u64]) -> R) -> Launch<'a, R> {
+        assert_eq!(
+            self.step.arguments.len(),
+            self.step.kernel.info().parameters.len(),
+            "arguments are missing"
+        );
+        self.work.steps = vec![self.step];
+        Launch::new(Arc::new(self.work), decode)
+    }
+
+    fn any_buffer<T: Element>(mut self, buffer: &Buffer<T>, mutable: bool) -> Self {
+        assert_eq!(self.next_kind(), ParameterKind::Buffer { element_bytes: size_of::<T>() as u32, mutable });
+        self.step.arguments.push(buffer.len() as u64);
+        self.step.buffers.push(Some(self.work.add_buffer(&buffer.storage, mutable)));
+        self
+    }
+
+    fn next_kind(&self) -> ParameterKind {
+        self.step.kernel.info().parameters[self.step.arguments.len()].kind
+    }
+}

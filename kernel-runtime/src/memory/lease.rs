@@ -1,0 +1,177 @@
+//! Using a buffer: bringing it to a place, and reading and writing it from the host.
+
+use super::eviction;
+use super::link::{Interrupted, Pace};
+use super::place::HOST;
+use super::storage::{Replica, Storage};
+use crate::Error;
+use crate::device::backend::Memory;
+use crate::sync::lock;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
+
+/// One user's hold on a buffer's copy in one place, which keeps it from being evicted.
+pub(crate) struct Lease<'a> {
+    storage: &'a Arc<Storage>,
+    place: usize,
+    replica: Option<Arc<Replica>>,
+    /// Whether this lease allocated the host's copy, which is then known to be zeros.
+    is_fresh: bool,
+}
+
+impl<'a> Lease<'a> {
+    pub(crate) fn new(storage: &'a Arc<Storage>, place: usize) -> Self {
+        // Counted before the lock is taken, so that an eviction gives up after its current chunk.
+        storage.users.fetch_add(1, Ordering::AcqRel);
+        storage.last_use.store(storage.heap.tick(), Ordering::Relaxed);
+        let replica = lock(&storage.replicas)[place].clone();
+        Self { storage, place, replica, is_fresh: false }
+    }
+
+    /// A lease on a current copy, wherever that is. It has no memory if the buffer is all zeros.
+    pub(crate) fn for_reading(storage: &'a Arc<Storage>) -> Result<Self, Error> {
+        let mut lease = Self::new(storage, HOST);
+        let replicas = lock(&storage.replicas);
+        match storage.sources().next() {
+            Some(source) => (lease.place, lease.replica) = (source, replicas[source].clone()),
+            None if storage.is_zeros() => lease.replica = None,
+            None => {
+                let mut places = storage.heap.places.iter().enumerate();
+                let lost =
+                    places.find_map(|(index, place)| place.lost().filter(|_| storage.is_current(index)));
+                return Err(lost.expect("only a loss leaves no current copy").clone());
+            }
+        }
+        Ok(lease)
+    }
+
+    /// Replaces all of a buffer through `write`, where its last task used it if it still has memory there.
+    pub(crate) fn overwrite(
+        storage: &'a Arc<Storage>,
+        pace: Pace<'_>,
+        write: impl FnOnce(&Self) -> Result<(), Interrupted>,
+    ) -> Result<(), Interrupted> {
+        let mut lease =
+            Self::new(storage, storage.home.unwrap_or(storage.last_place.load(Ordering::Relaxed)));
+        if lease.replica.is_none() || storage.heap.places[lease.place].lost().is_some() {
+            lease = Self::new(storage, HOST);
+        }
+        lease.allocate(pace)?;
+        lease.begin_writing();
+        storage.clear_poison();
+        write(&lease).inspect_err(|interrupted| {
+            if let Interrupted::Failed(error) = interrupted {
+                storage.poison(error);
+            }
+        })
+    }
+
+    /// The memory, once [`Self::fetch`] has succeeded.
+    pub(crate) fn memory(&self) -> &dyn Memory {
+        &*self.replica.as_ref().expect("the buffer has been fetched").memory
+    }
+
+    /// Whether the copy can be used as it is.
+    pub(crate) fn is_ready(&self) -> bool {
+        self.replica.is_some() && self.storage.is_current(self.place)
+    }
+
+    /// Makes the other copies stale, before this one is changed.
+    pub(crate) fn begin_writing(&self) {
+        self.storage.set_only_current(self.place);
+    }
+
+    /// Records that a task runs on this copy.
+    pub(crate) fn mark_used(&self) {
+        self.storage.last_place.store(self.place, Ordering::Relaxed);
+    }
+
+    /// Brings the copy up to date, and returns how many bytes of transfer that called for.
+    pub(crate) fn fetch(&mut self, pace: Pace<'_>) -> Result<usize, Interrupted> {
+        let (storage, place) = (self.storage, self.place);
+        let replica = self.allocate(pace)?;
+        if storage.is_current(place) {
+            return Ok(0);
+        }
+        if storage.is_zeros() {
+            let _filling = lock(&replica.filled);
+            if !storage.is_current(place) && !self.is_fresh {
+                storage.heap.places[place].call(|| replica.memory.clear())?;
+            }
+            storage.set_current(place);
+            return Ok(0);
+        }
+        // Devices exchange data through the host.
+        let mut other = if place == HOST { Self::for_reading(storage)? } else { Self::new(storage, HOST) };
+        let earlier_bytes = if place == HOST { 0 } else { other.fetch(pace)? };
+        let other_replica = other.replica.as_deref().expect("a source has memory");
+        let (host, remote) = match place {
+            HOST => (&*replica, (other.place, other_replica)),
+            _ => (other_replica, (place, &*replica)),
+        };
+        let transfer = storage.heap.places[remote.0].link.begin(pace);
+        while !storage.is_current(place) {
+            transfer.give_way()?;
+            storage.copy_chunk(host, remote, place, pace.chunk_bytes())?;
+        }
+        Ok(earlier_bytes + storage.bytes)
+    }
+
+    /// Copies to the host from a lease [`Self::for_reading`].
+    pub(crate) fn read(&self, offset: usize, bytes: &mut [u8], pace: Pace<'_>) -> Result<(), Interrupted> {
+        let Some(replica) = &self.replica else {
+            bytes.fill(0);
+            return Ok(());
+        };
+        self.in_chunks(bytes.len(), pace, |chunk| {
+            replica.memory.read(offset + chunk.start, &mut bytes[chunk])
+        })
+    }
+
+    /// Copies from the host, within [`Self::overwrite`].
+    pub(crate) fn write(&self, offset: usize, bytes: &[u8], pace: Pace<'_>) -> Result<(), Interrupted> {
+        self.in_chunks(bytes.len(), pace, |chunk| self.memory().write(offset + chunk.start, &bytes[chunk]))
+    }
+
+    fn in_chunks(
+        &self,
+        bytes: usize,
+        pace: Pace<'_>,
+        mut copy: impl FnMut(std::ops::Range<usize>) -> Result<(), Error>,
+    ) -> Result<(), Interrupted> {
+        if self.place == HOST {
+            return Ok(copy(0..bytes)?);
+        }
+        let place = &self.storage.heap.places[self.place];
+        let transfer = place.link.begin(pace);
+        for start in (0..bytes).step_by(pace.chunk_bytes()) {
+            let chunk = start..bytes.min(start + pace.chunk_bytes());
+            transfer.give_way()?;
+            place.link.measure(chunk.len(), || place.call(|| copy(chunk)))?;
+        }
+        Ok(())
+    }
+
+    fn allocate(&mut self, pace: Pace<'_>) -> Result<Arc<Replica>, Interrupted> {
+        if let Some(replica) = &self.replica {
+            return Ok(replica.clone());
+        }
+        let storage = self.storage;
+        let memory = eviction::allocate(&storage.heap, self.place, storage.capacity, pace)?;
+        let new = Arc::new(Replica { memory, filled: Mutex::new(0) });
+        // Another reader may have been quicker.
+        let replica = lock(&storage.replicas)[self.place].get_or_insert_with(|| new.clone()).clone();
+        self.is_fresh = self.place == HOST && Arc::ptr_eq(&replica, &new);
+        if self.place != HOST && !storage.is_resident.swap(true, Ordering::Relaxed) {
+            lock(&storage.heap.residents).insert(storage.id, Arc::downgrade(storage));
+        }
+        Ok(self.replica.insert(replica).clone())
+    }
+}
+
+impl Drop for Lease<'_> {
+    fn drop(&mut self) {
+        self.replica = None;
+        self.storage.users.fetch_sub(1, Ordering::AcqRel);
+    }
+}

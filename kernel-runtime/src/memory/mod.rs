@@ -1,0 +1,13 @@
+//! Where each buffer's bytes are, and how they move. Nothing here knows of tasks: the engine makes sure that a
+//! buffer's writer is its only user.
+
+mod eviction;
+mod lease;
+mod link;
+mod place;
+mod storage;
+
+pub(crate) use lease::Lease;
+pub(crate) use link::{Interrupted, Pace};
+pub(crate) use place::{HOST, Place};
+pub(crate) use storage::{Heap, Storage};

@@ -1,0 +1,119 @@
+//! `KERNEL_PRINT`: a kernel's compiled forms and its launches, on standard error.
+
+use crate::Error;
+use crate::kernel::Kernel;
+use crate::sync::lock;
+use crate::work::{Step, Work};
+use kernel_abi::ParameterKind;
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::sync::{LazyLock, Mutex};
+
+/// Something that can be printed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Topic {
+    Ir,
+    Spirv,
+    Hls,
+    Launch,
+}
+
+static TOPICS: LazyLock<Result<Vec<Topic>, Error>> =
+    LazyLock::new(|| parse(&std::env::var_os("KERNEL_PRINT").unwrap_or_default().to_string_lossy()));
+
+fn parse(list: &str) -> Result<Vec<Topic>, Error> {
+    let topic = |item: &str| match &*item.to_ascii_lowercase() {
+        "ir" => Ok(Topic::Ir),
+        "spirv" | "spir-v" => Ok(Topic::Spirv),
+        "hls" => Ok(Topic::Hls),
+        "launch" => Ok(Topic::Launch),
+        _ => Err(Error::usage(format!(
+            "KERNEL_PRINT has `{item}`, but it takes a comma list of ir, spirv, hls, launch"
+        ))),
+    };
+    list.split(',').map(str::trim).filter(|item| !item.is_empty()).map(topic).collect()
+}
+
+pub(crate) fn check_setting() -> Result<(), Error> {
+    TOPICS.as_ref().map(drop).map_err(Error::clone)
+}
+
+fn topics() -> &'static [Topic] {
+    TOPICS.as_deref().unwrap_or_default()
+}
+
+pub(crate) fn wanted(topic: Topic) -> bool {
+    topics().contains(&topic)
+}
+
+/// Prints a line. Unlike `eprintln!`, it does not panic once standard error is closed.
+pub(crate) fn line(text: std::fmt::Arguments<'_>) {
+    let _ = writeln!(std::io::stderr().lock(), "{text}");
+}
+
+/// Prints each wanted form of each kernel, once in a process. `kind` is the device's, and chooses the SPIR-V flavour.
+pub(crate) fn code(work: &Work, kind: &str) {
+    static PRINTED: Mutex<BTreeSet<(usize, &str)>> = Mutex::new(BTreeSet::new());
+    for (&topic, step) in topics().iter().flat_map(|topic| work.steps.iter().map(move |step| (topic, step))) {
+        let (title, text): (_, fn(&'static Kernel) -> String) = match topic {
+            Topic::Ir => ("IR", ir),
+            Topic::Spirv if kind == "level-zero" => {
+                ("SPIR-V for Level Zero", |kernel| spirv(kernel.code.level_zero))
+            }
+            Topic::Spirv => ("SPIR-V for Vulkan", |kernel| spirv(kernel.code.vulkan)),
+            Topic::Hls => ("HLS C", hls),
+            Topic::Launch => continue,
+        };
+        if lock(&PRINTED).insert((std::ptr::from_ref(step.kernel).addr(), title)) {
+            line(format_args!(
+                "== {title} of `{}` ==\n{}",
+                step.kernel.info().name,
+                text(step.kernel).trim_end()
+            ));
+        }
+    }
+}
+
+fn ir(_kernel: &Kernel) -> String {
+    String::new() // IR
+}
+
+fn spirv(module: &[u8]) -> String {
+    use rspirv::binary::Disassemble;
+    // The parser reads the bytes as words, so they must be aligned.
+    let words: Vec<u32> = module.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)).collect();
+    rspirv::dr::load_words(words)
+        .map_or_else(|error| format!("unreadable: {error}"), |module| module.disassemble())
+}
+
+fn hls(_kernel: &'static Kernel) -> String {
+    "kernel-runtime was built without its `fpga` feature".into() // HLS
+}
+
+/// Prints a launch with its arguments, if launches are wanted.
+pub(crate) fn launch(work: &Work, device: &str, slot: usize, priority: u8, is_resumed: bool) {
+    if wanted(Topic::Launch) {
+        let verb = if is_resumed { "resume" } else { "launch" };
+        for step in &work.steps {
+            let call = call(step, |_, length| format!("[{length} elements]"));
+            line(format_args!("{verb} {call} on {device}, slot {slot}, priority {priority}"));
+        }
+    }
+}
+
+/// A step as a call with named arguments. `buffer` shows a buffer, given its index in the work and its length.
+pub(crate) fn call(step: &Step, buffer: impl Fn(usize, u64) -> String) -> String {
+    let info = step.kernel.info();
+    let argument = |(index, parameter): (usize, &kernel_abi::Parameter)| {
+        let value = match (parameter.kind, step.buffers[index]) {
+            (ParameterKind::Scalar { ty, .. }, _) => ty.format(step.arguments[index]),
+            (ParameterKind::Buffer { mutable, .. }, used) => {
+                let text = buffer(used.expect("a buffer parameter has a buffer"), step.arguments[index]);
+                format!("{}{text}", if mutable { "&mut " } else { "&" })
+            }
+        };
+        format!("{}: {value}", parameter.name)
+    };
+    let arguments: Vec<String> = info.parameters.iter().enumerate().map(argument).collect();
+    format!("{}({})", info.name, arguments.join(", "))
+}

@@ -1,0 +1,109 @@
+//! Locking and waiting that spin briefly first, because waking a sleeping thread can cost more than a whole launch.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError, TryLockError};
+use std::time::{Duration, Instant};
+
+/// How long a waiter spins, and how often it offers its core to others meanwhile.
+static SPIN: LazyLock<(Duration, Duration)> =
+    LazyLock::new(|| match std::thread::available_parallelism().map_or(1, usize::from) {
+        1..=3 => (Duration::from_micros(60), Duration::ZERO),
+        _ => (Duration::from_micros(600), Duration::from_micros(40)),
+    });
+
+/// Locks a mutex whose data no panic can leave half changed.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    for _ in 0..200 {
+        match mutex.try_lock() {
+            Ok(guard) => return guard,
+            Err(TryLockError::Poisoned(poisoned)) => return poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => (0..4).for_each(|_| std::hint::spin_loop()),
+        }
+    }
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A value whose changes threads can wait for.
+#[derive(Debug, Default)]
+pub(crate) struct Watched<T> {
+    value: Mutex<T>,
+    version: AtomicU32,
+    /// Changed only with the value locked, so whoever changed the value afterwards sees it.
+    sleepers: AtomicU32,
+    changed: Condvar,
+}
+
+impl<T> Watched<T> {
+    pub(crate) fn new(value: T) -> Self {
+        let zero = AtomicU32::default;
+        Self { value: Mutex::new(value), version: zero(), sleepers: zero(), changed: Condvar::new() }
+    }
+
+    /// The value. A change that waiters care about must be followed by [`Self::notify`].
+    pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
+        lock(&self.value)
+    }
+
+    pub(crate) fn notify(&self) {
+        self.version.fetch_add(1, Ordering::Release);
+        if self.sleepers.load(Ordering::Relaxed) != 0 {
+            self.changed.notify_all();
+        }
+    }
+
+    /// Waits until `ready` gives a result.
+    pub(crate) fn wait_for<R>(&self, mut ready: impl FnMut(&mut T) -> Option<R>) -> R {
+        let mut began = None;
+        loop {
+            let version = self.version.load(Ordering::Acquire);
+            if let Some(result) = ready(&mut self.lock()) {
+                return result;
+            }
+            if !self.spin_past(version, *began.get_or_insert_with(Instant::now)) {
+                break;
+            }
+        }
+        let mut value = self.lock();
+        loop {
+            if let Some(result) = ready(&mut value) {
+                return result;
+            }
+            value = self.sleep(value, None);
+        }
+    }
+
+    /// Sleeps until a notification, the timeout, or for no reason.
+    pub(crate) fn sleep<'a>(&self, value: MutexGuard<'a, T>, timeout: Option<Duration>) -> MutexGuard<'a, T> {
+        self.sleepers.fetch_add(1, Ordering::Relaxed);
+        let value = match timeout {
+            Some(timeout) => {
+                self.changed.wait_timeout(value, timeout).unwrap_or_else(PoisonError::into_inner).0
+            }
+            None => self.changed.wait(value).unwrap_or_else(PoisonError::into_inner),
+        };
+        self.sleepers.fetch_sub(1, Ordering::Relaxed);
+        value
+    }
+
+    /// Whether a notification came before the time for spinning ran out.
+    fn spin_past(&self, version: u32, began: Instant) -> bool {
+        let (limit, yield_interval) = *SPIN;
+        let mut next_yield = yield_interval;
+        loop {
+            for _ in 0..32 {
+                if self.version.load(Ordering::Acquire) != version {
+                    return true;
+                }
+                std::hint::spin_loop();
+            }
+            let spun = began.elapsed();
+            if spun > limit {
+                return false;
+            }
+            if spun >= next_yield {
+                std::thread::yield_now();
+                next_yield = spun + yield_interval;
+            }
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! What a task does: kernels with their arguments, in order.
+
+use crate::kernel::Kernel;
+use crate::memory::Storage;
+use kernel_abi::context;
+use std::sync::Arc;
+
+/// One kernel and its arguments.
+#[derive(Clone)]
+pub(crate) struct Step {
+    pub kernel: &'static Kernel,
+    /// One for each parameter.
+    pub arguments: Vec<u64>,
+    /// One for each parameter: an index into [`Work::buffers`], or `None` for a scalar.
+    pub buffers: Vec<Option<usize>>,
+}
+
+impl Step {
+    pub(crate) fn context_words(&self) -> usize {
+        self.kernel.info().context.bytes as usize / 8
+    }
+}
+
+/// A buffer that some step uses.
+#[derive(Clone)]
+pub(crate) struct BufferUse {
+    pub storage: Arc<Storage>,
+    pub writes: bool,
+}
+
+/// The one step of a plain launch, or all those of a graph. Their contexts lie end to end in one block of words.
+#[derive(Clone, Default)]
+pub(crate) struct Work {
+    pub steps: Vec<Step>,
+    /// Each buffer once.
+    pub buffers: Vec<BufferUse>,
+}
+
+impl Work {
+    /// Adds a use of a buffer, and returns its index.
+    pub(crate) fn add_buffer(&mut self, storage: &Arc<Storage>, writes: bool) -> usize {
+        let known = self.buffers.iter().position(|used| Arc::ptr_eq(&used.storage, storage));
+        let index = known.unwrap_or_else(|| {
+            self.buffers.push(BufferUse { storage: storage.clone(), writes });
+            self.buffers.len() - 1
+        });
+        self.buffers[index].writes |= writes;
+        index
+    }
+
+    /// Adds a copy of `other`'s steps at the end.
+    pub(crate) fn append(&mut self, other: &Self) {
+        let indices: Vec<usize> =
+            other.buffers.iter().map(|used| self.add_buffer(&used.storage, used.writes)).collect();
+        for step in &other.steps {
+            let buffers = step.buffers.iter().map(|buffer| buffer.map(|index| indices[index])).collect();
+            self.steps.push(Step { buffers, ..step.clone() });
+        }
+    }
+
+    /// What messages and traces call it.
+    pub(crate) fn name(&self) -> &'static str {
+        match self.steps[..] {
+            [Step { kernel, .. }] => &kernel.info().name,
+            _ => "graph",
+        }
+    }
+
+    /// The contexts at the start.
+    pub(crate) fn new_contexts(&self) -> Vec<u64> {
+        vec![0; self.steps.iter().map(Step::context_words).sum()]
+    }
+
+    /// The first step that is not done, with its context.
+    pub(crate) fn current_step<'a>(&self, contexts: &'a [u64]) -> Option<(&Step, &'a [u8])> {
+        let mut rest = contexts;
+        self.steps.iter().find_map(|step| {
+            let words = rest.split_off(..step.context_words()).expect("each step has a context");
+            let bytes = crate::element::bytes_of(words);
+            (context::position(bytes) != context::DONE).then_some((step, bytes))
+        })
+    }
+
+    /// The bits of what a finished plain launch returned.
+    pub(crate) fn results(&self, contexts: &[u64]) -> Vec<u64> {
+        let [step] = &self.steps[..] else { return Vec::new() };
+        let (layout, bytes) = (&step.kernel.info().context, crate::element::bytes_of(contexts));
+        let slots = layout.results.iter().map(|&slot| &layout.slots[slot as usize]);
+        slots.map(|slot| context::read_scalar(bytes, slot.offset, slot.ty)).collect()
+    }
+
+    /// The name of the first parameter that a buffer is passed as.
+    pub(crate) fn buffer_name(&self, index: usize) -> &'static str {
+        let name_in = |step: &Step| {
+            let parameter = step.buffers.iter().position(|&buffer| buffer == Some(index))?;
+            Some(&*step.kernel.info().parameters[parameter].name)
+        };
+        self.steps.iter().find_map(name_in).expect("each buffer is some step's argument")
+    }
+}
