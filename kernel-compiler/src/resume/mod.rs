@@ -1,52 +1,123 @@
 //! Stopping and resuming: from a source kernel to code that saves and restores its context.
-#![allow(unused, missing_docs)]
-mod effects;
-pub(crate) use effects::for_each_accessed;
+//!
+//! One analysis serves every device, so that all agree on the context:
+//!
+//! 1. `nests` merges nested parallel loops, and `checkpoints` puts the stop points in standard places.
+//! 2. `fixed` finds the variables that can be computed again, and `liveness` those that must be saved.
+//! 3. `analysis` numbers the points and lays out the slots, and `identity` hashes the kernel with that layout.
+//!
+//! Snapshots depend on all three. A change to what they give must come with a new `identity::VERSION`.
+//!
+//! The rest may change freely: `thin` decides which points poll, `structure` adds the paths that lead back to each
+//! point, `transfer` makes the loads and stores of the context, and `outline` cuts out the parallel loops. Between
+//! `analysis` and `structure`, a point is marked by a bare `Commit` of its position.
 
-use crate::ir::{ArrayId, Function, Kernel, PointerWidth, Program, VariableId};
+mod analysis;
+mod checkpoints;
+mod effects;
+mod fixed;
+mod flow;
+mod identity;
+mod liveness;
+mod nests;
+mod outline;
+mod renumber;
+mod replay;
+mod sequential;
+mod steering;
+mod structure;
+mod thin;
+mod transfer;
+
+pub(crate) use effects::{for_each_accessed, for_each_read};
+pub use liveness::{State, changing_state, live_state};
+
+use crate::ir::{Function, Kernel, PointerWidth, Program};
+use analysis::Analysis;
 use kernel_abi::KernelInfo;
 
+/// How [`whole`] makes a kernel stop.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Options {
+    /// What happens at a stop point.
     pub stopping: Stopping,
+    /// Whether every point polls every time, even in a cheap inner loop.
     pub poll_everywhere: bool,
 }
 
+/// What code does at a stop point.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Stopping {
+    /// Nothing. The code never reads the context, and always runs from the start.
     Never,
+    /// It polls, and if asked to stop it saves, commits and returns.
     #[default]
     Cooperative,
+    /// It saves and commits, so that it may be reset at any time. Then it polls, and returns if asked to stop.
     Reset,
 }
 
+/// A resumable kernel as one sequential function, for FPGAs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Whole {
+    /// The same as in the kernel's [`Program`].
     pub info: KernelInfo,
+    /// As in [`Kernel`].
     pub width: PointerWidth,
+    /// As in [`Kernel`].
     pub fast_math: bool,
+    /// Runs from the context's position until it stops or commits `DONE`. It has no results, `Parallel`, `Reduce`
+    /// or `Update`. All its loads from the context come before its first store there, only `Commit` sets the
+    /// position, and each `Commit` follows stores to all the slots that are live at its position.
     pub function: Function,
+    /// Whether running again from the last commit gives the right result, wherever the run was cut short.
     pub safe_to_replay: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct State {
-    pub variables: Vec<VariableId>,
-    pub arrays: Vec<ArrayId>,
+/// What the runtime is told about a kernel.
+pub fn info(kernel: &Kernel) -> KernelInfo {
+    Analysis::of(kernel).info
 }
 
+/// Splits a kernel at its parallel loops, for the CPU and GPUs.
 pub fn program(kernel: &Kernel) -> Program {
-    todo!()
+    split(kernel, false)
 }
+
+/// As [`program`], but every point in sequential code polls every time.
+pub fn program_polling_everywhere(kernel: &Kernel) -> Program {
+    split(kernel, true)
+}
+
+fn split(kernel: &Kernel, poll_everywhere: bool) -> Program {
+    let analysis = Analysis::of(kernel);
+    let mut function = analysis.function.clone();
+    let periods = thin::thin(&mut function, poll_everywhere);
+    Program {
+        width: kernel.width,
+        fast_math: kernel.fast_math,
+        sequential: structure::resumable(&analysis, function, Stopping::Cooperative, &periods),
+        on_host: steering::on_host(&analysis),
+        loops: outline::parallel_loops(&analysis),
+        info: analysis.info,
+    }
+}
+
+/// Makes a kernel one sequential function.
 pub fn whole(kernel: &Kernel, options: Options) -> Whole {
-    todo!()
-}
-pub fn info(kernel: &Kernel) -> KernelInfo {
-    todo!()
-}
-pub fn live_state(function: &Function) -> State {
-    todo!()
-}
-pub fn changing_state(function: &Function) -> State {
-    todo!()
+    let analysis = Analysis::of(kernel);
+    let mut function = analysis.function.clone();
+    sequential::flatten(&mut function.body, &|label| analysis.head_position(label));
+    if options.stopping == Stopping::Never {
+        checkpoints::remove_marks(&mut function.body);
+    }
+    let periods = thin::thin(&mut function, options.poll_everywhere);
+    let commits = |position| options.stopping == Stopping::Reset && !periods.contains_key(&position);
+    Whole {
+        width: kernel.width,
+        fast_math: kernel.fast_math,
+        safe_to_replay: replay::is_safe(&function.body, kernel.parameters.len(), commits),
+        function: structure::resumable(&analysis, function, options.stopping, &periods),
+        info: analysis.info,
+    }
 }
