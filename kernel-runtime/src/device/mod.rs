@@ -2,5 +2,9 @@
 
 pub(crate) mod backend;
 pub(crate) mod cpu;
+#[cfg(any(feature = "vulkan", feature = "level-zero"))]
+mod gpu;
 pub(crate) mod host_memory;
 pub(crate) mod select;
+#[cfg(feature = "vulkan")]
+pub(crate) mod vulkan;

@@ -1,0 +1,170 @@
+//! The code cache in memory: each kernel's pipelines, compiled on first need for each specialisation.
+
+use super::disk_cache::{DiskCache, digest};
+use super::driver::{Driver, Pipelines, Source};
+use super::lock;
+use super::requirements::Requirements;
+use crate::Error;
+use crate::kernel::Kernel;
+use kernel_abi::ParameterKind;
+use kernel_abi::gpu::{GpuProgram, specialization};
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock};
+
+/// The most specialisations of one kernel that stay in memory.
+const MOST_VARIANTS: usize = 256;
+
+pub(super) struct CodeCache {
+    driver: Arc<dyn Driver>,
+    disk: Option<DiskCache>,
+    /// The specialisation constants that describe the device's arithmetic and are 1.
+    traits: Vec<u32>,
+    /// By the kernel's address.
+    kernels: Mutex<HashMap<usize, Known>>,
+}
+
+struct Known {
+    program: Arc<GpuProgram>,
+    requirements: Requirements,
+    /// The most recently used is last.
+    variants: Vec<Arc<Variant>>,
+}
+
+/// A kernel with values for its specialisation constants.
+pub(super) struct Variant {
+    kernel: &'static Kernel,
+    pub program: Arc<GpuProgram>,
+    constants: Vec<(u32, u32)>,
+    /// One for each entry point, or one for all where the driver compiles whole modules.
+    units: Vec<Unit>,
+}
+
+#[derive(Default)]
+struct Unit {
+    pipelines: OnceLock<Box<dyn Pipelines>>,
+    compiling: Mutex<()>,
+}
+
+impl CodeCache {
+    pub fn new(driver: Arc<dyn Driver>, folder: Option<PathBuf>, traits: Vec<u32>) -> Self {
+        Self { driver, disk: folder.map(DiskCache::new), traits, kernels: Mutex::default() }
+    }
+
+    fn with_known<T>(&self, kernel: &'static Kernel, work: impl FnOnce(&mut Known) -> T) -> T {
+        let mut kernels = lock(&self.kernels);
+        work(kernels.entry(std::ptr::from_ref(kernel).addr()).or_insert_with(|| Known {
+            program: Arc::new(kernel_abi::decode(kernel.code.gpu)),
+            requirements: Requirements::read(self.driver.module(kernel)),
+            variants: Vec::new(),
+        }))
+    }
+
+    pub fn check(&self, kernel: &'static Kernel) -> Result<(), Error> {
+        let facts = self.driver.facts();
+        match self.with_known(kernel, |known| known.requirements.unmet(&known.program.entries, facts)) {
+            Some(reason) => {
+                Err(Error::Unsupported { kernel: kernel.info().name.clone(), device: facts.name(), reason })
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The kernel as specialised by `arguments`. Its pipelines live at least as long as the result.
+    pub fn variant(&self, kernel: &'static Kernel, arguments: &[u64]) -> Arc<Variant> {
+        self.with_known(kernel, |known| {
+            let declared = |(id, _): &(u32, u32)| known.requirements.constants.contains(id);
+            let traits = self.traits.iter().map(|&id| (id, 1));
+            let constants: Vec<_> =
+                specialized_words(kernel, arguments).chain(traits).filter(declared).collect();
+            let variant = match known.variants.iter().rposition(|variant| variant.constants == constants) {
+                Some(index) => known.variants.remove(index),
+                None => {
+                    let whole = self.driver.facts().compiles_whole_modules;
+                    let units = if whole { 1 } else { known.program.entries.len() };
+                    let units = (0..units).map(|_| Unit::default()).collect();
+                    Arc::new(Variant { kernel, program: known.program.clone(), constants, units })
+                }
+            };
+            if known.variants.len() == MOST_VARIANTS {
+                known.variants.remove(0);
+            }
+            known.variants.push(variant.clone());
+            variant
+        })
+    }
+
+    /// Compiles what a run from the start is likely to need. A loop's general form waits until its guard fails.
+    pub fn install(&self, variant: &Variant) -> Result<(), Error> {
+        let program = &variant.program;
+        let sequential = program.on_host.contains(&false).then_some(0);
+        let loops = program
+            .loops
+            .iter()
+            .map(|forms| forms.fast.as_ref().map_or(&forms.general, |(_, fast)| fast).entry);
+        sequential.into_iter().chain(loops).try_for_each(|entry| self.pipeline(variant, entry).map(drop))
+    }
+
+    /// The driver's handle for an entry point.
+    pub fn pipeline(&self, variant: &Variant, entry: u32) -> Result<u64, Error> {
+        let entries = &variant.program.entries;
+        let size = entries.len() / variant.units.len();
+        let (index, within) = (entry as usize / size, entry as usize % size);
+        let unit = &variant.units[index];
+        if let Some(pipelines) = unit.pipelines.get() {
+            return Ok(pipelines.handle(within));
+        }
+        let _alone = lock(&unit.compiling);
+        if unit.pipelines.get().is_none() {
+            self.check(variant.kernel)?;
+            let module = self.driver.module(variant.kernel);
+            let source =
+                Source { module, entries: &entries[index * size..][..size], constants: &variant.constants };
+            let _ = unit.pipelines.set(self.compile(variant.kernel, &source)?);
+        }
+        self.pipeline(variant, entry)
+    }
+
+    fn compile(&self, kernel: &Kernel, source: &Source<'_>) -> Result<Box<dyn Pipelines>, Error> {
+        let from_source = || {
+            self.driver.compile(source, None).map_err(|error| match error {
+                Error::Device { device, reason } => Error::Device {
+                    device,
+                    reason: format!("compiling kernel `{}`: {reason}", kernel.info().name),
+                },
+                other => other,
+            })
+        };
+        let Some(disk) = &self.disk else { return from_source() };
+        // The module itself is in the key, since another version of the compiler may print the same IR differently.
+        let key = digest(&[
+            &kernel.info().fingerprint.0,
+            source.module,
+            &kernel_abi::encode(&(source.entries, source.constants)),
+            &self.driver.facts().cache_identity,
+        ]);
+        if let Some(pipelines) =
+            disk.load(key).and_then(|saved| self.driver.compile(source, Some(&saved)).ok())
+        {
+            return Ok(pipelines);
+        }
+        let pipelines = from_source()?;
+        if let Some(code) = pipelines.save() {
+            disk.store(key, &code);
+        }
+        Ok(pipelines)
+    }
+}
+
+/// The ids and values of both words of each `#[specialize]` argument.
+fn specialized_words<'a>(kernel: &'a Kernel, arguments: &'a [u64]) -> impl Iterator<Item = (u32, u32)> + 'a {
+    let parameters = kernel.info().parameters.iter().zip(arguments).zip(0..);
+    let words = parameters.filter_map(|((parameter, &argument), index)| match parameter.kind {
+        ParameterKind::Scalar { ty, specialize: true } => {
+            let ([low, high], bits) = (specialization::argument(index), argument & ty.mask());
+            Some([(low, bits as u32), (high, (bits >> 32) as u32)])
+        }
+        _ => None,
+    });
+    words.flatten()
+}

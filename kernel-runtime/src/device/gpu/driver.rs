@@ -1,0 +1,258 @@
+//! The little that Vulkan and Level Zero each supply: blocks of memory, pipelines, and queues of commands.
+
+use super::requirements::Need;
+use crate::Error;
+use crate::kernel::Kernel;
+use kernel_abi::gpu::{DIRECT_INPUT_BYTES, Entry};
+use std::ops::Range;
+use std::ptr::NonNull;
+use std::time::Duration;
+
+/// An open device. Whatever it hands out keeps the device alive.
+pub(crate) trait Driver: Send + Sync {
+    fn facts(&self) -> &Facts;
+
+    /// The kernel's SPIR-V in this driver's flavour.
+    fn module(&self, kernel: &'static Kernel) -> &'static [u8];
+
+    /// One allocation of the driver's, aligned to 256 bytes.
+    fn allocate(&self, bytes: u64, location: Location) -> Result<Block, Error>;
+
+    /// Compiles entry points, quickly if `saved` holds what [`Pipelines::save`] gave for the same source.
+    fn compile(&self, source: &Source<'_>, saved: Option<&[u8]>) -> Result<Box<dyn Pipelines>, Error>;
+
+    /// A queue that holds up to `depth` unfinished batches. It may share the device's engine with other queues.
+    fn queue(&self, purpose: Purpose, depth: usize) -> Result<Box<dyn Queue>, Error>;
+}
+
+/// What is known of a device before anything has run on it.
+#[derive(Clone, Debug)]
+pub(crate) struct Facts {
+    pub kind: &'static str,
+    pub index: usize,
+    pub model: String,
+    /// The driver's name and version.
+    pub driver: String,
+    /// Differs between any two devices or drivers that cannot share compiled code.
+    pub cache_identity: Vec<u8>,
+    /// Whether kernels run on the host's processor, which a waiting thread must then leave to them.
+    pub software: bool,
+    /// The memory that buffers share.
+    pub memory_bytes: u64,
+    pub largest_buffer: u64,
+    /// How many invocations keep the device full.
+    pub resident_invocations: u32,
+    pub largest_group: u32,
+    pub workgroup_bytes: u32,
+    /// What a module may ask for and this device lacks, each with the words that name it.
+    pub missing: Vec<(Need, &'static str)>,
+    /// Whether [`Location::Flag`] exists.
+    pub has_flag_memory: bool,
+    /// Whether a queue for [`Purpose::Stop`] works beside a running dispatch.
+    pub has_transfer_queue: bool,
+    /// Whether compiling one entry point costs as much as compiling all.
+    pub compiles_whole_modules: bool,
+}
+
+impl Facts {
+    /// The device's name in messages.
+    pub fn name(&self) -> String {
+        format!("{}:{}", self.kind, self.index)
+    }
+
+    pub fn lacks(&self, need: Need) -> Option<&'static str> {
+        self.missing.iter().find(|(missing, _)| *missing == need).map(|(_, words)| *words)
+    }
+}
+
+/// A kind of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Location {
+    /// The fastest for kernels. It is mapped only where it is ordinary host memory as well.
+    Device,
+    /// Mapped, and fast for the host to read.
+    Host,
+    /// Mapped so that a running kernel may see what the host writes.
+    Flag,
+}
+
+/// A byte of memory, as commands and kernels name it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Place {
+    /// The driver's handle for the block.
+    pub block: u64,
+    pub offset: u64,
+    /// The byte's device address.
+    pub address: u64,
+}
+
+impl Place {
+    pub fn advanced(self, bytes: u64) -> Self {
+        Self { block: self.block, offset: self.offset + bytes, address: self.address + bytes }
+    }
+}
+
+/// The driver's side of a [`Block`]. Dropping it frees the memory.
+pub(crate) trait Allocation: Send + Sync {
+    /// Makes the host's writes visible to later batches.
+    fn flush(&self, _bytes: Range<u64>) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Makes the writes of finished batches visible to the host.
+    fn invalidate(&self, _bytes: Range<u64>) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+/// One allocation of the driver's.
+pub(crate) struct Block {
+    pub place: Place,
+    pub bytes: u64,
+    mapping: Option<NonNull<u8>>,
+    allocation: Box<dyn Allocation>,
+}
+
+// SAFETY: a mapping belongs to no thread, and its users keep conflicting accesses apart.
+unsafe impl Send for Block {}
+// SAFETY: as above.
+unsafe impl Sync for Block {}
+
+impl Block {
+    /// # Safety
+    ///
+    /// `mapping` is null, or aligned and valid for `bytes` bytes while `allocation` lives.
+    pub unsafe fn new(place: Place, bytes: u64, mapping: *mut u8, allocation: Box<dyn Allocation>) -> Self {
+        Self { place, bytes, mapping: NonNull::new(mapping), allocation }
+    }
+
+    pub fn is_mapped(&self) -> bool {
+        self.mapping.is_some()
+    }
+
+    fn pointer(&self, offset: u64, length: usize) -> *mut u8 {
+        assert!(offset + length as u64 <= self.bytes, "an access lies within its block");
+        self.mapping.expect("the host touches only mapped blocks").as_ptr().wrapping_add(offset as usize)
+    }
+
+    /// Copies into bytes that no unfinished batch and no other thread uses.
+    pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<(), Error> {
+        // SAFETY: `pointer` checks the range, and no reference into a mapping is ever made.
+        unsafe { self.pointer(offset, bytes.len()).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        self.allocation.flush(offset..offset + bytes.len() as u64)
+    }
+
+    /// Sets bytes to zero, as [`Self::write`] would.
+    pub fn zero(&self, offset: u64, length: usize) -> Result<(), Error> {
+        // SAFETY: as in `write`.
+        unsafe { self.pointer(offset, length).write_bytes(0, length) };
+        self.allocation.flush(offset..offset + length as u64)
+    }
+
+    /// Copies from bytes that no unfinished batch and no other thread writes.
+    pub fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<(), Error> {
+        self.allocation.invalidate(offset..offset + bytes.len() as u64)?;
+        // SAFETY: as in `write`.
+        unsafe { self.pointer(offset, bytes.len()).copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
+        Ok(())
+    }
+
+    /// Stores the first word of a [`Location::Flag`] block, which a kernel may be reading.
+    pub fn publish(&self, value: u32) {
+        // SAFETY: `pointer` checks the range, and a mapping is aligned.
+        unsafe { self.pointer(0, 4).cast::<u32>().write_volatile(value) };
+        // Mapped device memory is write-combined: only a full fence sends the word on its way.
+        std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+    }
+}
+
+/// What to compile.
+pub(crate) struct Source<'a> {
+    pub module: &'a [u8],
+    pub entries: &'a [Entry],
+    /// The ids and values of specialisation constants, all of which the module declares.
+    pub constants: &'a [(u32, u32)],
+}
+
+/// Compiled entry points.
+pub(crate) trait Pipelines: Send + Sync {
+    /// The driver's handle for one of [`Source::entries`].
+    fn handle(&self, index: usize) -> u64;
+
+    /// The compiled code, for the cache, if the driver gives it.
+    fn save(&self) -> Option<Vec<u8>>;
+}
+
+/// What a queue is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// Any command. A device has one such queue.
+    Compute,
+    /// Fills and copies of buffers.
+    Transfer,
+    /// Fills of the stop flag.
+    Stop,
+}
+
+/// The inputs that travel with a dispatch itself.
+pub(crate) type DirectInputs = [u8; DIRECT_INPUT_BYTES as usize];
+
+/// One step of a batch.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Command {
+    /// Stores `value` in every word. The offset and `bytes` are multiples of 4.
+    Fill {
+        to: Place,
+        bytes: u64,
+        value: u32,
+    },
+    Copy {
+        from: Place,
+        to: Place,
+        bytes: u64,
+    },
+    Dispatch {
+        pipeline: u64,
+        groups: u32,
+        inputs: DirectInputs,
+    },
+}
+
+/// Batches of commands. Each command sees all that earlier ones on its queue did. Dropping the queue waits for it.
+pub(crate) trait Queue: Send {
+    /// Starts a batch. If this fails, none of it runs.
+    ///
+    /// # Safety
+    ///
+    /// The blocks and pipelines that the commands name, by handle or by address, live until the batch has
+    /// finished, and every access stays within them.
+    unsafe fn submit(&mut self, commands: &[Command]) -> Result<(), Error>;
+
+    /// Waits for the oldest unfinished batch, and gives the time that it took, or `None` after `timeout`. The
+    /// host and later batches of any queue then see what it wrote. An error means that the device is lost.
+    fn wait(&mut self, timeout: Duration) -> Result<Option<Duration>, Error>;
+}
+
+impl dyn Queue {
+    /// As [`Queue::wait`], but polling for the first `spin`: a sleeping thread takes tens of microseconds to wake.
+    pub fn wait_spinning(&mut self, spin: Duration, timeout: Duration) -> Result<Option<Duration>, Error> {
+        let start = std::time::Instant::now();
+        loop {
+            let waited = start.elapsed();
+            let sleep = if waited < spin { Duration::ZERO } else { timeout.saturating_sub(waited) };
+            match self.wait(sleep)? {
+                None if waited < timeout => std::hint::spin_loop(),
+                outcome => return Ok(outcome),
+            }
+        }
+    }
+
+    /// Waits for the oldest unfinished batch, however long it takes.
+    pub fn finish(&mut self, spin: Duration) -> Result<Duration, Error> {
+        loop {
+            if let Some(time) = self.wait_spinning(spin, Duration::from_secs(60))? {
+                return Ok(time);
+            }
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! What a SPIR-V module asks of a device, read from its opening instructions.
+
+use super::driver::Facts;
+use kernel_abi::gpu::Entry;
+
+/// Something that not every device has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Need {
+    /// A capability, by its number in the SPIR-V specification.
+    Capability(u32),
+    /// A floating-point execution mode, by its number, for floats of one width.
+    FloatMode { mode: u32, bits: u32 },
+}
+
+impl Need {
+    pub const FLOAT64: Self = Self::Capability(10);
+    pub const INT64_ATOMICS: Self = Self::Capability(12);
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Requirements {
+    needs: Vec<Need>,
+    /// The ids of the specialisation constants that the module declares.
+    pub constants: Vec<u32>,
+}
+
+impl Requirements {
+    pub fn read(module: &[u8]) -> Self {
+        const HEADER_WORDS: usize = 5;
+        const OP_EXECUTION_MODE: u32 = 16;
+        const OP_CAPABILITY: u32 = 17;
+        const OP_FUNCTION: u32 = 54;
+        const OP_DECORATE: u32 = 71;
+        const SPEC_ID: u32 = 1;
+
+        let words = words(module);
+        let mut rest = &words[HEADER_WORDS..];
+        let mut found = Self::default();
+        while let Some(first) = rest.first() {
+            let instruction;
+            (instruction, rest) = rest.split_at((first >> 16) as usize);
+            match (first & 0xffff, &instruction[1..]) {
+                (OP_CAPABILITY, &[capability]) => found.needs.push(Need::Capability(capability)),
+                (OP_EXECUTION_MODE, &[_, mode, bits]) => found.needs.push(Need::FloatMode { mode, bits }),
+                (OP_DECORATE, &[_, SPEC_ID, id]) => found.constants.push(id),
+                (OP_FUNCTION, _) => break,
+                _ => {}
+            }
+        }
+        found
+    }
+
+    /// Why the device cannot run the module, if it cannot.
+    pub fn unmet(&self, entries: &[Entry], facts: &Facts) -> Option<String> {
+        if let Some(words) = self.needs.iter().find_map(|&need| facts.lacks(need)) {
+            return Some(format!("it needs {words}, which {} lacks", facts.model));
+        }
+        let exceeds = |what: &str, needed: u32, limit: u32| {
+            (needed > limit).then(|| format!("it needs {needed} {what}, and {} allows {limit}", facts.model))
+        };
+        entries.iter().find_map(|entry| {
+            exceeds("lanes in a workgroup", entry.group_size, facts.largest_group).or_else(|| {
+                exceeds("bytes of workgroup memory", entry.workgroup_bytes, facts.workgroup_bytes)
+            })
+        })
+    }
+}
+
+/// A module's words. The embedded bytes have no alignment.
+pub(crate) fn words(module: &[u8]) -> Vec<u32> {
+    module.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}

@@ -1,0 +1,268 @@
+//! Gathers dispatches into batches for the compute queue, with the memory that they share with the host.
+
+use super::driver::{Block, Command, DirectInputs, Driver, Location, Place, Purpose, Queue};
+use crate::Error;
+use kernel_abi::Fault;
+use kernel_abi::gpu::{Area, DIRECT_INPUT_BYTES, Entry, Input, control, report};
+use std::sync::Arc;
+use std::time::Duration;
+
+const REPORT_BYTES: usize = 4 * report::WORDS as usize;
+
+pub(super) struct Stream {
+    /// First, so that it finishes before any block is freed.
+    queue: Box<dyn Queue>,
+    control: Block,
+    /// One for each batch in flight and one for the open batch, used in turn.
+    mailboxes: Vec<Mailbox>,
+    /// The device's copies of the context and of inputs too large to travel with a dispatch.
+    context: Scratch,
+    inputs: Scratch,
+    /// What the host reads back. Only the newest dispatch ever uses these.
+    returned_context: Scratch,
+    partials: Scratch,
+    blocks: Blocks,
+    /// The open batch.
+    commands: Vec<Command>,
+    uploaded: u64,
+    submitted: usize,
+    collected: usize,
+    serial: u32,
+    /// What the next batch must first clear in the control block.
+    stale_header: bool,
+    stale_records: bool,
+}
+
+/// The host memory of one batch.
+struct Mailbox {
+    report: Block,
+    uploads: Scratch,
+}
+
+/// A block that is made when first needed and replaced when too small.
+type Scratch = Option<Block>;
+
+struct Blocks {
+    driver: Arc<dyn Driver>,
+    /// Replaced, but perhaps still named by an unfinished batch.
+    outgrown: Vec<Block>,
+}
+
+impl Blocks {
+    fn fit<'a>(
+        &mut self,
+        scratch: &'a mut Scratch,
+        bytes: u64,
+        location: Location,
+    ) -> Result<&'a Block, Error> {
+        if scratch.as_ref().is_none_or(|block| block.bytes < bytes) {
+            let larger = self.driver.allocate(bytes.next_power_of_two().max(64 << 10), location)?;
+            self.outgrown.extend(scratch.replace(larger));
+        }
+        Ok(scratch.as_ref().expect("it was just made"))
+    }
+}
+
+/// One dispatch.
+pub(super) struct Request<'a> {
+    pub pipeline: u64,
+    pub entry: &'a Entry,
+    pub groups: u32,
+    pub context: &'a [u8],
+    /// The number of words that it writes to [`Area::Partials`].
+    pub partials: u64,
+}
+
+/// What a dispatch that stopped or faulted reported.
+pub(super) struct Halt {
+    pub serial: u32,
+    /// How many of its claims finished, unless all did.
+    pub claims: Option<u32>,
+    pub fault: Option<Fault>,
+}
+
+impl Stream {
+    pub fn new(driver: Arc<dyn Driver>, depth: usize) -> Result<Self, Error> {
+        let mailbox = |_| {
+            let report = driver.allocate(REPORT_BYTES as u64, Location::Host)?;
+            report.zero(0, REPORT_BYTES)?;
+            Ok(Mailbox { report, uploads: None })
+        };
+        Ok(Self {
+            queue: driver.queue(Purpose::Compute, depth)?,
+            control: driver.allocate(4 * u64::from(control::WORDS), Location::Device)?,
+            mailboxes: (0..=depth).map(mailbox).collect::<Result<_, Error>>()?,
+            context: None,
+            inputs: None,
+            returned_context: None,
+            partials: None,
+            blocks: Blocks { driver, outgrown: Vec::new() },
+            commands: Vec::new(),
+            uploaded: 0,
+            submitted: 0,
+            collected: 0,
+            serial: 0,
+            stale_header: true,
+            stale_records: true,
+        })
+    }
+
+    pub fn in_flight(&self) -> usize {
+        self.submitted - self.collected
+    }
+
+    /// Whether the open batch has taken the last record of the control block, and so must end.
+    pub fn is_at_last_record(&self) -> bool {
+        self.serial % control::RECORD_COUNT == control::RECORD_COUNT - 1
+    }
+
+    /// Adds a dispatch to the open batch and gives its serial number. `value` supplies the task's own inputs.
+    pub fn push(&mut self, request: &Request<'_>, value: impl Fn(Input) -> u64) -> Result<u32, Error> {
+        self.stale_records |= self.is_at_last_record();
+        self.serial = self.serial.wrapping_add(1).max(1);
+
+        let fields = &request.entry.inputs;
+        let size = fields.last().map_or(0, |last| (last.offset + last.bytes).next_multiple_of(8) as usize);
+        let mut direct: DirectInputs = [0; _];
+        let mut spilled = vec![0; if size > direct.len() { size } else { 0 }];
+        let (mut context, mut inputs) = (None, None);
+        for field in fields {
+            let mut fit =
+                |scratch, bytes, location| self.blocks.fit(scratch, bytes, location).map(|block| block.place);
+            let bits = match field.input {
+                Input::Serial => self.serial.into(),
+                Input::Groups => request.groups.into(),
+                Input::Address(Area::Control) => self.control.place.address,
+                Input::Address(Area::Report) => {
+                    self.mailboxes[self.submitted % self.mailboxes.len()].report.place.address
+                }
+                Input::Address(Area::Partials) => {
+                    fit(&mut self.partials, 8 * request.partials, Location::Host)?.address
+                }
+                Input::Address(Area::Context) => {
+                    context
+                        .insert(fit(&mut self.context, request.context.len() as u64, Location::Device)?)
+                        .address
+                }
+                Input::Address(Area::Inputs) => {
+                    inputs.insert(fit(&mut self.inputs, size as u64, Location::Device)?).address
+                }
+                other => value(other),
+            };
+            let all = if field.offset < DIRECT_INPUT_BYTES { &mut direct[..] } else { &mut spilled[..] };
+            let length = field.bytes as usize;
+            all[field.offset as usize..][..length].copy_from_slice(&bits.to_le_bytes()[..length]);
+        }
+
+        if let Some(to) = inputs.filter(|_| !spilled.is_empty()) {
+            spilled[..direct.len()].copy_from_slice(&direct);
+            self.upload(&spilled, to)?;
+        }
+        if let Some(to) = context {
+            self.upload(request.context, to)?;
+        }
+        self.commands.push(Command::Dispatch {
+            pipeline: request.pipeline,
+            groups: request.groups,
+            inputs: direct,
+        });
+        if request.entry.writes_context {
+            let (from, bytes) =
+                (context.expect("it has the context's address"), request.context.len() as u64);
+            let to = self.blocks.fit(&mut self.returned_context, bytes, Location::Host)?.place;
+            self.commands.push(Command::Copy { from, to, bytes });
+        }
+        Ok(self.serial)
+    }
+
+    fn upload(&mut self, bytes: &[u8], to: Place) -> Result<(), Error> {
+        let (turn, offset) = (self.submitted % self.mailboxes.len(), self.uploaded);
+        self.uploaded += bytes.len() as u64;
+        let uploads = self.blocks.fit(&mut self.mailboxes[turn].uploads, self.uploaded, Location::Host)?;
+        uploads.write(offset, bytes)?;
+        self.commands.push(Command::Copy {
+            from: uploads.place.advanced(offset),
+            to,
+            bytes: bytes.len() as u64,
+        });
+        Ok(())
+    }
+
+    /// Starts the open batch.
+    ///
+    /// # Safety
+    ///
+    /// The pipelines and buffers of its dispatches live until it has been collected.
+    pub unsafe fn submit(&mut self) -> Result<(), Error> {
+        let first = if self.stale_header { 0 } else { control::RECORDS };
+        let end = if self.stale_records { control::WORDS } else { control::RECORDS };
+        if first < end {
+            let to = self.control.place.advanced(4 * u64::from(first));
+            self.commands.insert(0, Command::Fill { to, bytes: 4 * u64::from(end - first), value: 0 });
+        }
+        // SAFETY: the caller answers for its own memory, and the stream's is freed only while the queue is idle.
+        unsafe { self.queue.submit(&self.commands) }?;
+        (self.stale_header, self.stale_records) = (false, false);
+        self.submitted += 1;
+        self.discard();
+        Ok(())
+    }
+
+    /// Forgets the open batch.
+    pub fn discard(&mut self) {
+        self.commands.clear();
+        self.uploaded = 0;
+    }
+
+    /// Waits for the oldest batch in flight, and gives its time and its halt, or `None` after `timeout`.
+    ///
+    /// After a halt, all batches in flight must be collected before another is submitted.
+    pub fn collect(
+        &mut self,
+        spin: Duration,
+        timeout: Duration,
+    ) -> Result<Option<(Duration, Option<Halt>)>, Error> {
+        let Some(time) = self.queue.wait_spinning(spin, timeout)? else { return Ok(None) };
+        let block = &self.mailboxes[self.collected % self.mailboxes.len()].report;
+        self.collected += 1;
+        let mut words = [0u32; report::WORDS as usize];
+        block.read(0, bytemuck::cast_slice_mut(&mut words))?;
+        let word = |index: u32| words[index as usize];
+        if word(report::HALTED) == 0 && word(report::FAULT_SITE) == 0 {
+            return Ok(Some((time, None)));
+        }
+        self.stale_header = true;
+        block.zero(0, REPORT_BYTES)?;
+        let operands =
+            bytemuck::pod_read_unaligned(bytemuck::cast_slice(&words[report::FAULT_OPERANDS as usize..]));
+        let fault = word(report::FAULT_SITE).checked_sub(1).map(|site| Fault { site, operands });
+        Ok(Some((
+            time,
+            Some(Halt { serial: word(report::HALTED), claims: word(report::LIMIT).checked_sub(1), fault }),
+        )))
+    }
+
+    /// Ends a run: forgets the open batch and waits for the rest, unless the device is lost.
+    pub fn settle(&mut self) {
+        self.discard();
+        while self.in_flight() > 0 {
+            if self.collect(Duration::ZERO, Duration::from_secs(60)).is_err() {
+                return;
+            }
+        }
+        self.blocks.outgrown.clear();
+    }
+
+    /// The context as the newest dispatch left it.
+    pub fn read_context(&self, context: &mut [u8]) -> Result<(), Error> {
+        self.returned_context.as_ref().expect("the dispatch returns its context").read(0, context)
+    }
+
+    /// Words that the newest dispatch wrote to [`Area::Partials`].
+    pub fn read_partials(&self, first: u64, words: &mut [u64]) -> Result<(), Error> {
+        self.partials
+            .as_ref()
+            .expect("the dispatch has partials")
+            .read(8 * first, bytemuck::cast_slice_mut(words))
+    }
+}

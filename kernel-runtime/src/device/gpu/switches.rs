@@ -1,0 +1,88 @@
+//! Switches that force the paths which a given machine would not take, for this project's tests and tuning.
+//!
+//! They are no part of the API. `KERNEL_INTERNAL_GPU` holds them as a comma list, such as `stop=short,batch=16`.
+
+use super::stop::StopMethod;
+use std::path::PathBuf;
+use std::time::Duration;
+
+const VARIABLE: &str = "KERNEL_INTERNAL_GPU";
+
+#[derive(Clone, Debug)]
+pub(crate) struct Switches {
+    /// `stop=mapped|transfer|short`: taken without a self-test.
+    pub stop: Option<StopMethod>,
+    /// `groups=N`: the most workgroups in a dispatch.
+    pub groups: Option<u32>,
+    /// `batch=N`: the most dispatches in a batch.
+    pub batch: usize,
+    /// `depth=N`: the most batches in flight. A stop waits for all their dispatches to return at once.
+    pub depth: usize,
+    /// `slice=MICROSECONDS`: how long a batch may run before it is stopped and launched again.
+    pub slice: Duration,
+    /// `no-timestamps`: time batches by the host's clock.
+    pub timestamps: bool,
+    /// `staging`: never map buffers.
+    pub staging: bool,
+    /// `non-coherent`: flush and invalidate host memory.
+    pub non_coherent: bool,
+    /// `one-queue`: use no transfer queue.
+    pub one_queue: bool,
+    /// `no-f64`: leave that feature off.
+    pub float64: bool,
+    /// Where compiled code is kept.
+    pub cache: Option<PathBuf>,
+}
+
+impl Default for Switches {
+    fn default() -> Self {
+        Self {
+            stop: None,
+            groups: None,
+            batch: 8,
+            depth: 3,
+            slice: Duration::from_millis(50),
+            timestamps: true,
+            staging: false,
+            non_coherent: false,
+            one_queue: false,
+            float64: true,
+            cache: super::disk_cache::folder(),
+        }
+    }
+}
+
+impl Switches {
+    pub fn from_environment() -> Result<Self, String> {
+        Self::parse(&std::env::var(VARIABLE).unwrap_or_default())
+    }
+
+    pub fn parse(list: &str) -> Result<Self, String> {
+        let mut switches = Self::default();
+        for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
+            switches.set(item).ok_or_else(|| format!("{VARIABLE} has no switch `{item}`"))?;
+        }
+        Ok(switches)
+    }
+
+    fn set(&mut self, item: &str) -> Option<()> {
+        let (name, value) = item.split_once('=').unwrap_or((item, ""));
+        let number = |most: u32| value.parse().ok().filter(|number| (1..=most).contains(number));
+        match (name, value) {
+            ("stop", "mapped") => self.stop = Some(StopMethod::MappedFlag),
+            ("stop", "transfer") => self.stop = Some(StopMethod::TransferQueue),
+            ("stop", "short") => self.stop = Some(StopMethod::ShortDispatches),
+            ("groups", _) => self.groups = Some(number(65_535)?),
+            ("batch", _) => self.batch = number(256)? as usize,
+            ("depth", _) => self.depth = number(16)? as usize,
+            ("slice", _) => self.slice = Duration::from_micros(number(u32::MAX)?.into()),
+            ("no-timestamps", "") => self.timestamps = false,
+            ("staging", "") => self.staging = true,
+            ("non-coherent", "") => self.non_coherent = true,
+            ("one-queue", "") => self.one_queue = true,
+            ("no-f64", "") => self.float64 = false,
+            _ => return None,
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,65 @@
+//! The Vulkan loader and instance.
+
+use ash::vk;
+use std::ffi::CStr;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+
+pub(super) struct Instance {
+    pub raw: ash::Instance,
+}
+
+/// Held while an instance is made or destroyed, which loaders and drivers do not all survive side by side.
+static SHARED: Mutex<Weak<Instance>> = Mutex::new(Weak::new());
+
+impl Instance {
+    /// The instance that all open devices share.
+    pub fn new() -> Result<Arc<Self>, String> {
+        // The library stays loaded: drivers leave thread-exit handlers behind.
+        static LOADER: OnceLock<Result<ash::Entry, String>> = OnceLock::new();
+        // SAFETY: this runs the initialisers of the system's Vulkan loader, which is trusted.
+        let load = || {
+            unsafe { ash::Entry::load() }.map_err(|error| format!("no Vulkan loader is installed ({error})"))
+        };
+        let entry = LOADER.get_or_init(load).as_ref().map_err(String::clone)?;
+
+        let mut shared = crate::device::gpu::lock(&SHARED);
+        if let Some(instance) = shared.upgrade() {
+            return Ok(instance);
+        }
+        // SAFETY: a query without preconditions.
+        let offered = unsafe { entry.enumerate_instance_extension_properties(None) }.unwrap_or_default();
+        // Without this, the loader hides drivers that sit on another API, such as MoltenVK.
+        let portability = ash::khr::portability_enumeration::NAME;
+        let (extensions, flags) = if offers(&offered, portability) {
+            (&[portability.as_ptr()][..], vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR)
+        } else {
+            (&[][..], vk::InstanceCreateFlags::empty())
+        };
+        let application =
+            vk::ApplicationInfo::default().engine_name(c"kernel-runtime").api_version(vk::API_VERSION_1_3);
+        let info = vk::InstanceCreateInfo::default()
+            .application_info(&application)
+            .enabled_extension_names(extensions)
+            .flags(flags);
+        // SAFETY: `info` and all that it points to outlive the call.
+        let raw = unsafe { entry.create_instance(&info, None) }.map_err(|result| match result {
+            vk::Result::ERROR_INCOMPATIBLE_DRIVER => "no Vulkan driver is installed".into(),
+            other => format!("vkCreateInstance gave {other:?}"),
+        })?;
+        let instance = Arc::new(Self { raw });
+        *shared = Arc::downgrade(&instance);
+        Ok(instance)
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        let _alone = crate::device::gpu::lock(&SHARED);
+        // SAFETY: every device holds the instance, so none is left.
+        unsafe { self.raw.destroy_instance(None) };
+    }
+}
+
+pub(super) fn offers(extensions: &[vk::ExtensionProperties], name: &CStr) -> bool {
+    extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
+}

@@ -1,0 +1,75 @@
+//! The `vulkan` device: Vulkan 1.2, loaded at run time, with device addresses and no descriptor sets.
+
+mod adapter;
+mod device;
+mod features;
+mod instance;
+mod memory;
+mod pipeline;
+mod queue;
+
+use super::backend::Backend;
+use super::gpu::Gpu;
+use super::gpu::driver::{Block, Driver, Facts, Location, Pipelines, Purpose, Queue, Source};
+use super::gpu::switches::Switches;
+use crate::Error;
+use crate::kernel::Kernel;
+use adapter::Adapter;
+use device::Device;
+use instance::Instance;
+use std::sync::Arc;
+
+const KIND: &str = "vulkan";
+
+/// Opens the device with this index. Discrete GPUs come first, and software drivers last.
+pub(crate) fn open(index: usize) -> Result<Box<dyn Backend>, Error> {
+    let switches = Switches::from_environment().map_err(|reason| unavailable(index, reason))?;
+    Ok(Box::new(Gpu::open(driver(index, &switches)?, &switches)?))
+}
+
+/// Opens every real GPU that can be used.
+pub(crate) fn discover() -> Vec<Box<dyn Backend>> {
+    let adapters = Instance::new().and_then(Adapter::all).unwrap_or_default();
+    let hardware = adapters.iter().take_while(|adapter| !adapter.is_software()).count();
+    (0..hardware).filter_map(|index| open(index).ok()).collect()
+}
+
+pub(super) fn driver(index: usize, switches: &Switches) -> Result<Arc<dyn Driver>, Error> {
+    let open = || {
+        let mut adapters = Adapter::all(Instance::new()?)?;
+        match adapters.len() {
+            0 => Err("no Vulkan driver found a device".into()),
+            count if index >= count => Err(format!("the last Vulkan device is `{KIND}:{}`", count - 1)),
+            _ => Device::new(adapters.swap_remove(index), index, switches),
+        }
+    };
+    Ok(Arc::new(Vulkan(Arc::new(open().map_err(|reason| unavailable(index, reason))?))))
+}
+
+fn unavailable(index: usize, reason: String) -> Error {
+    Error::Unavailable { device: format!("{KIND}:{index}"), reason }
+}
+
+struct Vulkan(Arc<Device>);
+
+impl Driver for Vulkan {
+    fn facts(&self) -> &Facts {
+        &self.0.facts
+    }
+
+    fn module(&self, kernel: &'static Kernel) -> &'static [u8] {
+        kernel.code.vulkan
+    }
+
+    fn allocate(&self, bytes: u64, location: Location) -> Result<Block, Error> {
+        memory::allocate(&self.0, bytes, location)
+    }
+
+    fn compile(&self, source: &Source<'_>, saved: Option<&[u8]>) -> Result<Box<dyn Pipelines>, Error> {
+        Ok(Box::new(pipeline::Pipeline::new(&self.0, source, saved)?))
+    }
+
+    fn queue(&self, purpose: Purpose, depth: usize) -> Result<Box<dyn Queue>, Error> {
+        Ok(Box::new(queue::Ring::new(&self.0, purpose, depth)?))
+    }
+}

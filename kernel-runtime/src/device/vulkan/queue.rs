@@ -1,0 +1,282 @@
+//! A ring of command buffers, each with a fence and two timestamps.
+
+use super::device::Device;
+use crate::Error;
+use crate::device::gpu::driver::{Command, Purpose, Queue};
+use crate::device::gpu::lock;
+use ash::vk::{self, AccessFlags as Access, Handle, PipelineStageFlags as Stage};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// Its handles are null until they have been made.
+pub(super) struct Ring {
+    device: Arc<Device>,
+    purpose: Purpose,
+    pool: vk::CommandPool,
+    /// Stays null where batches are timed by the host.
+    queries: vk::QueryPool,
+    /// One more than can be in flight, so that the next can be begun while the device is busy.
+    turns: Vec<Turn>,
+    submitted: usize,
+    collected: usize,
+    /// Whether the next turn's command buffer has been begun.
+    begun: bool,
+    /// When the last batch that was collected ended, by each clock.
+    last_tick: u64,
+    last_instant: Instant,
+}
+
+struct Turn {
+    commands: vk::CommandBuffer,
+    fence: vk::Fence,
+    submitted_at: Instant,
+    /// Whether an earlier batch was still in flight then.
+    queued_behind: bool,
+}
+
+/// One side of a barrier.
+#[derive(Clone, Copy)]
+struct Scope(Stage, Access);
+
+impl std::ops::BitOr for Scope {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0, self.1 | other.1)
+    }
+}
+
+const fn both(read: Access, write: Access) -> Access {
+    Access::from_raw(read.as_raw() | write.as_raw())
+}
+
+const COMPUTE: Scope = Scope(Stage::COMPUTE_SHADER, both(Access::SHADER_READ, Access::SHADER_WRITE));
+const TRANSFER: Scope = Scope(Stage::TRANSFER, both(Access::TRANSFER_READ, Access::TRANSFER_WRITE));
+const HOST: Scope = Scope(Stage::HOST, Access::HOST_READ);
+
+fn scope(command: &Command) -> Scope {
+    if matches!(command, Command::Dispatch { .. }) { COMPUTE } else { TRANSFER }
+}
+
+impl Ring {
+    pub fn new(device: &Arc<Device>, purpose: Purpose, depth: usize) -> Result<Self, Error> {
+        let now = Instant::now();
+        let mut ring = Self {
+            device: device.clone(),
+            purpose,
+            pool: vk::CommandPool::null(),
+            queries: vk::QueryPool::null(),
+            turns: Vec::new(),
+            submitted: 0,
+            collected: 0,
+            begun: false,
+            last_tick: 0,
+            last_instant: now,
+        };
+        let (api, count) = (&device.raw, depth as u32 + 1);
+        // SAFETY: plain creation on a live device; `drop` destroys whatever has been made.
+        unsafe {
+            let flags =
+                vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER | vk::CommandPoolCreateFlags::TRANSIENT;
+            let info = vk::CommandPoolCreateInfo::default()
+                .flags(flags)
+                .queue_family_index(device.engine(purpose).family);
+            ring.pool = api.create_command_pool(&info, None).map_err(device.failed("vkCreateCommandPool"))?;
+            if purpose == Purpose::Compute && device.timestamps {
+                let info = vk::QueryPoolCreateInfo::default()
+                    .query_type(vk::QueryType::TIMESTAMP)
+                    .query_count(2 * count);
+                ring.queries =
+                    api.create_query_pool(&info, None).map_err(device.failed("vkCreateQueryPool"))?;
+            }
+            let info =
+                vk::CommandBufferAllocateInfo::default().command_pool(ring.pool).command_buffer_count(count);
+            for commands in
+                api.allocate_command_buffers(&info).map_err(device.failed("vkAllocateCommandBuffers"))?
+            {
+                let fence =
+                    api.create_fence(&Default::default(), None).map_err(device.failed("vkCreateFence"))?;
+                ring.turns.push(Turn { commands, fence, submitted_at: now, queued_behind: false });
+            }
+        }
+        Ok(ring)
+    }
+
+    /// Does the part of the next submit that does not depend on its commands.
+    fn begin(&mut self) -> Result<(), Error> {
+        if self.begun {
+            return Ok(());
+        }
+        let (device, index) = (&self.device, self.submitted % self.turns.len());
+        let (api, turn) = (&device.raw, &self.turns[index]);
+        // SAFETY: this turn's last batch has been collected, so its fence, queries and commands are idle.
+        unsafe {
+            api.reset_fences(&[turn.fence]).map_err(device.failed("vkResetFences"))?;
+            let info =
+                vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+            api.begin_command_buffer(turn.commands, &info).map_err(device.failed("vkBeginCommandBuffer"))?;
+            if !self.queries.is_null() {
+                api.reset_query_pool(self.queries, 2 * index as u32, 2);
+                api.cmd_write_timestamp(turn.commands, Stage::TOP_OF_PIPE, self.queries, 2 * index as u32);
+            }
+        }
+        self.begun = true;
+        Ok(())
+    }
+
+    /// Records each command with a barrier after it. The last barrier also faces the host and later batches.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Queue::submit`], and `buffer` has been begun.
+    unsafe fn record(&self, buffer: vk::CommandBuffer, commands: &[Command]) {
+        let api = &self.device.raw;
+        let used = commands.iter().map(scope).reduce(|a, b| a | b).unwrap_or(TRANSFER);
+        let later =
+            if self.purpose == Purpose::Compute { COMPUTE | TRANSFER | HOST } else { TRANSFER | HOST };
+        let mut bound = None;
+        for (index, command) in commands.iter().enumerate() {
+            let Scope(stage, access) = if index + 1 < commands.len() { used } else { later };
+            let barrier = vk::MemoryBarrier::default()
+                .src_access_mask(used.1 & (Access::SHADER_WRITE | Access::TRANSFER_WRITE))
+                .dst_access_mask(access);
+            // SAFETY: the caller answers for the handles and ranges.
+            unsafe {
+                match *command {
+                    Command::Fill { to, bytes, value } => {
+                        api.cmd_fill_buffer(buffer, vk::Buffer::from_raw(to.block), to.offset, bytes, value);
+                    }
+                    Command::Copy { from, to, bytes } => {
+                        let region =
+                            vk::BufferCopy { src_offset: from.offset, dst_offset: to.offset, size: bytes };
+                        api.cmd_copy_buffer(
+                            buffer,
+                            vk::Buffer::from_raw(from.block),
+                            vk::Buffer::from_raw(to.block),
+                            &[region],
+                        );
+                    }
+                    Command::Dispatch { pipeline, groups, ref inputs } => {
+                        if bound.replace(pipeline) != Some(pipeline) {
+                            api.cmd_bind_pipeline(
+                                buffer,
+                                vk::PipelineBindPoint::COMPUTE,
+                                vk::Pipeline::from_raw(pipeline),
+                            );
+                        }
+                        api.cmd_push_constants(
+                            buffer,
+                            self.device.layout,
+                            vk::ShaderStageFlags::COMPUTE,
+                            0,
+                            inputs,
+                        );
+                        api.cmd_dispatch(buffer, groups, 1, 1);
+                    }
+                }
+                if index + 1 == commands.len() && !self.queries.is_null() {
+                    let query = 2 * (self.submitted % self.turns.len()) as u32 + 1;
+                    api.cmd_write_timestamp(buffer, Stage::BOTTOM_OF_PIPE, self.queries, query);
+                }
+                api.cmd_pipeline_barrier(
+                    buffer,
+                    used.0,
+                    stage,
+                    vk::DependencyFlags::empty(),
+                    &[barrier],
+                    &[],
+                    &[],
+                );
+            }
+        }
+    }
+
+    /// How long the finished batch of this turn took, not counting its wait for the one before.
+    fn time(&mut self, index: usize) -> Result<Duration, vk::Result> {
+        let turn = &self.turns[index];
+        if self.queries.is_null() {
+            let start = turn.submitted_at.max(std::mem::replace(&mut self.last_instant, Instant::now()));
+            return Ok(self.last_instant - start);
+        }
+        let mut ticks = [0u64; 2];
+        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+        // SAFETY: the batch wrote both queries.
+        unsafe { self.device.raw.get_query_pool_results(self.queries, 2 * index as u32, &mut ticks, flags) }?;
+        let adapter = &self.device.adapter;
+        let mask = u64::MAX >> (64 - adapter.families[self.device.families[0] as usize].timestamp_valid_bits);
+        let since = |start: u64| ticks[1].wrapping_sub(start) & mask;
+        let elapsed =
+            if turn.queued_behind { since(ticks[0]).min(since(self.last_tick)) } else { since(ticks[0]) };
+        self.last_tick = ticks[1];
+        Ok(Duration::from_nanos(
+            (elapsed as f64 * f64::from(adapter.properties.limits.timestamp_period)) as u64,
+        ))
+    }
+}
+
+impl Queue for Ring {
+    unsafe fn submit(&mut self, commands: &[Command]) -> Result<(), Error> {
+        assert!(
+            self.submitted - self.collected + 1 < self.turns.len(),
+            "a queue is not filled past its depth"
+        );
+        self.begin()?;
+        self.begun = false;
+        let (device, index) = (&self.device, self.submitted % self.turns.len());
+        let Turn { commands: buffer, fence, .. } = self.turns[index];
+        // SAFETY: the buffer has been begun, the caller answers for the commands, and the queue is locked.
+        unsafe {
+            self.record(buffer, commands);
+            device.raw.end_command_buffer(buffer).map_err(device.failed("vkEndCommandBuffer"))?;
+            let info = vk::SubmitInfo::default().command_buffers(std::slice::from_ref(&buffer));
+            let queue = lock(&device.engine(self.purpose).queue);
+            device.raw.queue_submit(*queue, &[info], fence).map_err(device.failed("vkQueueSubmit"))?;
+        }
+        self.turns[index].submitted_at = Instant::now();
+        self.turns[index].queued_behind = self.submitted > self.collected;
+        self.submitted += 1;
+        // The device is busy now, so this is free. The next submit tries again if it fails.
+        let _ = self.begin();
+        Ok(())
+    }
+
+    fn wait(&mut self, timeout: Duration) -> Result<Option<Duration>, Error> {
+        let index = self.collected % self.turns.len();
+        let (api, fence) = (&self.device.raw, self.turns[index].fence);
+        // SAFETY: the fence has been submitted.
+        let finished = unsafe {
+            if timeout.is_zero() {
+                api.get_fence_status(fence)
+            } else {
+                api.wait_for_fences(&[fence], true, timeout.as_nanos() as u64).map(|()| true)
+            }
+        };
+        let time = match finished {
+            Ok(false) | Err(vk::Result::TIMEOUT) => return Ok(None),
+            Ok(true) => self.time(index),
+            Err(result) => Err(result),
+        };
+        let lost = |result| Error::DeviceLost {
+            device: self.device.facts.name(),
+            reason: format!("waiting for it gave {result:?}"),
+        };
+        let time = time.map_err(lost)?;
+        self.collected += 1;
+        Ok(Some(time))
+    }
+}
+
+impl Drop for Ring {
+    fn drop(&mut self) {
+        let api = &self.device.raw;
+        // SAFETY: a wait ends once its batch has finished or the device is lost, and then nothing is in use.
+        unsafe {
+            for batch in self.collected..self.submitted {
+                let _ = api.wait_for_fences(&[self.turns[batch % self.turns.len()].fence], true, u64::MAX);
+            }
+            self.turns.iter().for_each(|turn| api.destroy_fence(turn.fence, None));
+            api.destroy_query_pool(self.queries, None);
+            api.destroy_command_pool(self.pool, None);
+        }
+    }
+}
