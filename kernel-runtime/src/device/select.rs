@@ -33,6 +33,8 @@ impl DeviceName {
         #[allow(unused_variables)]
         let index = self.index.unwrap_or(0);
         match self.kind {
+            #[cfg(feature = "vulkan")]
+            "vulkan" => super::vulkan::open(index),
             // OPEN
             kind => Err(Error::Unavailable {
                 device: self.to_string(),
@@ -72,6 +74,8 @@ pub(crate) fn open(list: &str) -> Result<Vec<Box<dyn Backend>>, Error> {
 /// The real hardware, best first.
 fn discover() -> Result<Vec<Box<dyn Backend>>, Error> {
     let mut backends = Vec::new();
+    #[cfg(feature = "vulkan")]
+    backends.extend(super::vulkan::discover());
     // DISCOVER
     backends.push(DeviceName { kind: "cpu", index: None }.open()?);
     Ok(backends)

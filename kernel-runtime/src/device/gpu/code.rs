@@ -2,10 +2,10 @@
 
 use super::disk_cache::{DiskCache, digest};
 use super::driver::{Driver, Pipelines, Source};
-use super::lock;
 use super::requirements::Requirements;
 use crate::Error;
 use crate::kernel::Kernel;
+use crate::sync::lock;
 use kernel_abi::ParameterKind;
 use kernel_abi::gpu::{GpuProgram, specialization};
 use std::collections::HashMap;

@@ -1,8 +1,8 @@
 //! Cuts buffers out of large blocks, since drivers round every allocation up and allow only a few thousand.
 
 use super::driver::{Block, Driver, Location, Place};
-use super::lock;
 use crate::Error;
+use crate::sync::lock;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 

@@ -2,9 +2,9 @@
 
 use super::driver::{Block, Command, Driver, Location, Place, Purpose, Queue};
 use super::heap::Span;
-use super::lock;
 use crate::Error;
 use crate::device::backend::Memory;
+use crate::sync::lock;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 

@@ -16,13 +16,14 @@ mod walker;
 use super::backend::{Backend, Description, Job, Memory, Reconfiguration, RunControl, RunReport};
 use crate::Error;
 use crate::kernel::Kernel;
+use crate::sync::lock;
 use code::CodeCache;
 use driver::Driver;
 use heap::Heap;
 use kernel_abi::gpu::Entry;
 use memory::{GpuMemory, Lanes};
 use requirements::Need;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use stop::{StopFlag, StopMethod};
 use stream::Stream;
@@ -137,9 +138,4 @@ impl Backend for Gpu {
     fn signal_stop(&self, _slot: usize) {
         self.flag.raise();
     }
-}
-
-/// Locks a mutex whose holders leave its value whole even if they panic.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,8 +1,8 @@
 //! The stop flag that kernels poll, and the ways to raise it under a running dispatch.
 
 use super::driver::{Block, Command, Driver, Location, Purpose, Queue};
-use super::lock;
 use crate::Error;
+use crate::sync::lock;
 use std::sync::Mutex;
 use std::time::Duration;
 

@@ -22,7 +22,7 @@ impl Instance {
         };
         let entry = LOADER.get_or_init(load).as_ref().map_err(String::clone)?;
 
-        let mut shared = crate::device::gpu::lock(&SHARED);
+        let mut shared = crate::sync::lock(&SHARED);
         if let Some(instance) = shared.upgrade() {
             return Ok(instance);
         }
@@ -54,7 +54,7 @@ impl Instance {
 
 impl Drop for Instance {
     fn drop(&mut self) {
-        let _alone = crate::device::gpu::lock(&SHARED);
+        let _alone = crate::sync::lock(&SHARED);
         // SAFETY: every device holds the instance, so none is left.
         unsafe { self.raw.destroy_instance(None) };
     }

@@ -3,7 +3,7 @@
 use super::device::Device;
 use crate::Error;
 use crate::device::gpu::driver::{Command, Purpose, Queue};
-use crate::device::gpu::lock;
+use crate::sync::lock;
 use ash::vk::{self, AccessFlags as Access, Handle, PipelineStageFlags as Stage};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
