@@ -3,6 +3,7 @@
 
 pub mod cpu;
 pub mod front;
+pub mod interpret;
 pub mod ir;
 mod print;
 pub mod resume;

@@ -307,3 +307,8 @@ fn symbol(op: BinaryOp) -> Option<&'static str> {
         BinaryOp::Min | BinaryOp::Max | BinaryOp::RotateLeft => return None,
     })
 }
+
+/// One statement of a function, without its blocks.
+pub(crate) fn heading(function: &Function, statement: &Statement) -> String {
+    Printer { function, parameters: &[] }.statement(statement)
+}

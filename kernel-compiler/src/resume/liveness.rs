@@ -97,3 +97,16 @@ pub fn changing_state(function: &Function) -> State {
     state.arrays.retain(|array| stored[array.0 as usize]);
     state
 }
+
+/// What may be used before it is set.
+pub(crate) fn live_at_start(function: &Function) -> State {
+    let mut marked = function.clone();
+    marked.body.insert(0, Statement::Commit(kernel_abi::context::START));
+    let mut at_start = no_facts(function);
+    for_each_live(&marked, |statement, live| {
+        if *statement == marked.body[0] {
+            at_start.clone_from(live);
+        }
+    });
+    State::from_facts(function, &at_start)
+}

@@ -29,7 +29,8 @@ mod structure;
 mod thin;
 mod transfer;
 
-pub(crate) use effects::{for_each_accessed, for_each_read};
+pub(crate) use effects::{Effects, for_each_accessed, for_each_read};
+pub(crate) use liveness::live_at_start;
 pub use liveness::{State, changing_state, live_state};
 
 use crate::ir::{Function, Kernel, PointerWidth, Program};

@@ -1,0 +1,272 @@
+//! One call of one function.
+
+use super::{Task, Trap};
+use crate::ir::{
+    Area, AtomicOp, Axis, BinaryOp, Expr, ExprKind, Function, Label, Memory, Parallel, Place, ScalarType,
+    Statement, Storage, VariableId, evaluate_binary, evaluate_cast, evaluate_math, evaluate_unary,
+};
+use kernel_abi::{Fault, context};
+
+/// What anything unspecified holds.
+pub(super) const JUNK: u64 = 0xA5A5_A5A5_A5A5_A5A5;
+
+pub(super) struct Machine<'a> {
+    function: &'a Function,
+    task: &'a mut Task,
+    variables: Vec<u64>,
+    arrays: Vec<Vec<u64>>,
+    /// Where stores to the context go until the next commit, if not to the task's own.
+    uncommitted: Option<Vec<u8>>,
+}
+
+/// How a block was left, other than at its end.
+enum Exit {
+    Break(Label),
+    Continue(Label),
+    Return,
+    Trap(Trap),
+}
+
+impl From<Trap> for Exit {
+    fn from(trap: Trap) -> Self {
+        Self::Trap(trap)
+    }
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(function: &'a Function, task: &'a mut Task) -> Self {
+        let arrays = function.arrays.iter().map(|array| match &array.storage {
+            Storage::Constant(table) => table.clone(),
+            _ => vec![JUNK & array.element.mask(); array.length() as usize],
+        });
+        let variables = function.variables.iter().map(|variable| JUNK & variable.ty.mask()).collect();
+        Self { function, task, variables, arrays: arrays.collect(), uncommitted: None }
+    }
+
+    pub fn with_two_contexts(self) -> Self {
+        Self { uncommitted: Some(vec![JUNK as u8; self.task.context.len()]), ..self }
+    }
+
+    pub fn get(&self, variable: VariableId) -> u64 {
+        self.variables[variable.0 as usize]
+    }
+
+    pub fn set(&mut self, variable: VariableId, bits: u64) {
+        self.variables[variable.0 as usize] = bits;
+    }
+
+    pub fn run(&mut self) -> Result<(), Trap> {
+        match self.block(&self.function.body) {
+            Ok(()) | Err(Exit::Return) => Ok(()),
+            Err(Exit::Trap(trap)) => Err(trap),
+            Err(Exit::Break(label) | Exit::Continue(label)) => {
+                Err(Trap::Undefined(format!("{label:?} encloses no jump")))
+            }
+        }
+    }
+
+    fn spend_fuel(&mut self) -> Result<(), Trap> {
+        self.task.fuel = self.task.fuel.checked_sub(1).ok_or(Trap::OutOfFuel)?;
+        Ok(())
+    }
+
+    fn block(&mut self, block: &[Statement]) -> Result<(), Exit> {
+        for statement in block {
+            self.spend_fuel()?;
+            self.statement(statement)?;
+        }
+        Ok(())
+    }
+
+    fn statement(&mut self, statement: &Statement) -> Result<(), Exit> {
+        match statement {
+            Statement::Assign(variable, value) => self.set(*variable, self.expr(value)?),
+            Statement::Store(place, value) => self.store(place, value.ty, self.expr(value)?)?,
+            Statement::Fill(array, value) => {
+                let bits = self.expr(value)?;
+                self.arrays[array.0 as usize].fill(bits);
+            }
+            Statement::Reduce(variable, op, value) => {
+                self.set(*variable, binary((*op).into(), value.ty, self.get(*variable), self.expr(value)?)?)
+            }
+            Statement::Update(place, op, value) => {
+                let folded = binary((*op).into(), value.ty, self.load(place, value.ty)?, self.expr(value)?)?;
+                self.store(place, value.ty, folded)?;
+            }
+            Statement::Check { condition, site, operands } => {
+                if self.expr(condition)? == 0 {
+                    let mut fault = Fault { site: *site, ..Fault::default() };
+                    for (bits, operand) in fault.operands.iter_mut().zip(operands) {
+                        *bits = self.expr(operand)?;
+                    }
+                    return Err(Trap::Fault(fault).into());
+                }
+            }
+            Statement::If { condition, then, otherwise } => {
+                self.block(if self.expr(condition)? != 0 { then } else { otherwise })?
+            }
+            Statement::Scope { label, body } => _ = self.iterate(*label, body)?,
+            Statement::Loop { label, body } => while self.iterate(*label, body)? {},
+            Statement::For { label, counter, start, end, body } => {
+                let ty = start.ty;
+                for number in ty.number(self.expr(start)?)..ty.number(self.expr(end)?) {
+                    self.set(*counter, ty.wrap(number));
+                    if !self.iterate(*label, body)? {
+                        break;
+                    }
+                }
+                self.set(*counter, JUNK & ty.mask());
+            }
+            Statement::Break(label) => return Err(Exit::Break(*label)),
+            Statement::Continue(label) => return Err(Exit::Continue(*label)),
+            Statement::Return => return Err(Exit::Return),
+            Statement::Parallel(parallel) => self.parallel(parallel, &parallel.axes)?,
+            Statement::Checkpoint => {}
+            Statement::Poll(variable) => {
+                let stop = self.task.poll();
+                self.set(*variable, stop.into());
+            }
+            Statement::Commit(position) => {
+                if let Some(uncommitted) = &mut self.uncommitted {
+                    std::mem::swap(uncommitted, &mut self.task.context);
+                    uncommitted.fill(JUNK as u8);
+                }
+                context::write_scalar(&mut self.task.context, 0, ScalarType::U32, (*position).into());
+            }
+            Statement::Atomic { place, op, result } => self.atomic(place, op, *result)?,
+            Statement::Barrier { .. } => return Err(Trap::Undefined("there is no workgroup".into()).into()),
+        }
+        Ok(())
+    }
+
+    /// Runs a body once, and says whether its loop goes on.
+    fn iterate(&mut self, label: Label, body: &[Statement]) -> Result<bool, Exit> {
+        self.spend_fuel()?;
+        match self.block(body) {
+            Err(Exit::Break(target)) if target == label => Ok(false),
+            Err(Exit::Continue(target)) if target == label => Ok(true),
+            other => other.map(|()| true),
+        }
+    }
+
+    fn parallel(&mut self, parallel: &Parallel, axes: &[Axis]) -> Result<(), Exit> {
+        let Some((axis, inner)) = axes.split_first() else {
+            return self.iterate(parallel.label, &parallel.body).map(drop);
+        };
+        for counter in 0..self.expr(&axis.count)? {
+            self.spend_fuel()?;
+            self.set(axis.counter, counter);
+            self.parallel(parallel, inner)?;
+        }
+        Ok(())
+    }
+
+    fn atomic(&mut self, place: &Place, op: &AtomicOp, result: Option<VariableId>) -> Result<(), Trap> {
+        let ty = match op {
+            AtomicOp::Load => self.function[result.expect("an atomic load has a result")].ty,
+            AtomicOp::Store(value) | AtomicOp::Update(_, value) | AtomicOp::CompareExchange(_, value) => {
+                value.ty
+            }
+        };
+        let old = self.load(place, ty)?;
+        let new = match op {
+            AtomicOp::Load => None,
+            AtomicOp::Store(value) => Some(self.expr(value)?),
+            AtomicOp::Update(op, value) => Some(binary((*op).into(), ty, old, self.expr(value)?)?),
+            AtomicOp::CompareExchange(expected, new) => {
+                (self.expr(expected)? == old).then_some(self.expr(new)?)
+            }
+        };
+        new.map(|new| self.store(place, ty, new)).transpose()?;
+        result.into_iter().for_each(|result| self.set(result, old));
+        Ok(())
+    }
+
+    fn expr(&self, expr: &Expr) -> Result<u64, Trap> {
+        Ok(match &expr.kind {
+            ExprKind::Constant(bits) => *bits,
+            ExprKind::Variable(variable) => self.get(*variable),
+            ExprKind::Argument(index) => self.task.arguments[*index as usize] & expr.ty.mask(),
+            ExprKind::Captured(offset) => context::read_scalar(&self.task.context, *offset, expr.ty),
+            ExprKind::Load(place) => self.load(place, expr.ty)?,
+            ExprKind::Unary(op, operand) => evaluate_unary(*op, operand.ty, self.expr(operand)?),
+            ExprKind::Binary(op, left, right) => binary(*op, left.ty, self.expr(left)?, self.expr(right)?)?,
+            ExprKind::Select(operands) => {
+                let (then, otherwise) = (self.expr(&operands[1])?, self.expr(&operands[2])?);
+                if self.expr(&operands[0])? != 0 { then } else { otherwise }
+            }
+            ExprKind::Cast(operand) => evaluate_cast(operand.ty, expr.ty, self.expr(operand)?),
+            ExprKind::Bitcast(operand) => self.expr(operand)?,
+            ExprKind::Math(function, operands) => {
+                let operands =
+                    operands.iter().map(|operand| self.expr(operand)).collect::<Result<Vec<_>, _>>()?;
+                evaluate_math(*function, expr.ty, &operands)
+            }
+            ExprKind::Query(query) => {
+                return Err(Trap::Undefined(format!("there is no dispatch to answer {query:?}")));
+            }
+        })
+    }
+
+    /// The place's first byte in its area, or its element's number in its array.
+    fn locate(&self, place: &Place, ty: ScalarType) -> Result<usize, Trap> {
+        let within = |index: &Expr, length: usize| match self.expr(index)? {
+            index if index < length as u64 => Ok(index as usize),
+            index => {
+                Err(Trap::Undefined(format!("unchecked index {index} of {length} in {:?}", place.memory)))
+            }
+        };
+        match place.memory {
+            Memory::Array(array) => {
+                let mut indices = place.indices.iter().zip(&self.function[array].dimensions);
+                indices.try_fold(0, |outer, (index, &length)| {
+                    Ok(outer * length as usize + within(index, length as usize)?)
+                })
+            }
+            Memory::Area(area) => {
+                let size = ty.bytes() as usize;
+                Ok(within(&place.indices[0], self.area(area)?.len() / size)? * size)
+            }
+        }
+    }
+
+    fn area(&self, area: Area) -> Result<&[u8], Trap> {
+        match area {
+            Area::Buffer(index) => Ok(&self.task.buffers[index as usize]),
+            Area::Context => Ok(&self.task.context),
+            _ => Err(Trap::Undefined(format!("only a GPU has {area:?}"))),
+        }
+    }
+
+    fn load(&self, place: &Place, ty: ScalarType) -> Result<u64, Trap> {
+        let at = self.locate(place, ty)?;
+        Ok(match place.memory {
+            Memory::Array(array) => self.arrays[array.0 as usize][at],
+            Memory::Area(area) => {
+                let (mut bytes, size) = ([0; 8], ty.bytes() as usize);
+                bytes[..size].copy_from_slice(&self.area(area)?[at..at + size]);
+                u64::from_le_bytes(bytes)
+            }
+        })
+    }
+
+    fn store(&mut self, place: &Place, ty: ScalarType, bits: u64) -> Result<(), Trap> {
+        let (at, size) = (self.locate(place, ty)?, ty.bytes() as usize);
+        let bytes = match place.memory {
+            Memory::Array(array) => {
+                self.arrays[array.0 as usize][at] = bits;
+                return Ok(());
+            }
+            Memory::Area(Area::Buffer(index)) => &mut self.task.buffers[index as usize],
+            Memory::Area(_) => self.uncommitted.as_mut().unwrap_or(&mut self.task.context),
+        };
+        bytes[at..at + size].copy_from_slice(&bits.to_le_bytes()[..size]);
+        Ok(())
+    }
+}
+
+fn binary(op: BinaryOp, ty: ScalarType, left: u64, right: u64) -> Result<u64, Trap> {
+    let undefined =
+        || Trap::Undefined(format!("unchecked division of {} by {}", ty.format(left), ty.format(right)));
+    evaluate_binary(op, ty, left, right).ok_or_else(undefined)
+}
