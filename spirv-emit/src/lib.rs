@@ -17,6 +17,7 @@ mod variables;
 mod writer;
 
 pub use descriptors::binding;
+pub use library::error_bound;
 
 use kernel_compiler::ir::GpuModule;
 

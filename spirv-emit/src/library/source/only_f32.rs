@@ -1,0 +1,30 @@
+// What `f32` does in its own way, since the device's estimates are nearly as precise as the type.
+
+fn reciprocal(x: Float) -> Float {
+    estimate_reciprocal(x)
+}
+
+fn inverse_sqrt(x: Float) -> Float {
+    estimate_inverse_sqrt(x)
+}
+
+/// The integer nearest to `x * factor` among the exponents of normal numbers, and two to that power.
+fn nearest_exponent(x: Float, factor: Float) -> (Float, Float) {
+    let biased = x.mul_add(factor, ROUNDER + 127.0).max(ROUNDER + 1.0).min(ROUNDER + 254.0);
+    (biased - (ROUNDER + 127.0), Float::from_bits(biased.to_bits() << FRACTION_BITS))
+}
+
+fn exp(x: Float) -> Float {
+    let (whole, scale) = nearest_exponent(x, LOG2_E);
+    estimate_exp2(x.mul_add(LOG2_E_LOW, x.mul_add(LOG2_E, -whole))) * scale
+}
+
+fn exp2(x: Float) -> Float {
+    let (whole, scale) = nearest_exponent(x, 1.0);
+    estimate_exp2(x - whole) * scale
+}
+
+/// `ln(1 + x) - x`, for what `split_near_one` gives.
+fn ln_tail(x: Float) -> Float {
+    ln_series(x) * x * x
+}

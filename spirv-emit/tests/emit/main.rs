@@ -1,0 +1,3 @@
+//! The emitter's tests, in one binary. The conformance suite runs what it emits.
+
+mod bounds;
