@@ -29,14 +29,17 @@ pub use buffer::{Buffer, View2, ViewMut2};
 pub use device_handle::Device;
 pub use element::Element;
 pub use error::Error;
+pub use kernel_macros::{checkpoint, context_vars, for_save, kernel};
 pub use launch::Launch;
+#[cfg(feature = "ndarray")]
+pub use ndarray;
 pub use runtime::{Runtime, RuntimeBuilder};
 pub use stats::{Progress, Stats};
 pub use task::Task;
 
 /// The macros and types that most programs need.
 pub mod prelude {
-    pub use crate::{Buffer, Device, Launch, Runtime, Task};
+    pub use crate::{Buffer, Device, Launch, Runtime, Task, checkpoint, context_vars, for_save, kernel};
 }
 
 /// The priority of a launch that sets none.

@@ -74,8 +74,8 @@ pub(crate) fn code(work: &Work, kind: &str) {
     }
 }
 
-fn ir(_kernel: &Kernel) -> String {
-    String::new() // IR
+fn ir(kernel: &Kernel) -> String {
+    kernel.code.ir.into()
 }
 
 fn spirv(module: &[u8]) -> String {

@@ -35,6 +35,7 @@ impl DeviceName {
         match self.kind {
             #[cfg(feature = "vulkan")]
             "vulkan" => super::vulkan::open(index),
+            "cpu" => super::cpu::open(index),
             // OPEN
             kind => Err(Error::Unavailable {
                 device: self.to_string(),

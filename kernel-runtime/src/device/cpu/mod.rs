@@ -35,10 +35,6 @@ pub(crate) fn open(index: usize) -> Result<Box<dyn Backend>, Error> {
     }
 }
 
-pub(crate) fn discover() -> Vec<Box<dyn Backend>> {
-    vec![Box::new(Cpu::new())]
-}
-
 struct Cpu {
     description: Description,
     pool: Pool,

@@ -1,0 +1,72 @@
+//! Writes each kernel's GPU files to `gpu/NAME-FINGERPRINT`, and removes those of kernels that are gone.
+
+use crate::Error;
+use kernel_abi::Digest;
+use kernel_compiler::ir::Kernel;
+use kernel_compiler::resume;
+use spirv_emit::Flavour;
+use std::collections::BTreeMap;
+use std::panic::catch_unwind;
+use std::path::Path;
+use std::{fs, io};
+
+/// Returns the number of kernels that were not there yet.
+pub(crate) fn write(artefacts: &Path, kernels: &BTreeMap<Digest, Kernel>) -> Result<usize, Error> {
+    let folder = artefacts.join("gpu");
+    let name = |(fingerprint, kernel): (&Digest, _)| (folder_name(kernel, fingerprint), kernel);
+    let mut missing: BTreeMap<_, _> = kernels.iter().map(name).collect();
+    prune(&folder, &mut missing).map_err(Error::cannot("update", &folder))?;
+    for (name, kernel) in &missing {
+        // The macro reports a failure of the compiler, at the kernel.
+        let Ok(files) = catch_unwind(|| contents(kernel)) else { continue };
+        let target = folder.join(name);
+        write_whole(&target, &files).map_err(Error::cannot("write", &target))?;
+    }
+    Ok(missing.len())
+}
+
+fn folder_name(kernel: &Kernel, fingerprint: &Digest) -> String {
+    format!("{}-{:.16}", kernel.name, fingerprint.to_string())
+}
+
+/// Each file's name and bytes.
+fn contents(kernel: &Kernel) -> Vec<(String, Vec<u8>)> {
+    let module = lower(&resume::program(kernel));
+    let spirv = |flavour| spirv_emit::emit(&module, flavour).into_iter().flat_map(u32::to_le_bytes).collect();
+    let files = vec![
+        ("ir", kernel.to_string().into_bytes()),
+        ("spv", spirv(Flavour::Vulkan)),
+        ("level-zero.spv", spirv(Flavour::LevelZero)),
+    ];
+    files.into_iter().map(|(extension, bytes)| (format!("{}.{extension}", kernel.name), bytes)).collect()
+}
+
+/// Removes from `wanted` what this very build script already wrote, and from the folder everything else.
+fn prune(folder: &Path, wanted: &mut BTreeMap<String, &Kernel>) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    let built = std::env::current_exe()?.metadata()?.modified()?;
+    for entry in folder.read_dir()? {
+        let entry = entry?;
+        let is_current = entry.metadata()?.modified()? >= built;
+        if !(is_current && wanted.remove(&*entry.file_name().to_string_lossy()).is_some()) {
+            if entry.file_type()?.is_dir() {
+                fs::remove_dir_all(entry.path())
+            } else {
+                fs::remove_file(entry.path())
+            }?;
+        }
+    }
+    Ok(())
+}
+
+/// A folder has its name only once it is complete, so an interrupted build leaves nothing that looks current.
+fn write_whole(folder: &Path, files: &[(String, Vec<u8>)]) -> io::Result<()> {
+    let unfinished = folder.with_extension("unfinished");
+    fs::create_dir(&unfinished)?;
+    files.iter().try_for_each(|(name, bytes)| fs::write(unfinished.join(name), bytes))?;
+    fs::rename(unfinished, folder)
+}
+
+fn lower(_: &kernel_compiler::ir::Program) -> kernel_compiler::ir::GpuModule {
+    unimplemented!("GPU lowering")
+}
