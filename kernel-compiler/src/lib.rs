@@ -3,8 +3,10 @@
 
 pub mod cpu;
 pub mod front;
+pub mod gpu;
 pub mod interpret;
 pub mod ir;
+pub mod optimize;
 mod print;
 pub mod resume;
 pub mod verify;

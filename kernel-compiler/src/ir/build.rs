@@ -83,6 +83,17 @@ impl Expr {
         if self.ty == ty { self } else { Self { ty, kind: ExprKind::Bitcast(Box::new(self)) } }
     }
 
+    /// The value's bits, as an unsigned integer of its own size.
+    pub fn unsigned_bits(self) -> Self {
+        let unsigned = ScalarType::integer(8 * self.ty.bytes(), false);
+        if self.ty.is_float() { self.bitcast(unsigned) } else { self.cast(unsigned) }
+    }
+
+    /// The value of type `ty` whose bits this integer holds. For a float it has the float's width.
+    pub fn into_scalar(self, ty: ScalarType) -> Self {
+        if ty.is_float() { self.bitcast(ty) } else { self.cast(ty) }
+    }
+
     /// The bits, if this is a constant.
     pub fn as_constant(&self) -> Option<u64> {
         if let ExprKind::Constant(bits) = self.kind { Some(bits) } else { None }
@@ -91,6 +102,36 @@ impl Expr {
     /// The variable, if this only reads one.
     pub fn as_variable(&self) -> Option<VariableId> {
         if let ExprKind::Variable(variable) = self.kind { Some(variable) } else { None }
+    }
+
+    /// Where the host finds this value, if it is an argument or a captured scalar.
+    pub fn as_source(&self) -> Option<kernel_abi::Source> {
+        match self.kind {
+            ExprKind::Argument(index) => Some(kernel_abi::Source::Argument(index)),
+            ExprKind::Captured(offset) => Some(kernel_abi::Source::Context(offset)),
+            _ => None,
+        }
+    }
+
+    /// The same operation on other operands, which `map` makes from the present ones in order.
+    pub fn map_operands(&self, mut map: impl FnMut(&Self) -> Self) -> Self {
+        let kind = match &self.kind {
+            ExprKind::Load(Place { memory, indices }) => {
+                ExprKind::Load(Place { memory: *memory, indices: indices.iter().map(map).collect() })
+            }
+            ExprKind::Unary(op, operand) => ExprKind::Unary(*op, Box::new(map(operand))),
+            ExprKind::Binary(op, left, right) => {
+                ExprKind::Binary(*op, Box::new(map(left)), Box::new(map(right)))
+            }
+            ExprKind::Select(operands) => ExprKind::Select(Box::new(operands.each_ref().map(map))),
+            ExprKind::Cast(operand) => ExprKind::Cast(Box::new(map(operand))),
+            ExprKind::Bitcast(operand) => ExprKind::Bitcast(Box::new(map(operand))),
+            ExprKind::Math(function, operands) => {
+                ExprKind::Math(*function, operands.iter().map(map).collect())
+            }
+            atom => atom.clone(),
+        };
+        Self { ty: self.ty, kind }
     }
 
     /// Whether this has no operands and reads no memory.

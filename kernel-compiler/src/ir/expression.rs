@@ -49,7 +49,8 @@ pub struct Place {
     /// Where it lies.
     pub memory: Memory,
     /// Unsigned integers of 32 or 64 bits. An array has one for each dimension. An area has one, which counts in
-    /// units of the accessed type: field `y` of `[Point { x: f32, y: f32 }]` is at `2 * i + 1`.
+    /// units of the accessed type: field `y` of `[Point { x: f32, y: f32 }]` is at `2 * i + 1`. On a GPU an
+    /// area's `u32` index is below 2^31.
     pub indices: Vec<Expr>,
 }
 

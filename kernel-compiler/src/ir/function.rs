@@ -68,6 +68,13 @@ impl Array {
     pub fn length(&self) -> u32 {
         self.dimensions.iter().product()
     }
+
+    /// The row-major place of an element whose indices are constants in range.
+    pub fn constant_offset(&self, indices: &[Expr]) -> Option<u32> {
+        indices.iter().zip(&self.dimensions).try_fold(0, |outer, (index, &length)| {
+            Some(outer * length + index.as_constant().filter(|&index| index < length.into())? as u32)
+        })
+    }
 }
 
 impl Function {

@@ -1,6 +1,6 @@
 //! Walking statements and expressions.
 
-use super::{AtomicOp, Block, Expr, ExprKind, Memory, Statement, VariableId};
+use super::{AtomicOp, Block, Expr, ExprKind, Memory, Place, ScalarType, Statement, VariableId};
 
 /// The shared and the mutable form of each accessor, from one text.
 macro_rules! accessors {
@@ -109,6 +109,15 @@ impl Statement {
             | Self::Atomic { result: Some(variable), .. } => visit(*variable),
             Self::Parallel(parallel) => parallel.axes.iter().for_each(|axis| visit(axis.counter)),
             _ => {}
+        }
+    }
+
+    /// The place that a plain statement of a flat body loads, stores or updates, and the type accessed.
+    pub fn access(&self) -> Option<(&Place, ScalarType)> {
+        match self {
+            Self::Assign(_, Expr { ty, kind: ExprKind::Load(place) }) => Some((place, *ty)),
+            Self::Store(place, value) | Self::Update(place, _, value) => Some((place, value.ty)),
+            _ => None,
         }
     }
 

@@ -1,0 +1,79 @@
+//! Builds the atomic updates that GPUs lack (floats, narrow integers, products) from compare-and-exchange.
+
+use super::code::{Code, WORD, replace_statements};
+use crate::ir::{
+    ArrayId, AtomicOp, Expr, ExprKind, Function, Memory, Place, ReduceOp, ScalarType, Statement,
+};
+use crate::ir::{for_each_statement, rewrite_exprs};
+use rustc_hash::FxHashMap;
+
+pub(super) fn lower(function: &mut Function) {
+    let retyped = retype_arrays(function);
+    let stored_as =
+        |place: &Place| if let Memory::Array(id) = place.memory { retyped.get(&id).copied() } else { None };
+    rewrite_exprs(&mut function.body, &mut |expr| {
+        if let ExprKind::Load(place) = &expr.kind
+            && let Some(word) = stored_as(place)
+        {
+            *expr = Expr::load(word, place.clone()).into_scalar(expr.ty);
+        }
+    });
+    replace_statements(function, |code, statement| match statement {
+        Statement::Store(place, value) if let Some(word) = stored_as(&place) => {
+            code.push(Statement::Store(place, value.unsigned_bits().cast(word)));
+        }
+        Statement::Atomic { place, op: AtomicOp::Update(op, value), result: None }
+            if !is_word(value.ty) || op == ReduceOp::Mul =>
+        {
+            exchange_loop(code, place, op, value);
+        }
+        other => code.push(other),
+    });
+}
+
+fn is_word(ty: ScalarType) -> bool {
+    ty.is_integer() && ty.bits() >= 32
+}
+
+fn word_for(ty: ScalarType) -> ScalarType {
+    if is_word(ty) { ty } else { ScalarType::integer(ty.bits().max(32), false) }
+}
+
+/// Gives each element of an array that is updated atomically a whole integer word.
+fn retype_arrays(function: &mut Function) -> FxHashMap<ArrayId, ScalarType> {
+    let mut retyped = FxHashMap::default();
+    for_each_statement(&function.body, &mut |statement| {
+        if let Statement::Atomic { place: Place { memory: Memory::Array(id), .. }, .. } = statement
+            && !is_word(function[*id].element)
+        {
+            retyped.insert(*id, word_for(function[*id].element));
+        }
+    });
+    retyped.iter().for_each(|(id, word)| function.arrays[id.0 as usize].element = *word);
+    retyped
+}
+
+fn exchange_loop(code: &mut Code<'_>, mut place: Place, op: ReduceOp, value: Expr) {
+    let (ty, word) = (value.ty, word_for(value.ty));
+    let value = code.value("", value);
+    place.indices.iter_mut().for_each(|index| *index = code.value("", index.clone()));
+    let mut shift = Expr::word(0);
+    if matches!(place.memory, Memory::Area(_)) && ty.bytes() < 4 {
+        let index = place.indices[0].clone();
+        let per_word = Expr::constant(index.ty, (4 / ty.bytes()).into());
+        shift = code.value("", (index.clone() % per_word.clone()).cast(WORD) * Expr::word(ty.bits()));
+        place.indices[0] = index / per_word;
+    }
+    let first = code.fetch(word, place.clone(), AtomicOp::Load);
+    let (expected, label) = (code.variable("expected", first), code.function.add_label());
+    let body = Code::block(code.function, |code| {
+        let old = code.function.read(expected);
+        let folded = (old.clone() >> shift.clone()).into_scalar(ty).binary(op.into(), value);
+        let kept = old.clone() & !(Expr::constant(word, ty.mask()) << shift.clone());
+        let new = kept | folded.unsigned_bits().cast(word) << shift;
+        let seen = code.fetch(word, place, AtomicOp::CompareExchange(old.clone(), new));
+        code.push(Statement::when(seen.clone().equals(old), vec![Statement::Break(label)]));
+        code.assign(expected, seen);
+    });
+    code.push(Statement::Loop { label, body });
+}

@@ -1,0 +1,85 @@
+//! Lays out what the host passes to an entry point.
+
+use super::code::query;
+use crate::ir::{Area, Expr, ExprKind, Function, Memory, Place, Query, ScalarType, Statement, Storage};
+use crate::ir::{for_each_expr, for_each_statement, for_each_statement_mut};
+use kernel_abi::gpu::{DIRECT_INPUT_BYTES, Entry, Input, InputField};
+use kernel_abi::{Parameter, ParameterKind, Source};
+use std::collections::BTreeSet;
+
+/// Turns arguments and captured scalars into inputs, and describes the entry point.
+pub(super) fn describe(
+    name: String,
+    group_size: u32,
+    function: &mut Function,
+    parameters: &[Parameter],
+) -> Entry {
+    for_each_statement_mut(&mut function.body, &mut |statement| {
+        statement.for_each_own_expr_mut(|expr| read_from_inputs(expr, parameters));
+    });
+    let (mut memories, mut writes_context) = (BTreeSet::new(), false);
+    let mut sizes = Vec::<(Input, u32)>::new();
+    for_each_expr(&function.body, &mut |expr| match &expr.kind {
+        ExprKind::Load(place) => memories.extend([place.memory]),
+        ExprKind::Query(Query::Input(input)) => match sizes.iter_mut().find(|(known, _)| known == input) {
+            Some((_, bytes)) => *bytes = expr.ty.bytes().max(*bytes),
+            None => sizes.push((*input, expr.ty.bytes())),
+        },
+        _ => {}
+    });
+    for_each_statement(&function.body, &mut |statement| {
+        if let Statement::Store(Place { memory, .. }, _)
+        | Statement::Atomic { place: Place { memory, .. }, .. } = statement
+        {
+            memories.insert(*memory);
+        }
+        writes_context |= statement.written_memory() == Some(Memory::Area(Area::Context));
+    });
+    let mut workgroup_bytes = 0;
+    for memory in memories.into_iter().rev() {
+        match memory {
+            Memory::Area(area) => sizes.insert(0, (Input::Address(area), 8)),
+            Memory::Array(id) if function[id].storage == Storage::Workgroup => {
+                workgroup_bytes += (function[id].length() * function[id].element.bytes()).next_multiple_of(4);
+            }
+            Memory::Array(_) => {}
+        }
+    }
+    Entry { name, group_size, workgroup_bytes, inputs: lay_out(sizes), writes_context }
+}
+
+fn lay_out(mut sizes: Vec<(Input, u32)>) -> Vec<InputField> {
+    sizes.sort_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
+    if sizes.iter().map(|(_, bytes)| bytes).sum::<u32>() > DIRECT_INPUT_BYTES {
+        sizes.insert(0, (Input::Address(Area::Inputs), 8));
+    }
+    let mut end = 0;
+    let field = |(input, bytes)| {
+        end += bytes;
+        InputField { input, offset: end - bytes, bytes }
+    };
+    sizes.into_iter().map(field).collect()
+}
+
+fn read_from_inputs(expr: &mut Expr, parameters: &[Parameter]) {
+    let is_specialized = |source| {
+        matches!(source, Source::Argument(index)
+            if matches!(parameters[index as usize].kind, ParameterKind::Scalar { specialize: true, .. }))
+    };
+    // Where only the low half of a value is wanted, only that is passed.
+    let value = match &expr.kind {
+        ExprKind::Cast(value)
+            if value.ty.is_integer() && expr.ty.is_integer() && expr.ty.bits() <= value.ty.bits() =>
+        {
+            value
+        }
+        _ => &*expr,
+    };
+    match value.as_source().filter(|&source| !is_specialized(source)) {
+        Some(source) => {
+            let word = ScalarType::integer(expr.ty.bits().max(32), false);
+            *expr = query(Query::Input(Input::Value(source, value.ty)), word).into_scalar(expr.ty);
+        }
+        None => expr.for_each_operand_mut(|operand| read_from_inputs(operand, parameters)),
+    }
+}

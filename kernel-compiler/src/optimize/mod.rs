@@ -1,0 +1,74 @@
+//! Passes that make a parallel loop's body fast, for any device.
+//!
+//! They run after the context is laid out and never see a stop point, so they cannot change what a snapshot
+//! holds. [`simplify`] leaves a body *flat*: every operand is an atom, and a variable is either a temporary that
+//! is assigned once and read only further down its block, or is read only by copying it into one. The other
+//! passes expect that form.
+
+mod checks;
+mod dead_code;
+mod interior;
+mod jam;
+mod jumps;
+mod narrow;
+mod ranges;
+mod scalarize;
+mod scoping;
+mod sharing;
+mod simplify;
+
+pub use interior::{Interior, interior};
+
+pub(crate) use checks::remove_settled_checks;
+pub(crate) use jam::jam;
+pub(crate) use narrow::narrow;
+pub(crate) use ranges::{Assumptions, Ranges};
+pub(crate) use sharing::{expand_update, shared_areas};
+
+use crate::ir::{Function, ParallelLoop, Program};
+use kernel_abi::Guard;
+
+/// A parallel loop for any arguments, and for those that a guard allows.
+#[derive(Clone, Debug)]
+pub struct Forms {
+    /// Right for any arguments.
+    pub general: ParallelLoop,
+    /// Without the checks and atomics that the guard shows to be needless.
+    pub fast: Option<(Guard, ParallelLoop)>,
+}
+
+/// The forms of one of a program's loops for a device whose threads each run whole iterations. They hold no
+/// `Update`, and every access to an area in which two iterations may meet is `Atomic`.
+pub fn forms(program: &Program, loop_index: usize) -> Forms {
+    let mut body = program.loops[loop_index].clone();
+    simplify(&mut body.function);
+    let form = |mut assumptions: Assumptions| {
+        let mut form = body.clone();
+        remove_settled_checks(&mut form, &mut assumptions);
+        let shared = shared_areas(&mut form, &mut assumptions);
+        sharing::make_accesses_atomic(&mut form.function, &shared);
+        dead_code::remove(&mut form.function);
+        (assumptions.guard(), form)
+    };
+    let (guard, fast) = form(Assumptions::guarded(&program.info.parameters, &body));
+    if guard.at_most.is_empty() {
+        return Forms { general: fast, fast: None };
+    }
+    Forms { general: form(Assumptions::none(&program.info.parameters, &body)).1, fast: Some((guard, fast)) }
+}
+
+/// Folds constants, shares equal values, unrolls short loops, turns small branches into selections and small
+/// arrays into variables, and removes what is unused. Variables that the body never assigns are its inputs.
+pub fn simplify(function: &mut Function) {
+    const MOST_ROUNDS: usize = 4;
+    for _ in 0..MOST_ROUNDS {
+        jumps::straighten(&mut function.body);
+        let reshaped = simplify::run(function);
+        dead_code::remove(function);
+        if !(scalarize::run(function) || reshaped) {
+            return;
+        }
+    }
+    simplify::run(function);
+    dead_code::remove(function);
+}

@@ -1,0 +1,98 @@
+//! Does 64-bit index arithmetic in 32 bits wherever the values fit.
+//!
+//! Only the operations that look at a value's high bits are changed here. Simplifying afterwards pushes each
+//! truncation down through the sums and products that feed it.
+
+use super::ranges::Needs;
+use super::{Assumptions, Ranges};
+use crate::ir::{
+    BinaryOp, Block, Expr, ExprKind, Function, ParallelLoop, Place, ScalarType, Statement, VariableId,
+};
+use rustc_hash::FxHashMap;
+
+/// Leaves the body not flat.
+pub(crate) fn narrow(body: &mut ParallelLoop, assumptions: &mut Assumptions) {
+    let mut counters = FxHashMap::default();
+    Ranges::walk(body, assumptions, |ranges, statement| match statement {
+        Statement::Assign(_, operation) => narrow_operation(ranges, operation),
+        Statement::Store(place, _) | Statement::Update(place, ..) | Statement::Atomic { place, .. } => {
+            narrow_place(ranges, place);
+        }
+        Statement::For { counter, start, end, .. } => {
+            counters.extend(narrow_type(ranges, &[start, end]).map(|ty| (*counter, ty)));
+        }
+        _ => {}
+    });
+    let mut block = std::mem::take(&mut body.function.body);
+    narrow_counters(&mut body.function, &mut block, &counters);
+    body.function.body = block;
+}
+
+/// The 32-bit type that holds all these wide atoms, which the guard then ensures. A signed one never holds its
+/// least value, so that dividing by -1 cannot overflow.
+fn narrow_type(ranges: &mut Ranges<'_>, atoms: &[&Expr]) -> Option<ScalarType> {
+    let wide = atoms[0].ty;
+    if !wide.is_pointer_sized() || wide.bits() == 32 {
+        return None;
+    }
+    let narrow = ScalarType::integer(32, wide.is_signed());
+    let (least, greatest) = narrow.limits();
+    let limits = (least.max(-greatest), greatest);
+    let needs =
+        atoms.iter().try_fold(Needs::new(), |needs, atom| Some(&needs | &ranges.lies_in(atom, limits)?))?;
+    ranges.terms.adopt(needs);
+    Some(narrow)
+}
+
+fn narrow_place(ranges: &mut Ranges<'_>, place: &mut Place) {
+    for index in &mut place.indices {
+        if index.ty.bits() == 64
+            && let Some(needs) = ranges.lies_in(index, (0, i32::MAX.into()))
+        {
+            ranges.terms.adopt(needs);
+            *index = index.clone().cast(ScalarType::U32);
+        }
+    }
+}
+
+fn narrow_operation(ranges: &mut Ranges<'_>, operation: &mut Expr) {
+    use BinaryOp::{Divide, Equal, Less, LessEqual, Max, Min, NotEqual, Remainder, ShiftRight};
+    let wide = operation.ty;
+    let narrowed = match &mut operation.kind {
+        ExprKind::Load(place) => return narrow_place(ranges, place),
+        ExprKind::Binary(
+            op @ (Divide | Remainder | Min | Max | Equal | NotEqual | Less | LessEqual),
+            left,
+            right,
+        ) => narrow_type(ranges, &[left, right])
+            .map(|ty| left.clone().cast(ty).binary(*op, right.clone().cast(ty))),
+        ExprKind::Binary(ShiftRight, left, right)
+            if right.as_constant().is_some_and(|amount| amount < 32) =>
+        {
+            narrow_type(ranges, &[left]).map(|ty| left.clone().cast(ty) >> (**right).clone())
+        }
+        ExprKind::Cast(operand) if wide.is_float() => {
+            narrow_type(ranges, &[operand]).map(|ty| operand.clone().cast(ty))
+        }
+        _ => None,
+    };
+    if let Some(narrowed) = narrowed {
+        *operation = narrowed.cast(wide);
+    }
+}
+
+fn narrow_counters(function: &mut Function, block: &mut Block, types: &FxHashMap<VariableId, ScalarType>) {
+    for mut statement in std::mem::take(block) {
+        statement.blocks_mut().for_each(|inner| narrow_counters(function, inner, types));
+        if let Statement::For { counter, start, end, body, .. } = &mut statement
+            && let Some(&ty) = types.get(counter)
+        {
+            let (narrow, narrow_end) =
+                (function.add_variable(function[*counter].name.clone(), ty), function.add_variable("", ty));
+            body.insert(0, Statement::Assign(*counter, function.read(narrow).cast(start.ty)));
+            block.push(Statement::Assign(narrow_end, end.clone().cast(ty)));
+            (*counter, *start, *end) = (narrow, start.clone().cast(ty), function.read(narrow_end));
+        }
+        block.push(statement);
+    }
+}

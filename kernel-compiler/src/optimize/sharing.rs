@@ -1,0 +1,169 @@
+//! Finds the areas in which two iterations of a loop may touch one place.
+//!
+//! An area is private if every access to it is at `sum(counter * stride) + rest` with the same strides, and each
+//! stride is larger than all that the smaller strides and the rest can add.
+
+use super::ranges::{Needs, Range, TermId};
+use super::{Assumptions, Ranges};
+use crate::ir::{
+    Area, AtomicOp, BinaryOp, Expr, ExprKind, Function, Memory, ParallelLoop, Place, ScalarType,
+};
+use crate::ir::{Statement, VariableId, for_each_statement, for_each_statement_mut};
+use std::collections::{BTreeMap, BTreeSet};
+
+const MOST_DEPTH: u32 = 10;
+
+/// A value as a stride for each counter, and the range of what is left.
+struct Linear {
+    strides: Vec<TermId>,
+    rest: Range,
+}
+
+/// The written areas that are not shown to be private. The guard ensures that the others are.
+pub(crate) fn shared_areas(body: &mut ParallelLoop, assumptions: &mut Assumptions) -> BTreeSet<Area> {
+    let mut accesses = BTreeMap::<Area, Vec<Linear>>::new();
+    for_each_statement(&body.function.body, &mut |statement| {
+        if let Some(Memory::Area(area)) = statement.written_memory() {
+            accesses.entry(area).or_default();
+        }
+    });
+    let counters: Vec<VariableId> = body.axes.iter().map(|axis| axis.counter).collect();
+    Ranges::walk(body, assumptions, |ranges, statement| {
+        if let Some((Place { memory: Memory::Area(area), indices }, ty)) = statement.access()
+            && let Some(accesses) = accesses.get_mut(area)
+        {
+            let index = linear(ranges, &counters, &indices[0], MOST_DEPTH);
+            let size = ranges.range(&Expr::word(ty.bytes()));
+            let mut bytes = scale(ranges, &index, &size);
+            bytes.rest.high = ranges.terms.offset(bytes.rest.high, i128::from(ty.bytes()) - 1);
+            accesses.push(bytes);
+        }
+    });
+    let counts: Option<Vec<TermId>> =
+        body.axes.iter().map(|axis| assumptions.invariant(&axis.count)).collect();
+    let is_shared = |(area, accesses): (Area, Vec<Linear>)| match counts
+        .as_ref()
+        .and_then(|counts| separate(assumptions, counts, &accesses))
+    {
+        Some(needs) => {
+            assumptions.adopt(needs);
+            None
+        }
+        None => Some(area),
+    };
+    accesses.into_iter().filter_map(is_shared).collect()
+}
+
+/// What it takes for different iterations' accesses never to meet.
+fn separate(terms: &mut Assumptions, counts: &[TermId], accesses: &[Linear]) -> Option<Needs> {
+    let first = accesses.first()?;
+    let (mut low, mut high, mut needs) = (first.rest.low, first.rest.high, Needs::new());
+    for access in accesses {
+        (access.strides == first.strides).then_some(())?;
+        (low, high) = (terms.min(low, access.rest.low), terms.max(high, access.rest.high));
+        needs.extend(&access.rest.needs);
+    }
+    let zero = terms.constant(0);
+    let mut axes: Vec<_> =
+        first.strides.iter().map(|&stride| terms.distance(stride, zero)).zip(counts).rev().collect();
+    axes.sort_by_key(|(stride, _)| terms.sample(*stride));
+    let mut reach = terms.subtract(high, low);
+    for (stride, &count) in axes {
+        let beyond = terms.offset(reach, 1);
+        needs.extend(terms.within(beyond, stride)?);
+        let steps = terms.offset(count, -1);
+        let added = terms.multiply(stride, steps);
+        reach = terms.add(reach, added);
+    }
+    Some(needs)
+}
+
+fn linear(ranges: &mut Ranges<'_>, counters: &[VariableId], atom: &Expr, depth: u32) -> Linear {
+    let unit = |counter: &VariableId| atom.as_variable() == Some(*counter);
+    let strides = counters.iter().map(|counter| ranges.terms.constant(unit(counter).into())).collect();
+    if counters.iter().any(unit) {
+        return Linear { strides, rest: ranges.range(&Expr::word(0)) };
+    }
+    let operation = ranges.definition(atom).filter(|_| depth > 0);
+    let parts = operation.and_then(|operation| {
+        let range =
+            Some(ranges.operation(&operation)).filter(|range| range.exact && range.point().is_none())?;
+        let mut parts = linear_operation(ranges, counters, &operation, depth - 1)?;
+        parts.rest.needs.extend(range.needs);
+        // The value's own range may be tighter, through a branch's condition.
+        (parts.strides != strides).then_some(parts)
+    });
+    parts.unwrap_or_else(|| Linear { strides, rest: ranges.range(atom) })
+}
+
+fn linear_operation(
+    ranges: &mut Ranges<'_>,
+    counters: &[VariableId],
+    operation: &Expr,
+    depth: u32,
+) -> Option<Linear> {
+    let part = |ranges: &mut Ranges<'_>, atom: &Expr| linear(ranges, counters, atom, depth);
+    let (scaled, factor) = match &operation.kind {
+        ExprKind::Cast(operand) => return Some(part(ranges, operand)),
+        ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract), left, right) => {
+            let (a, mut b) = (part(ranges, left), part(ranges, right));
+            if *op == BinaryOp::Add && right.as_constant().is_some() {
+                b.rest = ranges.addend(right);
+            }
+            let combine = if *op == BinaryOp::Add { Assumptions::add } else { Assumptions::subtract };
+            let strides =
+                a.strides.iter().zip(&b.strides).map(|(&a, &b)| combine(ranges.terms, a, b)).collect();
+            return Some(Linear { strides, rest: ranges.ring(*op, &a.rest, &b.rest) });
+        }
+        ExprKind::Binary(BinaryOp::Multiply, left, right) if ranges.range(right).point().is_some() => {
+            (left, ranges.range(right))
+        }
+        ExprKind::Binary(BinaryOp::Multiply, left, right) => (right, ranges.range(left)),
+        ExprKind::Binary(BinaryOp::ShiftLeft, left, right) => {
+            let power = 1 << (right.as_constant()? % u64::from(left.ty.bits()));
+            (left, ranges.range(&Expr::constant(ScalarType::U64, power)))
+        }
+        _ => return None,
+    };
+    factor.point()?;
+    let scaled = part(ranges, scaled);
+    Some(scale(ranges, &scaled, &factor))
+}
+
+/// `value` times a factor whose range is one point.
+fn scale(ranges: &mut Ranges<'_>, value: &Linear, factor: &Range) -> Linear {
+    let strides = value.strides.iter().map(|&stride| ranges.terms.multiply(stride, factor.low)).collect();
+    Linear { strides, rest: ranges.ring(BinaryOp::Multiply, &value.rest, factor) }
+}
+
+/// Turns an `Update` into an atomic one, or into a load and a store.
+pub(crate) fn expand_update(statement: &mut Statement, atomic: bool) {
+    if let Statement::Update(place, op, value) = statement {
+        let (place, op, value) = (place.clone(), *op, value.clone());
+        *statement = if atomic {
+            Statement::Atomic { place, op: AtomicOp::Update(op, value), result: None }
+        } else {
+            Statement::Store(place.clone(), Expr::load(value.ty, place).binary(op.into(), value))
+        };
+    }
+}
+
+/// Makes every access to a shared area atomic, and every other `Update` plain.
+pub(super) fn make_accesses_atomic(function: &mut Function, shared: &BTreeSet<Area>) {
+    let is_shared = |place: &Place| matches!(place.memory, Memory::Area(area) if shared.contains(&area));
+    for_each_statement_mut(&mut function.body, &mut |statement| match statement {
+        Statement::Update(place, ..) => {
+            let atomic = is_shared(place);
+            expand_update(statement, atomic);
+        }
+        Statement::Store(place, value) if is_shared(place) => {
+            *statement =
+                Statement::Atomic { place: place.clone(), op: AtomicOp::Store(value.clone()), result: None };
+        }
+        Statement::Assign(variable, Expr { kind: ExprKind::Load(place), .. }) if is_shared(place) => {
+            *statement =
+                Statement::Atomic { place: place.clone(), op: AtomicOp::Load, result: Some(*variable) };
+        }
+        _ => {}
+    });
+}
