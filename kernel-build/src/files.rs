@@ -3,7 +3,7 @@
 use crate::Error;
 use kernel_abi::Digest;
 use kernel_compiler::ir::Kernel;
-use kernel_compiler::resume;
+use kernel_compiler::{gpu, resume};
 use spirv_emit::Flavour;
 use std::collections::BTreeMap;
 use std::panic::catch_unwind;
@@ -31,7 +31,7 @@ fn folder_name(kernel: &Kernel, fingerprint: &Digest) -> String {
 
 /// Each file's name and bytes.
 fn contents(kernel: &Kernel) -> Vec<(String, Vec<u8>)> {
-    let module = lower(&resume::program(kernel));
+    let module = gpu::lower(&resume::program(kernel));
     let spirv = |flavour| spirv_emit::emit(&module, flavour).into_iter().flat_map(u32::to_le_bytes).collect();
     let files = vec![
         ("ir", kernel.to_string().into_bytes()),
@@ -65,8 +65,4 @@ fn write_whole(folder: &Path, files: &[(String, Vec<u8>)]) -> io::Result<()> {
     fs::create_dir(&unfinished)?;
     files.iter().try_for_each(|(name, bytes)| fs::write(unfinished.join(name), bytes))?;
     fs::rename(unfinished, folder)
-}
-
-fn lower(_: &kernel_compiler::ir::Program) -> kernel_compiler::ir::GpuModule {
-    unimplemented!("GPU lowering")
 }

@@ -12,6 +12,8 @@ mod discover;
 mod error;
 mod files;
 mod targets;
+#[cfg(test)]
+mod tests;
 mod watch;
 
 pub use error::Error;

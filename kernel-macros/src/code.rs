@@ -23,12 +23,15 @@ struct GpuCode {
     level_zero: Vec<u8>,
 }
 
-pub(crate) fn generate(kernels: &[&Kernel]) -> Vec<Code> {
-    kernels.iter().map(|kernel| Code::new(kernel)).collect()
+/// Whether GPU code looks for stops. Only the benchmark omits that, to measure its cost.
+#[derive(Clone, Copy)]
+pub(crate) enum Polls {
+    Kept,
+    Omitted,
 }
 
 impl Code {
-    fn new(kernel: &Kernel) -> Self {
+    pub(crate) fn new(kernel: &Kernel, polls: Polls) -> Self {
         let program = resume::program(kernel);
         let module = cpu::lower(&program);
         Self {
@@ -36,7 +39,7 @@ impl Code {
             ir: kernel.to_string(),
             rust: rust::print(&module),
             cpu: kernel_abi::encode(&module.loops),
-            gpu: gpu_code(&program),
+            gpu: gpu_code(&program, polls),
         }
     }
 
@@ -68,10 +71,13 @@ impl Code {
     }
 }
 
-#[cfg(any())]
-fn gpu_code(program: &Program) -> GpuCode {
+#[cfg(any(feature = "vulkan", feature = "level-zero"))]
+fn gpu_code(program: &Program, polls: Polls) -> GpuCode {
     use spirv_emit::Flavour;
-    let module = kernel_compiler::gpu::lower(program);
+    let module = match polls {
+        Polls::Kept => kernel_compiler::gpu::lower(program),
+        Polls::Omitted => kernel_compiler::gpu::lower_without_polls(program),
+    };
     let emit = |enabled: bool, flavour| {
         let words = if enabled { spirv_emit::emit(&module, flavour) } else { Vec::new() };
         words.into_iter().map(u32::to_le_bytes).collect::<Vec<_>>().into_flattened()
@@ -83,7 +89,7 @@ fn gpu_code(program: &Program) -> GpuCode {
     }
 }
 
-#[cfg(all())]
-fn gpu_code(_: &Program) -> GpuCode {
+#[cfg(not(any(feature = "vulkan", feature = "level-zero")))]
+fn gpu_code(_: &Program, _: Polls) -> GpuCode {
     GpuCode::default()
 }

@@ -1,6 +1,7 @@
 //! The second stage: runs the compiler, and gives a launch function for each kernel.
 
-use crate::{code, launch, stub};
+use crate::code::{Code, Polls};
+use crate::{launch, stub};
 use kernel_compiler::front;
 use kernel_compiler::ir::PointerWidth;
 use proc_macro2::{Span, TokenStream, TokenTree};
@@ -28,16 +29,21 @@ fn launch_functions(
     item: &syn::Item,
     width: PointerWidth,
 ) -> syn::Result<TokenStream> {
+    let (attribute, polls) = match attribute.to_string().as_str() {
+        "__without_polls" => (TokenStream::new(), Polls::Omitted),
+        _ => (attribute, Polls::Kept),
+    };
     let compiled = front::compile(attribute, item, width)?;
-    let kernels: Vec<_> = compiled.iter().map(|compiled| &compiled.kernel).collect();
     // The span of a keyword, as `macro_rules!` may have been given the name from another file.
     let file = match item {
         syn::Item::Fn(function) => function.sig.fn_token.span.file(),
         syn::Item::Mod(module) => module.mod_token.span.file(),
         _ => Span::call_site().file(),
     };
-    let functions = compiled.iter().zip(code::generate(&kernels));
-    Ok(functions.map(|(compiled, code)| launch::function(&compiled.signature, code.items(&file))).collect())
+    let function = |compiled: &front::Compiled| {
+        launch::function(&compiled.signature, Code::new(&compiled.kernel, polls).items(&file))
+    };
+    Ok(compiled.iter().map(function).collect())
 }
 
 fn internal_error(panic: &(dyn Any + Send)) -> syn::Error {

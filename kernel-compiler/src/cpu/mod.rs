@@ -6,12 +6,12 @@
 
 mod cost;
 mod import;
-mod optimize;
 mod range;
 mod serial;
 mod sharing;
 
 use crate::ir::{Function, ParallelLoop, Program};
+use crate::optimize;
 use kernel_abi::cpu::{CpuLoop, Form};
 use kernel_abi::{Guard, KernelInfo};
 

@@ -4,10 +4,10 @@
 //! A segment ends with its row, with the range, or where the interior starts or ends. Only the first iteration's
 //! place is found by division. Short constant axes inside the row axis are loops within the body.
 
-use super::optimize::Interior;
 use super::{import, serial};
 use crate::ir::{Area, Array, Axis, BinaryOp, Block, Expr, ExprKind, Function, ParallelLoop, Place, Query};
 use crate::ir::{ArrayId, ReduceOp, ScalarType, Statement, Storage, VariableId, for_each_statement_mut};
+use crate::optimize::Interior;
 use kernel_abi::gpu::Input;
 use std::mem::take;
 
