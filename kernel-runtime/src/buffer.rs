@@ -14,7 +14,7 @@ use std::sync::Arc;
 /// error until the next [`write`](Self::write).
 pub struct Buffer<T> {
     pub(crate) storage: Arc<Storage>,
-    engine: Arc<Engine>,
+    pub(crate) engine: Arc<Engine>,
     length: usize,
     element: PhantomData<T>,
 }

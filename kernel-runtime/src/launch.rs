@@ -1,6 +1,6 @@
 //! A kernel with its arguments, ready to submit.
 
-use crate::engine::Request;
+use crate::engine::{Engine, Request};
 use crate::work::Work;
 use crate::{Device, Error};
 use std::marker::PhantomData;
@@ -12,15 +12,17 @@ use std::sync::Arc;
 #[must_use = "a launch does nothing until it is submitted"]
 pub struct Launch<'a, R> {
     pub(crate) request: Request,
+    /// That of its first buffer, if it has one.
+    pub(crate) engine: Option<Arc<Engine>>,
     /// Makes the return value from the bits of its scalars.
     pub(crate) decode: fn(&[u64]) -> R,
     buffers: PhantomData<&'a ()>,
 }
 
 impl<R> Launch<'_, R> {
-    pub(crate) fn new(work: Arc<Work>, decode: fn(&[u64]) -> R) -> Self {
+    pub(crate) fn new(work: Arc<Work>, engine: Option<Arc<Engine>>, decode: fn(&[u64]) -> R) -> Self {
         let request = Request { work, priority: crate::DEFAULT_PRIORITY, device: None, restored: None };
-        Self { request, decode, buffers: PhantomData }
+        Self { request, engine, decode, buffers: PhantomData }
     }
 
     /// Sets how urgent it is: 0 is the most urgent, and the default is 128.
@@ -41,7 +43,8 @@ impl<R> Launch<'_, R> {
     /// saved lengths, and are overwritten now; the `&` buffers are never changed. A file that is truncated, altered
     /// or from another kernel is refused before any buffer is touched.
     pub fn restore(mut self, path: impl AsRef<Path>) -> Result<Self, Error> {
-        let (work, context) = crate::snapshot::restore(path.as_ref(), &self.request.work)?;
+        let (work, context) =
+            crate::snapshot::restore(path.as_ref(), self.engine.as_deref(), &self.request.work)?;
         (self.request.work, self.request.restored) = (Arc::new(work), Some(context));
         Ok(self)
     }

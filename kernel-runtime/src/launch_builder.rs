@@ -1,5 +1,6 @@
 //! How a generated `NAME_task` function makes its launch.
 
+use crate::engine::Engine;
 use crate::kernel::Kernel;
 use crate::work::{Step, Work};
 use crate::{Buffer, Element, Launch, View2, ViewMut2};
@@ -14,6 +15,7 @@ use std::sync::Arc;
 pub struct LaunchBuilder<'a> {
     work: Work,
     step: Step,
+    engine: Option<Arc<Engine>>,
     buffers: PhantomData<&'a ()>,
 }
 
@@ -22,7 +24,7 @@ impl<'a> LaunchBuilder<'a> {
     pub fn new(kernel: &'static Kernel) -> Self {
         let count = kernel.info().parameters.len();
         let step = Step { kernel, arguments: Vec::with_capacity(count), buffers: Vec::with_capacity(count) };
-        Self { work: Work::default(), step, buffers: PhantomData }
+        Self { work: Work::default(), step, engine: None, buffers: PhantomData }
     }
 
     /// Passes a scalar's bits. Those above its width are ignored.
@@ -61,11 +63,12 @@ impl<'a> LaunchBuilder<'a> {
             "arguments are missing"
         );
         self.work.steps = vec![self.step];
-        Launch::new(Arc::new(self.work), decode)
+        Launch::new(Arc::new(self.work), self.engine, decode)
     }
 
     fn any_buffer<T: Element>(mut self, buffer: &Buffer<T>, mutable: bool) -> Self {
         assert_eq!(self.next_kind(), ParameterKind::Buffer { element_bytes: size_of::<T>() as u32, mutable });
+        self.engine.get_or_insert_with(|| buffer.engine.clone());
         self.step.arguments.push(buffer.len() as u64);
         self.step.buffers.push(Some(self.work.add_buffer(&buffer.storage, mutable)));
         self

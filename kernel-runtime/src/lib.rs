@@ -8,9 +8,11 @@ mod device_handle;
 mod element;
 mod engine;
 mod error;
+mod graph;
 mod kernel;
 mod launch;
 mod launch_builder;
+pub mod low_level;
 mod memory;
 mod print;
 mod runtime;
@@ -29,6 +31,7 @@ pub use buffer::{Buffer, View2, ViewMut2};
 pub use device_handle::Device;
 pub use element::Element;
 pub use error::Error;
+pub use graph::Graph;
 pub use kernel_macros::{checkpoint, context_vars, for_save, kernel};
 pub use launch::Launch;
 #[cfg(feature = "ndarray")]
@@ -39,7 +42,9 @@ pub use task::Task;
 
 /// The macros and types that most programs need.
 pub mod prelude {
-    pub use crate::{Buffer, Device, Launch, Runtime, Task, checkpoint, context_vars, for_save, kernel};
+    pub use crate::{
+        Buffer, Device, Graph, Launch, Runtime, Task, checkpoint, context_vars, for_save, kernel,
+    };
 }
 
 /// The priority of a launch that sets none.

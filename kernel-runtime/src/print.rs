@@ -56,7 +56,7 @@ pub(crate) fn code(work: &Work, kind: &str) {
     static PRINTED: Mutex<BTreeSet<(usize, &str)>> = Mutex::new(BTreeSet::new());
     for (&topic, step) in topics().iter().flat_map(|topic| work.steps.iter().map(move |step| (topic, step))) {
         let (title, text): (_, fn(&'static Kernel) -> String) = match topic {
-            Topic::Ir => ("IR", ir),
+            Topic::Ir => ("IR", |kernel| kernel.code.ir.into()),
             Topic::Spirv if kind == "level-zero" => {
                 ("SPIR-V for Level Zero", |kernel| spirv(kernel.code.level_zero))
             }
@@ -74,20 +74,20 @@ pub(crate) fn code(work: &Work, kind: &str) {
     }
 }
 
-fn ir(kernel: &Kernel) -> String {
-    kernel.code.ir.into()
-}
-
 fn spirv(module: &[u8]) -> String {
     use rspirv::binary::Disassemble;
+    if module.is_empty() {
+        return "not built: the device's cargo feature is off".into();
+    }
     // The parser reads the bytes as words, so they must be aligned.
     let words: Vec<u32> = module.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)).collect();
     rspirv::dr::load_words(words)
         .map_or_else(|error| format!("unreadable: {error}"), |module| module.disassemble())
 }
 
-fn hls(_kernel: &'static Kernel) -> String {
-    "kernel-runtime was built without its `fpga` feature".into() // HLS
+fn hls(kernel: &Kernel) -> String {
+    kernel_abi::fpga::files::read_source(kernel.code.artefacts, kernel.info())
+        .unwrap_or_else(|reason| format!("not built: {reason}"))
 }
 
 /// Prints a launch with its arguments, if launches are wanted.

@@ -85,13 +85,7 @@ impl Engine {
     /// The devices that can run a request, best first, or else the best one's reason.
     pub(crate) fn choices(&self, request: &Request) -> Result<Vec<Choice>, Error> {
         let work = &request.work;
-        if let Some(index) = work.buffers.iter().position(|used| !Arc::ptr_eq(&used.storage.heap, &self.heap))
-        {
-            return Err(Error::usage(format!(
-                "buffer `{}` belongs to another runtime",
-                work.buffer_name(index)
-            )));
-        }
+        self.check_buffers(work)?;
         let candidates = match &request.device {
             Some((engine, index)) => self.own_device(engine, *index).map(|index| index..index + 1)?,
             None => 0..self.devices.len(),
@@ -105,6 +99,18 @@ impl Engine {
             }
         }
         refusal.filter(|_| choices.is_empty()).map_or(Ok(choices), Err)
+    }
+
+    /// Fails if one of the buffers is another engine's.
+    pub(crate) fn check_buffers(&self, work: &Work) -> Result<(), Error> {
+        if let Some(index) = work.buffers.iter().position(|used| !Arc::ptr_eq(&used.storage.heap, &self.heap))
+        {
+            return Err(Error::usage(format!(
+                "buffer `{}` belongs to another runtime",
+                work.buffer_name(index)
+            )));
+        }
+        Ok(())
     }
 
     /// A device handle's index, if it is one of this engine's.

@@ -1,9 +1,19 @@
-//! Snapshots.
-use crate::{Error, work::Work};
-use std::path::Path;
-pub(crate) fn save(_: &Path, _: &Work, _: &[u64], _: impl Fn() -> bool) -> Result<(), Error> {
-    todo!()
+//! Snapshots: a stopped task in a file. `docs/formats.md` describes the format.
+
+mod context;
+mod header;
+mod restore;
+mod save;
+
+pub(crate) use restore::restore;
+pub(crate) use save::save;
+
+/// Buffers stream through blocks of this size.
+const BLOCK_BYTES: usize = 1 << 20;
+
+/// The blocks of a buffer of `bytes` bytes, each as an offset and a length.
+fn blocks(bytes: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..bytes).step_by(BLOCK_BYTES).map(move |offset| (offset, BLOCK_BYTES.min(bytes - offset)))
 }
-pub(crate) fn restore(_: &Path, _: &Work) -> Result<(Work, Vec<u64>), Error> {
-    todo!()
-}
+
+const GRAPH: &str = "a snapshot holds one kernel, not a graph of several launches";

@@ -1,0 +1,118 @@
+//! Task graphs: launches that are recorded once and replayed as one task.
+
+use crate::engine::Engine;
+use crate::memory::HOST;
+use crate::work::Work;
+use crate::{Device, Error, Launch, print};
+use std::sync::Arc;
+
+/// Launches that are recorded once, and then replayed in order as one preemptible task on one device.
+///
+/// The graph keeps its buffers alive but does not borrow them, so the host can write inputs and read outputs between
+/// replays. Scalars are fixed when recorded.
+///
+/// ```
+/// use kernel_runtime::prelude::*;
+///
+/// #[kernel]
+/// fn double(values: &mut [u32]) {
+///     #[parallel]
+///     for i in 0..values.len() {
+///         values[i] *= 2;
+///     }
+/// }
+///
+/// # fn main() -> Result<(), kernel_runtime::Error> {
+/// let rt = Runtime::new()?;
+/// let mut values = rt.buffer(&[1, 2])?;
+/// let mut graph = Graph::new();
+/// graph.add(double_task(&mut values))?;
+/// graph.add(double_task(&mut values))?;
+/// for _ in 0..2 {
+///     rt.submit(graph.launch())?;
+/// }
+/// assert_eq!(values.to_vec()?, [16, 32]);
+/// # Ok(())
+/// # }
+/// ```
+#[derive(Clone, Default)]
+pub struct Graph {
+    work: Arc<Work>,
+    engine: Option<Arc<Engine>>,
+}
+
+impl Graph {
+    /// A graph with no launches.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Records a launch after the others. The priority and device belong to a whole replay, so a launch that sets
+    /// either is refused, as is a restored one.
+    pub fn add(&mut self, launch: Launch<'_, ()>) -> Result<(), Error> {
+        let request = launch.request;
+        if request.priority != crate::DEFAULT_PRIORITY
+            || request.device.is_some()
+            || request.restored.is_some()
+        {
+            return Err(Error::usage(format!(
+                "the launch of `{}` has a priority, a device or a snapshot of its own; set them on `graph.launch()`",
+                request.work.name()
+            )));
+        }
+        if let Some(engine) = self.engine.clone().or(launch.engine) {
+            engine.check_buffers(&request.work)?;
+            self.engine = Some(engine);
+        }
+        Arc::make_mut(&mut self.work).append(&request.work);
+        Ok(())
+    }
+
+    /// One replay, to submit. If a launch fails, the replay ends there and poisons every buffer that the graph writes.
+    pub fn launch(&self) -> Launch<'_, ()> {
+        Launch::new(self.work.clone(), self.engine.clone(), |_| ())
+    }
+
+    /// What a replay on `device` would allocate, copy and launch, given where the buffers are now, as lines for people
+    /// to read. The wording may change.
+    pub fn plan(&self, device: &Device) -> Result<String, Error> {
+        device.engine.check_buffers(&self.work)?;
+        device.open().check(&self.work)?;
+        let (work, place) = (&self.work, device.open().place);
+        let name = |index: usize| format!("%{index}");
+        let mut lines = Vec::new();
+        for (index, used) in work.buffers.iter().enumerate() {
+            let (storage, name) = (&used.storage, name(index));
+            if !storage.is_allocated(place) {
+                lines.push(format!("allocate  {name} on {device}, {} bytes", storage.bytes));
+            }
+            if storage.is_current(place) {
+                lines.push(format!("keep      {name} on {device}"));
+            } else if storage.is_zeros() {
+                lines.push(format!("zero      {name}"));
+            } else {
+                let source = storage.sources().next().filter(|&source| source != HOST);
+                let source = source.map_or("the host", |source| &storage.heap.places[source].name);
+                lines.push(format!("copy in   {name} from {source}, {} bytes", storage.bytes));
+            }
+        }
+        lines.extend(
+            work.steps.iter().map(|step| format!("launch    {}", print::call(step, |index, _| name(index)))),
+        );
+        for (index, used) in work.buffers.iter().enumerate().filter(|(_, used)| used.writes && place != HOST)
+        {
+            lines.push(format!(
+                "copy out  {}, {} bytes, if the host reads it",
+                name(index),
+                used.storage.bytes
+            ));
+        }
+        Ok(lines.into_iter().map(|line| line + "\n").collect())
+    }
+}
+
+impl std::fmt::Debug for Graph {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_list().entries(self.work.steps.iter().map(|step| &step.kernel.info().name)).finish()
+    }
+}

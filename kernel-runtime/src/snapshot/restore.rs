@@ -1,0 +1,187 @@
+//! Reading a snapshot. The whole file is checked first, and nothing is sized by a number that it has not backed with
+//! bytes.
+
+use super::header::{CHECKSUM_BYTES, HEADER_BYTES, Header};
+use super::{BLOCK_BYTES, GRAPH, blocks, context};
+use crate::Error;
+use crate::element::bytes_of_mut;
+use crate::engine::Engine;
+use crate::memory::{Lease, Storage};
+use crate::work::{Step, Work};
+use kernel_abi::{KernelInfo, ParameterKind, ScalarType};
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::Arc;
+
+/// The saved task's work and context, on the `&mut` buffers of `given`. `engine` is that of its buffers.
+pub(crate) fn restore(path: &Path, engine: Option<&Engine>, given: &Work) -> Result<(Work, Vec<u64>), Error> {
+    let refuse = |reason: String| Error::snapshot(path, reason);
+    let [given_step] = &given.steps[..] else { return Err(refuse(GRAPH.into())) };
+    engine.map_or(Ok(()), |engine| engine.check_buffers(given))?;
+    let kernel = given_step.kernel.info();
+    let mut reader = Reader::open(path, kernel)?;
+
+    let mut saved = vec![0; 8 * kernel.parameters.len() + kernel.context.bytes as usize];
+    reader.read(&mut saved)?;
+    let (arguments, context) = saved.split_at(8 * kernel.parameters.len());
+    let arguments = check_arguments(given_step, arguments, reader.file_bytes).map_err(refuse)?;
+    let mut words = given.new_contexts();
+    bytes_of_mut(&mut words)
+        .copy_from_slice(&context::for_running(&kernel.context, context).map_err(refuse)?);
+
+    let mut work = Work::default();
+    let mut load_buffers = || {
+        let mut buffers = vec![None; arguments.len()];
+        for (index, parameter) in kernel.parameters.iter().enumerate() {
+            let ParameterKind::Buffer { element_bytes, mutable } = parameter.kind else { continue };
+            let engine = engine.expect("a launch with a buffer knows its engine");
+            let mut storage =
+                given.buffers[given_step.buffers[index].expect("a buffer was passed")].storage.clone();
+            let same_length = arguments[index] == given_step.arguments[index];
+            if mutable {
+                reader.load(engine, &storage)?;
+            } else if !(same_length && reader.skip_if_equal(engine, &storage)?) {
+                storage =
+                    Storage::new(&engine.heap, arguments[index] as usize, element_bytes as usize, None)?;
+                reader.load(engine, &storage)?;
+            }
+            buffers[index] = Some(work.add_buffer(&storage, mutable));
+        }
+        reader.finish().map(|()| buffers)
+    };
+    // Only a failing disk, or a file that is changed in place meanwhile, gets this far.
+    let buffers = load_buffers().inspect_err(|error| {
+        work.buffers.iter().filter(|used| used.writes).for_each(|used| used.storage.poison(error));
+    })?;
+    work.steps.push(Step { kernel: given_step.kernel, arguments, buffers });
+    Ok((work, words))
+}
+
+/// The saved arguments, if each fits its type, the outputs fit `given`'s, and the buffers fill the file.
+fn check_arguments(given: &Step, saved: &[u8], file_bytes: u64) -> Result<Vec<u64>, String> {
+    let kernel = given.kernel.info();
+    let mut buffer_bytes = 0u64;
+    let mut arguments = Vec::new();
+    for ((parameter, &bytes), &given) in
+        kernel.parameters.iter().zip(saved.as_chunks().0).zip(&given.arguments)
+    {
+        let (name, saved) = (&parameter.name, u64::from_le_bytes(bytes));
+        arguments.push(match parameter.kind {
+            ParameterKind::Scalar { ty, .. } => {
+                context::narrow(name, ty, ScalarType::integer(64, ty.is_signed()), saved)?
+            }
+            ParameterKind::Buffer { mutable: true, .. } if saved != given => {
+                return Err(format!("its `{name}` has {saved} elements, but the buffer given has {given}"));
+            }
+            ParameterKind::Buffer { .. } if usize::try_from(saved).is_err() => {
+                return Err(format!("its `{name}` has {saved} elements, which is too many for this host"));
+            }
+            ParameterKind::Buffer { element_bytes, .. } => {
+                buffer_bytes = buffer_bytes.saturating_add(saved.saturating_mul(element_bytes.into()));
+                saved
+            }
+        });
+    }
+    if Header::new(kernel, buffer_bytes).file_bytes != file_bytes {
+        return Err("its buffers' lengths do not add up to its size".into());
+    }
+    Ok(arguments)
+}
+
+/// Reads what follows the header, and sums it.
+struct Reader<'a> {
+    path: &'a Path,
+    file: File,
+    file_bytes: u64,
+    checksum: crc32fast::Hasher,
+}
+
+fn unreadable(path: &Path, error: io::Error) -> Error {
+    Error::snapshot(path, format!("it cannot be read: {error}"))
+}
+
+impl<'a> Reader<'a> {
+    /// Opens a file that is a whole, unaltered snapshot of `kernel`.
+    fn open(path: &'a Path, kernel: &KernelInfo) -> Result<Self, Error> {
+        let open = || {
+            let (file, mut start) = (File::open(path)?, Vec::new());
+            (&file).take(HEADER_BYTES as u64).read_to_end(&mut start)?;
+            Ok((file.metadata()?.len(), file, start))
+        };
+        let (file_bytes, file, start) = open().map_err(|error| unreadable(path, error))?;
+        let header = Header::decode(&start).and_then(|header| header.check(kernel, file_bytes));
+        header.map_err(|reason| Error::snapshot(path, reason))?;
+
+        let mut reader = Self { path, file, file_bytes, checksum: crc32fast::Hasher::new() };
+        let mut left = file_bytes - (HEADER_BYTES + CHECKSUM_BYTES) as u64;
+        let mut block = vec![0; left.min(BLOCK_BYTES as u64) as usize];
+        while left != 0 {
+            let length = left.min(BLOCK_BYTES as u64);
+            reader.read(&mut block[..length as usize])?;
+            left -= length;
+        }
+        reader.finish()?;
+        reader.seek(SeekFrom::Start(HEADER_BYTES as u64))?;
+        Ok(reader)
+    }
+
+    fn seek(&mut self, to: SeekFrom) -> Result<u64, Error> {
+        self.file.seek(to).map_err(|error| unreadable(self.path, error))
+    }
+
+    fn read(&mut self, bytes: &mut [u8]) -> Result<(), Error> {
+        self.file.read_exact(bytes).map_err(|error| unreadable(self.path, error))?;
+        self.checksum.update(bytes);
+        Ok(())
+    }
+
+    /// Compares the sum so far with the one that ends the file, and begins a new sum.
+    fn finish(&mut self) -> Result<(), Error> {
+        let (sum, mut saved) = (self.checksum.clone().finalize(), [0; CHECKSUM_BYTES]);
+        self.read(&mut saved)?;
+        self.checksum.reset();
+        if sum == u32::from_le_bytes(saved) {
+            return Ok(());
+        }
+        Err(Error::snapshot(self.path, "it was altered or damaged: its checksum does not match"))
+    }
+
+    /// Overwrites `storage` with the next buffer.
+    fn load(&mut self, engine: &Engine, storage: &Arc<Storage>) -> Result<(), Error> {
+        let mut block = vec![0; storage.bytes.min(BLOCK_BYTES)];
+        engine.on_host(storage, true, |pace| {
+            Lease::overwrite(storage, pace, |lease| {
+                blocks(storage.bytes).try_for_each(|(offset, length)| {
+                    self.read(&mut block[..length])?;
+                    lease.write(offset, &block[..length], pace)
+                })
+            })
+        })
+    }
+
+    /// Passes over the next buffer if `storage` holds the same bytes, so that an input is not in memory twice.
+    fn skip_if_equal(&mut self, engine: &Engine, storage: &Arc<Storage>) -> Result<bool, Error> {
+        let (start, checksum) = (self.seek(SeekFrom::Current(0))?, self.checksum.clone());
+        let [mut saved, mut held] = [(); 2].map(|()| vec![0; storage.bytes.min(BLOCK_BYTES)]);
+        let compared = engine.on_host(storage, false, |pace| {
+            storage.check_poison()?;
+            let lease = Lease::for_reading(storage)?;
+            for (offset, length) in blocks(storage.bytes) {
+                self.read(&mut saved[..length])?;
+                lease.read(offset, &mut held[..length], pace)?;
+                if saved[..length] != held[..length] {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
+        });
+        // A buffer that cannot be read is simply not used. If it was the file that failed, loading will say so.
+        let is_equal = compared.unwrap_or(false);
+        if !is_equal {
+            self.seek(SeekFrom::Start(start))?;
+            self.checksum = checksum;
+        }
+        Ok(is_equal)
+    }
+}
