@@ -2,6 +2,7 @@
 
 extern crate self as kernel_runtime;
 
+mod artefacts;
 mod buffer;
 mod device;
 mod device_handle;

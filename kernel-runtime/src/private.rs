@@ -19,3 +19,6 @@ pub struct Unpadded<const IS_UNPADDED: bool>;
 pub trait Holds {}
 
 impl Holds for Unpadded<true> {}
+pub use crate::__register_artefacts as register_artefacts;
+pub use crate::artefacts::Artefacts;
+pub use inventory;

@@ -13,8 +13,6 @@ pub const SHELL: &str = "shell.toml";
 pub const INCLUDE: &str = "include";
 /// The program that stands for an emulated region.
 pub const EMULATED_REGION: &str = "emulator/region.c";
-/// Where the emulator keeps what it has compiled.
-pub const EMULATOR_CACHE: &str = "emulator/cache";
 /// The full bitstream of the shell with empty regions.
 pub const SHELL_BITSTREAM: &str = "shell/shell.bit";
 /// Holds a folder for each kernel.
@@ -24,7 +22,7 @@ pub const FULL: &str = "full";
 
 /// In a kernel's folder, instead of all else: why there is no C.
 pub const REFUSAL: &str = "not-built.txt";
-/// In a kernel's folder: `struct context`.
+/// In a form's folder: `struct context`.
 pub const CONTEXT_HEADER: &str = "context.h";
 /// In a kernel's folder: the form that holds the user's own bitstreams.
 pub const OWN: &str = "own";

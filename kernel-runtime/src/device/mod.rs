@@ -2,6 +2,8 @@
 
 pub(crate) mod backend;
 pub(crate) mod cpu;
+#[cfg(all(feature = "fpga", target_os = "linux"))]
+mod fpga;
 #[cfg(any(feature = "vulkan", feature = "level-zero"))]
 mod gpu;
 pub(crate) mod host_memory;

@@ -36,6 +36,10 @@ impl DeviceName {
             #[cfg(feature = "vulkan")]
             "vulkan" => super::vulkan::open(index),
             "cpu" => super::cpu::open(index),
+            #[cfg(all(feature = "fpga", target_os = "linux"))]
+            "fpga" => super::fpga::open(index),
+            #[cfg(all(feature = "fpga", target_os = "linux"))]
+            "fpga-emu" => super::fpga::open_emulated(index),
             // OPEN
             kind => Err(Error::Unavailable {
                 device: self.to_string(),
@@ -77,6 +81,8 @@ fn discover() -> Result<Vec<Box<dyn Backend>>, Error> {
     let mut backends = Vec::new();
     #[cfg(feature = "vulkan")]
     backends.extend(super::vulkan::discover());
+    #[cfg(all(feature = "fpga", target_os = "linux"))]
+    backends.extend(super::fpga::discover());
     // DISCOVER
     backends.push(DeviceName { kind: "cpu", index: None }.open()?);
     Ok(backends)

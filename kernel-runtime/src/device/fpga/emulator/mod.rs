@@ -1,0 +1,178 @@
+//! An emulated shell. Its registers behave as the real blocks' do, and it refuses any access that would hang a board.
+//!
+//! Each region runs a kernel's emitted C, unchanged, in a process of its own, so that a reset can strike at any
+//! instruction. It is no model of the fabric's speed.
+
+mod compile;
+mod images;
+mod process;
+mod registers;
+mod shared_memory;
+#[cfg(test)]
+mod tests;
+
+use super::hardware::{Hardware, Platform};
+use super::settings::Settings;
+use images::{EmulatedBitstreams, Program};
+use kernel_abi::fpga::registers::{CONTEXT_BLOCK, REGION_STRIDE};
+use kernel_abi::fpga::{Port, Shell};
+use process::Process;
+use registers::{Effect, Registers};
+use shared_memory::SharedMemory;
+use std::io;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::Duration;
+
+pub(super) const KIND: &str = "fpga-emu";
+
+struct Emulator {
+    shell: Shell,
+    partial_load: Duration,
+    full_load: Duration,
+    memory: SharedMemory,
+    chip: Arc<Chip>,
+    regions: Vec<Mutex<Region>>,
+    port_busy: AtomicBool,
+}
+
+/// What the threads that watch the regions' processes also reach.
+struct Chip {
+    registers: Mutex<Registers>,
+    changed: Condvar,
+    closed: AtomicBool,
+}
+
+#[derive(Default)]
+struct Region {
+    program: Option<Program>,
+    /// Started by the first launch after a load or a reset.
+    process: Option<Process>,
+}
+
+pub(super) fn open(settings: &Settings) -> Result<Platform, String> {
+    let shell = &settings.shell;
+    let (memory, pool) = SharedMemory::new(shell, settings.memory_mib).map_err(|error| {
+        format!("cannot map {} MiB (`memory_mib` in KERNEL_FPGA): {error}", settings.memory_mib)
+    })?;
+    let registers = Mutex::new(Registers::default());
+    let emulator = Emulator {
+        shell: shell.clone(),
+        partial_load: settings.partial_load,
+        full_load: settings.full_load,
+        memory,
+        chip: Arc::new(Chip { registers, changed: Condvar::new(), closed: AtomicBool::new(false) }),
+        regions: (0..shell.regions).map(|_| Mutex::default()).collect(),
+        port_busy: AtomicBool::new(false),
+    };
+    let bitstreams = Box::new(EmulatedBitstreams { shell: shell.clone() });
+    Ok(Platform { kind: KIND, emulated: true, hardware: Box::new(emulator), bitstreams, memory: pool })
+}
+
+impl Chip {
+    fn change<T>(&self, change: impl FnOnce(&mut Registers) -> T) -> T {
+        let mut registers = self.registers.lock().unwrap();
+        let result = change(&mut registers);
+        if registers.interrupt() {
+            self.changed.notify_all();
+        }
+        result
+    }
+}
+
+impl Emulator {
+    /// The word of a context RAM at this offset in the window, if it is one.
+    fn ram_word(&self, offset: u32) -> Option<&AtomicU32> {
+        let region = (offset / REGION_STRIDE).checked_sub(1)?;
+        self.memory.ram_word(region as usize, (offset % REGION_STRIDE).checked_sub(CONTEXT_BLOCK)?)
+    }
+
+    fn launch(&self, index: usize, arguments: &[u32]) {
+        let chip = self.chip.clone();
+        let return_offset = self.shell.signature().offset(Port::Return);
+        let finish = move |value: u64| chip.change(|registers| registers.finish(index, return_offset, value));
+        let mut region = self.regions[index].lock().unwrap();
+        if !region.process.as_mut().is_some_and(Process::is_alive) {
+            let start = |program| Process::start(program, &self.memory, index, finish.clone()).ok();
+            region.process = None;
+            region.process = region.program.as_ref().and_then(start);
+        }
+        // A region that cannot run ends at once without a status, as one that crashes does.
+        if region.process.as_mut().is_none_or(|process| process.launch(arguments).is_err()) {
+            finish(0);
+        }
+    }
+
+    fn load(&self, image: &[u8], partial: bool) -> io::Result<()> {
+        let programs = images::programs(image).map_err(io::Error::other)?;
+        if partial {
+            self.chip.change(|registers| {
+                programs.iter().try_for_each(|(index, _)| registers.check_parked(*index))
+            })?;
+            std::thread::sleep(self.partial_load);
+        } else {
+            self.chip.change(Registers::clear)?;
+            self.regions.iter().for_each(|region| *region.lock().unwrap() = Region::default());
+            std::thread::sleep(self.full_load);
+            self.memory.clear_rams();
+            self.chip.change(|registers| registers.configure(&self.shell));
+        }
+        for (index, program) in programs {
+            self.regions[index].lock().unwrap().program = Some(program);
+        }
+        Ok(())
+    }
+}
+
+impl Hardware for Emulator {
+    fn read(&self, offset: u32) -> io::Result<u32> {
+        match self.ram_word(offset) {
+            Some(word) => self.chip.registers.lock().unwrap().check_configured().map(|()| word.load(SeqCst)),
+            None => self.chip.change(|registers| registers.read(offset)),
+        }
+    }
+
+    fn write(&self, offset: u32, value: u32) -> io::Result<()> {
+        if let Some(word) = self.ram_word(offset) {
+            return self
+                .chip
+                .registers
+                .lock()
+                .unwrap()
+                .check_configured()
+                .map(|()| word.store(value, SeqCst));
+        }
+        match self.chip.change(|registers| registers.write(offset, value))? {
+            Effect::None => {}
+            Effect::Start { region, arguments } => self.launch(region, &arguments),
+            Effect::Isolate { region } => {
+                self.regions[region].lock().unwrap().process = None;
+                self.chip.change(|registers| registers.drain(region));
+            }
+        }
+        Ok(())
+    }
+
+    fn wait_for_interrupt(&self) -> io::Result<bool> {
+        let closed = || self.chip.closed.load(SeqCst);
+        let registers = self.chip.registers.lock().unwrap();
+        drop(self.chip.changed.wait_while(registers, |registers| !closed() && !registers.interrupt()));
+        Ok(!closed())
+    }
+
+    fn close(&self) {
+        let _registers = self.chip.registers.lock().unwrap();
+        self.chip.closed.store(true, SeqCst);
+        self.chip.changed.notify_all();
+    }
+
+    fn configure(&self, image: &[u8], partial: bool) -> io::Result<()> {
+        if self.port_busy.swap(true, SeqCst) {
+            return Err(registers::hang("two loads at once"));
+        }
+        let result = self.load(image, partial);
+        self.port_busy.store(false, SeqCst);
+        result
+    }
+}
