@@ -11,6 +11,7 @@
 mod discover;
 mod error;
 mod files;
+mod fpga;
 mod targets;
 #[cfg(test)]
 mod tests;
@@ -42,6 +43,7 @@ pub fn compile() -> Result<(), Error> {
     let shell = package.join("shell.toml");
     watch::paths(&out, targets.inputs.iter().chain(&found.inputs).chain([&shell]))?;
     let written = files::write(&artefacts, &found.kernels)?;
+    fpga::write(&package, &artefacts, &found.kernels)?;
 
     println!("cargo::rustc-env=KERNEL_BUILD_ARTEFACTS={}", artefacts.display());
     if written > 0 {

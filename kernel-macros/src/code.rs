@@ -67,6 +67,7 @@ impl Code {
                     artefacts: ::core::option_env!("KERNEL_BUILD_ARTEFACTS"),
                 })
             };
+            ::kernel_runtime::__private::register_artefacts!(::core::option_env!("KERNEL_BUILD_ARTEFACTS"));
         }
     }
 }

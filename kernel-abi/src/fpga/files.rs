@@ -2,7 +2,7 @@
 //! so it can be copied to a board.
 
 use super::StopMethod;
-use crate::KernelInfo;
+use crate::{Digest, KernelInfo};
 use std::path::{Path, PathBuf};
 
 /// Its name among a package's artefacts.
@@ -35,10 +35,9 @@ pub const TOP_FUNCTION: &str = "kernel_top";
 pub const NO_BUILD_SCRIPT: &str = "its package has no build.rs that calls `kernel_build::compile()`";
 
 /// The name of a kernel's folder. It is plain ASCII, for the vendor's tools.
-pub fn kernel_name(kernel: &KernelInfo) -> String {
-    let name: String =
-        kernel.name.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').take(64).collect();
-    format!("{name}_{}", &kernel.fingerprint.to_string()[..24])
+pub fn kernel_name(name: &str, fingerprint: &Digest) -> String {
+    let name: String = name.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').take(64).collect();
+    format!("{name}_{}", &fingerprint.to_string()[..24])
 }
 
 /// The folder, in a kernel's, of its form for this way of stopping.
@@ -47,6 +46,13 @@ pub fn form(stop: StopMethod) -> &'static str {
         StopMethod::Cooperative => "cooperative",
         StopMethod::Reset => "reset",
     }
+}
+
+/// The folder of the form that is loaded where `wanted` is the way of stopping, and the way that it really stops.
+/// Only a kernel that is safe to replay has a form for reset.
+pub fn generated_form(kernel_folder: &Path, wanted: StopMethod) -> (PathBuf, StopMethod) {
+    let stop = if kernel_folder.join(form(wanted)).is_dir() { wanted } else { StopMethod::Cooperative };
+    (kernel_folder.join(form(stop)), stop)
 }
 
 /// In a form's folder: its partial bitstream for a region.
@@ -67,7 +73,7 @@ pub fn full_bitstream(forms: &[Option<&Path>]) -> PathBuf {
 
 /// A kernel's folder in the FPGA folder, or why it was not built.
 pub fn find_kernel(folder: &Path, kernel: &KernelInfo) -> Result<PathBuf, String> {
-    let own = folder.join(KERNELS).join(kernel_name(kernel));
+    let own = folder.join(KERNELS).join(kernel_name(&kernel.name, &kernel.fingerprint));
     if let Ok(reason) = std::fs::read_to_string(own.join(REFUSAL)) {
         Err(reason.trim_end().into())
     } else if own.is_dir() {

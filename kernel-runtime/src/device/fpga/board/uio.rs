@@ -36,7 +36,7 @@ impl Uio {
         let address = sysfs::read_number(&entry.path().join("maps/map0/addr"))?;
         let size = sysfs::read_number(&entry.path().join("maps/map0/size"))?;
         let needed = registers::window_bytes(regions);
-        if address != registers::WINDOW.into() || size < needed.into() {
+        if address != u64::from(registers::WINDOW) || size < u64::from(needed) {
             return Err(io::Error::other(format!(
                 "`{UIO_NAME}` maps {size:#x} bytes at {address:#x}, but the shell needs {needed:#x} at {:#x}; \
                  apply this shell's overlay",

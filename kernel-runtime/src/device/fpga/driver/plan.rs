@@ -45,7 +45,7 @@ impl Driver {
             Some(moved) => moved.clone(),
             None => Path::new(kernel.code.artefacts.ok_or(files::NO_BUILD_SCRIPT)?).join(files::FOLDER),
         };
-        let own_folder = files::find_kernel(&root, info)?;
+        let kernel_folder = files::find_kernel(&root, info)?;
         if folder::read_shell(&root)?.signature() != shell.signature() {
             return Err(
                 "its package has another shell than the rest of the program; give both one shell.toml, \
@@ -55,21 +55,16 @@ impl Driver {
         }
         shell.fits(info)?;
 
-        let (own, reset) = (own_folder.join(files::OWN), own_folder.join(files::form(StopMethod::Reset)));
-        // The build writes a form for reset only where the kernel is safe to replay.
-        let (form, survives_reset) = if own.is_dir() && !self.description.emulated {
-            (own, false)
-        } else if shell.stop == StopMethod::Reset && reset.is_dir() {
-            (reset, true)
-        } else {
-            (own_folder.join(files::form(StopMethod::Cooperative)), false)
+        let (form, stop) = match kernel_folder.join(files::OWN) {
+            own if own.is_dir() && !self.description.emulated => (own, StopMethod::Cooperative),
+            _ => files::generated_form(&kernel_folder, shell.stop),
         };
         self.bitstreams.check(&form)?;
         let offsets = |ports: Vec<_>| ports.into_iter().map(|port| shell.signature().offset(port)).collect();
         Ok(Plan {
             fingerprint: info.fingerprint,
             form,
-            survives_reset,
+            survives_reset: stop == StopMethod::Reset,
             registers: Signature::assign(&info.parameters).into_iter().map(offsets).collect(),
             images: vec![OnceLock::new(); shell.regions as usize],
         })

@@ -76,10 +76,11 @@ impl Region {
     }
 
     fn write_core(&mut self, index: usize, offset: u32, value: u32) -> io::Result<Effect> {
+        let running = self.running;
         let word = self.word(offset)?;
         match offset {
             core::CONTROL if value & core::START == 0 => {}
-            core::CONTROL if self.running => return Err(hang("a start of a running core")),
+            core::CONTROL if running => return Err(hang("a start of a running core")),
             core::CONTROL => {
                 self.running = true;
                 return Ok(Effect::Start { region: index, arguments: self.words.clone() });

@@ -1,0 +1,242 @@
+//! Statements. A jump that C has no word for is a forward `goto`.
+
+use super::function::Declarations;
+use super::literal::helper;
+use super::names::comment;
+use super::progress;
+use kernel_abi::ScalarType;
+use kernel_abi::context::DONE;
+use kernel_abi::fault::{MAX_OPERANDS, MessagePart};
+use kernel_compiler::ir::{ArrayId, Expr, ExprKind, Label, Statement, UnaryOp, for_each_statement};
+
+/// A loop with constant bounds and at most this many iterations need not tell the watchdog that it is alive.
+const SHORT_LOOP: i128 = 4096;
+
+/// A scope or loop that is being printed.
+struct Open {
+    label: Label,
+    is_loop: bool,
+    /// The C label after it, if a jump needs one.
+    after: Option<String>,
+    /// The C label at the end of its body, if a jump needs one.
+    next: Option<String>,
+}
+
+pub(super) struct Printer<'a> {
+    names: &'a Declarations<'a>,
+    text: String,
+    depth: usize,
+    open: Vec<Open>,
+    labels: u32,
+}
+
+fn has_loop(block: &[Statement]) -> bool {
+    let mut found = false;
+    for_each_statement(block, &mut |statement| {
+        found |= matches!(statement, Statement::Loop { .. } | Statement::For { .. } | Statement::Fill(..));
+    });
+    found
+}
+
+impl<'a> Printer<'a> {
+    /// The statements of the kernel's function, which returns a status.
+    pub fn body(names: &'a Declarations<'a>) -> String {
+        let mut printer = Self { names, text: String::new(), depth: 1, open: Vec::new(), labels: 0 };
+        printer.block(&names.function.body);
+        printer.text
+    }
+
+    fn line(&mut self, line: impl AsRef<str>) {
+        self.text.extend(std::iter::repeat_n("    ", self.depth).chain([line.as_ref(), "\n"]));
+    }
+
+    fn nested(&mut self, print: impl FnOnce(&mut Self)) {
+        self.depth += 1;
+        print(self);
+        self.depth -= 1;
+    }
+
+    fn block(&mut self, block: &[Statement]) {
+        for (index, statement) in block.iter().enumerate() {
+            if let Statement::Poll(_) = statement
+                && let Some(progress) = progress::at_poll(block, index, &self.names.info.context)
+            {
+                let [finished, total] = progress.map(|expr| self.names.expression(&expr));
+                self.line(format!("rs_progress(context_ram, {finished}, {total});"));
+            }
+            self.statement(statement);
+        }
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        let names = self.names;
+        match statement {
+            Statement::Assign(variable, value) => {
+                let (name, value) = (&names.variables[variable], names.expression(value));
+                if *name != value {
+                    self.line(format!("{name} = {value};"));
+                }
+            }
+            Statement::Store(place, value) => {
+                let (ty, value) = (value.ty, names.expression(value));
+                self.line(match names.element(place) {
+                    Some(element) => format!("{element} = {value};"),
+                    None => format!(
+                        "{}({}, {value});",
+                        helper("store", ty),
+                        names.location(ty, place, "UNCOMMITTED")
+                    ),
+                });
+            }
+            Statement::Fill(array, value) => self.fill(*array, value),
+            Statement::Check { condition, site, operands } => self.check(condition, *site, operands),
+            Statement::If { condition, then, otherwise } => self.branch("if", condition, then, otherwise),
+            Statement::Scope { label, body } => {
+                self.open.push(Open { label: *label, is_loop: false, after: None, next: None });
+                self.block(body);
+                self.close();
+            }
+            Statement::Loop { label, body } => self.repeat("for (;;) {", *label, body, false),
+            Statement::For { label, counter, start, end, body } => {
+                let trips = |(start, bits)| end.ty.number(bits) - end.ty.number(start);
+                let is_short = start
+                    .as_constant()
+                    .zip(end.as_constant())
+                    .map(trips)
+                    .is_some_and(|trips| trips <= SHORT_LOOP);
+                let test = names.expression(&names.function.read(*counter).less(end.clone()));
+                let (counter, start) = (&names.variables[counter], names.expression(start));
+                let start = if *counter == start { String::new() } else { format!("{counter} = {start}") };
+                self.repeat(
+                    &format!("for ({start}; {test}; {counter}++) {{"),
+                    *label,
+                    body,
+                    !is_short || has_loop(body),
+                );
+            }
+            Statement::Break(label) => self.jump(*label, true),
+            Statement::Continue(label) => self.jump(*label, false),
+            Statement::Return => self.line("return STATUS_STOPPED;"),
+            Statement::Poll(variable) => {
+                self.line(format!("{} = rs_should_stop(context_ram);", names.variables[variable]))
+            }
+            Statement::Commit(position) => {
+                for buffer in &names.written {
+                    self.line(format!("RS_FENCE(context_ram, {});", names.buffers[buffer]));
+                }
+                if *position == DONE {
+                    self.line("COMMIT(POSITION_DONE);");
+                    self.line("return STATUS_DONE;");
+                } else {
+                    self.line(format!("COMMIT({position});"));
+                }
+            }
+            other => unreachable!("a whole kernel has no {other:?}"),
+        }
+    }
+
+    fn fill(&mut self, array: ArrayId, value: &Expr) {
+        // The value is computed first, as it may read the array.
+        let value = match self.names.expression(value) {
+            text if value.is_atom() => (None, text),
+            text => (
+                Some(format!("const {} rs_value = {text};", super::literal::type_name(value.ty))),
+                "rs_value".into(),
+            ),
+        };
+        let (mut loops, mut element) = (String::new(), self.names.arrays[&array].clone());
+        for (axis, length) in self.names.function[array].dimensions.iter().enumerate() {
+            loops += &format!("for (uint32_t rs_{axis} = 0; rs_{axis} < {length}; rs_{axis}++) ");
+            element += &format!("[rs_{axis}]");
+        }
+        self.line(match value {
+            (None, value) => format!("{loops}{{ {element} = {value}; }}"),
+            (Some(declaration), value) => format!("{{ {declaration} {loops}{element} = {value}; }}"),
+        });
+    }
+
+    fn check(&mut self, condition: &Expr, site: u32, operands: &[Expr]) {
+        let bits = |operand: &Expr| match operand.ty.is_float() {
+            true => operand.clone().bitcast(ScalarType::integer(operand.ty.bits(), false)),
+            false => operand.clone(),
+        };
+        let mut values: Vec<_> =
+            operands.iter().map(|operand| self.names.expression(&bits(operand))).collect();
+        values.resize(MAX_OPERANDS, "0".into());
+        let parts = self.names.info.faults[site as usize].message.iter().map(|part| match part {
+            MessagePart::Text(text) => text.as_str(),
+            MessagePart::Operand(..) => "{}",
+        });
+        let message = comment(&parts.collect::<String>());
+        let failed = match &condition.kind {
+            ExprKind::Unary(UnaryOp::Not, failed) => self.names.expression(failed),
+            _ => self.names.expression(&!condition.clone()),
+        };
+        self.line(format!("if ({failed}) {{ {message}"));
+        self.nested(|printer| {
+            printer.line(format!("return rs_fault(context_ram, {site}, {});", values.join(", ")))
+        });
+        self.line("}");
+    }
+
+    fn branch(&mut self, keyword: &str, condition: &Expr, then: &[Statement], otherwise: &[Statement]) {
+        if then.is_empty() && !otherwise.is_empty() {
+            return self.branch(keyword, &!condition.clone(), otherwise, then);
+        }
+        self.line(format!("{keyword} ({}) {{", self.names.expression(condition)));
+        self.nested(|printer| printer.block(then));
+        match otherwise {
+            [] => {}
+            [Statement::If { condition, then, otherwise }] => {
+                return self.branch("} else if", condition, then, otherwise);
+            }
+            _ => {
+                self.line("} else {");
+                self.nested(|printer| printer.block(otherwise));
+            }
+        }
+        self.line("}");
+    }
+
+    /// Only a loop that must end shows signs of life by itself. Any other does so at its checkpoints.
+    fn repeat(&mut self, head: &str, label: Label, body: &[Statement], shows_life: bool) {
+        self.line(head);
+        self.open.push(Open { label, is_loop: true, after: None, next: None });
+        if !has_loop(body) {
+            self.text += "#pragma HLS PIPELINE\n";
+        }
+        self.nested(|printer| {
+            if shows_life {
+                printer.line("rs_alive(context_ram);");
+            }
+            printer.block(body);
+        });
+        if let Some(next) = self.open.last_mut().and_then(|open| open.next.take()) {
+            self.line(format!("{next}:;"));
+        }
+        self.line("}");
+        self.close();
+    }
+
+    fn close(&mut self) {
+        if let Some(after) = self.open.pop().and_then(|open| open.after) {
+            self.line(format!("{after}:;"));
+        }
+    }
+
+    fn jump(&mut self, label: Label, leaves: bool) {
+        let target =
+            self.open.iter().rposition(|open| open.label == label).expect("a jump is inside its target");
+        if self.open.iter().rposition(|open| open.is_loop) == Some(target) {
+            return self.line(if leaves { "break;" } else { "continue;" });
+        }
+        let open = &mut self.open[target];
+        let (name, word) = if leaves { (&mut open.after, "after") } else { (&mut open.next, "next") };
+        let name = name.get_or_insert_with(|| {
+            self.labels += 1;
+            format!("{word}_{}", self.labels)
+        });
+        let line = format!("goto {name};");
+        self.line(line);
+    }
+}
