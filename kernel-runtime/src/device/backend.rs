@@ -13,6 +13,13 @@ use std::time::Duration;
 pub(crate) trait Backend: Send + Sync {
     fn description(&self) -> &Description;
 
+    /// A GPU's PCI vendor and device numbers, so that one which two APIs reach is discovered once.
+    #[cfg(any(feature = "vulkan", feature = "level-zero"))]
+    #[cfg_attr(not(feature = "level-zero"), expect(dead_code))]
+    fn hardware_id(&self) -> Option<[u32; 2]> {
+        None
+    }
+
     /// Says why `kernel` cannot run here, if it cannot. The engine remembers the answer.
     fn check(&self, kernel: &'static Kernel) -> Result<(), Error>;
 

@@ -7,6 +7,8 @@ mod fpga;
 #[cfg(any(feature = "vulkan", feature = "level-zero"))]
 mod gpu;
 pub(crate) mod host_memory;
+#[cfg(feature = "level-zero")]
+pub(crate) mod level_zero;
 pub(crate) mod select;
 #[cfg(feature = "vulkan")]
 pub(crate) mod vulkan;

@@ -35,12 +35,13 @@ impl DeviceName {
         match self.kind {
             #[cfg(feature = "vulkan")]
             "vulkan" => super::vulkan::open(index),
+            #[cfg(feature = "level-zero")]
+            "level-zero" => super::level_zero::open(index),
             "cpu" => super::cpu::open(index),
             #[cfg(all(feature = "fpga", target_os = "linux"))]
             "fpga" => super::fpga::open(index),
             #[cfg(all(feature = "fpga", target_os = "linux"))]
             "fpga-emu" => super::fpga::open_emulated(index),
-            // OPEN
             kind => Err(Error::Unavailable {
                 device: self.to_string(),
                 reason: format!(
@@ -81,9 +82,10 @@ fn discover() -> Result<Vec<Box<dyn Backend>>, Error> {
     let mut backends = Vec::new();
     #[cfg(feature = "vulkan")]
     backends.extend(super::vulkan::discover());
+    #[cfg(feature = "level-zero")]
+    backends.extend(super::level_zero::discover(&backends));
     #[cfg(all(feature = "fpga", target_os = "linux"))]
     backends.extend(super::fpga::discover());
-    // DISCOVER
     backends.push(DeviceName { kind: "cpu", index: None }.open()?);
     Ok(backends)
 }

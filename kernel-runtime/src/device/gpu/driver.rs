@@ -30,6 +30,8 @@ pub(crate) trait Driver: Send + Sync {
 pub(crate) struct Facts {
     pub kind: &'static str,
     pub index: usize,
+    /// The PCI vendor and device numbers.
+    pub hardware_id: [u32; 2],
     pub model: String,
     /// The driver's name and version.
     pub driver: String,
@@ -200,11 +202,11 @@ pub(crate) type DirectInputs = [u8; DIRECT_INPUT_BYTES as usize];
 /// One step of a batch.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Command {
-    /// Stores `value` in every word. The offset and `bytes` are multiples of 4.
+    /// Stores 0 or 1 in every word. The offset and `bytes` are multiples of 4.
     Fill {
         to: Place,
         bytes: u64,
-        value: u32,
+        value: bool,
     },
     Copy {
         from: Place,

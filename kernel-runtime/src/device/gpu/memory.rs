@@ -189,7 +189,7 @@ impl Lane {
             self.start(Command::Fill {
                 to: to.advanced(offset),
                 bytes: (bytes - offset).min(LARGEST_FILL),
-                value: 0,
+                value: false,
             })?;
             self.finish()
         })

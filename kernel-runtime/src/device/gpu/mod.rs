@@ -118,6 +118,10 @@ impl Backend for Gpu {
         &self.description
     }
 
+    fn hardware_id(&self) -> Option<[u32; 2]> {
+        Some(self.driver.facts().hardware_id)
+    }
+
     fn check(&self, kernel: &'static Kernel) -> Result<(), Error> {
         self.code.check(kernel)
     }

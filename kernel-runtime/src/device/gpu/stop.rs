@@ -51,7 +51,7 @@ impl StopFlag {
         }
         let word = driver.allocate(4, Location::Device)?;
         let mut queue = driver.queue(Purpose::Stop, 2)?;
-        fill(queue.as_mut(), &word, 0)?;
+        fill(queue.as_mut(), &word, false)?;
         queue.finish(SPIN)?;
         let queue = (method == StopMethod::TransferQueue).then_some(queue);
         Ok(Self { method, state: Mutex::new(State { raised: false, queue }), word })
@@ -69,7 +69,7 @@ impl StopFlag {
         }
         state.raised = match &mut state.queue {
             // Should this fail, the run still stops after the batches in flight, or learns that the device is lost.
-            Some(queue) => fill(queue.as_mut(), &self.word, 1).is_ok(),
+            Some(queue) => fill(queue.as_mut(), &self.word, true).is_ok(),
             None => {
                 self.word.publish(1);
                 true
@@ -85,7 +85,7 @@ impl StopFlag {
         }
         match &mut state.queue {
             Some(queue) => {
-                fill(queue.as_mut(), &self.word, 0)?;
+                fill(queue.as_mut(), &self.word, false)?;
                 queue.finish(SPIN)?;
                 queue.finish(SPIN)?;
             }
@@ -96,7 +96,7 @@ impl StopFlag {
     }
 }
 
-fn fill(queue: &mut dyn Queue, word: &Block, value: u32) -> Result<(), Error> {
+fn fill(queue: &mut dyn Queue, word: &Block, value: bool) -> Result<(), Error> {
     // SAFETY: the word is the whole block, and its queue is always dropped first.
     unsafe { queue.submit(&[Command::Fill { to: word.place, bytes: 4, value }]) }
 }

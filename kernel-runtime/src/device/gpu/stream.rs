@@ -198,7 +198,7 @@ impl Stream {
         let end = if self.stale_records { control::WORDS } else { control::RECORDS };
         if first < end {
             let to = self.control.place.advanced(4 * u64::from(first));
-            self.commands.insert(0, Command::Fill { to, bytes: 4 * u64::from(end - first), value: 0 });
+            self.commands.insert(0, Command::Fill { to, bytes: 4 * u64::from(end - first), value: false });
         }
         // SAFETY: the caller answers for its own memory, and the stream's is freed only while the queue is idle.
         unsafe { self.queue.submit(&self.commands) }?;

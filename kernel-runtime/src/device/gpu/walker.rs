@@ -18,7 +18,6 @@ use kernel_abi::cpu::Frame;
 use kernel_abi::gpu::{Area, Input, MAX_CLAIMS};
 use std::any::Any;
 use std::collections::VecDeque;
-use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -173,10 +172,9 @@ impl<'a, 'job> Walker<'a, 'job> {
     /// Runs sequential code that touches no buffer.
     fn steer(&mut self) {
         let job = &mut self.jobs[self.job];
-        let buffers = vec![NonNull::<u64>::dangling().as_ptr().cast(); job.arguments.len()];
         let frame = Frame {
             arguments: job.arguments.as_ptr(),
-            buffers: buffers.as_ptr(),
+            buffers: std::ptr::null(),
             context: job.context.as_mut_ptr().cast(),
             stop: &self.control.stop,
         };

@@ -47,6 +47,7 @@ impl Device {
         let facts = Facts {
             kind: super::KIND,
             index,
+            hardware_id: [properties.vendor_id, properties.device_id],
             model: adapter.model(),
             cache_identity: kernel_abi::encode(&(
                 versions,

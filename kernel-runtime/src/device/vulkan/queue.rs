@@ -144,7 +144,13 @@ impl Ring {
             unsafe {
                 match *command {
                     Command::Fill { to, bytes, value } => {
-                        api.cmd_fill_buffer(buffer, vk::Buffer::from_raw(to.block), to.offset, bytes, value);
+                        api.cmd_fill_buffer(
+                            buffer,
+                            vk::Buffer::from_raw(to.block),
+                            to.offset,
+                            bytes,
+                            value.into(),
+                        );
                     }
                     Command::Copy { from, to, bytes } => {
                         let region =

@@ -1,0 +1,76 @@
+//! The `level-zero` device: Intel's Level Zero 1.2, loaded at run time through generated bindings.
+
+mod adapter;
+mod bindings;
+mod context;
+mod loader;
+mod memory;
+mod module;
+mod queue;
+
+use super::backend::Backend;
+use super::gpu::Gpu;
+use super::gpu::driver::{Block, Driver, Facts, Location, Pipelines, Purpose, Queue, Source};
+use super::gpu::switches::Switches;
+use crate::Error;
+use crate::kernel::Kernel;
+use adapter::Adapter;
+use context::Context;
+use std::sync::Arc;
+
+const KIND: &str = "level-zero";
+
+/// Opens the device with this index. GPUs come first, and emulated devices last.
+pub(crate) fn open(index: usize) -> Result<Box<dyn Backend>, Error> {
+    let switches = Switches::from_environment().map_err(|reason| unavailable(index, reason))?;
+    Ok(Box::new(Gpu::open(driver(index, &switches)?, &switches)?))
+}
+
+/// Opens every real GPU that can be used, except those that are open already through another API.
+pub(crate) fn discover(open_already: &[Box<dyn Backend>]) -> Vec<Box<dyn Backend>> {
+    let adapters = Adapter::all().unwrap_or_default();
+    let taken: Vec<_> = open_already.iter().filter_map(|backend| backend.hardware_id()).collect();
+    let wanted =
+        |(_, adapter): &(usize, &Adapter)| !adapter.is_software() && !taken.contains(&adapter.hardware_id());
+    adapters.iter().enumerate().filter(wanted).filter_map(|(index, _)| open(index).ok()).collect()
+}
+
+pub(super) fn driver(index: usize, switches: &Switches) -> Result<Arc<dyn Driver>, Error> {
+    let open = || {
+        let mut adapters = Adapter::all()?;
+        match adapters.len() {
+            0 => Err("no Level Zero driver found a GPU".into()),
+            count if index >= count => Err(format!("the last Level Zero device is `{KIND}:{}`", count - 1)),
+            _ => Context::new(adapters.swap_remove(index), index, switches),
+        }
+    };
+    Ok(Arc::new(LevelZero(Arc::new(open().map_err(|reason| unavailable(index, reason))?))))
+}
+
+fn unavailable(index: usize, reason: String) -> Error {
+    Error::Unavailable { device: format!("{KIND}:{index}"), reason }
+}
+
+struct LevelZero(Arc<Context>);
+
+impl Driver for LevelZero {
+    fn facts(&self) -> &Facts {
+        &self.0.facts
+    }
+
+    fn module(&self, kernel: &'static Kernel) -> &'static [u8] {
+        kernel.code.level_zero
+    }
+
+    fn allocate(&self, bytes: u64, location: Location) -> Result<Block, Error> {
+        memory::allocate(&self.0, bytes, location)
+    }
+
+    fn compile(&self, source: &Source<'_>, saved: Option<&[u8]>) -> Result<Box<dyn Pipelines>, Error> {
+        Ok(Box::new(module::Module::new(&self.0, source, saved)?))
+    }
+
+    fn queue(&self, purpose: Purpose, depth: usize) -> Result<Box<dyn Queue>, Error> {
+        Ok(Box::new(queue::Ring::new(&self.0, purpose, depth)?))
+    }
+}
