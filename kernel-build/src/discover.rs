@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
-use syn::{Attribute, Item, Meta, Token};
+use syn::{Attribute, Expr, Item, Meta, Token};
 
 #[derive(Default)]
 pub(crate) struct Found {
@@ -95,10 +95,25 @@ impl Visit<'_> for Walker<'_> {
 
     fn visit_macro(&mut self, call: &syn::Macro) {
         if is_named(&call.path, "include")
-            && let Ok(path) = call.parse_body::<syn::LitStr>()
+            && let Some(path) = call.parse_body().ok().as_ref().and_then(constant_text)
         {
-            self.found.read(&self.file_folder.join(path.value()), true, self.width);
+            self.found.read(&self.file_folder.join(path), true, self.width);
         }
+    }
+}
+
+/// The value of a string literal, or of `concat!` and `env!` over those.
+fn constant_text(expr: &Expr) -> Option<String> {
+    match expr {
+        Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) => Some(text.value()),
+        Expr::Macro(syn::ExprMacro { mac: call, .. }) => {
+            let parts = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).ok()?;
+            if is_named(&call.path, "env") {
+                return std::env::var(constant_text(parts.first()?)?).ok();
+            }
+            is_named(&call.path, "concat").then(|| parts.iter().map(constant_text).collect())?
+        }
+        _ => None,
     }
 }
 
@@ -128,11 +143,7 @@ fn without_kernel_attribute(item: &Item) -> Option<(proc_macro2::TokenStream, It
 /// The values of `path = ".."`, under any `cfg_attr`.
 fn collect_paths(meta: &Meta, paths: &mut Vec<String>) {
     match meta {
-        Meta::NameValue(pair) if pair.path.is_ident("path") => {
-            if let syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(path), .. }) = &pair.value {
-                paths.push(path.value());
-            }
-        }
+        Meta::NameValue(pair) if pair.path.is_ident("path") => paths.extend(constant_text(&pair.value)),
         Meta::List(list) if list.path.is_ident("cfg_attr") => {
             let parts = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated);
             parts.iter().flatten().skip(1).for_each(|part| collect_paths(part, paths));

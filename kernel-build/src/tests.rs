@@ -48,7 +48,7 @@ fn modules_are_found_where_rustc_finds_them() {
         ("Cargo.toml", ""),
         (
             "src/lib.rs",
-            "mod a; mod r#in; #[cfg_attr(unix, path = \"os/unix.rs\")] mod os; include!(\"text.rs\");",
+            "mod a; mod r#in; #[cfg_attr(unix, path = \"os/unix.rs\")] mod os; include!(concat!(env!(\"CARGO_PKG_NAME\"), \".rs\"));",
         ),
         ("src/a.rs", "mod b; #[path = \"c.rs\"] mod x; mod inline { mod d; #[path = \"e.rs\"] mod y; }"),
         ("src/a/b.rs", "@b"),
@@ -59,7 +59,7 @@ fn modules_are_found_where_rustc_finds_them() {
         ("src/in/mod.rs", "mod f;"),
         ("src/in/f.rs", "@f"),
         ("src/os/unix.rs", "@unix"),
-        ("src/text.rs", "@included"),
+        ("src/kernel-build.rs", "@included"),
     ];
     check(&files, "b c beside d e f unix included");
 }

@@ -3,9 +3,11 @@
 use crate::Error;
 use std::path::{Path, PathBuf};
 
-/// Asks for a new run when one of `paths` changes or, on Unix, comes to exist.
+/// Asks for a new run when one of `paths` changes or, on Unix, comes to exist. What lies in `out` is the
+/// script's own work, and watching it would run the script on every build.
 pub(crate) fn paths<'a>(out: &Path, paths: impl Iterator<Item = &'a PathBuf>) -> Result<(), Error> {
-    let (present, absent): (Vec<_>, Vec<_>) = paths.partition(|path| path.exists());
+    let (present, absent): (Vec<_>, Vec<_>) =
+        paths.filter(|path| !path.starts_with(out)).partition(|path| path.exists());
     let links = out.join("absent-inputs");
     link_all(&links, &absent).map_err(Error::cannot("write", &links))?;
     for path in present.into_iter().chain(links.exists().then_some(&links)) {
