@@ -5,6 +5,8 @@
 use crate::element;
 use proc_macro2::{Delimiter, Group, Ident, Spacing, TokenStream, TokenTree};
 use quote::quote;
+use syn::parse::Parser;
+use syn::punctuated::Punctuated;
 
 pub(crate) fn expand(attribute: TokenStream, item: TokenStream) -> TokenStream {
     let item = keep_precedence(item);
@@ -78,7 +80,11 @@ fn to_plain(tokens: TokenStream) -> TokenStream {
             output.pop();
         } else if let Some(name) = take_macro_name(&mut output) {
             // The second stage reports a malformed call.
-            let expanded = (name == "for_save").then(|| for_loop(&name, to_plain(group.stream()))).flatten();
+            let expanded = match name.to_string().as_str() {
+                "for_save" => for_loop(&name, to_plain(group.stream())),
+                "checkpoint" => mentions(group.stream()),
+                _ => None,
+            };
             output.extend(expanded.unwrap_or_else(|| quote!({})));
         } else {
             output.push(regroup(&group, to_plain(group.stream())).into());
@@ -112,6 +118,12 @@ fn take_macro_name(tokens: &mut Vec<TokenTree>) -> Option<Ident> {
         tokens.pop_if(|segment| matches!(segment, TokenTree::Ident(_)));
     }
     Some(name)
+}
+
+/// Makes a list of variables count as used, without moving or borrowing them.
+fn mentions(list: TokenStream) -> Option<TokenStream> {
+    let names = Punctuated::<Ident, syn::Token![,]>::parse_terminated.parse2(list).ok()?.into_iter();
+    Some(quote!({ #(let _ = #names;)* }))
 }
 
 /// `'label: pattern, range, { body }` as a `for` loop.
