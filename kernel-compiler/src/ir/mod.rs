@@ -13,6 +13,7 @@ mod build;
 mod evaluate;
 mod expression;
 mod function;
+mod lanes;
 mod program;
 mod statement;
 mod visit;
@@ -22,6 +23,7 @@ pub use expression::{BinaryOp, Expr, ExprKind, MathFn, Memory, Place, Query, Una
 pub use function::{Array, ArrayId, Function, Label, Storage, Variable, VariableId};
 pub use kernel_abi::gpu::Area;
 pub use kernel_abi::{PointerWidth, ReduceOp, ScalarType};
+pub use lanes::{LaneArrays, lane_arrays};
 pub use program::{GpuModule, Kernel, ParallelLoop, Program};
 pub use statement::{AtomicOp, Axis, Block, Level, Parallel, Statement};
 pub use visit::{for_each_expr, for_each_statement, for_each_statement_mut, rewrite_exprs};

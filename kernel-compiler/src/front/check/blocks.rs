@@ -1,0 +1,187 @@
+//! Blocks, `let`, `if` and `match`.
+
+use super::{Checker, ExitKind, without_parentheses};
+use crate::front::tree::{Arm, Condition, Kind, Node, Pattern};
+use crate::front::types::{Head, Type};
+use proc_macro2::Span;
+use syn::Stmt;
+
+/// The arms of one `if` or `match`, while they are checked.
+struct Arms {
+    arms: Vec<Arm>,
+    ty: Option<Type>,
+    /// Whether each so far never reaches its end.
+    diverge: bool,
+}
+
+impl Checker<'_> {
+    pub(super) fn block(&mut self, block: &syn::Block, hint: Option<&Type>) -> Node {
+        self.scoped(|checker| {
+            checker.declare_items(block);
+            let outer = std::mem::take(&mut checker.diverges);
+            let (mut statements, mut tail) = (Vec::new(), None);
+            for (index, statement) in block.stmts.iter().enumerate() {
+                let last = index + 1 == block.stmts.len();
+                match statement {
+                    Stmt::Item(_) => {}
+                    Stmt::Local(local) => statements.push(checker.let_statement(local)),
+                    Stmt::Expr(expr, None) if last => tail = Some(checker.expression(expr, hint)),
+                    Stmt::Expr(expr, _) => statements.push(checker.expression(expr, None)),
+                    Stmt::Macro(call) => {
+                        let node = checker.macro_call(&call.mac, &call.attrs);
+                        checker.diverges |= node.ty.head == Head::Never;
+                        if last && call.semi_token.is_none() {
+                            tail = Some(node)
+                        } else {
+                            statements.push(node)
+                        }
+                    }
+                }
+            }
+            let ty = match &tail {
+                Some(tail) => tail.ty.clone(),
+                None if checker.diverges => Head::Never.into(),
+                None => Type::unit(),
+            };
+            checker.diverges |= outer;
+            Node::new(Kind::Block(statements, tail.map(Box::new)), ty, block.brace_token.span.open())
+        })
+    }
+
+    fn declare_items(&mut self, block: &syn::Block) {
+        let items =
+            block.stmts.iter().filter_map(|own| if let Stmt::Item(item) = own { Some(item) } else { None });
+        let items: Vec<_> = items.collect();
+        if items.is_empty() {
+            return;
+        }
+        self.environment.scope = self.unit.declare(Some(self.environment.scope), &items);
+        for name in self.bound.clone() {
+            if self.unit.declares_value(self.environment.scope, &name) {
+                self.bind_name(name, None);
+            }
+        }
+    }
+
+    pub(super) fn labelled_block(&mut self, block: &syn::ExprBlock, hint: Option<&Type>) -> Node {
+        self.refuse_parallel(&block.attrs);
+        let Some(label) = &block.label else { return self.block(&block.block, hint) };
+        let outer = self.diverges;
+        let target = self.enter(ExitKind::Block, Some(label), hint.cloned());
+        let value = self.block(&block.block, hint);
+        let mut exit = self.leave();
+        let value = self.merge(&mut exit.ty, value);
+        self.diverges = outer || (self.diverges && !exit.left);
+        value.wrap(exit.ty.unwrap_or(Head::Never.into()), |value| Kind::Labelled(target, value))
+    }
+
+    fn let_statement(&mut self, local: &syn::Local) -> Node {
+        self.refuse_parallel(&local.attrs);
+        let (pattern, ty) = match &local.pat {
+            syn::Pat::Type(typed) => (&*typed.pat, self.written_type(&typed.ty)),
+            pattern => (pattern, self.inference.unknown()),
+        };
+        let value = local.init.as_ref().map(|init| Box::new(self.expect(&init.expr, &ty)));
+        let outer = self.diverges;
+        let otherwise = local.init.as_ref().and_then(|init| init.diverge.as_ref());
+        let otherwise = otherwise.map(|(_, otherwise)| Box::new(self.expression(otherwise, None)));
+        self.diverges = outer;
+        let pattern = self.pattern(pattern, &ty, otherwise.is_some());
+        Node::new(Kind::Let { pattern, value, otherwise }, Type::unit(), local.let_token.span)
+    }
+
+    /// Checks the condition of an `if`, `while` or guard, and binds the names of any `let` in it.
+    pub(super) fn conditions(&mut self, condition: &syn::Expr) -> Vec<Condition> {
+        let (mut rest, mut links) = (condition, Vec::new());
+        while let syn::Expr::Binary(syn::ExprBinary { left, op: syn::BinOp::And(_), right, .. }) = rest {
+            links.push(&**right);
+            rest = left;
+        }
+        links.push(rest);
+        if !links.iter().any(|link| matches!(link, syn::Expr::Let(_))) {
+            links = vec![condition];
+        }
+        let checked = links.into_iter().rev().map(|link| match without_parentheses(link) {
+            syn::Expr::Let(binding) => {
+                let value = self.expression(&binding.expr, None);
+                Condition::Matches(self.pattern(&binding.pat, &value.ty, true), Some(value))
+            }
+            test => Condition::Test(self.expect(test, &Type::boolean())),
+        });
+        checked.collect()
+    }
+
+    fn arm(&mut self, arms: &mut Arms, conditions: Vec<Condition>, check: impl FnOnce(&mut Self) -> Node) {
+        self.diverges = false;
+        let value = check(self);
+        let value = self.merge(&mut arms.ty, value);
+        arms.diverge &= self.diverges;
+        arms.arms.push(Arm { conditions, value });
+    }
+
+    fn branches(&mut self, scrutinee: Option<Node>, arms: Arms, outer: bool, span: Span) -> Node {
+        self.diverges = outer || arms.diverge;
+        Node::new(
+            Kind::Branches(scrutinee.map(Box::new), arms.arms),
+            arms.ty.unwrap_or(Head::Never.into()),
+            span,
+        )
+    }
+
+    pub(super) fn if_chain(&mut self, first: &syn::ExprIf, hint: Option<&Type>) -> Node {
+        self.refuse_parallel(&first.attrs);
+        let (outer, span) = (self.diverges, first.if_token.span);
+        let mut arms = Arms { arms: Vec::new(), ty: hint.cloned(), diverge: true };
+        let mut link = first;
+        loop {
+            self.scoped(|checker| {
+                let conditions = checker.conditions(&link.cond);
+                checker.arm(&mut arms, conditions, |checker| checker.block(&link.then_branch, hint));
+            });
+            match link.else_branch.as_ref().map(|(_, otherwise)| &**otherwise) {
+                Some(syn::Expr::If(next)) => link = next,
+                Some(last) => {
+                    break self.arm(&mut arms, Vec::new(), |checker| checker.expression(last, hint));
+                }
+                None => break self.arm(&mut arms, Vec::new(), |_| Node::unit(span)),
+            }
+        }
+        self.branches(None, arms, outer, span)
+    }
+
+    pub(super) fn match_arms(&mut self, written: &syn::ExprMatch, hint: Option<&Type>) -> Node {
+        self.refuse_parallel(&written.attrs);
+        let scrutinee = self.expression(&written.expr, None);
+        let outer = self.diverges;
+        let mut arms = Arms { arms: Vec::new(), ty: hint.cloned(), diverge: true };
+        for arm in &written.arms {
+            self.scoped(|checker| {
+                let conditions = checker.guarded_pattern(&arm.pat, &scrutinee.ty);
+                checker.arm(&mut arms, conditions, |checker| checker.expression(&arm.body, hint));
+            });
+        }
+        self.branches(Some(scrutinee), arms, outer, written.match_token.span)
+    }
+
+    pub(super) fn guarded_pattern(&mut self, pattern: &syn::Pat, ty: &Type) -> Vec<Condition> {
+        let (pattern, guard) = match pattern {
+            syn::Pat::Guard(guarded) => (&*guarded.pat, Some(&guarded.guard)),
+            pattern => (pattern, None),
+        };
+        let mut conditions = vec![Condition::Matches(self.pattern(pattern, ty, true), None)];
+        conditions.extend(guard.into_iter().flat_map(|guard| self.conditions(guard)));
+        conditions
+    }
+
+    /// `option?`.
+    pub(super) fn question_mark(&mut self, question: &syn::ExprTry) -> Node {
+        let (payload, span) = (self.inference.unknown(), question.question_token.span);
+        let option = self.expect(&question.expr, &Type::new(Head::Option, [payload.clone()]));
+        let none = Node::new(Kind::Zero, Type::new(Head::Option, [self.inference.unknown()]), span);
+        let otherwise = Some(Box::new(self.return_with(none, span)));
+        let (pattern, value) = self.temporary(payload.clone(), span);
+        let pattern = Pattern::option(Some(pattern), span);
+        let binding = option.wrap(Type::unit(), |value| Kind::Let { pattern, value: Some(value), otherwise });
+        Node::new(Kind::Block(vec![binding], Some(Box::new(value))), payload, span)
+    }
+}

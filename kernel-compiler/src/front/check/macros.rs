@@ -1,0 +1,170 @@
+//! The macros that kernels have: the three for stopping, the assertions and panics, and `matches!`.
+
+use super::loops::Counted;
+use super::{Checker, ExitKind, without_parentheses};
+use crate::front::items::name_of;
+use crate::front::tree::{Arm, Kind, Node};
+use crate::front::types::Type;
+use proc_macro2::Span;
+use syn::Token;
+use syn::parse::ParseStream;
+use syn::punctuated::Punctuated;
+
+impl Checker<'_> {
+    pub(super) fn macro_call(&mut self, call: &syn::Macro, attributes: &[syn::Attribute]) -> Node {
+        let ident = &call.path.segments.last().expect("a path has a segment").ident;
+        let (name, span) = (name_of(ident), ident.span());
+        if name == "for_save" {
+            return self.for_save(call, attributes, span);
+        }
+        self.refuse_parallel(attributes);
+        match name.as_str() {
+            "checkpoint" => self.checkpoint(call, span),
+            "context_vars" => self.context_vars(call, span),
+            "matches" => self.matches(call, span),
+            "panic" | "unreachable" | "todo" | "unimplemented" | "assert" | "assert_eq" | "assert_ne" => {
+                match call.parse_body_with(Punctuated::<syn::Expr, Token![,]>::parse_terminated) {
+                    Ok(arguments) => self.failure(&name, &arguments.iter().collect::<Vec<_>>(), span),
+                    Err(error) => self.mistyped(span, error),
+                }
+            }
+            // A kernel means what it means in a release build.
+            "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => Node::unit(span),
+            "vec" | "format" => {
+                let fix = "use an array such as `[0; 16]`, or take a `&mut [T]` parameter as scratch space";
+                self.refuse(&call.path, format!("`{name}!` needs a heap, which devices do not have"), fix)
+            }
+            "print" | "println" | "eprint" | "eprintln" | "dbg" | "write" | "writeln" => {
+                let fix = "store the values in a buffer, or show them in the message of an `assert!`";
+                self.refuse(
+                    &call.path,
+                    format!("devices have nowhere to print, so kernels have no `{name}!`"),
+                    fix,
+                )
+            }
+            _ => self.refuse(
+                &call.path,
+                format!("the kernel compiler cannot expand `{name}!`"),
+                "write a helper function instead",
+            ),
+        }
+    }
+
+    fn malformed(&mut self, error: &syn::Error, name: &str, usage: &str) -> Node {
+        self.unit.diagnostics.refuse(
+            error.span(),
+            format!("`{name}!` cannot read this: {error}"),
+            format!("write `{usage}`"),
+        );
+        Node::error(error.span())
+    }
+
+    fn for_save(&mut self, call: &syn::Macro, attributes: &[syn::Attribute], span: Span) -> Node {
+        let parts = call.parse_body_with(|input: ParseStream| {
+            let label: Option<syn::Label> = input.parse()?;
+            let pattern = syn::Pat::parse_single(input)?;
+            input.parse::<Token![,]>()?;
+            let source: syn::Expr = input.parse()?;
+            input.parse::<Token![,]>()?;
+            let body: syn::Expr = input.parse()?;
+            input.parse::<Option<Token![,]>>()?;
+            match without_parentheses(&body) {
+                syn::Expr::Block(body) if body.label.is_none() => {
+                    Ok((label, pattern, source, body.block.clone()))
+                }
+                _ => Err(syn::Error::new_spanned(body, "expected a block")),
+            }
+        });
+        match &parts {
+            Ok((label, pattern, source, body)) => self.counted_loop(Counted {
+                attributes,
+                label: label.as_ref(),
+                pattern,
+                source,
+                body,
+                saves: true,
+                span,
+            }),
+            Err(error) => self.malformed(
+                error,
+                "for_save",
+                "for_save!(i, 0..n, { .. })` or `for_save!(i, (0..n).step_by(2), { .. })",
+            ),
+        }
+    }
+
+    fn listed_names(call: &syn::Macro) -> syn::Result<Vec<syn::Ident>> {
+        Ok(call.parse_body_with(Punctuated::<syn::Ident, Token![,]>::parse_terminated)?.into_iter().collect())
+    }
+
+    fn checkpoint(&mut self, call: &syn::Macro, span: Span) -> Node {
+        let names = match Self::listed_names(call) {
+            Ok(names) => names,
+            Err(error) => {
+                return self.malformed(&error, "checkpoint", "checkpoint!()` or `checkpoint!(i, sum)");
+            }
+        };
+        for name in names {
+            if self.local(&name).is_none() {
+                let fix =
+                    "name only variables that are in scope, or none: all live state is saved either way";
+                self.refuse(&name, format!("there is no variable `{name}` at this checkpoint"), fix);
+            }
+        }
+        Node::new(Kind::Checkpoint, Type::unit(), span)
+    }
+
+    fn context_vars(&mut self, call: &syn::Macro, span: Span) -> Node {
+        let names = match Self::listed_names(call) {
+            Ok(names) => names,
+            Err(error) => return self.malformed(&error, "context_vars", "context_vars!(i, sum)"),
+        };
+        for (index, name) in names.iter().enumerate() {
+            if names[..index].contains(name) {
+                self.refuse(name, format!("`{name}` is listed twice"), "remove one");
+            }
+        }
+        if let Some((_, listed)) = &mut self.context {
+            listed.extend(names);
+            return self.refuse(
+                &call.path,
+                "this function already has a `context_vars!`",
+                "list all the names in the first one",
+            );
+        }
+        if self.exits.iter().any(|exit| exit.kind != ExitKind::Function) {
+            self.refuse(
+                &call.path,
+                "`context_vars!` declares the state of the whole function, not of one loop",
+                "move it to the top of the function",
+            );
+        }
+        self.context = Some((span, names));
+        Node::unit(span)
+    }
+
+    fn matches(&mut self, call: &syn::Macro, span: Span) -> Node {
+        let parts = call.parse_body_with(|input: ParseStream| {
+            let value: syn::Expr = input.parse()?;
+            input.parse::<Token![,]>()?;
+            let pattern = syn::Pat::parse_multi_with_leading_vert(input)?;
+            let guard =
+                input.parse::<Option<Token![if]>>()?.map(|_| input.parse::<syn::Expr>()).transpose()?;
+            input.parse::<Option<Token![,]>>()?;
+            Ok((value, pattern, guard))
+        });
+        let (value, pattern, guard) = match parts {
+            Ok(parts) => parts,
+            Err(error) => return self.mistyped(span, error),
+        };
+        let value = self.expression(&value, None);
+        let conditions = self.scoped(|checker| {
+            let mut conditions = checker.guarded_pattern(&pattern, &value.ty);
+            conditions.extend(guard.iter().flat_map(|guard| checker.conditions(guard)));
+            conditions
+        });
+        let arms = [(conditions, true), (Vec::new(), false)];
+        let arms = arms.map(|(conditions, value)| Arm { conditions, value: Node::boolean(value, span) });
+        Node::new(Kind::Branches(Some(Box::new(value)), arms.into()), Type::boolean(), span)
+    }
+}

@@ -1,0 +1,275 @@
+//! Name resolution and type inference: one function's syntax to its typed tree.
+//!
+//! rustc checks the same function, so this only has to find the types that rustc finds in valid code. It is
+//! lenient with invalid code, and knows nothing of lifetimes, moves or most traits.
+
+mod blocks;
+mod calls;
+mod coercions;
+mod expressions;
+mod inference;
+mod loops;
+mod macros;
+mod messages;
+mod methods;
+mod operators;
+mod paths;
+mod patterns;
+
+pub(super) use inference::Inference;
+
+use super::items::{Environment, LIBRARY, Unit, name_of};
+use super::limits;
+use super::tree::{Body, Code, Instance, Kind, Local, Node, Pattern, Target};
+use super::types::{Head, Type};
+use inference::Class;
+use proc_macro2::Span;
+use quote::ToTokens;
+use rustc_hash::FxHashMap;
+use std::fmt::Display;
+use syn::spanned::Spanned;
+
+struct Checker<'u> {
+    unit: &'u mut Unit,
+    environment: Environment,
+    inference: Inference,
+    locals: Vec<Local>,
+    /// The locals in scope under each name, innermost last. `None` is an item that hides those before it.
+    names: FxHashMap<String, Vec<Option<usize>>>,
+    /// The names in scope, in the order in which they were bound.
+    bound: Vec<String>,
+    /// What a jump may leave, innermost last.
+    exits: Vec<Exit>,
+    targets: u32,
+    /// Operators whose operands' types were not known when they were met.
+    pending: Vec<operators::Pending>,
+    /// Whether the code just checked never reaches its end.
+    diverges: bool,
+    /// In a `move` closure, the first local that is its own.
+    moved_below: usize,
+    context: Option<(Span, Vec<syn::Ident>)>,
+    mistyped: bool,
+}
+
+/// A function, closure, loop or labelled block that is being checked.
+struct Exit {
+    target: Target,
+    label: Option<String>,
+    kind: ExitKind,
+    /// The type of the values that it was left with so far.
+    ty: Option<Type>,
+    left: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum ExitKind {
+    Function,
+    Block,
+    Loop,
+    ParallelLoop,
+}
+
+/// Checks one instance of a function that has a body.
+pub(super) fn function(unit: &mut Unit, instance: &Instance) -> Option<Body> {
+    let function = unit.functions[instance.function].clone();
+    let (signature, block) = (&function.signature, function.block.as_ref()?);
+    if let Some(token) = signature.asyncness {
+        unit.diagnostics.refuse(
+            token.span,
+            "kernels cannot be `async`",
+            "remove it; the task itself can be awaited",
+        );
+    }
+    if let syn::Safety::Unsafe(token) = signature.safety {
+        unit.diagnostics.refuse(
+            token.span,
+            "kernels cannot be `unsafe`",
+            "remove it; every access is checked",
+        );
+    }
+    let mut inference = Inference::default();
+    let prototype = unit.prototype(instance, &mut inference);
+    let mut checker = Checker::new(unit, prototype.environment, inference);
+    let parameters = signature.inputs.iter().zip(prototype.parameters).map(|(input, ty)| match input {
+        syn::FnArg::Typed(typed) => checker.pattern(&typed.pat, &ty, false),
+        syn::FnArg::Receiver(receiver) => {
+            let ident = syn::Ident::new("self", receiver.self_token.span);
+            Pattern::bind(checker.declare(Some(&ident), receiver.mutability.is_some(), ty))
+        }
+    });
+    let parameters = parameters.collect();
+    let code = checker.code(parameters, Some(prototype.result), |checker, hint| checker.block(block, hint));
+    checker.finish(code)
+}
+
+/// Checks the value of a constant.
+pub(super) fn constant(
+    unit: &mut Unit,
+    environment: Environment,
+    expr: &syn::Expr,
+    ty: Type,
+) -> Option<Body> {
+    let mut checker = Checker::new(unit, environment, Inference::default());
+    let code = checker.code(Vec::new(), Some(ty), |checker, hint| checker.expression(expr, hint));
+    checker.finish(code)
+}
+
+/// The expression inside any parentheses, visible or not.
+pub(super) fn without_parentheses(mut expr: &syn::Expr) -> &syn::Expr {
+    while let syn::Expr::Paren(syn::ExprParen { expr: inner, .. })
+    | syn::Expr::Group(syn::ExprGroup { expr: inner, .. }) = expr
+    {
+        expr = inner;
+    }
+    expr
+}
+
+impl<'u> Checker<'u> {
+    fn new(unit: &'u mut Unit, environment: Environment, inference: Inference) -> Self {
+        Self {
+            unit,
+            environment,
+            inference,
+            locals: Vec::new(),
+            names: FxHashMap::default(),
+            bound: Vec::new(),
+            exits: Vec::new(),
+            targets: 0,
+            pending: Vec::new(),
+            diverges: false,
+            moved_below: 0,
+            context: None,
+            mistyped: false,
+        }
+    }
+
+    /// Checks the body of a function or closure.
+    fn code(
+        &mut self,
+        parameters: Vec<Pattern>,
+        result: Option<Type>,
+        check: impl FnOnce(&mut Self, Option<&Type>) -> Node,
+    ) -> Code {
+        let outer = std::mem::take(&mut self.diverges);
+        let target = self.enter(ExitKind::Function, None, result.clone());
+        let value = check(self, result.as_ref());
+        let mut result = self.leave().ty;
+        let value = self.merge(&mut result, value);
+        self.diverges = outer;
+        Code { parameters, target, result: result.unwrap_or_else(|| self.inference.unknown()), value }
+    }
+
+    fn finish(mut self, code: Code) -> Option<Body> {
+        self.settle_operators();
+        self.inference.fall_back();
+        self.settle_operators();
+        if self.inference.is_exhausted() {
+            let problem =
+                format!("inferring this function's types takes more than {} steps", limits::INFERENCE_STEPS);
+            self.unit.diagnostics.refuse(code.value.span, problem, "split it into helpers");
+            return None;
+        }
+        self.inference.finish();
+        let Self { locals, inference, context, mistyped, .. } = self;
+        (!mistyped).then_some(Body { code, locals, inference, context })
+    }
+
+    fn enter(&mut self, kind: ExitKind, label: Option<&syn::Label>, ty: Option<Type>) -> Target {
+        self.targets += 1;
+        let (target, label) = (Target(self.targets), label.map(|label| name_of(&label.name.ident)));
+        self.exits.push(Exit { target, label, kind, ty, left: false });
+        target
+    }
+
+    fn leave(&mut self) -> Exit {
+        self.exits.pop().expect("each `leave` follows an `enter`")
+    }
+
+    fn declare(&mut self, ident: Option<&syn::Ident>, mutable: bool, ty: Type) -> usize {
+        self.locals.push(Local { ident: ident.cloned(), mutable, ty });
+        if let Some(ident) = ident {
+            self.bind_name(name_of(ident), Some(self.locals.len() - 1));
+        }
+        self.locals.len() - 1
+    }
+
+    /// A local that the user cannot name: its pattern, and a node that reads it.
+    fn temporary(&mut self, ty: Type, span: Span) -> (Pattern, Node) {
+        let local = self.declare(None, false, ty.clone());
+        (Pattern::bind(local), Node::new(Kind::Local(local), ty, span))
+    }
+
+    fn bind_name(&mut self, name: String, local: Option<usize>) {
+        self.names.entry(name.clone()).or_default().push(local);
+        self.bound.push(name);
+    }
+
+    /// Runs `check`, and forgets the names that it binds.
+    fn scoped<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
+        let (names, scope) = (self.bound.len(), self.environment.scope);
+        let checked = check(self);
+        for name in self.bound.drain(names..) {
+            self.names.get_mut(&name).and_then(Vec::pop);
+        }
+        self.environment.scope = scope;
+        checked
+    }
+
+    fn is_library(&self) -> bool {
+        self.environment.scope == LIBRARY
+    }
+
+    fn written_type(&mut self, written: &syn::Type) -> Type {
+        self.unit.written_type(&self.environment, &mut self.inference, written)
+    }
+
+    fn usize(&self) -> Type {
+        self.unit.usize().into()
+    }
+
+    /// The type's head, after a last try to learn it.
+    fn known(&mut self, ty: &Type) -> Type {
+        if self.inference.class(ty).is_some() {
+            self.solve_operators(false);
+        }
+        self.inference.shallow(ty)
+    }
+
+    fn is_unknown(&self, ty: &Type) -> bool {
+        self.inference.class(ty) == Some(Class::Any)
+    }
+
+    fn describe(&self, ty: &Type) -> String {
+        self.unit.describe(&self.inference.resolve(ty))
+    }
+
+    fn require(&mut self, found: &Type, expected: &Type, span: Span) {
+        if !self.inference.unify(found, expected) {
+            self.mistyped(
+                span,
+                format!("expected `{}`, found `{}`", self.describe(expected), self.describe(found)),
+            );
+        }
+    }
+
+    /// Notes an error that rustc will report.
+    fn mistyped(&mut self, span: Span, problem: impl Display) -> Node {
+        self.mistyped = true;
+        self.unit.diagnostics.ordinary(span, problem);
+        Node::error(span)
+    }
+
+    /// As [`Self::mistyped`], unless `ty` was refused before.
+    fn unsuitable(&mut self, ty: &Type, span: Span, problem: &str) -> Node {
+        match self.inference.shallow(ty).head {
+            Head::Error => Node::error(span),
+            _ => self.mistyped(span, format!("`{}` {problem}", self.describe(ty))),
+        }
+    }
+
+    fn refuse(&mut self, tokens: impl ToTokens, problem: impl Display, fix: impl Display) -> Node {
+        let span = tokens.span();
+        self.unit.diagnostics.refuse_all(tokens, problem, fix);
+        Node::error(span)
+    }
+}

@@ -1,0 +1,188 @@
+//! The parts of `std` that kernels have.
+//!
+//! Methods are written in the kernel language, in the files under `std/`, and inlined like any helper. A function
+//! there starts at the left margin and ends before the next function or comment there. One without a body is an
+//! operation that `lower::intrinsics` knows by name. Only the functions that a kernel uses are parsed.
+
+use super::items::{Environment, LIBRARY};
+use super::types::{Head, Type};
+use crate::ir::{BinaryOp, PointerWidth, ScalarType, UnaryOp};
+
+/// The functions of one kind of type.
+#[derive(Clone, Copy)]
+pub(super) struct File {
+    pub name: &'static str,
+    text: &'static str,
+}
+
+macro_rules! files {
+    ($($constant:ident $name:literal,)*) => {
+        $(pub(super) const $constant: File = File { name: $name, text: include_str!(concat!("std/", $name, ".rs")) };)*
+        #[cfg(test)]
+        pub(super) const FILES: &[File] = &[$($constant),*];
+    };
+}
+
+files! {
+    INTEGER "integer", FLOAT "float", NUMBER "number", BOOL "bool", ORDERED_REFERENCE "ordered_reference",
+    OPTION "option", SLICE "slice", ARRAY "array", RANGE "range", ITERATOR "iterator", VIEW "view", FREE "free",
+}
+
+impl File {
+    /// The signature and body of the function with this name.
+    pub fn parse(&self, name: &str) -> Option<(syn::Signature, Option<syn::Block>)> {
+        let text = self.functions().find(|(own, _)| *own == name)?.1;
+        Some(match text.strip_suffix(';') {
+            Some(signature) => (syn::parse_str(signature).expect("the library is valid"), None),
+            None => {
+                let item: syn::ItemFn = syn::parse_str(text).expect("the library is valid");
+                (item.sig, Some(*item.block))
+            }
+        })
+    }
+
+    /// Each function's name and text.
+    pub fn functions(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let whole = self.text;
+        whole.match_indices("\nfn ").map(move |(start, _)| {
+            let text = &whole[start + 1..];
+            let ends = ["\nfn ", "\n//"].map(|next| text.find(next).unwrap_or(text.len()));
+            let name = &text[3..text.find(['(', '<']).expect("a function has parameters")];
+            (name, text[..ends[0].min(ends[1])].trim_end())
+        })
+    }
+}
+
+/// The files that hold a type's methods.
+pub(super) fn files_of(head: Head) -> &'static [File] {
+    match head {
+        Head::Scalar(ScalarType::Bool) => &[BOOL],
+        Head::Scalar(ty) if ty.is_float() => &[FLOAT, NUMBER],
+        Head::Scalar(_) => &[INTEGER, NUMBER],
+        Head::Option => &[OPTION],
+        Head::Slice => &[SLICE],
+        Head::Array => &[ARRAY],
+        Head::Range(_) => &[RANGE],
+        Head::Iterator => &[ITERATOR],
+        Head::View { .. } => &[VIEW],
+        _ => &[],
+    }
+}
+
+/// The name in `std/free.rs` of the function at this path below `std`.
+pub(super) fn free_function(path: &[String]) -> Option<String> {
+    let name = path.join("_");
+    (path.len() == 2 && FREE.functions().any(|(own, _)| own == name)).then_some(name)
+}
+
+/// Whether a glob import brings in something at this path below `std`.
+pub(super) fn names_item(path: &[String], width: PointerWidth) -> bool {
+    mathematical_constant(path, width).is_some() || free_function(path).is_some()
+}
+
+pub(super) fn scalars(width: PointerWidth) -> [ScalarType; 13] {
+    use ScalarType::*;
+    [Bool, I8, I16, I32, I64, Isize(width), U8, U16, U32, U64, Usize(width), F32, F64]
+}
+
+pub(super) fn scalar_named(name: &str, width: PointerWidth) -> Option<ScalarType> {
+    scalars(width).into_iter().find(|ty| ty.name() == name)
+}
+
+/// The trait of an operator, and its method.
+pub(super) fn unary_trait(op: UnaryOp) -> (String, String) {
+    let name = if op == UnaryOp::Not { "Not" } else { "Neg" };
+    (name.to_owned(), name.to_lowercase())
+}
+
+/// The trait of an arithmetic operator or of its assignment form, and its method.
+pub(super) fn binary_trait(op: BinaryOp, assigns: bool) -> (String, String) {
+    let name = match op {
+        BinaryOp::Add => "Add",
+        BinaryOp::Subtract => "Sub",
+        BinaryOp::Multiply => "Mul",
+        BinaryOp::Divide => "Div",
+        BinaryOp::Remainder => "Rem",
+        BinaryOp::And => "BitAnd",
+        BinaryOp::Or => "BitOr",
+        BinaryOp::Xor => "BitXor",
+        BinaryOp::ShiftLeft => "Shl",
+        _ => "Shr",
+    };
+    let method = name.to_lowercase();
+    if assigns { (format!("{name}Assign"), format!("{method}_assign")) } else { (name.to_owned(), method) }
+}
+
+/// The integer type of the same size with this signedness.
+pub(super) fn with_sign(ty: ScalarType, signed: bool) -> ScalarType {
+    match ty {
+        ScalarType::Isize(width) | ScalarType::Usize(width) if signed => ScalarType::Isize(width),
+        ScalarType::Isize(width) | ScalarType::Usize(width) => ScalarType::Usize(width),
+        _ => ScalarType::integer(ty.bits(), signed),
+    }
+}
+
+/// The types that the library names by their relation to `Self`: its element `T`, that element's `Value` behind
+/// any references, the integers of its size, and a `Wide` one of 64 bits with its signedness.
+pub(super) fn related_type(environment: &Environment, name: &str) -> Option<Type> {
+    let owner = environment.generic("Self").filter(|_| environment.scope == LIBRARY)?;
+    let scalar =
+        |change: fn(ScalarType) -> ScalarType| owner.scalar().map_or(owner.clone(), |ty| change(ty).into());
+    Some(match name {
+        "T" => owner.inner(),
+        "Value" => owner.inner().peeled(),
+        "Unsigned" => scalar(|ty| with_sign(ty, false)),
+        "Signed" => scalar(|ty| with_sign(ty, true)),
+        "Wide" => scalar(|ty| ScalarType::integer(64, ty.is_signed())),
+        "LENGTH" => owner.arguments.get(1)?.clone(),
+        _ => return None,
+    })
+}
+
+/// The type and bits of a constant such as `u8::MAX`. The library may also ask whether a type is `SIGNED`, and
+/// whether it is `NARROW`, with at most 32 bits on every host.
+pub(super) fn associated_constant(ty: ScalarType, name: &str, library: bool) -> Option<(ScalarType, u64)> {
+    macro_rules! floats {
+        ($float:ty) => {
+            floats!($float: MIN MAX MIN_POSITIVE EPSILON INFINITY NEG_INFINITY NAN;
+                U32: RADIX MANTISSA_DIGITS DIGITS; I32: MIN_EXP MAX_EXP MIN_10_EXP MAX_10_EXP)
+        };
+        ($float:ty: $($own:ident)*; $($integer:ident: $($other:ident)*);*) => {
+            match name {
+                $(stringify!($own) => Some((ty, <$float>::$own.to_bits().into())),)*
+                $($(stringify!($other) => Some((ScalarType::$integer, ScalarType::$integer.wrap(<$float>::$other.into()))),)*)*
+                _ => None,
+            }
+        };
+    }
+    match (ty, name) {
+        (_, "SIGNED") if library => Some((ScalarType::Bool, ty.is_signed().into())),
+        (_, "NARROW") if library => {
+            Some((ScalarType::Bool, (ty.bits() <= 32 && !ty.is_pointer_sized()).into()))
+        }
+        (ScalarType::F32, _) => floats!(f32),
+        (ScalarType::F64, _) => floats!(f64),
+        (ScalarType::Bool, _) => None,
+        (_, "MIN") => Some((ty, ty.wrap(ty.limits().0))),
+        (_, "MAX") => Some((ty, ty.wrap(ty.limits().1))),
+        (_, "BITS") => Some((ScalarType::U32, ty.bits().into())),
+        _ => None,
+    }
+}
+
+/// The type and bits of a constant at a path such as `f32::consts::PI`.
+pub(super) fn mathematical_constant(path: &[String], width: PointerWidth) -> Option<(ScalarType, u64)> {
+    let [ty, module, name] = path else { return None };
+    let ty = scalar_named(ty, width).filter(|ty| ty.is_float() && module == "consts")?;
+    macro_rules! constants {
+        ($($name:ident)*) => {
+            match name.as_str() {
+                $(stringify!($name) if ty == ScalarType::F32 => Some((ty, std::f32::consts::$name.to_bits().into())),
+                stringify!($name) => Some((ty, std::f64::consts::$name.to_bits())),)*
+                _ => None,
+            }
+        };
+    }
+    constants!(PI TAU E SQRT_2 LN_2 LN_10 LOG2_E LOG2_10 LOG10_E LOG10_2 FRAC_PI_2 FRAC_PI_3 FRAC_PI_4 FRAC_PI_6
+        FRAC_PI_8 FRAC_1_PI FRAC_2_PI FRAC_2_SQRT_PI FRAC_1_SQRT_2)
+}

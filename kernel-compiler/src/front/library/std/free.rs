@@ -1,0 +1,13 @@
+// Functions of `std`'s modules, each named after its module and itself.
+
+fn cmp_min<U>(a: U, b: U) -> U;
+fn cmp_max<U>(a: U, b: U) -> U;
+fn array_from_fn<U, const N: usize>(make: impl FnMut(usize) -> U) -> [U; N];
+fn mem_swap<U>(a: &mut U, b: &mut U) { (*a, *b) = (*b, *a); }
+fn mem_replace<U>(place: &mut U, value: U) -> U {
+    let old = *place;
+    *place = value;
+    old
+}
+fn mem_take<U>(place: &mut U) -> U { mem::replace(place, Default::default()) }
+fn iter_zip<A, B>(a: impl IntoIterator<Item = A>, b: impl IntoIterator<Item = B>) -> impl Iterator<Item = (A, B)> { a.zip(b) }

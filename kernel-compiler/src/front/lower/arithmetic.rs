@@ -1,0 +1,185 @@
+//! Arithmetic and casts, with the checks of a release build.
+
+use super::{Flow, Lowerer, Stop, Value};
+use crate::front::library;
+use crate::front::tree::{Node, Operator};
+use crate::front::types::{Head, Type};
+use crate::ir::{
+    BinaryOp, Expr, ExprKind, ScalarType, UnaryOp, evaluate_binary, evaluate_cast, evaluate_unary,
+};
+use proc_macro2::Span;
+
+/// The expression, or its value if its operands are constants. Those are not folded in turn.
+pub(super) fn fold(expr: Expr) -> Expr {
+    let bits = match &expr.kind {
+        ExprKind::Unary(op, operand) => {
+            operand.as_constant().map(|bits| evaluate_unary(*op, operand.ty, bits))
+        }
+        ExprKind::Binary(op, left, right) => {
+            let operands = left.as_constant().zip(right.as_constant());
+            operands.and_then(|(a, b)| evaluate_binary(*op, left.ty, a, b))
+        }
+        ExprKind::Cast(operand) => operand.as_constant().map(|bits| evaluate_cast(operand.ty, expr.ty, bits)),
+        ExprKind::Bitcast(operand) => operand.as_constant(),
+        ExprKind::Select(operands) => match operands.each_ref().map(Expr::as_constant) {
+            [Some(condition), ..] => return operands[2 - condition as usize].clone(),
+            [_, Some(1), Some(0)] if expr.ty == ScalarType::Bool => return operands[0].clone(),
+            _ => None,
+        },
+        _ => None,
+    };
+    bits.map_or(expr.clone(), |bits| Expr::constant(expr.ty, bits))
+}
+
+/// The sum of two integers, leaving out a zero.
+pub(super) fn add(left: Expr, right: Expr) -> Expr {
+    match (left.as_constant(), right.as_constant()) {
+        (Some(0), _) => right,
+        (_, Some(0)) => left,
+        _ => fold(left + right),
+    }
+}
+
+/// The difference of two integers, leaving out a zero.
+pub(super) fn subtract(left: Expr, right: Expr) -> Expr {
+    if right.as_constant() == Some(0) { left } else { fold(left - right) }
+}
+
+pub(super) fn not(condition: Expr) -> Expr {
+    match condition.kind {
+        ExprKind::Unary(UnaryOp::Not, inner) => *inner,
+        _ => fold(!condition),
+    }
+}
+
+/// `And` or `Or` of two conditions, leaving out constants.
+pub(super) fn logical(op: BinaryOp, left: Expr, right: Expr) -> Expr {
+    let neutral = u64::from(op == BinaryOp::And);
+    match (left.as_constant(), right.as_constant()) {
+        (Some(bits), _) => {
+            if bits == neutral {
+                right
+            } else {
+                left
+            }
+        }
+        (_, Some(bits)) => {
+            if bits == neutral {
+                left
+            } else {
+                right
+            }
+        }
+        _ => left.binary(op, right),
+    }
+}
+
+pub(super) fn both(left: Expr, right: Expr) -> Expr {
+    logical(BinaryOp::And, left, right)
+}
+
+pub(super) fn either(left: Expr, right: Expr) -> Expr {
+    logical(BinaryOp::Or, left, right)
+}
+
+pub(super) fn is_overloaded(types: &[Type]) -> bool {
+    types.iter().any(|ty| matches!(ty.peeled().head, Head::Struct(_) | Head::Enum(_)))
+}
+
+impl Lowerer<'_> {
+    pub(super) fn unary(&mut self, op: UnaryOp, operand: &Node, span: Span) -> Flow<Value> {
+        let (value, ty) = (self.value(operand)?, [self.type_of(operand)]);
+        if is_overloaded(&ty) {
+            return self.call_operator(library::unary_trait(op), &ty, vec![value], span);
+        }
+        let operand = self.as_scalar(value, span)?;
+        match op {
+            UnaryOp::Not if !operand.ty.is_float() => Ok(Value::Scalar(not(operand))),
+            UnaryOp::Negate if operand.ty != ScalarType::Bool => Ok(Value::Scalar(fold(operand.unary(op)))),
+            _ => Err(self.mistyped(span)),
+        }
+    }
+
+    pub(super) fn binary(&mut self, operator: Operator, left: &Node, right: &Node) -> Flow<Value> {
+        let (types, span) = ([left, right].map(|node| self.type_of(node)), left.span);
+        let (left, right) = self.pair(left, right)?;
+        if operator.op.is_comparison() {
+            return self.comparison(operator, left, right, &types, span).map(Value::Scalar);
+        }
+        if is_overloaded(&types) {
+            return self.call_operator(
+                library::binary_trait(operator.op, false),
+                &types,
+                vec![left, right],
+                span,
+            );
+        }
+        let (left, right) = (self.as_scalar(left, span)?, self.as_scalar(right, span)?);
+        self.arithmetic(operator.op, left, right, span).map(Value::Scalar)
+    }
+
+    pub(super) fn arithmetic(&mut self, op: BinaryOp, left: Expr, right: Expr, span: Span) -> Flow<Expr> {
+        use BinaryOp::{And, Divide, Or, Remainder, RotateLeft, ShiftLeft, ShiftRight, Xor};
+        let ty = left.ty;
+        match op {
+            ShiftLeft | ShiftRight | RotateLeft if ty.is_integer() && right.ty.is_integer() => {
+                Ok(fold(left.binary(op, fold(right.cast(ScalarType::U32)))))
+            }
+            ShiftLeft | ShiftRight | RotateLeft => Err(self.mistyped(span)),
+            _ if ty != right.ty => Err(self.mistyped(span)),
+            And | Or | Xor if ty.is_float() => Err(self.mistyped(span)),
+            And | Or | Xor => Ok(fold(left.binary(op, right))),
+            _ if ty == ScalarType::Bool => Err(self.mistyped(span)),
+            Divide | Remainder if ty.is_integer() => Ok(self.divide(op, left, right, span)),
+            _ => Ok(fold(left.binary(op, right))),
+        }
+    }
+
+    fn divide(&mut self, op: BinaryOp, mut left: Expr, right: Expr, span: Span) -> Expr {
+        let (by_zero, overflow) = match op {
+            BinaryOp::Divide => ("attempt to divide by zero", "attempt to divide with overflow"),
+            _ => (
+                "attempt to calculate the remainder with a divisor of zero",
+                "attempt to calculate the remainder with overflow",
+            ),
+        };
+        let (ty, right) = (left.ty, self.repeatable(right));
+        let differs = |expr: &Expr, number| fold(expr.clone().differs(Expr::integer(ty, number)));
+        self.check(differs(&right, 0), by_zero, [], span);
+        if ty.is_signed() && differs(&right, -1).as_constant() != Some(1) {
+            left = self.repeatable(left);
+            self.check(either(differs(&left, ty.limits().0), differs(&right, -1)), overflow, [], span);
+        }
+        fold(left.binary(op, right))
+    }
+
+    pub(super) fn cast(&mut self, operand: &Node, ty: &Type) -> Flow<Value> {
+        let (value, from) = (self.value(operand)?, self.type_of(operand));
+        match (value, from.head, ty.scalar()) {
+            (value, ..) if from == *ty => Ok(value),
+            (Value::Scalar(index), Head::Enum(id), Some(to)) if to.is_integer() => {
+                self.discriminant(id, index, to).map(Value::Scalar)
+            }
+            (Value::Scalar(expr), Head::Scalar(_), Some(to)) if to != ScalarType::Bool => {
+                Ok(Value::Scalar(fold(expr.cast(to))))
+            }
+            _ => Err(self.mistyped(operand.span)),
+        }
+    }
+
+    /// The discriminant of the variant with this index, as a `ty`.
+    pub(super) fn discriminant(&mut self, id: usize, index: Expr, ty: ScalarType) -> Flow<Expr> {
+        let values = self.unit.discriminants(id).ok_or(Stop::Refused)?;
+        if values.iter().zip(values[0]..).all(|(value, next)| *value == next) {
+            return Ok(add(fold(index.cast(ty)), Expr::integer(ty, values[0])));
+        }
+        let list = Value::List(values.iter().map(|&value| Value::Scalar(Expr::integer(ty, value))).collect());
+        let array = Type::new(
+            Head::Array,
+            [ty.into(), Head::Constant(self.unit.usize(), values.len() as u64).into()],
+        );
+        let table = self.sequence(list, &array, self.span)?;
+        let index = self.repeatable(fold(index.cast(self.unit.usize())));
+        self.as_scalar(self.element(&table, index), self.span)
+    }
+}

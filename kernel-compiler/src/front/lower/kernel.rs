@@ -1,0 +1,203 @@
+//! The kernel itself: its parameters, its body and its results.
+
+use super::holding::Keep;
+use super::jumps::Exit;
+use super::value::{Cells, Sequence, Source};
+use super::{Flow, Lowerer, Stop, Value};
+use crate::front::check::Inference;
+use crate::front::items::{FunctionId, Unit, name_of};
+use crate::front::tree::Instance;
+use crate::front::types::{Head, Type};
+use crate::front::{Compiled, Elements, Passing, RustParameter, interface};
+use crate::ir::{Area, Expr, ExprKind, Kernel, Memory, ScalarType, Statement};
+use kernel_abi::{Parameter, ParameterKind};
+use std::rc::Rc;
+
+/// Compiles one kernel. There is no result after an error.
+pub(in crate::front) fn kernel(unit: &mut Unit, id: FunctionId, fast_math: bool) -> Option<Compiled> {
+    let (function, instance) = (unit.functions[id].clone(), Instance::plain(id));
+    interface::refuse_generics(unit, &function.signature)?;
+    let prototype = unit.prototype(&instance, &mut Inference::default());
+    let (rust_parameters, result) = interface::describe(unit, &function.signature, &prototype);
+    let body = unit.body(&instance)?;
+    let span = function.signature.ident.span();
+    let mut lowerer = Lowerer::new(unit, body.clone(), vec![id], span);
+
+    let (mut parameters, mut described) = (Vec::new(), Vec::new());
+    for ((parameter, ty), pattern) in
+        rust_parameters.into_iter().zip(&prototype.parameters).zip(&body.code.parameters)
+    {
+        let bound = parameter.ok_or(Stop::Refused).and_then(|(parameter, specialize)| {
+            described.push(RustParameter { first: parameters.len() as u32, ..parameter });
+            let value = lowerer.parameter(&described[described.len() - 1], ty, specialize, &mut parameters);
+            lowerer.bind(pattern, value, Keep::Passed, span)
+        });
+        _ = lowerer.recover(bound);
+    }
+    let scalars = result.as_ref().map_or_else(Vec::new, |shape| shape.flatten(&Default::default()));
+    lowerer.function.results = scalars.iter().map(|(_, ty)| lowerer.variable("result", *ty, true)).collect();
+
+    let join = lowerer.join(&prototype.result, span);
+    lowerer.exits.push(Exit { target: Some(body.code.target), label: None, join, jumped: false });
+    let finished = lowerer.value(&body.code.value).and_then(|value| lowerer.set_results(value));
+    _ = lowerer.recover(finished);
+    if lowerer.panics > 0 {
+        let zero = |&result| Statement::Assign(result, Expr::constant(lowerer.function[result].ty, 0));
+        lowerer.function.body = lowerer.function.results.iter().map(zero).collect();
+    }
+    lowerer.function.body.append(&mut lowerer.block);
+    lowerer.check_contexts();
+
+    let Lowerer { unit, function: code, faults, incomplete, .. } = lowerer;
+    if incomplete {
+        unit.diagnostics.ordinary(span, "part of this kernel could not be compiled");
+        return None;
+    }
+    let (ident, output) = (function.signature.ident.clone(), function.signature.output.clone());
+    let kernel =
+        Kernel { name: name_of(&ident), width: unit.width, fast_math, parameters, faults, function: code };
+    let signature = crate::front::Signature {
+        ident,
+        visibility: syn::Visibility::Inherited,
+        parameters: described,
+        output,
+        result: result?,
+    };
+    Some(Compiled { kernel, signature })
+}
+
+fn argument(name: String, ty: ScalarType, kind: ParameterKind, parameters: &mut Vec<Parameter>) -> Expr {
+    parameters.push(Parameter { name, kind });
+    Expr { ty, kind: ExprKind::Argument(parameters.len() as u32 - 1) }
+}
+
+fn scalar_argument(name: String, ty: ScalarType, specialize: bool, parameters: &mut Vec<Parameter>) -> Expr {
+    argument(name, ty, ParameterKind::Scalar { ty, specialize }, parameters)
+}
+
+impl Lowerer<'_> {
+    /// Adds the IR parameters of a Rust parameter, and gives its value.
+    fn parameter(
+        &mut self,
+        parameter: &RustParameter,
+        ty: &Type,
+        specialize: bool,
+        parameters: &mut Vec<Parameter>,
+    ) -> Value {
+        let name = name_of(&parameter.ident);
+        let (Passing::Slice(elements) | Passing::View(elements)) = &parameter.passing else {
+            return self.by_value(&name, ty, specialize, parameters);
+        };
+        let (Elements { bytes, mutable, .. }, index) = (elements.clone(), parameters.len() as u32);
+        let source = Source::Memory(Memory::Area(Area::Buffer(index)));
+        self.introduce(source, mutable);
+        self.facts.of_mut(source).owner = Some((0, parameter.ident.clone(), false));
+        let length = argument(
+            name.clone(),
+            self.unit.usize(),
+            ParameterKind::Buffer { element_bytes: bytes, mutable },
+            parameters,
+        );
+        let sequence =
+            Sequence::whole(self.buffer_cells(index, &ty.peeled().inner(), 0, &[bytes.into()]), length);
+        let value = match parameter.passing {
+            Passing::View(_) => {
+                let shape = ["rows", "columns"].map(|axis| {
+                    scalar_argument(format!("{name}_{axis}"), self.unit.usize(), false, parameters)
+                });
+                Value::View(Rc::new((sequence, shape)))
+            }
+            _ => Value::Sequence(sequence),
+        };
+        if ty.is_reference() { value.reference() } else { value }
+    }
+
+    fn by_value(&self, name: &str, ty: &Type, specialize: bool, parameters: &mut Vec<Parameter>) -> Value {
+        match (ty.length(), self.unit.fields(ty)) {
+            (Some(length), _) => Value::List(
+                (0..length)
+                    .map(|index| {
+                        self.by_value(&format!("{name}_{index}"), &ty.inner(), specialize, parameters)
+                    })
+                    .collect(),
+            ),
+            (_, Some(fields)) => {
+                let parts = fields.iter().enumerate();
+                Value::Fields(
+                    parts
+                        .map(|(index, own)| {
+                            self.by_value(&self.part_name(name, ty, index), own, specialize, parameters)
+                        })
+                        .collect(),
+                )
+            }
+            _ => Value::Scalar(scalar_argument(
+                name.to_owned(),
+                ty.scalar().unwrap_or(ScalarType::U32),
+                specialize,
+                parameters,
+            )),
+        }
+    }
+
+    /// The cells of the part of a buffer's element at `offset`. The offset and the strides are in bytes.
+    fn buffer_cells(&self, parameter: u32, ty: &Type, mut offset: u64, strides: &[u64]) -> Cells {
+        let size = |ty: &Type| self.unit.total(ty, |ty| ty.bytes().into());
+        match (ty.head, ty.length()) {
+            (Head::Scalar(ty), _) => {
+                let unit = u64::from(ty.bytes());
+                Cells::Buffer {
+                    parameter,
+                    ty,
+                    offset: offset / unit,
+                    strides: strides.iter().map(|stride| stride / unit).collect(),
+                }
+            }
+            (_, Some(length)) => {
+                let strides = [strides, &[size(&ty.inner())]].concat();
+                Cells::Array(Rc::new(self.buffer_cells(parameter, &ty.inner(), offset, &strides)), length)
+            }
+            _ => {
+                let fields = self.unit.fields(ty).unwrap_or_default();
+                let cells = fields.iter().map(|field| {
+                    offset += size(field);
+                    self.buffer_cells(parameter, field, offset - size(field), strides)
+                });
+                Cells::Fields(cells.collect())
+            }
+        }
+    }
+
+    pub(super) fn set_results(&mut self, value: Value) -> Flow<()> {
+        let mut scalars = Vec::new();
+        if !self.function.results.is_empty() {
+            self.flatten(&value, &mut scalars);
+        }
+        let results = self.function.results.clone();
+        if !scalars.iter().map(|scalar| scalar.ty).eq(results.iter().map(|&result| self.function[result].ty))
+        {
+            return Err(self.mistyped(self.span));
+        }
+        results
+            .into_iter()
+            .zip(scalars)
+            .for_each(|(result, scalar)| self.emit(Statement::Assign(result, scalar)));
+        Ok(())
+    }
+
+    fn flatten(&self, value: &Value, scalars: &mut Vec<Expr>) {
+        match value {
+            Value::Scalar(expr) => scalars.push(expr.clone()),
+            Value::Fields(parts) | Value::List(parts) => {
+                parts.iter().for_each(|part| self.flatten(part, scalars))
+            }
+            Value::Repeat(element, length) => (0..*length).for_each(|_| self.flatten(element, scalars)),
+            Value::Sequence(sequence) => {
+                let length = sequence.length.as_constant().unwrap_or(0);
+                (0..length)
+                    .for_each(|index| self.flatten(&self.element(sequence, self.index(index)), scalars));
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! What the compiler knows of a value or a place.
+
+use super::Frame;
+use super::arithmetic::{add, fold};
+use super::iterators::Iteration;
+use crate::front::tree::Code;
+use crate::ir::{Area, ArrayId, Expr, ExprKind, Memory, Place, ScalarType};
+use std::rc::Rc;
+
+/// A value of any type. A place is a value whose scalars are all variables or loads.
+#[derive(Clone, PartialEq)]
+pub(in crate::front) enum Value {
+    /// A number, a `bool`, or the index of an enum's variant.
+    Scalar(Expr),
+    /// A tuple, a struct, a range, or an `Option`: a flag, and a payload that is zero for `None`.
+    Fields(Vec<Value>),
+    /// An array or slice in memory.
+    Sequence(Sequence),
+    /// An array that is not in memory yet.
+    List(Vec<Value>),
+    /// Likewise, with every element the same.
+    Repeat(Box<Value>, u64),
+    /// A reference to this place. Only the place's addresses are part of the value.
+    Reference(Box<Value>),
+    /// A shared reference, as a copy of its target, which cannot change while the reference lives.
+    Copied(Box<Value>),
+    /// A two-dimensional view: its elements, and the numbers of its rows and columns.
+    View(Rc<(Sequence, [Expr; 2])>),
+    Iterator(Shared<Iteration>),
+    Closure(Shared<Closure>),
+    /// The reference in a `None`.
+    Absent,
+}
+
+/// Something whose expressions never change, and that equals only itself.
+pub(in crate::front) struct Shared<T>(pub Rc<T>);
+
+impl<T> Clone for Shared<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T> PartialEq for Shared<T> {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+pub(in crate::front) struct Closure {
+    pub(super) code: Rc<Code>,
+    /// The places that it can name.
+    pub(super) frame: Frame,
+}
+
+/// Consecutive elements. Its expressions are *addresses*, which never read memory.
+#[derive(Clone, PartialEq)]
+pub(in crate::front) struct Sequence {
+    pub element: Rc<Cells>,
+    /// The indices of the arrays around this one.
+    pub outer: Vec<Expr>,
+    pub start: Expr,
+    pub length: Expr,
+}
+
+/// Where the scalars of an element lie, given its indices.
+#[derive(PartialEq)]
+pub(in crate::front) enum Cells {
+    Local(ArrayId, ScalarType),
+    /// The offset, and the stride of each index, count in units of `ty`.
+    Buffer {
+        parameter: u32,
+        ty: ScalarType,
+        offset: u64,
+        strides: Vec<u64>,
+    },
+    Fields(Vec<Cells>),
+    Array(Rc<Cells>, u64),
+}
+
+impl Cells {
+    fn at(&self, indices: &[Expr]) -> Value {
+        let number = |number| Expr::constant(indices[0].ty, number);
+        match self {
+            Self::Local(array, ty) => {
+                Value::Scalar(Expr::load(*ty, Place::element(*array, indices.to_vec())))
+            }
+            Self::Buffer { parameter, ty, offset, strides } => {
+                let scale = |(index, &stride): (&Expr, _)| {
+                    if stride == 1 { index.clone() } else { fold(index.clone() * number(stride)) }
+                };
+                let index = indices.iter().zip(strides).map(scale).fold(number(0), add);
+                Value::Scalar(Expr::load(
+                    *ty,
+                    Place::area(Area::Buffer(*parameter), add(index, number(*offset))),
+                ))
+            }
+            Self::Fields(fields) => Value::Fields(fields.iter().map(|field| field.at(indices)).collect()),
+            Self::Array(element, length) => {
+                let (element, outer) = (element.clone(), indices.to_vec());
+                Value::Sequence(Sequence { element, outer, start: number(0), length: number(*length) })
+            }
+        }
+    }
+
+    /// The memory of each scalar.
+    pub fn memories(&self) -> Vec<Memory> {
+        match self {
+            Self::Local(array, _) => vec![Memory::Array(*array)],
+            Self::Buffer { parameter, .. } => vec![Memory::Area(Area::Buffer(*parameter))],
+            Self::Fields(fields) => fields.iter().flat_map(Self::memories).collect(),
+            Self::Array(element, _) => element.memories(),
+        }
+    }
+}
+
+impl Sequence {
+    pub fn whole(element: Cells, length: Expr) -> Self {
+        Self { element: Rc::new(element), outer: Vec::new(), start: Expr::constant(length.ty, 0), length }
+    }
+
+    /// The place of an element, with no check.
+    pub fn at(&self, index: Expr) -> Value {
+        self.element.at(&[&self.outer[..], &[add(self.start.clone(), index)]].concat())
+    }
+
+    /// A sub-slice, with no check.
+    pub fn part(&self, start: Expr, length: Expr) -> Self {
+        Self { start: add(self.start.clone(), start), length, ..self.clone() }
+    }
+}
+
+impl Value {
+    pub fn unit() -> Self {
+        Self::Fields(Vec::new())
+    }
+
+    pub fn reference(self) -> Self {
+        Self::Reference(Box::new(self))
+    }
+
+    /// What lies behind all references, to be read at once.
+    pub fn peeled(self) -> Self {
+        match self {
+            Self::Reference(target) | Self::Copied(target) => target.peeled(),
+            value => value,
+        }
+    }
+
+    /// Calls `change` on each expression that says where this place lies.
+    pub fn for_each_address(&mut self, change: &mut impl FnMut(&mut Expr)) {
+        match self {
+            Self::Scalar(Expr { kind: ExprKind::Load(place), .. }) => {
+                place.indices.iter_mut().for_each(change)
+            }
+            Self::Fields(fields) => fields.iter_mut().for_each(|field| field.for_each_address(change)),
+            Self::Sequence(own) => {
+                own.outer.iter_mut().chain([&mut own.start, &mut own.length]).for_each(change)
+            }
+            _ => {}
+        }
+    }
+
+    /// This place's addresses.
+    pub fn addresses(&self) -> Vec<Expr> {
+        let mut addresses = Vec::new();
+        self.clone().for_each_address(&mut |address| addresses.push(address.clone()));
+        addresses
+    }
+
+    /// The same place with every address zero, which is equal for any two places in one memory.
+    pub fn without_addresses(&self) -> Self {
+        let mut place = self.clone();
+        place.for_each_address(&mut |address| *address = Expr::constant(address.ty, 0));
+        place
+    }
+
+    /// Calls `visit` on each variable and memory that the value reads.
+    pub fn for_each_source(&self, visit: &mut impl FnMut(Source)) {
+        match self {
+            Self::Scalar(expr) => for_each_source(expr, visit),
+            Self::Fields(parts) | Self::List(parts) => {
+                parts.iter().for_each(|part| part.for_each_source(visit))
+            }
+            Self::Repeat(inner, _) | Self::Copied(inner) => inner.for_each_source(visit),
+            Self::Sequence(sequence) => {
+                sequence.element.memories().into_iter().for_each(|memory| visit(Source::Memory(memory)));
+                self.addresses().iter().for_each(|address| for_each_source(address, visit));
+            }
+            Self::Reference(place) => {
+                place.addresses().iter().for_each(|address| for_each_source(address, visit))
+            }
+            Self::View(_) | Self::Iterator(_) | Self::Closure(_) | Self::Absent => {}
+        }
+    }
+}
+
+/// Something that can be written.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(in crate::front) enum Source {
+    Variable(crate::ir::VariableId),
+    Memory(Memory),
+}
+
+pub(super) fn for_each_source(expr: &Expr, visit: &mut impl FnMut(Source)) {
+    expr.walk(&mut |expr| match &expr.kind {
+        ExprKind::Variable(variable) => visit(Source::Variable(*variable)),
+        ExprKind::Load(place) => visit(Source::Memory(place.memory)),
+        _ => {}
+    });
+}

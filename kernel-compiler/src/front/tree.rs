@@ -1,0 +1,231 @@
+//! The typed tree: one function with its names resolved, and its coercions and shorthands spelled out.
+
+use super::check::Inference;
+use super::items::{ConstantId, FunctionId};
+use super::types::Type;
+use crate::ir::{BinaryOp, Level, UnaryOp};
+use proc_macro2::Span;
+use std::rc::Rc;
+
+/// A checked function or constant.
+pub(super) struct Body {
+    pub code: Code,
+    pub locals: Vec<Local>,
+    /// Resolves the types in `code` and `locals`.
+    pub inference: Inference,
+    /// The `context_vars!` in it, with the names listed.
+    pub context: Option<(Span, Vec<syn::Ident>)>,
+}
+
+/// What a function or closure does.
+pub(super) struct Code {
+    pub parameters: Vec<Pattern>,
+    /// What `return` breaks out of.
+    pub target: Target,
+    pub result: Type,
+    pub value: Node,
+}
+
+/// A name bound by a pattern.
+pub(super) struct Local {
+    /// Absent where the compiler made it up.
+    pub ident: Option<syn::Ident>,
+    pub mutable: bool,
+    pub ty: Type,
+}
+
+/// Names a loop, a labelled block or a function, within its body.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Target(pub u32);
+
+/// An expression or statement.
+pub(super) struct Node {
+    pub ty: Type,
+    /// Its first token.
+    pub span: Span,
+    pub kind: Kind,
+}
+
+pub(super) enum Kind {
+    /// An integer literal, or the bits of any scalar or enum.
+    Bits(u64),
+    /// A float literal's digits.
+    Float(String),
+    Local(usize),
+    Constant(ConstantId),
+    /// A tuple, struct, range or `Some`: fields by index in the order written, then the source of the others.
+    Fields(Vec<(usize, Node)>, Option<Box<Node>>),
+    /// The value whose scalars are all zero, such as `None`.
+    Zero,
+    /// `Default::default()`.
+    Default,
+    List(Vec<Node>),
+    Repeat(Box<Node>),
+    Field(Box<Node>, usize),
+    /// Of an array, slice or view, by a number, a range or a pair.
+    Index(Box<Node>, Box<Node>),
+    Deref(Box<Node>),
+    Borrow {
+        mutable: bool,
+        place: Box<Node>,
+    },
+    Unary(UnaryOp, Box<Node>),
+    Binary(Operator, Box<Node>, Box<Node>),
+    /// `&&` as `And`, `||` as `Or`.
+    Lazy(BinaryOp, Box<Node>, Box<Node>),
+    Cast(Box<Node>),
+    Assign(Box<Node>, Box<Node>),
+    Compound(BinaryOp, Box<Node>, Box<Node>),
+    /// The span is that of the function's name.
+    Call(Instance, Vec<Node>, Span),
+    Closure(Rc<Code>),
+    /// The closure, then its arguments.
+    CallClosure(Vec<Node>),
+    /// `into_iter()` of a range, an array, or a reference to an array or slice.
+    Iterate(Box<Node>),
+    /// Statements, and the value.
+    Block(Vec<Node>, Option<Box<Node>>),
+    Let {
+        pattern: Pattern,
+        value: Option<Box<Node>>,
+        otherwise: Option<Box<Node>>,
+    },
+    Labelled(Target, Box<Node>),
+    Loop(Target, Box<Node>),
+    For(Box<For>),
+    Break(Target, Option<Box<Node>>),
+    Continue(Target),
+    /// `match` with its scrutinee, or a chain of `if`s. The last arm is taken if no other is.
+    Branches(Option<Box<Node>>, Vec<Arm>),
+    /// The message, and the values that it may show.
+    Panic(Vec<Piece>, Vec<Node>),
+    Checkpoint,
+    /// Something already refused.
+    Error,
+}
+
+/// A function with its generic arguments, `Self` first.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Instance {
+    pub function: FunctionId,
+    pub arguments: Vec<Type>,
+}
+
+/// `a > b` is `Less` with `swapped` set.
+#[derive(Clone, Copy)]
+pub(super) struct Operator {
+    pub op: BinaryOp,
+    pub swapped: bool,
+}
+
+pub(super) struct For {
+    pub target: Target,
+    pub pattern: Pattern,
+    /// A range or an iterator.
+    pub source: Node,
+    pub body: Node,
+    pub parallel: Option<Level>,
+    /// Whether it is a `for_save!`.
+    pub saves: bool,
+}
+
+pub(super) struct Arm {
+    /// All must hold, and each is tried only if those before it do.
+    pub conditions: Vec<Condition>,
+    pub value: Node,
+}
+
+pub(super) enum Condition {
+    Test(Node),
+    /// Matches this value, or else the scrutinee.
+    Matches(Pattern, Option<Node>),
+}
+
+pub(super) enum Piece {
+    Text(String),
+    /// The value with this index.
+    Value(usize),
+}
+
+pub(super) enum Pattern {
+    Any,
+    /// Binds a local to the value or, with `borrow`, to a reference of that mutability; the rest must match too.
+    Bind {
+        local: usize,
+        borrow: Option<bool>,
+        rest: Box<Pattern>,
+    },
+    Equals(Box<Node>),
+    Range {
+        start: Option<Box<Node>>,
+        end: Option<Box<Node>>,
+        inclusive: bool,
+    },
+    /// Of a tuple, struct or `Option`.
+    Fields(Vec<(usize, Pattern)>),
+    /// Of an array.
+    Elements(Vec<(usize, Pattern)>),
+    Deref(Box<Pattern>),
+    Or(Vec<Pattern>),
+}
+
+impl Node {
+    pub fn new(kind: Kind, ty: Type, span: Span) -> Self {
+        Self { ty, span, kind }
+    }
+
+    pub fn error(span: Span) -> Self {
+        Self::new(Kind::Error, Type::error(), span)
+    }
+
+    pub fn unit(span: Span) -> Self {
+        Self::new(Kind::Zero, Type::unit(), span)
+    }
+
+    pub fn boolean(value: bool, span: Span) -> Self {
+        Self::new(Kind::Bits(value.into()), Type::boolean(), span)
+    }
+
+    pub fn borrow(self, mutable: bool) -> Self {
+        let (ty, span) = (self.ty.clone().reference(mutable), self.span);
+        Self::new(Kind::Borrow { mutable, place: Box::new(self) }, ty, span)
+    }
+
+    /// This node inside another, which starts at the same token.
+    pub fn wrap(self, ty: Type, kind: impl FnOnce(Box<Node>) -> Kind) -> Self {
+        let span = self.span;
+        Self::new(kind(Box::new(self)), ty, span)
+    }
+
+    /// Whether it names memory that outlives it.
+    pub fn is_place(&self) -> bool {
+        match &self.kind {
+            Kind::Local(_) | Kind::Deref(_) => true,
+            Kind::Field(base, _) | Kind::Index(base, _) => base.is_place(),
+            _ => false,
+        }
+    }
+}
+
+impl Pattern {
+    pub fn bind(local: usize) -> Self {
+        Self::Bind { local, borrow: None, rest: Box::new(Self::Any) }
+    }
+
+    /// `Some(payload)`, or `None`.
+    pub fn option(payload: Option<Pattern>, span: Span) -> Self {
+        let flag = Self::Equals(Box::new(Node::boolean(payload.is_some(), span)));
+        Self::Fields(vec![(0, flag), (1, payload.unwrap_or(Self::Any))])
+    }
+
+    /// Whether `test` holds for this pattern or any inside it.
+    pub fn any(&self, test: &impl Fn(&Pattern) -> bool) -> bool {
+        test(self)
+            || match self {
+                Self::Any | Self::Equals(_) | Self::Range { .. } => false,
+                Self::Bind { rest: inner, .. } | Self::Deref(inner) => inner.any(test),
+                Self::Fields(parts) | Self::Elements(parts) => parts.iter().any(|(_, part)| part.any(test)),
+                Self::Or(cases) => cases.iter().any(|case| case.any(test)),
+            }
+    }
+}
