@@ -1,8 +1,8 @@
 //! Lays out what the host passes to an entry point.
 
-use super::code::query;
+use super::code::{query, replace_statements};
 use crate::ir::{Area, Expr, ExprKind, Function, Memory, Place, Query, ScalarType, Statement, Storage};
-use crate::ir::{for_each_expr, for_each_statement, for_each_statement_mut};
+use crate::ir::{for_each_expr, for_each_statement};
 use kernel_abi::gpu::{DIRECT_INPUT_BYTES, Entry, Input, InputField};
 use kernel_abi::{Parameter, ParameterKind, Source};
 use std::collections::BTreeSet;
@@ -14,8 +14,14 @@ pub(super) fn describe(
     function: &mut Function,
     parameters: &[Parameter],
 ) -> Entry {
-    for_each_statement_mut(&mut function.body, &mut |statement| {
+    replace_statements(function, |code, mut statement| {
         statement.for_each_own_expr_mut(|expr| read_from_inputs(expr, parameters));
+        if let Statement::For { end, .. } = &mut statement
+            && !end.is_atom()
+        {
+            *end = code.value("", end.clone());
+        }
+        code.push(statement);
     });
     let (mut memories, mut writes_context) = (BTreeSet::new(), false);
     let mut sizes = Vec::<(Input, u32)>::new();
