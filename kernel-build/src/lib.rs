@@ -10,6 +10,8 @@
 
 mod discover;
 mod error;
+#[cfg(feature = "export")]
+mod export;
 mod files;
 mod fpga;
 mod targets;
