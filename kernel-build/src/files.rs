@@ -38,7 +38,10 @@ fn contents(kernel: &Kernel) -> Vec<(String, Vec<u8>)> {
         ("spv", spirv(Flavour::Vulkan)),
         ("level-zero.spv", spirv(Flavour::LevelZero)),
     ];
-    files.into_iter().map(|(extension, bytes)| (format!("{}.{extension}", kernel.name), bytes)).collect()
+    let files = files.into_iter().map(|(extension, bytes)| (extension.to_owned(), bytes));
+    #[cfg(feature = "export")]
+    let files = files.chain(crate::export::files(&module));
+    files.map(|(extension, bytes)| (format!("{}.{extension}", kernel.name), bytes)).collect()
 }
 
 /// Removes from `wanted` what this very build script already wrote, and from the folder everything else.

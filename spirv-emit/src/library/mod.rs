@@ -6,7 +6,7 @@
 
 use crate::statement::Body;
 use crate::writer::{Value, Writer, ids};
-use kernel_compiler::front;
+use kernel_compiler::{front, optimize};
 use kernel_compiler::ir::{Function, MathFn, ScalarType};
 use rspirv::spirv::{Op, Word};
 use std::collections::BTreeMap;
@@ -96,11 +96,12 @@ fn compiled(name: &'static str, ty: ScalarType) -> Arc<Function> {
     let mut cache = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
     let compile = || {
         let kernels = front::compile_source(&kernel_source(name, ty));
-        let function = kernels
+        let mut function = kernels
             .unwrap_or_else(|error| panic!("the float library's {name}: {error}"))
             .remove(0)
             .kernel
             .function;
+        optimize::simplify(&mut function);
         Arc::new(function)
     };
     cache.entry((name, ty)).or_insert_with(compile).clone()

@@ -1,0 +1,124 @@
+//! Fixes for faults that only real GPUs show, asserted on the emitted words.
+
+use crate::{elementwise, lower};
+use rspirv::binary::Disassemble;
+use spirv_emit::{Flavour, emit};
+
+struct Listing(String);
+
+impl Listing {
+    fn new(source: &str, flavour: Flavour) -> Self {
+        Self(rspirv::dr::load_words(emit(&lower(source), flavour)).unwrap().disassemble())
+    }
+
+    fn vulkan(ty: &str, value: &str) -> Self {
+        Self::new(&elementwise("kernel", ty, ty, value), Flavour::Vulkan)
+    }
+
+    /// The lines that hold all these words.
+    fn lines<'a>(&'a self, words: &'a str) -> impl Iterator<Item = Vec<&'a str>> {
+        let lines = self.0.lines().map(|line| line.split([' ', '|']).filter(|word| !word.is_empty()).collect::<Vec<_>>());
+        lines.filter(move |line| words.split(' ').all(|word| line.contains(&word)))
+    }
+
+    fn has(&self, words: &str) -> bool {
+        self.lines(words).next().is_some()
+    }
+
+    #[track_caller]
+    fn expect(&self, present: &[&str], absent: &[&str]) {
+        present.iter().for_each(|words| assert!(self.has(words), "no {words} in\n{}", self.0));
+        absent.iter().for_each(|words| assert!(!self.has(words), "{words} in\n{}", self.0));
+    }
+
+    fn capabilities(&self) -> Vec<&str> {
+        let mut names: Vec<_> = self.lines("OpCapability").map(|line| line[1]).collect();
+        names.sort_unstable();
+        names
+    }
+}
+
+#[test]
+fn remainders_use_no_instruction_that_vulkan_leaves_loose() {
+    for ty in ["i8", "i16", "i32", "i64", "f32", "f64"] {
+        Listing::vulkan(ty, "a % b").expect(&[], &["OpSRem", "OpSMod", "OpFRem", "OpFMod"]);
+    }
+    Listing::vulkan("i32", "a % b").expect(&["OpSDiv"], &[]);
+}
+
+#[test]
+fn float_arithmetic_may_not_be_fused_or_reordered() {
+    let listing = Listing::vulkan("f32", "(a * b + a - b).mul_add(a / b, a.ln())");
+    for instruction in ["OpFAdd", "OpFSub", "OpFMul", "Fma"] {
+        listing.expect(&[instruction], &[]);
+        listing.lines(instruction).for_each(|line| listing.expect(&[&format!("{} NoContraction", line[0])], &[]));
+    }
+    let entries = listing.lines("OpEntryPoint").count();
+    assert_eq!(listing.lines("OpExecutionMode RoundingModeRTE 32").count(), entries);
+    assert_eq!(listing.lines("OpExecutionMode SignedZeroInfNanPreserve 32").count(), entries);
+    let level_zero = Listing::new(&elementwise("kernel", "f32", "f32", "a * b + a"), Flavour::LevelZero);
+    assert_eq!(level_zero.lines("ContractionOff").count(), entries);
+}
+
+#[test]
+fn fast_math_takes_the_devices_instructions() {
+    let source = elementwise("kernel(fast_math)", "f32", "f32", "(a * b + a / b).sqrt().exp()");
+    let absent = ["NoContraction", "RoundingModeRTE", "OpFunctionCall"];
+    Listing::new(&source, Flavour::Vulkan).expect(&["OpFDiv", "Sqrt", "Exp"], &absent);
+}
+
+#[test]
+fn division_and_square_root_are_corrected_unless_the_device_tested_exact() {
+    use kernel_abi::gpu::specialization::*;
+    let cases = [
+        ("f32", "a / b", "divide", EXACT_DIVIDE_F32),
+        ("f64", "a / b", "divide", EXACT_DIVIDE_F64),
+        ("f32", "a.sqrt()", "sqrt", EXACT_SQRT_F32),
+        ("f64", "a.sqrt()", "sqrt", EXACT_SQRT_F64),
+    ];
+    for (ty, value, function, id) in cases {
+        Listing::vulkan(ty, value).expect(&[&format!("SpecId {id}"), &format!("OpName \"{function}_{ty}\"")], &[]);
+    }
+    let level_zero = Listing::new(&elementwise("kernel", "f32", "f32", "(a / b).sqrt()"), Flavour::LevelZero);
+    level_zero.expect(&["\"divide_f32\"", "\"sqrt_f32\""], &["sqrt", "Float64"]);
+}
+
+#[test]
+fn nan_is_unequal_and_skipped() {
+    let listing = Listing::vulkan("f32", "if a != b { a.min(b) } else { a.max(1.0) }");
+    listing.expect(&["OpFUnordNotEqual", "NMin", "NMax"], &["OpFOrdNotEqual", "FMin", "FMax"]);
+}
+
+#[test]
+fn shift_amounts_are_masked() {
+    let listing = Listing::vulkan("u32", "a.wrapping_shl(b).count_ones()");
+    let mask = listing.lines("OpConstant 31").next().unwrap()[0];
+    let counted = listing.lines("OpBitCount").last().unwrap()[4];
+    let shift = listing.lines("OpShiftLeftLogical").find(|line| line[0] == counted).unwrap();
+    listing.expect(&[&format!("{} = OpBitwiseAnd {mask}", shift[5])], &[]);
+}
+
+#[test]
+fn only_what_is_used_is_required() {
+    let always = ["Int64", "PhysicalStorageBufferAddresses", "Shader"];
+    assert_eq!(Listing::vulkan("i32", "a + b").capabilities(), always);
+    assert_eq!(Listing::vulkan("u8", "a / 3 + b").capabilities(), [&always[..], &["StorageBuffer8BitAccess"]].concat());
+    Listing::vulkan("f32", "(a / b).sqrt().sin().powf(b)").expect(&[], &["Float64"]);
+}
+
+#[test]
+fn the_stop_flag_is_read_afresh_and_inputs_are_read_only() {
+    let listing = Listing::vulkan("f32", "a + b");
+    listing.expect(&["OpLoad Volatile", "OpMemberDecorate Volatile", "OpMemberDecorate NonWritable"], &[]);
+    for restricted in listing.lines("OpMemberDecorate Restrict") {
+        listing.expect(&[&format!("OpMemberDecorate {} NonWritable", restricted[1])], &[]);
+    }
+}
+
+#[test]
+fn only_a_jump_out_of_a_loop_costs_a_flag() {
+    let early = "'done: { if a < b { break 'done x[a as usize]; } if a == b { break 'done 1; } y[b as usize] }";
+    Listing::vulkan("u32", early).expect(&[], &["\"leaving\""]);
+    let nested = "'done: { for j in 0..a { if x[j as usize] == b { break 'done j; } } y[0] }";
+    Listing::vulkan("u32", nested).expect(&["\"leaving\""], &[]);
+}
