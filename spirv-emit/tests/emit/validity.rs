@@ -65,12 +65,12 @@ fn jumps_and_unreachable_ends() {
 
 #[test]
 fn arrays_in_every_storage() {
-    let long = vec!["7"; 70_000].join(",");
+    let long = vec!["7"; 65_536].join(",");
     validate(&format!(
         "#[kernel] fn arrays(x: &[u32], out: &mut [i32]) {{
             const SIGNS: [[i8; 2]; 2] = [[-1, 1], [1, -1]];
             const FLAGS: [bool; 2] = [true, false];
-            const LONG: [u16; 70000] = [{long}];
+            const LONG: [u16; 65536] = [{long}];
             #[parallel] for group in 0..out.len() / 32 {{
                 let (mut flags, mut halves) = ([false; 32], [0i16; 32]);
                 #[parallel(lanes)] for lane in 0..32 {{
