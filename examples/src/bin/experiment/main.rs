@@ -1,6 +1,7 @@
 //! The scheduling experiment of Rodriguez-Canal et al., in virtual time or live. See `docs/experiment.md`.
 
 mod figures;
+mod live;
 mod options;
 mod policies;
 mod published;
@@ -37,6 +38,9 @@ fn main() -> Result<()> {
     } else {
         let (results, source) = run_grid(&options)?;
         print(&results, &source);
+        if options.live {
+            println!("Every image equals the plain function's.");
+        }
         (results, source)
     };
     options.figures.map_or(Ok(()), |folder| figures::write(&folder, &results, &source))
@@ -50,13 +54,17 @@ fn run_grid(options: &Options) -> Result<(Vec<Results>, String)> {
     let mut source = SIMULATED.to_owned();
     let mut results = Vec::new();
     for scenario in scenarios {
-        let timelines = if options.live {
-            source = String::new();
-            anyhow::bail!("not yet")
-        } else {
-            let timelines = seeds.iter().map(|&seed| virtual_time::run(&scenario, seed));
-            timelines.inspect(|timeline| progress.inc(timeline.tasks.len() as u64)).collect()
-        };
+        let mut timelines = Vec::new();
+        for &seed in &seeds {
+            if options.live {
+                let (timeline, device) = live::run(&scenario, seed, &progress)?;
+                timelines.push(timeline);
+                source = device;
+            } else {
+                timelines.push(virtual_time::run(&scenario, seed));
+                progress.inc(scenario.task_count as u64);
+            }
+        }
         results.push(Results { scenario, timelines });
     }
     progress.finish_and_clear();

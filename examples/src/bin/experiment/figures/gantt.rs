@@ -49,6 +49,10 @@ pub fn draw(title: &str, panels: &[(String, &Timeline)]) -> String {
                 canvas.rectangle(area, HATCH);
             }
             if area[2] >= 8.0 {
+                if preempted {
+                    let backing = [start + area[2] / 2.0 - 4.0, area[1] + 7.0, 8.0, 14.0];
+                    canvas.rectangle(backing, COLOURS[task.filter.index()]);
+                }
                 canvas.text((start + area[2] / 2.0, area[1] + 18.0), "middle", &task.priority.to_string());
             }
         }

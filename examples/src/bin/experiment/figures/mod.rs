@@ -33,9 +33,12 @@ pub fn write(folder: &Path, results: &[Results], source: &str) -> Result<()> {
             results.iter().find(|it| (it.scenario.size, it.scenario.window, it.scenario.setup) == cell);
         found.expect("the grid is whole")
     };
+    let shortened = if results[0].scenario.as_published { " (gaps shortened)" } else { "" };
     let largest = sizes.iter().copied().max().expect("the grid is not empty");
-    let (series, panels) =
-        (&names(&setups), &names(windows.iter().map(|window| format!("arrivals over {window:?}"))));
+    let (series, panels) = (
+        &names(&setups),
+        &names(windows.iter().map(|window| format!("arrivals over {window:?}{shortened}"))),
+    );
     let (task_count, seeds) = (results[0].scenario.task_count, &results[0].timelines);
 
     let timelines =
