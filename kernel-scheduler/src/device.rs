@@ -73,7 +73,7 @@ impl Device {
             || !self.blank && self.slots[slot].kernel == Some(kernel)
     }
 
-    /// How many slots have no task and are not being stopped for: those that are free, or will be after a load.
+    /// How many slots have no task: those that are free, or will be after a load.
     pub fn vacancies(&self) -> usize {
         self.slots.iter().filter(|slot| matches!(slot.occupant, Occupant::Nobody)).count()
     }

@@ -14,7 +14,7 @@ impl Scheduler {
         if self.devices[device].reconfiguration == Reconfiguration::Full {
             return self.fill_under_full_reconfiguration(device);
         }
-        if self.devices[device].queue.is_empty() {
+        if self.devices[device].queue.is_empty() || self.devices[device].vacancies() == 0 {
             return;
         }
         for (task, slot) in self.assign_free_slots(device) {

@@ -1,8 +1,8 @@
 //! Choosing which running tasks make way for ready ones.
 
-use crate::device::Occupant;
+use crate::device::{Occupant, Run};
 use crate::rule::Rule;
-use crate::task::{Rank, TaskIndex};
+use crate::task::{Rank, Task, TaskIndex};
 use crate::{Scheduler, StopReason};
 use smallvec::SmallVec;
 use std::cmp::Reverse;
@@ -24,7 +24,9 @@ enum Opening {
 impl Scheduler {
     /// Finds a slot on its way for each of the most urgent ready tasks, stopping a task where there is none.
     pub(crate) fn preempt(&mut self, device: usize) {
-        if self.devices[device].queue.is_empty() {
+        let Some(first) = self.devices[device].queue.tasks().next() else { return };
+        let mut runs = self.devices[device].slots.iter().filter_map(|slot| slot.run());
+        if !runs.any(|run| self.may_preempt(&self.tasks[first], run)) {
             return;
         }
         let slots = self.devices[device].slots.len();
@@ -43,6 +45,11 @@ impl Scheduler {
         }
     }
 
+    fn may_preempt(&self, task: &Task, run: &Run) -> bool {
+        let victim = self.tasks[run.task].priority;
+        victim > task.priority || victim == task.priority && !self.keeps(Rule::VictimIsLessUrgent)
+    }
+
     fn opening(&self, task: TaskIndex, device: usize, slot: usize) -> Option<Opening> {
         let (task, device) = (&self.tasks[task], &self.devices[device]);
         let run = match &device.slots[slot].occupant {
@@ -58,9 +65,7 @@ impl Scheduler {
             return Some(Opening::NearlyFinished { until: end.saturating_add(window) });
         }
         let victim = &self.tasks[run.task];
-        if victim.priority < task.priority
-            || victim.priority == task.priority && self.keeps(Rule::VictimIsLessUrgent)
-        {
+        if !self.may_preempt(task, run) {
             return None;
         }
         Some(match run.protected_until {
