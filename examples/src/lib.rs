@@ -67,7 +67,7 @@ pub mod filters {
     /// Filters `image` in place with the Gaussian, `iters` times. `scratch` has the same length.
     #[kernel]
     pub fn gaussian_blur(image: &mut [i32], scratch: &mut [i32], h: usize, w: usize, iters: u32) {
-        for_save!(k, 0..iters, {
+        for_save!(_, 0..iters, {
             #[parallel]
             for row in 0..h {
                 #[parallel]

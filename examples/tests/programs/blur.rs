@@ -36,7 +36,8 @@ fn median(mut window: [u32; 9]) -> u32 {
 }
 
 fn gaussian(window: [u32; 9]) -> u32 {
-    (window.iter().zip([1, 2, 1, 2, 4, 2, 1, 2, 1]).map(|(value, weight)| value * weight).sum::<u32>() + 8) / 16
+    (window.iter().zip([1, 2, 1, 2, 4, 2, 1, 2, 1]).map(|(value, weight)| value * weight).sum::<u32>() + 8)
+        / 16
 }
 
 fn read(folder: &TempDir, name: &str) -> DynamicImage {
@@ -47,9 +48,12 @@ pub fn check_both_filters(device: &str) {
     let (folder, image) = (TempDir::new().unwrap(), noise(37, 23));
     image.save(folder.path().join("in.png")).unwrap();
     for (name, filter) in [("median", median as fn(_) -> _), ("gaussian", gaussian)] {
-        let printed = blur_on(device, &folder, &format!("in.png out.png --filter {name} --iterations 2")).unwrap();
+        let printed =
+            blur_on(device, &folder, &format!("in.png out.png --filter {name} --iterations 2")).unwrap();
         assert!(printed.contains(&format!("Ran on {device}")), "{printed}");
-        assert!(read(&folder, "out.png").to_rgba16() == filtered(&filtered(&image.to_rgba16(), filter), filter));
+        assert!(
+            read(&folder, "out.png").to_rgba16() == filtered(&filtered(&image.to_rgba16(), filter), filter)
+        );
     }
 }
 

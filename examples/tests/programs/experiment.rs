@@ -17,7 +17,10 @@ pub fn run_live(device: &str) {
     let fabric = if device == "fpga-emu" { "--regions 1,3 --reconfiguration partial,full" } else { "" };
     let arguments = format!("--live --seed-count 1 --tasks 12 --size 48 --window 0.01 --figures . {fabric}");
     let printed = experiment(device, &folder, &arguments).unwrap();
-    assert!(printed.contains("Every image equals") && printed.contains(&format!("live on {device}")), "{printed}");
+    assert!(
+        printed.contains("Every image equals") && printed.contains(&format!("live on {device}")),
+        "{printed}"
+    );
     assert_eq!(read(&folder, "gantt.svg").contains("slot 2"), device == "fpga-emu");
 }
 
@@ -37,7 +40,8 @@ fn it_reproduces_the_tables_and_figures() {
 /// One median pass over 10,000 pixels takes a load, a launch and 18.35 ms.
 #[test]
 fn a_single_task_takes_its_costs() {
-    let printed = experiment("cpu", &TempDir::new().unwrap(), "--seeds 1 --tasks 1 --size 100 --window 0").unwrap();
+    let printed =
+        experiment("cpu", &TempDir::new().unwrap(), "--seeds 1 --tasks 1 --size 100 --window 0").unwrap();
     assert!(printed.contains(" 4.823 ") && printed.contains(" 0.1890 "), "{printed}");
 }
 
