@@ -39,6 +39,7 @@ impl Found {
             return;
         };
         if ["#[", "mod", "include"].iter().any(|word| text.contains(word))
+            && !nests_too_deep(&text)
             && let Ok(file) = syn::parse_file(&text)
         {
             let modules = if owns_folder { folder.to_owned() } else { path.with_extension("") };
@@ -46,6 +47,11 @@ impl Found {
                 .visit_file(&file);
         }
     }
+}
+
+/// Parsing such a file could overflow the stack.
+fn nests_too_deep(text: &str) -> bool {
+    text.parse().is_ok_and(|tokens| front::check_nesting(tokens).is_err())
 }
 
 struct Walker<'a> {

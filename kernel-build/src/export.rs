@@ -19,7 +19,8 @@ const LANGUAGES: [Language; 3] = [("wgsl", to_wgsl), ("metal", to_msl), ("hlsl",
 pub(crate) fn files(kernel: &GpuModule) -> Vec<(String, Vec<u8>)> {
     let words = spirv_emit::emit(kernel, Flavour::VulkanDescriptors);
     let export = |(extension, write): Language| {
-        let translate = || write(&naga::front::spv::Frontend::new(words.iter().copied(), &Default::default()).parse()?);
+        let translate =
+            || write(&naga::front::spv::Frontend::new(words.iter().copied(), &Default::default()).parse()?);
         match catch_unwind(translate).unwrap_or_else(|_| Err("naga panicked".into())) {
             Ok(source) => (extension.to_owned(), (header(kernel) + &source).into_bytes()),
             Err(error) => {
@@ -35,7 +36,10 @@ pub(crate) fn files(kernel: &GpuModule) -> Vec<(String, Vec<u8>)> {
 /// What whoever dispatches the shader must know.
 fn header(kernel: &GpuModule) -> String {
     let mut text = String::from("// Translated by naga. Floats are not bit-exact here.\n");
-    text += &format!("// Binding {} holds an entry point's inputs, at these byte offsets.\n", binding(Area::Inputs));
+    text += &format!(
+        "// Binding {} holds an entry point's inputs, at these byte offsets.\n",
+        binding(Area::Inputs)
+    );
     for entry in &kernel.program.entries {
         text += &format!("//\n// {}, in workgroups of {}:\n", entry.name, entry.group_size);
         for field in &entry.inputs {
@@ -60,7 +64,9 @@ fn validate(module: &Module, capabilities: Capabilities) -> Result<ModuleInfo, B
 fn refuse_specialization(module: &Module) -> Result<(), &'static str> {
     match module.overrides.is_empty() {
         true => Ok(()),
-        false => Err("naga writes no specialisation constants in this language: remove #[specialize] to export it"),
+        false => {
+            Err("naga writes no specialisation constants in this language: remove #[specialize] to export it")
+        }
     }
 }
 
@@ -85,12 +91,19 @@ fn to_msl(module: &Module) -> Translation {
     let mut resources = msl::EntryPointResources { sizes_buffer: Some(SIZES_SLOT), ..Default::default() };
     for (resource, mutable) in bindings(module) {
         let slot = u8::try_from(resource.binding).ok().filter(|&slot| slot < SIZES_SLOT);
-        let slot = slot.ok_or("Metal has too few buffer slots: put the buffers first among the parameters")?;
-        resources.resources.insert(resource, msl::BindTarget { buffer: Some(slot), mutable, ..Default::default() });
+        let slot =
+            slot.ok_or("Metal has too few buffer slots: put the buffers first among the parameters")?;
+        resources
+            .resources
+            .insert(resource, msl::BindTarget { buffer: Some(slot), mutable, ..Default::default() });
     }
     let options = msl::Options {
         lang_version: (2, 4),
-        per_entry_point_map: module.entry_points.iter().map(|entry| (entry.name.clone(), resources.clone())).collect(),
+        per_entry_point_map: module
+            .entry_points
+            .iter()
+            .map(|entry| (entry.name.clone(), resources.clone()))
+            .collect(),
         fake_missing_bindings: false,
         zero_initialize_workgroup_memory: false,
         ..Default::default()
@@ -103,7 +116,8 @@ fn to_msl(module: &Module) -> Translation {
 
 fn to_hlsl(module: &Module) -> Translation {
     refuse_specialization(module)?;
-    let register = |resource: ResourceBinding| hlsl::BindTarget { register: resource.binding, ..Default::default() };
+    let register =
+        |resource: ResourceBinding| hlsl::BindTarget { register: resource.binding, ..Default::default() };
     let options = hlsl::Options {
         shader_model: hlsl::ShaderModel::V6_6,
         binding_map: bindings(module).map(|(resource, _)| (resource, register(resource))).collect(),
@@ -113,7 +127,8 @@ fn to_hlsl(module: &Module) -> Translation {
     };
     let info = validate(module, hlsl::supported_capabilities())?;
     let mut source = String::new();
-    let translated = hlsl::Writer::new(&mut source, &options, &Default::default()).write(module, &info, None)?;
+    let translated =
+        hlsl::Writer::new(&mut source, &options, &Default::default()).write(module, &info, None)?;
     translated.entry_point_names.into_iter().collect::<Result<Vec<_>, _>>()?;
     Ok(source)
 }
@@ -125,7 +140,10 @@ mod tests {
 
     fn export(source: &str) -> BTreeMap<String, String> {
         let module = gpu::lower(&resume::program(&front::compile_source(source).unwrap()[0].kernel));
-        super::files(&module).into_iter().map(|(name, bytes)| (name, String::from_utf8(bytes).unwrap())).collect()
+        super::files(&module)
+            .into_iter()
+            .map(|(name, bytes)| (name, String::from_utf8(bytes).unwrap()))
+            .collect()
     }
 
     fn map_kernel(parameters: &str, value: &str) -> String {
@@ -153,7 +171,8 @@ mod tests {
     #[test]
     fn common_kernels_reach_all_three_languages() {
         let saxpy = map_kernel("a: f32, x: &[f32], y: &mut [f32]", "a * x[i] + y[i]");
-        let gamma = map_kernel("y: &mut [u8]", "((y[i] as f32 / 255.0).powf(2.2).sqrt() * 255.0).round() as u8");
+        let gamma =
+            map_kernel("y: &mut [u8]", "((y[i] as f32 / 255.0).powf(2.2).sqrt() * 255.0).round() as u8");
         for source in [&saxpy, &gamma, GAUSSIAN, SUM, HISTOGRAM] {
             let files = export(source);
             assert!(files.keys().eq(["hlsl", "metal", "wgsl"]), "{source}: {files:#?}");

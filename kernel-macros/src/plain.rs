@@ -3,12 +3,16 @@
 //! It edits tokens and not a syntax tree, so every token keeps its span and rustc reports syntax errors itself.
 
 use crate::element;
+use kernel_compiler::front;
 use proc_macro2::{Delimiter, Group, Ident, Spacing, TokenStream, TokenTree};
 use quote::quote;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 
 pub(crate) fn expand(attribute: TokenStream, item: TokenStream) -> TokenStream {
+    if let Err(error) = front::check_nesting(item.clone()) {
+        return error.to_compile_error();
+    }
     let item = keep_precedence(item);
     let second_stage = quote!(::kernel_runtime::__private::compile! { (#attribute) #item });
     let mut tokens: Vec<_> = to_plain(item).into_iter().collect();
