@@ -183,6 +183,16 @@ impl<'a> Machine<'a> {
     }
 
     fn expr(&self, expr: &Expr) -> Result<u64, Trap> {
+        let bits = self.evaluate(expr)?;
+        match expr.ty {
+            ScalarType::F32 if f32::from_bits(bits as u32).is_subnormal() => self.task.met_subnormal.set(true),
+            ScalarType::F64 if f64::from_bits(bits).is_subnormal() => self.task.met_subnormal.set(true),
+            _ => {}
+        }
+        Ok(bits)
+    }
+
+    fn evaluate(&self, expr: &Expr) -> Result<u64, Trap> {
         Ok(match &expr.kind {
             ExprKind::Constant(bits) => *bits,
             ExprKind::Variable(variable) => self.get(*variable),

@@ -10,6 +10,7 @@ use crate::resume::Whole;
 use kernel_abi::context::{self, LoopLayout, stored_element, stored_scalar};
 use kernel_abi::{ContextLayout, Fault};
 use machine::{JUNK, Machine};
+use std::cell::Cell;
 
 /// A kernel's arguments, memory and limits.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +25,8 @@ pub struct Task {
     pub fuel: u64,
     /// How many more polls are told to go on. All later ones are told to stop.
     pub polls_before_stop: u64,
+    /// Whether any expression has given a subnormal float, which some devices would have flushed to zero.
+    pub met_subnormal: Cell<bool>,
 }
 
 /// Why a run ended early.
@@ -40,7 +43,7 @@ pub enum Trap {
 impl Task {
     /// A task at its start, which is never stopped.
     pub fn new(arguments: Vec<u64>, buffers: Vec<Vec<u8>>) -> Self {
-        Self { arguments, buffers, context: Vec::new(), fuel: u64::MAX, polls_before_stop: u64::MAX }
+        Self { arguments, buffers, context: Vec::new(), fuel: u64::MAX, polls_before_stop: u64::MAX, met_subnormal: Cell::new(false) }
     }
 
     /// The bits of the return value's scalars, once the context says that the kernel is done.

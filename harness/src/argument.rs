@@ -1,0 +1,180 @@
+//! A kernel's arguments, in the forms that the plain function, a launch and the interpreter take.
+
+use kernel_abi::{PointerWidth, ScalarType};
+use kernel_runtime::{Buffer, Element, Runtime};
+
+/// A value as its scalars, in the order in which the compiler takes them apart.
+pub trait Scalars {
+    /// Adds each scalar's type and bits.
+    fn push(&self, scalars: &mut Vec<(ScalarType, u64)>);
+}
+
+pub(crate) fn scalars_of(value: &dyn Scalars) -> Vec<(ScalarType, u64)> {
+    let mut scalars = Vec::new();
+    value.push(&mut scalars);
+    scalars
+}
+
+pub(crate) const WIDTH: PointerWidth = if usize::BITS == 32 { PointerWidth::Bits32 } else { PointerWidth::Bits64 };
+
+macro_rules! numbers {
+    ($($rust:ty: $ty:expr $(=> $to_bits:ident)?,)*) => {$(
+        impl Scalars for $rust {
+            fn push(&self, scalars: &mut Vec<(ScalarType, u64)>) {
+                use ScalarType::*;
+                scalars.push(($ty, (*self)$(.$to_bits())? as u64 & $ty.mask()));
+            }
+        }
+    )*};
+}
+
+numbers! {
+    bool: Bool, i8: I8, i16: I16, i32: I32, i64: I64, isize: Isize(WIDTH), u8: U8, u16: U16, u32: U32, u64: U64,
+    usize: Usize(WIDTH), f32: F32 => to_bits, f64: F64 => to_bits,
+}
+
+macro_rules! tuples {
+    ($(($($field:tt $ty:ident),*))*) => {$(
+        impl<$($ty: Scalars),*> Scalars for ($($ty,)*) {
+            fn push(&self, _scalars: &mut Vec<(ScalarType, u64)>) {
+                $(self.$field.push(_scalars);)*
+            }
+        }
+    )*};
+}
+
+tuples! { () (0 A) (0 A, 1 B) (0 A, 1 B, 2 C) (0 A, 1 B, 2 C, 3 D) (0 A, 1 B, 2 C, 3 D, 4 E) (0 A, 1 B, 2 C, 3 D, 4 E, 5 F) }
+
+impl<T: Scalars, const N: usize> Scalars for [T; N] {
+    fn push(&self, scalars: &mut Vec<(ScalarType, u64)>) {
+        self.iter().for_each(|element| element.push(scalars));
+    }
+}
+
+impl<T: Scalars + Default + Copy> Scalars for Option<T> {
+    fn push(&self, scalars: &mut Vec<(ScalarType, u64)>) {
+        (self.is_some(), self.unwrap_or_default()).push(scalars);
+    }
+}
+
+/// One argument, without its type.
+pub trait Argument {
+    /// Its scalars, or its elements before the call.
+    fn form(&self) -> Form<'_>;
+
+    /// Makes a fresh buffer for the next launch.
+    fn upload(&mut self, _: &Runtime) {}
+
+    /// What the last launch left in a `&mut` buffer.
+    fn download(&self) -> Option<Vec<u8>> {
+        None
+    }
+}
+
+pub enum Form<'a> {
+    Scalars(Vec<(ScalarType, u64)>),
+    Elements(Elements<'a>),
+}
+
+pub struct Elements<'a> {
+    pub length: usize,
+    /// The scalars of one element.
+    pub types: Vec<ScalarType>,
+    pub initial: &'a [u8],
+    /// What the plain function left in a `&mut` slice.
+    pub expected: Option<&'a [u8]>,
+}
+
+fn form<'a, T: Element + Scalars>(initial: &'a [T], expected: Option<&'a [T]>) -> Form<'a> {
+    let types = initial.first().map_or(Vec::new(), |first| scalars_of(first).iter().map(|scalar| scalar.0).collect());
+    Form::Elements(Elements { length: initial.len(), types, initial: bytes_of(initial), expected: expected.map(bytes_of) })
+}
+
+fn bytes_of<T: Element>(elements: &[T]) -> &[u8] {
+    // SAFETY: an element has no padding.
+    unsafe { std::slice::from_raw_parts(elements.as_ptr().cast(), size_of_val(elements)) }
+}
+
+/// An argument that is passed by value.
+pub struct Value<T>(pub T);
+
+#[allow(missing_docs, reason = "only macros call these")]
+impl<T: Copy> Value<T> {
+    pub fn plain(&self) -> T {
+        self.0
+    }
+
+    pub fn launched(&self) -> T {
+        self.0
+    }
+}
+
+impl<T: Scalars> Argument for Value<T> {
+    fn form(&self) -> Form<'_> {
+        Form::Scalars(scalars_of(&self.0))
+    }
+}
+
+/// A `&[T]` argument.
+pub struct Input<'a, T>(&'a [T], Option<Buffer<T>>);
+
+#[allow(missing_docs, reason = "only macros call these")]
+impl<'a, T> Input<'a, T> {
+    pub fn new(elements: &'a [T]) -> Self {
+        Self(elements, None)
+    }
+
+    pub fn plain(&self) -> &[T] {
+        self.0
+    }
+
+    pub fn launched(&self) -> &Buffer<T> {
+        self.1.as_ref().expect("it was uploaded")
+    }
+}
+
+impl<T: Element + Scalars> Argument for Input<'_, T> {
+    fn form(&self) -> Form<'_> {
+        form(self.0, None)
+    }
+
+    fn upload(&mut self, runtime: &Runtime) {
+        self.1 = Some(runtime.buffer(self.0).expect("the buffer fits"));
+    }
+}
+
+/// A `&mut [T]` argument.
+pub struct Output<'a, T> {
+    initial: Vec<T>,
+    expected: &'a mut [T],
+    buffer: Option<Buffer<T>>,
+}
+
+#[allow(missing_docs, reason = "only macros call these")]
+impl<'a, T: Clone> Output<'a, T> {
+    pub fn new(elements: &'a mut [T]) -> Self {
+        Self { initial: elements.to_vec(), expected: elements, buffer: None }
+    }
+
+    pub fn plain(&mut self) -> &mut [T] {
+        self.expected
+    }
+
+    pub fn launched(&mut self) -> &mut Buffer<T> {
+        self.buffer.as_mut().expect("it was uploaded")
+    }
+}
+
+impl<T: Element + Scalars> Argument for Output<'_, T> {
+    fn form(&self) -> Form<'_> {
+        form(&self.initial, Some(self.expected))
+    }
+
+    fn upload(&mut self, runtime: &Runtime) {
+        self.buffer = Some(runtime.buffer(&self.initial).expect("the buffer fits"));
+    }
+
+    fn download(&self) -> Option<Vec<u8>> {
+        Some(bytes_of(&self.buffer.as_ref()?.to_vec().expect("a finished task's buffer can be read")).to_vec())
+    }
+}
