@@ -15,7 +15,8 @@ pub(crate) fn scalars_of(value: &dyn Scalars) -> Vec<(ScalarType, u64)> {
     scalars
 }
 
-pub(crate) const WIDTH: PointerWidth = if usize::BITS == 32 { PointerWidth::Bits32 } else { PointerWidth::Bits64 };
+pub(crate) const WIDTH: PointerWidth =
+    if usize::BITS == 32 { PointerWidth::Bits32 } else { PointerWidth::Bits64 };
 
 macro_rules! numbers {
     ($($rust:ty: $ty:expr $(=> $to_bits:ident)?,)*) => {$(
@@ -86,8 +87,14 @@ pub struct Elements<'a> {
 }
 
 fn form<'a, T: Element + Scalars>(initial: &'a [T], expected: Option<&'a [T]>) -> Form<'a> {
-    let types = initial.first().map_or(Vec::new(), |first| scalars_of(first).iter().map(|scalar| scalar.0).collect());
-    Form::Elements(Elements { length: initial.len(), types, initial: bytes_of(initial), expected: expected.map(bytes_of) })
+    let types =
+        initial.first().map_or(Vec::new(), |first| scalars_of(first).iter().map(|scalar| scalar.0).collect());
+    Form::Elements(Elements {
+        length: initial.len(),
+        types,
+        initial: bytes_of(initial),
+        expected: expected.map(bytes_of),
+    })
 }
 
 fn bytes_of<T: Element>(elements: &[T]) -> &[u8] {
@@ -175,6 +182,8 @@ impl<T: Element + Scalars> Argument for Output<'_, T> {
     }
 
     fn download(&self) -> Option<Vec<u8>> {
-        Some(bytes_of(&self.buffer.as_ref()?.to_vec().expect("a finished task's buffer can be read")).to_vec())
+        Some(
+            bytes_of(&self.buffer.as_ref()?.to_vec().expect("a finished task's buffer can be read")).to_vec(),
+        )
     }
 }

@@ -33,7 +33,11 @@ impl Allowances {
                 assert_eq!(results.len(), returned.len(), "the result has another shape");
                 for (index, (&found, &(ty, expected))) in results.iter().zip(returned).enumerate() {
                     if !self.agree(index, ty, found, expected) {
-                        return Err(format!("result {index} is {}, not {}", ty.format(found), ty.format(expected)));
+                        return Err(format!(
+                            "result {index} is {}, not {}",
+                            ty.format(found),
+                            ty.format(expected)
+                        ));
                     }
                 }
                 forms.iter().zip(outputs).enumerate().try_for_each(|(index, pair)| match pair {
@@ -51,10 +55,20 @@ impl Allowances {
         let is_in_std = panic.file.contains("/library/");
         let same_place = (fault.file.is_empty() || fault.file == panic.file) && fault.line == panic.line;
         let agree = self.any_fault || (is_in_std || same_place) && fault.message.starts_with(&panic.message);
-        if agree { Ok(()) } else { Err(format!("it failed with {fault:?}, but the plain function with {panic:?}")) }
+        if agree {
+            Ok(())
+        } else {
+            Err(format!("it failed with {fault:?}, but the plain function with {panic:?}"))
+        }
     }
 
-    fn compare_elements(&self, elements: &Elements<'_>, found: &[u8], expected: &[u8], forms: &[Form<'_>]) -> Result<(), String> {
+    fn compare_elements(
+        &self,
+        elements: &Elements<'_>,
+        found: &[u8],
+        expected: &[u8],
+        forms: &[Form<'_>],
+    ) -> Result<(), String> {
         if found == expected {
             return Ok(());
         }
@@ -68,13 +82,21 @@ impl Allowances {
                 count += 1;
                 if fields_shown.iter().filter(|&&shown| shown == field).count() < 3 {
                     fields_shown.push(field);
-                    let label = self.labels.get(field).map_or(format!(".{field}"), |label| format!(" `{label}`"));
-                    let (found, expected, inputs) = (ty.format(found), ty.format(expected), inputs_at(forms, elements.length, index));
-                    shown += &format!("  [{index}]{label} is {found}, not {expected}; the inputs there are {inputs:?}\n");
+                    let label =
+                        self.labels.get(field).map_or(format!(".{field}"), |label| format!(" `{label}`"));
+                    let (found, expected, inputs) =
+                        (ty.format(found), ty.format(expected), inputs_at(forms, elements.length, index));
+                    shown += &format!(
+                        "  [{index}]{label} is {found}, not {expected}; the inputs there are {inputs:?}\n"
+                    );
                 }
             }
         }
-        if count == 0 { Ok(()) } else { Err(format!("{shown}  in all, {count} scalars of {} elements", elements.length)) }
+        if count == 0 {
+            Ok(())
+        } else {
+            Err(format!("{shown}  in all, {count} scalars of {} elements", elements.length))
+        }
     }
 
     fn agree(&self, field: usize, ty: ScalarType, found: u64, expected: u64) -> bool {
@@ -86,13 +108,18 @@ impl Allowances {
         }
         let magnitude = |bits| bits & ty.mask() >> 1;
         let smallest_normal = if ty == ScalarType::F32 { 1 << 23 } else { 1 << 52 };
-        let is_flushed = self.flushing && magnitude(found) == 0 && (1..smallest_normal).contains(&magnitude(expected));
+        let is_flushed =
+            self.flushing && magnitude(found) == 0 && (1..smallest_normal).contains(&magnitude(expected));
         let ulps = self.ulps.get(field % self.ulps.len().max(1)).copied().unwrap_or(0);
         is_flushed || found.abs_diff(expected) <= ulps
     }
 }
 
-fn element<'a>(elements: &'a Elements<'_>, bytes: &'a [u8], index: usize) -> impl Iterator<Item = (ScalarType, u64)> + 'a {
+fn element<'a>(
+    elements: &'a Elements<'_>,
+    bytes: &'a [u8],
+    index: usize,
+) -> impl Iterator<Item = (ScalarType, u64)> + 'a {
     let mut rest = &bytes[index * (bytes.len() / elements.length)..];
     elements.types.iter().map(move |&ty| {
         let (mut bits, size) = ([0; 8], ty.bytes() as usize);

@@ -57,6 +57,10 @@ fn wait(task: &dyn Steerable, time: Duration) {
     const SHORTEST_SLEEP: Duration = Duration::from_micros(200);
     let start = Instant::now();
     while let Some(left) = time.checked_sub(start.elapsed()).filter(|_| !task.is_over()) {
-        if left > SHORTEST_SLEEP { std::thread::sleep(left.min(20 * SHORTEST_SLEEP)) } else { std::thread::yield_now() }
+        if left > SHORTEST_SLEEP {
+            std::thread::sleep(left.min(20 * SHORTEST_SLEEP))
+        } else {
+            std::thread::yield_now()
+        }
     }
 }

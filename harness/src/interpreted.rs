@@ -46,7 +46,9 @@ fn find(source: &'static str, name: &str) -> Arc<Compiled> {
     let mut files = FILES.lock().unwrap_or_else(PoisonError::into_inner);
     let kernels = files.entry(source).or_insert_with(|| {
         let kernels = front::compile_source(source).expect("the macro compiled this text").into_iter();
-        kernels.map(|compiled| Arc::new(Compiled { kernel: compiled.kernel, forms: OnceLock::new() })).collect()
+        kernels
+            .map(|compiled| Arc::new(Compiled { kernel: compiled.kernel, forms: OnceLock::new() }))
+            .collect()
     });
     let mut named = kernels.iter().filter(|compiled| compiled.kernel.name == name);
     named.next().filter(|_| named.next().is_none()).expect("`SOURCE` has one kernel of that name").clone()
@@ -55,7 +57,9 @@ fn find(source: &'static str, name: &str) -> Arc<Compiled> {
 /// The first cannot stop, and the next two can at every point.
 fn resumable_forms(kernel: &Kernel) -> Result<Vec<(&'static str, Resumable)>, String> {
     verify::kernel(kernel)?;
-    let whole = |stopping, poll_everywhere| Resumable::Whole(resume::whole(kernel, Options { stopping, poll_everywhere }));
+    let whole = |stopping, poll_everywhere| {
+        Resumable::Whole(resume::whole(kernel, Options { stopping, poll_everywhere }))
+    };
     let forms = vec![
         ("whole, without checkpoints", whole(Stopping::Never, false)),
         ("whole, polling everywhere", whole(Stopping::Cooperative, true)),
@@ -91,9 +95,15 @@ pub(crate) fn meets_subnormal(source: &'static str, name: &str, forms: &[Form<'_
 }
 
 /// Gives `compare` the outcome of each run, and counts the stops.
-pub(crate) fn check(source: &'static str, name: &str, arguments: &[Form<'_>], compare: &dyn Fn(&Outcome) -> Result<(), String>) -> Result<u32, String> {
+pub(crate) fn check(
+    source: &'static str,
+    name: &str,
+    arguments: &[Form<'_>],
+    compare: &dyn Fn(&Outcome) -> Result<(), String>,
+) -> Result<u32, String> {
     let compiled = find(source, name);
-    let forms = compiled.forms.get_or_init(|| resumable_forms(&compiled.kernel)).as_ref().map_err(String::clone)?;
+    let forms =
+        compiled.forms.get_or_init(|| resumable_forms(&compiled.kernel)).as_ref().map_err(String::clone)?;
     let mut runs = Runs { kernel: &compiled.kernel, arguments, compare, stops: 0 };
     let mut task = new_task(arguments);
     let results = interpret::kernel(&compiled.kernel, &mut task);
@@ -110,13 +120,15 @@ pub(crate) fn check(source: &'static str, name: &str, arguments: &[Form<'_>], co
         let ended = form.run(&mut task);
         polls = polls.max(u64::MAX - task.polls_before_stop);
         let steps = fresh.fuel - task.fuel;
-        runs.judge(ended.map(|()| form.results(&task).expect("nothing stopped it")), task).map_err(|difference| format!("{name}: {difference}"))?;
+        runs.judge(ended.map(|()| form.results(&task).expect("nothing stopped it")), task)
+            .map_err(|difference| format!("{name}: {difference}"))?;
         if matches!(form, Resumable::Whole(whole) if whole.safe_to_replay) && name.contains("committing") {
             for fuel in spaced(steps).map(|fuel| steps - 1 - fuel) {
                 let mut task = Task { fuel, ..fresh.clone() };
                 assert_eq!(form.run(&mut task), Err(Trap::OutOfFuel));
                 let reset = Task { fuel: fresh.fuel, ..task };
-                runs.finish(reset, |_| (form, u64::MAX)).map_err(|difference| format!("{name}, reset after {fuel} steps: {difference}"))?;
+                runs.finish(reset, |_| (form, u64::MAX))
+                    .map_err(|difference| format!("{name}, reset after {fuel} steps: {difference}"))?;
             }
         }
     }
@@ -129,7 +141,8 @@ pub(crate) fn check(source: &'static str, name: &str, arguments: &[Form<'_>], co
     }
     for (index, stop) in spaced(polls).enumerate() {
         let (name, second) = &stoppable[index % stoppable.len()];
-        let once = runs.finish(fresh.clone(), |turn| if turn == 0 { (everywhere[0], stop) } else { (second, u64::MAX) });
+        let once = runs
+            .finish(fresh.clone(), |turn| if turn == 0 { (everywhere[0], stop) } else { (second, u64::MAX) });
         once.map_err(|difference| format!("stopped at poll {stop} and resumed as {name}: {difference}"))?;
     }
     let mut random = fastrand::Rng::with_seed(steps);
@@ -147,7 +160,11 @@ struct Runs<'a> {
 
 impl Runs<'_> {
     /// Runs turn after turn, each in the form and for the number of polls that `plan` gives.
-    fn finish<'f>(&mut self, mut task: Task, mut plan: impl FnMut(usize) -> (&'f Resumable, u64)) -> Result<(), String> {
+    fn finish<'f>(
+        &mut self,
+        mut task: Task,
+        mut plan: impl FnMut(usize) -> (&'f Resumable, u64),
+    ) -> Result<(), String> {
         for turn in 0.. {
             let form;
             (form, task.polls_before_stop) = plan(turn);

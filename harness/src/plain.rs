@@ -37,7 +37,11 @@ fn expect_panic() {
                 (Some(panic), Some(location)) => {
                     let text = info.payload().downcast_ref::<String>().map(String::as_str);
                     let message = text.or(info.payload().downcast_ref::<&str>().copied()).unwrap_or_default();
-                    *panic = Panic { file: location.file().into(), line: location.line(), message: message.into() };
+                    *panic = Panic {
+                        file: location.file().into(),
+                        line: location.line(),
+                        message: message.into(),
+                    };
                 }
                 _ => usual(info),
             })

@@ -57,7 +57,9 @@ impl Target {
         static OPENED: Mutex<BTreeMap<String, Option<Arc<Devices>>>> = Mutex::new(BTreeMap::new());
         let open = || match Devices::open(name) {
             Ok(devices) => Some(Arc::new(devices)),
-            Err(error @ kernel_runtime::Error::Unavailable { .. }) if std::env::var("CI").as_deref() != Ok("true") => {
+            Err(error @ kernel_runtime::Error::Unavailable { .. })
+                if std::env::var("CI").as_deref() != Ok("true") =>
+            {
                 // Unlike `eprintln!`, this is not captured.
                 _ = writeln!(std::io::stderr(), "skipped: everything on {name}, as {error}");
                 None
@@ -66,11 +68,25 @@ impl Target {
         };
         let devices = match name {
             "interpreter" => None,
-            _ => Some(OPENED.lock().unwrap_or_else(PoisonError::into_inner).entry(name.into()).or_insert_with(open).clone()?),
+            _ => Some(
+                OPENED
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .entry(name.into())
+                    .or_insert_with(open)
+                    .clone()?,
+            ),
         };
         let flushing = devices.as_ref().is_some_and(|devices| devices.flush_subnormals);
         let allowances = Allowances { flushing, ..Allowances::default() };
-        Some(Self { name: name.into(), devices, allowances, disturbance: None, skips_subnormals: false, stops: Arc::default() })
+        Some(Self {
+            name: name.into(),
+            devices,
+            allowances,
+            disturbance: None,
+            skips_subnormals: false,
+            stops: Arc::default(),
+        })
     }
 
     /// The name that it was opened by.

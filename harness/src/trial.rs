@@ -21,7 +21,12 @@ pub struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     /// A trial of the kernel `name` in `source`, whose plain function has just given `expected`.
-    pub fn new<R: Scalars>(target: &'a Target, name: &'static str, source: &'static str, expected: &Result<R, Panic>) -> Self {
+    pub fn new<R: Scalars>(
+        target: &'a Target,
+        name: &'static str,
+        source: &'static str,
+        expected: &Result<R, Panic>,
+    ) -> Self {
         let returned = expected.as_ref().map(|value| scalars_of(value)).map_err(Panic::clone);
         Self { target, name, source, returned, unjudged: None, calm: None }
     }
@@ -52,10 +57,15 @@ impl<'a> Trial<'a> {
         let outcome = match self.unjudged.take() {
             None => {
                 // Flushing may change anything that follows from it, so there is nothing to compare with.
-                return Ok(!(target.skips_subnormals && interpreted::meets_subnormal(self.source, self.name, &forms)));
+                return Ok(!(target.skips_subnormals
+                    && interpreted::meets_subnormal(self.source, self.name, &forms)));
             }
-            Some(Ok(results)) => Ok((results, arguments.iter().map(|argument| argument.download()).collect())),
-            Some(Err(Error::Fault { kernel, file, line, message, .. })) if kernel == self.name => Err(Panic { file, line, message }),
+            Some(Ok(results)) => {
+                Ok((results, arguments.iter().map(|argument| argument.download()).collect()))
+            }
+            Some(Err(Error::Fault { kernel, file, line, message, .. })) if kernel == self.name => {
+                Err(Panic { file, line, message })
+            }
             Some(Err(error)) => return Err(error.to_string()),
         };
         let Some(calm) = &self.calm else {
@@ -64,7 +74,11 @@ impl<'a> Trial<'a> {
             return Ok(target.disturbance.is_some());
         };
         compare(&outcome).map_err(|difference| format!("with stops, {difference}"))?;
-        if devices.route.len() == 1 && outcome.is_ok() && outcome != *calm && !target.allowances.ulps.is_empty() {
+        if devices.route.len() == 1
+            && outcome.is_ok()
+            && outcome != *calm
+            && !target.allowances.ulps.is_empty()
+        {
             return Err("its floats have other bits when it is stopped than when it is not".into());
         }
         Ok(false)

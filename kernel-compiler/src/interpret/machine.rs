@@ -185,7 +185,9 @@ impl<'a> Machine<'a> {
     fn expr(&self, expr: &Expr) -> Result<u64, Trap> {
         let bits = self.evaluate(expr)?;
         match expr.ty {
-            ScalarType::F32 if f32::from_bits(bits as u32).is_subnormal() => self.task.met_subnormal.set(true),
+            ScalarType::F32 if f32::from_bits(bits as u32).is_subnormal() => {
+                self.task.met_subnormal.set(true)
+            }
             ScalarType::F64 if f64::from_bits(bits).is_subnormal() => self.task.met_subnormal.set(true),
             _ => {}
         }

@@ -43,7 +43,14 @@ pub enum Trap {
 impl Task {
     /// A task at its start, which is never stopped.
     pub fn new(arguments: Vec<u64>, buffers: Vec<Vec<u8>>) -> Self {
-        Self { arguments, buffers, context: Vec::new(), fuel: u64::MAX, polls_before_stop: u64::MAX, met_subnormal: Cell::new(false) }
+        Self {
+            arguments,
+            buffers,
+            context: Vec::new(),
+            fuel: u64::MAX,
+            polls_before_stop: u64::MAX,
+            met_subnormal: Cell::new(false),
+        }
     }
 
     /// The bits of the return value's scalars, once the context says that the kernel is done.

@@ -1,0 +1,114 @@
+//! The conformance suite: one corpus of kernels, run on every device and compared with the plain functions.
+//!
+//! A test's name is `TARGET::FILE::FUNCTION`. The binary needs no other file, except on `fpga-emu`.
+
+mod control;
+mod data;
+mod faults;
+mod inputs;
+mod known_control;
+mod known_launches;
+mod known_numbers;
+mod operators;
+mod parallel;
+mod preemption;
+mod reductions;
+mod settings;
+
+/// A module for each file, with a test on `$target` for each function.
+macro_rules! tests {
+    ($target:literal: $($file:ident { $($function:ident)* })*) => {$(
+        mod $file {$(
+            #[test]
+            fn $function() {
+                if let Some(target) = harness::Target::open($target) {
+                    crate::$file::$function(&target);
+                }
+            }
+        )*}
+    )*};
+}
+
+/// A function that is missing here is reported as dead code.
+macro_rules! corpus {
+    ($($module:ident $target:literal,)*) => {$(
+        mod $module {
+            tests! { $target:
+                control {
+                    match_patterns options labelled_jumps range_headers iterator_headers order_of_evaluation
+                }
+                data {
+                    structs arguments_and_results nested_arrays_and_tables local_arrays sub_slices
+                    narrow_elements specialised_arguments fast_math
+                }
+                faults {
+                    every_kind just_out_of_range loops_end_after_a_fault checks_between_levels
+                    fault_in_a_later_pass
+                }
+                known_control {
+                    short_circuit literal_arms shadowed_context_variable shadowing locals_in_loops
+                    return_from_helper_loop body_that_never_ends load_before_store reserved_names
+                }
+                known_launches {
+                    start_and_step index_out_of_bounds unused_arguments empty_buffers odd_sizes
+                    more_than_65535_groups same_body_and_name long_loops
+                }
+                known_numbers {
+                    negative_remainders signed_and_narrow_shifts saturating_casts comparisons_with_nan
+                    literal_types extreme_constants
+                }
+                operators {
+                    of_i8 of_i16 of_i32 of_i64 of_isize of_u8 of_u16 of_u32 of_u64 of_usize of_f32 of_f64
+                    from_f32 from_f64 library_of_f32 library_of_f64
+                }
+                parallel {
+                    elementwise stencil_in_one_dimension stencil_in_two_dimensions images_with_channels
+                    stencil_in_three_dimensions indices_from_data checks_that_cannot_be_settled
+                    nests_that_cannot_merge loops_until_convergence captured_scalars_and_arrays
+                }
+                preemption {
+                    additions_in_place running_sums histogram float_reductions blur_of_one_iteration
+                    blur_of_several_iterations ping_pong_buffers state_of_every_type
+                    checkpoints_inside_iterations workgroups urgent_arrivals
+                }
+                reductions {
+                    of_integers of_floats over_several_axes histograms into_elements_of_every_type
+                    tiled_matrix_product lanes_that_share_arrays fault_in_one_lane
+                }
+            }
+        }
+    )*};
+}
+
+corpus! { interpreter "interpreter", cpu "cpu", vulkan "vulkan", level_zero "level-zero", fpga_emu "fpga-emu", }
+
+/// Tasks start on the first device, are stopped there in mid-run, and go back and forth.
+mod migration {
+    macro_rules! directions {
+        ($($module:ident $route:literal,)*) => {$(
+            mod $module {
+                tests! { $route:
+                    preemption {
+                        blur_of_several_iterations checkpoints_inside_iterations float_reductions histogram
+                        state_of_every_type
+                    }
+                }
+            }
+        )*};
+    }
+
+    directions! {
+        cpu_to_vulkan "cpu,vulkan",
+        cpu_to_level_zero "cpu,level-zero",
+        cpu_to_fpga_emu "cpu,fpga-emu",
+        vulkan_to_cpu "vulkan,cpu",
+        vulkan_to_level_zero "vulkan,level-zero",
+        vulkan_to_fpga_emu "vulkan,fpga-emu",
+        level_zero_to_cpu "level-zero,cpu",
+        level_zero_to_vulkan "level-zero,vulkan",
+        level_zero_to_fpga_emu "level-zero,fpga-emu",
+        fpga_emu_to_cpu "fpga-emu,cpu",
+        fpga_emu_to_vulkan "fpga-emu,vulkan",
+        fpga_emu_to_level_zero "fpga-emu,level-zero",
+    }
+}

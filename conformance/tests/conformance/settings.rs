@@ -1,0 +1,45 @@
+//! The suite again under other settings of a device. Those come from the environment, so each gets a process.
+
+use harness::Target;
+use std::process::Command;
+
+fn run_again(device: &str, filters: &[&str], variable: &str, value: &str) {
+    if Target::open(device).is_none() {
+        return;
+    }
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    // More tasks at once than any shell here has regions.
+    command.args(filters).args(["--skip", "migration::", "--skip", "settings::", "--test-threads", "5"]);
+    let output = command.env(variable, value).output().unwrap();
+    let (out, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    let has_run = !out.contains(" 0 passed") && !errors.contains("skipped:");
+    assert!(output.status.success() && has_run, "with {variable}={value}, {}:\n{out}{errors}", output.status);
+}
+
+macro_rules! settings {
+    ($device:literal, $filters:expr, $variable:literal: $($test:ident $value:literal,)*) => {$(
+        #[test]
+        fn $test() {
+            run_again($device, &$filters, $variable, $value);
+        }
+    )*};
+}
+
+// The default is two regions, partial reconfiguration and cooperative stops.
+settings! { "fpga-emu", ["fpga_emu::"], "KERNEL_FPGA":
+    fpga_with_one_region "regions=1",
+    fpga_with_four_regions "regions=4",
+    fpga_with_one_region_fully_reconfigured "regions=1,reconfiguration=full",
+    fpga_with_two_regions_fully_reconfigured "regions=2,reconfiguration=full",
+    fpga_with_four_regions_fully_reconfigured "regions=4,reconfiguration=full",
+}
+
+settings! { "fpga-emu", ["fpga_emu::preemption::"], "KERNEL_FPGA":
+    fpga_stopped_by_reset "stop=reset",
+}
+
+settings! { "vulkan", ["vulkan::preemption::"], "KERNEL_INTERNAL_GPU":
+    vulkan_stopped_by_mapped_flag "stop=mapped",
+    vulkan_stopped_by_transfer_queue "stop=transfer",
+    vulkan_stopped_by_short_dispatches "stop=short",
+}
