@@ -15,7 +15,9 @@ const LARGEST_SCALE: usize = 1 << 14;
 #[derive(Clone)]
 pub struct Target {
     pub(crate) name: String,
-    pub(crate) devices: Option<Arc<Devices>>,
+    devices: Option<Arc<Devices>>,
+    /// Empty for the interpreter.
+    pub(crate) route: Vec<Device>,
     pub(crate) allowances: Allowances,
     /// If set, each kernel runs a second time, stopped at times drawn from this seed and moved to the next device.
     pub(crate) disturbance: Option<u64>,
@@ -23,11 +25,11 @@ pub struct Target {
     pub(crate) skips_subnormals: bool,
     /// The stops in mid-run on the first device.
     pub(crate) stops: Arc<AtomicU32>,
+    pub(crate) left_out: Arc<AtomicU32>,
 }
 
-pub(crate) struct Devices {
-    pub runtime: Runtime,
-    pub route: Vec<Device>,
+struct Devices {
+    runtime: Runtime,
     flush_subnormals: bool,
 }
 
@@ -39,13 +41,13 @@ fn halve(single: f32, double: f64) -> (f32, f64) {
 impl Devices {
     fn open(list: &str) -> Result<Self, kernel_runtime::Error> {
         let runtime = Runtime::builder().devices(list).build()?;
-        let route = runtime.devices().to_vec();
         let mut flush_subnormals = false;
-        for gpu in route.iter().filter(|device| matches!(device.kind(), "vulkan" | "level-zero")) {
+        for gpu in runtime.devices().iter().filter(|device| matches!(device.kind(), "vulkan" | "level-zero"))
+        {
             let halves = runtime.submit(halve_task(f32::MIN_POSITIVE, f64::MIN_POSITIVE).on(gpu))?.wait()?;
             flush_subnormals |= halves.0 == 0.0 || halves.1 == 0.0;
         }
-        Ok(Self { runtime, route, flush_subnormals })
+        Ok(Self { runtime, flush_subnormals })
     }
 }
 
@@ -78,14 +80,25 @@ impl Target {
             ),
         };
         let flushing = devices.as_ref().is_some_and(|devices| devices.flush_subnormals);
+        let route = devices.as_ref().map_or(Vec::new(), |devices| devices.runtime.devices().to_vec());
         let allowances = Allowances { flushing, ..Allowances::default() };
         Some(Self {
             name: name.into(),
             devices,
+            route,
+            left_out: Arc::default(),
             allowances,
             disturbance: None,
             skips_subnormals: false,
             stops: Arc::default(),
+        })
+    }
+
+    /// For each of its devices, a target named after it whose tasks start there.
+    pub fn rotations(&self) -> impl Iterator<Item = Self> {
+        (0..self.route.len()).map(|first| {
+            let route = [&self.route[first..], &self.route[..first]].concat();
+            Self { name: route[0].name().into(), route, ..self.clone() }
         })
     }
 
@@ -96,7 +109,7 @@ impl Target {
 
     /// The runtime and the first device, unless this is the interpreter.
     pub fn device(&self) -> Option<(&Runtime, &Device)> {
-        self.devices.as_ref().map(|devices| (&devices.runtime, &devices.route[0]))
+        self.devices.as_ref().map(|devices| (&devices.runtime, &self.route[0]))
     }
 
     /// Whether one of its devices was seen to turn a subnormal into zero.
@@ -122,7 +135,17 @@ impl Target {
 
     /// If a device flushes subnormals, leaves out the calls in which the interpreter meets one.
     pub fn avoiding_subnormals(&self) -> Self {
-        Self { skips_subnormals: self.flushes_subnormals(), ..self.clone() }
+        Self {
+            skips_subnormals: self.flushes_subnormals(),
+            left_out: Arc::default(),
+            stops: Arc::default(),
+            ..self.clone()
+        }
+    }
+
+    /// How many calls a target that is [`avoiding_subnormals`](Self::avoiding_subnormals) has left out.
+    pub fn left_out(&self) -> u32 {
+        self.left_out.load(Ordering::Relaxed)
     }
 
     /// Names the scalars of an element in the report of a difference.

@@ -49,16 +49,18 @@ impl<'a> Trial<'a> {
         let forms: Vec<_> = arguments.iter().map(|argument| argument.form()).collect();
         let target = self.target;
         let compare = |outcome: &Outcome| target.allowances.compare(outcome, &self.returned, &forms);
-        let Some(devices) = &target.devices else {
+        if target.route.is_empty() {
             let stops = interpreted::check(self.source, self.name, &forms, &compare)?;
             target.stops.fetch_add(stops, Ordering::Relaxed);
             return Ok(false);
-        };
+        }
         let outcome = match self.unjudged.take() {
             None => {
                 // Flushing may change anything that follows from it, so there is nothing to compare with.
-                return Ok(!(target.skips_subnormals
-                    && interpreted::meets_subnormal(self.source, self.name, &forms)));
+                let left_out =
+                    target.skips_subnormals && interpreted::meets_subnormal(self.source, self.name, &forms);
+                target.left_out.fetch_add(left_out.into(), Ordering::Relaxed);
+                return Ok(!left_out);
             }
             Some(Ok(results)) => {
                 Ok((results, arguments.iter().map(|argument| argument.download()).collect()))
@@ -74,7 +76,7 @@ impl<'a> Trial<'a> {
             return Ok(target.disturbance.is_some());
         };
         compare(&outcome).map_err(|difference| format!("with stops, {difference}"))?;
-        if devices.route.len() == 1
+        if target.route.len() == 1
             && outcome.is_ok()
             && outcome != *calm
             && !target.allowances.ulps.is_empty()
@@ -87,10 +89,10 @@ impl<'a> Trial<'a> {
     /// Runs a launch to its end.
     pub fn run<R: Scalars>(&mut self, launch: Launch<'_, R>) {
         let target = self.target;
-        let devices = target.devices.as_ref().expect("only devices launch");
-        let result = devices.runtime.submit(launch.on(&devices.route[0])).and_then(|task| {
+        let (runtime, _) = target.device().expect("only devices launch");
+        let result = runtime.submit(launch.on(&target.route[0])).and_then(|task| {
             if let (Some(seed), Some(_)) = (target.disturbance, &self.calm) {
-                target.stops.fetch_add(disturb(&task, &devices.route, seed), Ordering::Relaxed);
+                target.stops.fetch_add(disturb(&task, &target.route, seed), Ordering::Relaxed);
             }
             task.wait()
         });

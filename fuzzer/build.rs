@@ -1,0 +1,39 @@
+//! Writes the kernels whose seeds are in `FUZZ_SEEDS`, such as `0..500`, each to a file of its own.
+
+mod generator;
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+const QUICK_SET: &str = "0..32";
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-env-changed=FUZZ_SEEDS");
+    let seeds = env::var("FUZZ_SEEDS").unwrap_or(QUICK_SET.into());
+    let range = seeds
+        .split_once("..")
+        .and_then(|(first, end)| Some(first.trim().parse().ok()?..end.trim().parse().ok()?));
+    let range: std::ops::Range<u64> =
+        range.ok_or(format!("FUZZ_SEEDS is `{seeds}`, not a range such as `{QUICK_SET}`"))?;
+
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let (mut modules, mut table) = (String::new(), String::new());
+    for seed in range {
+        write(&out.join(format!("{seed}.rs")), &generator::kernel(seed))?;
+        modules +=
+            &format!("mod seed_{seed} {{ use kernel_runtime::prelude::*; include!(\"{seed}.rs\"); }}\n");
+        let path = format!("seed_{seed}::generated::fuzzed");
+        table += &format!(
+            "super::Case {{ seed: {seed}, source: include_str!(\"{seed}.rs\"), plain: {path}, launch: {path}_task }},\n"
+        );
+    }
+    write(&out.join("cases.rs"), &format!("{modules}pub static CASES: &[super::Case] = &[\n{table}];\n"))?;
+    #[cfg(feature = "fpga")]
+    kernel_build::compile()?;
+    Ok(())
+}
+
+fn write(path: &Path, text: &str) -> std::io::Result<()> {
+    if fs::read_to_string(path).is_ok_and(|old| old == text) { Ok(()) } else { fs::write(path, text) }
+}
