@@ -5,6 +5,7 @@ use crate::argument::Form;
 use crate::compare::Outcome;
 use kernel_compiler::interpret::{self, Task, Trap};
 use kernel_compiler::ir::{Kernel, Program};
+use kernel_compiler::optimize::{self, Forms};
 use kernel_compiler::resume::{self, Options, Stopping, Whole};
 use kernel_compiler::{front, verify};
 use std::collections::BTreeMap;
@@ -20,6 +21,7 @@ const STEPS_FOR_SINGLE_STOPS: u64 = 100_000;
 enum Resumable {
     Whole(Whole),
     Program(Program),
+    Optimised(Program, Vec<Forms>),
 }
 
 struct Compiled {
@@ -32,11 +34,14 @@ impl Resumable {
         match self {
             Self::Whole(whole) => interpret::whole(whole, task),
             Self::Program(program) => interpret::program(program, task),
+            Self::Optimised(program, forms) => interpret::optimised(program, forms, task),
         }
     }
 
     fn results(&self, task: &Task) -> Option<Vec<u64>> {
-        let (Self::Whole(Whole { info, .. }) | Self::Program(Program { info, .. })) = self;
+        let (Self::Whole(Whole { info, .. })
+        | Self::Program(Program { info, .. })
+        | Self::Optimised(Program { info, .. }, _)) = self;
         task.results(&info.context)
     }
 }
@@ -60,12 +65,15 @@ fn resumable_forms(kernel: &Kernel) -> Result<Vec<(&'static str, Resumable)>, St
     let whole = |stopping, poll_everywhere| {
         Resumable::Whole(resume::whole(kernel, Options { stopping, poll_everywhere }))
     };
+    let program = resume::program(kernel);
+    let optimised = (0..program.loops.len()).map(|index| optimize::forms(&program, index)).collect();
     let forms = vec![
         ("whole, without checkpoints", whole(Stopping::Never, false)),
         ("whole, polling everywhere", whole(Stopping::Cooperative, true)),
         ("split, polling everywhere", Resumable::Program(resume::program_polling_everywhere(kernel))),
         ("whole", whole(Stopping::Cooperative, false)),
-        ("split", Resumable::Program(resume::program(kernel))),
+        ("split", Resumable::Program(program.clone())),
+        ("split and optimised", Resumable::Optimised(program, optimised)),
         ("whole, committing everywhere", whole(Stopping::Reset, true)),
         ("whole, committing", whole(Stopping::Reset, false)),
     ];
@@ -73,6 +81,10 @@ fn resumable_forms(kernel: &Kernel) -> Result<Vec<(&'static str, Resumable)>, St
         let verdict = match form {
             Resumable::Whole(whole) => verify::whole(whole),
             Resumable::Program(program) => verify::program(program),
+            Resumable::Optimised(_, forms) => forms.iter().try_for_each(|Forms { general, fast }| {
+                verify::function(&general.function)
+                    .and(fast.iter().try_for_each(|fast| verify::function(&fast.1.function)))
+            }),
         };
         verdict.map_err(|reason| format!("{name}: {reason}"))?;
     }

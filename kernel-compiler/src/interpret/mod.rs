@@ -6,9 +6,10 @@
 mod machine;
 
 use crate::ir::{Kernel, ParallelLoop, Program};
+use crate::optimize::Forms;
 use crate::resume::Whole;
 use kernel_abi::context::{self, LoopLayout, stored_element, stored_scalar};
-use kernel_abi::{ContextLayout, Fault};
+use kernel_abi::{ContextLayout, Fault, LaunchValues};
 use machine::{JUNK, Machine};
 use std::cell::Cell;
 
@@ -101,12 +102,29 @@ pub fn whole(whole: &Whole, task: &mut Task) -> Result<(), Trap> {
 /// Runs from the task's context until the code stops or is done, as a host would. Before each parallel iteration
 /// but the first that it runs, it polls.
 pub fn program(program: &Program, task: &mut Task) -> Result<(), Trap> {
+    host(program, task, |index, _| &program.loops[index])
+}
+
+/// As [`program`], but each parallel loop runs in the optimised form that its guard allows.
+pub fn optimised(program: &Program, forms: &[Forms], task: &mut Task) -> Result<(), Trap> {
+    host(program, task, |index, values| match &forms[index].fast {
+        Some((guard, fast)) if guard.holds(values) => fast,
+        _ => &forms[index].general,
+    })
+}
+
+fn host<'a>(
+    program: &Program,
+    task: &mut Task,
+    choose: impl Fn(usize, LaunchValues<'_>) -> &'a ParallelLoop,
+) -> Result<(), Trap> {
     let layout = &program.info.context;
     let mut may_stop = false;
     loop {
         task.spoil_dead_slots(layout);
         if let Some(index) = layout.loop_at(context::position(&task.context)) {
             let slots = &layout.loops[index];
+            let body = choose(index, LaunchValues { arguments: &task.arguments, context: &task.context });
             let total = slots.total(&task.context);
             loop {
                 if std::mem::replace(&mut may_stop, true) && task.poll() {
@@ -115,7 +133,7 @@ pub fn program(program: &Program, task: &mut Task) -> Result<(), Trap> {
                 if slots.finished(&task.context) >= total {
                     break;
                 }
-                iteration(&program.loops[index], slots, task)?;
+                iteration(body, slots, task)?;
             }
         }
         sequential(program, task)?;

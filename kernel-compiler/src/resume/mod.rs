@@ -26,6 +26,8 @@ mod replay;
 mod sequential;
 mod steering;
 mod structure;
+#[cfg(test)]
+mod tests;
 mod thin;
 mod transfer;
 

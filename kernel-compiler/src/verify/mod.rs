@@ -35,6 +35,8 @@
 mod assigned;
 mod expressions;
 mod statements;
+#[cfg(test)]
+mod tests;
 
 use crate::ir::{
     Function, GpuModule, Kernel, ParallelLoop, PointerWidth, Program, ReduceOp, Storage, VariableId,
