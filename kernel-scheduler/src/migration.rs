@@ -9,6 +9,16 @@ use std::time::Duration;
 /// How many tasks are looked at, at each end of a queue. It keeps an event's cost apart from the queue's length.
 const LOOKAHEAD: usize = 4;
 
+/// The shortest time before a move is weighed again, so that short tasks do not each set a timer.
+const SHORTEST_RETRY: Duration = Duration::from_millis(1);
+
+/// What to do with a task that another device could start.
+enum Verdict {
+    MoveTo(usize),
+    /// Its wait would have to look this much longer, as it will if the runs before it become overdue.
+    StayFor(Duration),
+}
+
 impl Scheduler {
     pub(crate) fn migrate(&mut self) {
         // A move takes up a slot, so there is no use in more moves than slots.
@@ -21,17 +31,27 @@ impl Scheduler {
         }
     }
 
-    /// A task, the device where it waits, and a better one.
-    fn find_move(&self) -> Option<(TaskIndex, usize, usize)> {
-        let mut sources = self.devices.iter().enumerate().filter(|(_, device)| device.queue.has_movable());
-        sources.find_map(|(home, device)| {
-            let mut candidates = device.queue.movable_at_ends(LOOKAHEAD);
-            candidates.find_map(|position| Some((position.task, home, self.better_device(position, home)?)))
-        })
+    /// A task, the device where it waits, and a better one. If there is none, it asks to be woken when there may be.
+    fn find_move(&mut self) -> Option<(TaskIndex, usize, usize)> {
+        let mut retry = Duration::MAX;
+        for (home, source) in self.devices.iter().enumerate().filter(|(_, device)| device.queue.has_movable())
+        {
+            for position in source.queue.movable_at_ends(LOOKAHEAD) {
+                match self.weigh_move(position, home) {
+                    Some(Verdict::MoveTo(device)) => return Some((position.task, home, device)),
+                    Some(Verdict::StayFor(time)) => retry = retry.min(time),
+                    None => {}
+                }
+            }
+        }
+        if retry != Duration::MAX {
+            self.wake_at(self.now.saturating_add(retry.max(SHORTEST_RETRY)));
+        }
+        None
     }
 
-    /// The device that could start the task at once and finish it soonest, if that beats staying.
-    fn better_device(&self, position: Position, home: usize) -> Option<usize> {
+    /// Compares staying with the device that could start the task at once and finish it soonest.
+    fn weigh_move(&self, position: Position, home: usize) -> Option<Verdict> {
         let task = &self.tasks[position.task];
         let others = task.choices.iter().filter(|choice| choice.device != home);
         let offers = others.filter_map(|choice| {
@@ -46,7 +66,12 @@ impl Scheduler {
         let finish_at_home =
             self.expected_wait(position, &self.devices[home]) + task.estimate_on(home)?.as_nanos();
         let must_preempt_at_home = self.devices[home].vacancies() <= position.tasks_ahead;
-        ((finish, must_preempt) < (finish_at_home, must_preempt_at_home)).then_some(device)
+        if (finish, must_preempt) < (finish_at_home, must_preempt_at_home) {
+            return Some(Verdict::MoveTo(device));
+        }
+        let shortfall = Duration::from_nanos((finish - finish_at_home).try_into().ok()?);
+        (position.tasks_ahead >= self.openings(task, &self.devices[home]))
+            .then_some(Verdict::StayFor(shortfall))
     }
 
     /// In nanoseconds.

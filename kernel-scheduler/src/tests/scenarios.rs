@@ -83,7 +83,8 @@ fn a_slow_device_is_used_once_the_wait_is_longer() {
     let mut story = Story::on_plain_devices(2);
     let choices = [takes(0, 10), takes(1, 205)];
     assert_eq!(story.submit(1, 9, &choices), "launch 1 on 0.0");
-    for task in 2..=20 {
+    assert_eq!(story.submit(2, 9, &choices), "WakeAt(1ms)");
+    for task in 3..=20 {
         assert_eq!(story.submit(task, 9, &choices), "");
     }
     assert_eq!(story.submit(21, 9, &choices), "launch 21 on 1.0");
@@ -98,13 +99,26 @@ fn an_idle_twin_is_better_than_a_victim() {
 
 #[test]
 fn a_victim_moves_only_if_it_finishes_sooner() {
-    for (elsewhere, expected) in [(149, "launch 2 on 0.0, launch 1 on 1.0"), (151, "launch 2 on 0.0")] {
+    for (elsewhere, expected) in
+        [(149, "launch 2 on 0.0, launch 1 on 1.0"), (151, "launch 2 on 0.0, WakeAt(1ms)")]
+    {
         let mut story = Story::on_plain_devices(2);
         story.submit(1, 9, &[on(0), on(1)]);
         assert_eq!(story.submit(2, 0, &[takes(0, 100)]), "stop 1");
         story.send(Event::Place { task: TaskId(1), choices: &[takes(0, 50), takes(1, elsewhere)] });
         assert_eq!(story.end(1, STOPPED), expected);
     }
+}
+
+#[test]
+fn a_task_leaves_an_overdue_run_without_any_other_event() {
+    let mut story = Story::on_plain_devices(2);
+    story.submit(1, 9, &[takes(0, 1000)]);
+    assert_eq!(story.submit(2, 9, &[takes(0, 1000), takes(1, 6000)]), "WakeAt(4ms)");
+    story.now = 4000;
+    assert_eq!(story.send(Event::Tick), "WakeAt(6ms)");
+    story.now = 6000;
+    assert_eq!(story.send(Event::Tick), "launch 2 on 1.0");
 }
 
 #[test]

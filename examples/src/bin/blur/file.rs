@@ -1,7 +1,7 @@
 //! Reading and writing PNG and JPEG files.
 
 use anyhow::{Context, Result, bail, ensure};
-use image::codecs::{jpeg::JpegEncoder, png::PngEncoder};
+use image::codecs::{jpeg::JpegEncoder, png::PngDecoder, png::PngEncoder};
 use image::{ColorType, DynamicImage, ImageDecoder, ImageEncoder, ImageFormat, ImageReader};
 use std::fs::{self, File};
 use std::io::{Cursor, Write};
@@ -28,6 +28,8 @@ impl Picture {
             bail!("it is not a PNG or JPEG image");
         };
         ensure!(format != ImageFormat::Jpeg || jpeg_is_whole(bytes), "the JPEG image is cut short");
+        let is_animated = format == ImageFormat::Png && PngDecoder::new(Cursor::new(bytes))?.is_apng()?;
+        ensure!(!is_animated, "it is an animation, and only still images are filtered");
         let mut decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
         let (width, height) = decoder.dimensions();
         let pixels = u64::from(width) * u64::from(height);
