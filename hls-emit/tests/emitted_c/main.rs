@@ -1,0 +1,6 @@
+//! Compiles and runs the emitted C, and compares it with the interpreter.
+
+mod harness;
+mod meaning;
+mod reset;
+mod shell;

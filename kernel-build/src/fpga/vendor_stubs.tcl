@@ -1,0 +1,131 @@
+# Stands in for Vitis HLS and Vivado under tclsh: `tclsh vendor_stubs.tcl SCRIPT [-tclargs ...]`.
+#
+# It knows only the commands below, records each call in calls.txt, and checks what it can without the tools: that
+# pins belong to cells, that nothing is driven twice, and that steps come in order. A bitstream holds its UserID.
+
+set script [lindex $argv 0]
+set argv [lrange $argv 2 end]
+set argc [llength $argv]
+set calls [open calls.txt a]
+fconfigure $calls -buffering line
+set design closed
+
+proc stub {name {parameters args} {body {}}} {
+    proc $name $parameters "puts \$::calls \[info level 0\]\n$body"
+}
+
+proc save {path text} {
+    file mkdir [file dirname $path]
+    set channel [open $path w]
+    puts $channel $text
+    close $channel
+}
+
+proc require_file {path} {
+    if {![file exists $path]} { error "no file $path" }
+}
+
+proc require_design {state} {
+    if {$::design ne $state} { error "the design is $::design, not $state" }
+}
+
+foreach name {
+    open_project set_top open_solution set_part create_clock config_interface config_rtl csim_design csynth_design
+    cosim_design create_project close_project current_project current_fileset current_design update_ip_catalog
+    create_bd_design apply_bd_automation assign_bd_address validate_bd_design save_bd_design generate_target
+    make_wrapper launch_runs wait_on_run add_cells_to_pblock resize_pblock opt_design place_design update_design
+    lock_design report_utilization get_timing_paths create_ip
+} { stub $name }
+foreach name {get_files get_cells get_ips create_pblock} { proc $name {name} { return $name } }
+
+# Vitis HLS.
+
+stub add_files args {
+    if {"-cflags" in $args} {
+        require_file [lindex $args end-2]
+        regexp {[-]I(\S+)} [lindex $args end] -> include
+        require_file $include/shell.h
+    }
+}
+
+# Lays the registers out from the C signature alone, by the rule of UG1399, and so checks the pragmas' offsets.
+stub export_design args {
+    regexp {void kernel_top\(([^)]*)\)} [read [open kernel.c]] -> parameters
+    set prefix "#define XKERNEL_TOP_CONTROL"
+    set header "${prefix}_ADDR_AP_CTRL 0x000\n${prefix}_ADDR_GIE 0x004\n${prefix}_ADDR_IER 0x008\n${prefix}_ADDR_ISR 0x00c\n"
+    set offset [expr {[file exists ../shift_registers] ? 24 : 16}]
+    foreach parameter [split $parameters ,] {
+        if {[string match *context_ram* $parameter]} continue
+        regexp {(\*?)(\w+)\s*$} $parameter -> pointer name
+        set bits [expr {$pointer eq "*" ? 64 : 32}]
+        append header [format "${prefix}_ADDR_%s_DATA 0x%03x\n" [string toupper $name] $offset]
+        append header "${prefix}_BITS_[string toupper $name]_DATA $bits\n"
+        incr offset [expr {$bits / 8 + 4}]
+    }
+    save hls/solution/impl/ip/drivers/kernel_top_v1_0/src/xkernel_top_hw.h $header
+    save hls/solution/impl/ip/component.xml {}
+}
+
+# Vivado's block design.
+
+stub create_bd_cell args {
+    set name [lindex $args end]
+    if {[info exists ::cells($name)]} { error "two cells are named $name" }
+    set ::cells($name) 1
+    return $name
+}
+
+foreach name {get_bd_cells get_bd_pins get_bd_intf_pins get_bd_addr_segs get_bd_addr_spaces} {
+    proc $name {path} {
+        if {![info exists ::cells([lindex [split $path /] 0])]} { error "no cell for $path" }
+        return $path
+    }
+}
+
+proc claim {pin} {
+    if {[incr ::driven($pin)] > 1} { error "$pin is connected twice" }
+}
+stub connect_bd_net {from to} { claim $to }
+stub connect_bd_intf_net {from to} { claim $from; claim $to }
+
+# Vivado's implementation.
+
+stub set_property {key value object} {
+    if {$key eq "ip_repo_paths"} { require_file [lindex $value 0]/component.xml; set ::repository [lindex $value 0] }
+    if {$key eq "BITSTREAM.CONFIG.USERID"} { set ::user_id $value }
+}
+stub synth_ip {ip} { save [file join $::repository .. .. .. .. ip core core.dcp] {} }
+stub open_run {run} { set ::design open }
+stub open_checkpoint {path} { require_file $path; set ::design open }
+stub read_checkpoint {-cell cell path} { require_design open; require_file $path }
+stub route_design {} { require_design open; set ::design routed }
+stub pr_verify args { require_design routed; require_file [lindex $args end 0] }
+stub write_checkpoint {-force path} { require_design routed; save $path {} }
+stub write_bitstream args { require_design routed; save [lindex $args end] $::user_id }
+
+# A chip of two by three clock regions, in which the left ones are narrower.
+
+proc get_clock_regions {{name {X0Y0 X0Y1 X0Y2 X1Y0 X1Y1 X1Y2}}} { return $name }
+
+proc get_sites {-quiet -of_objects clock_region -filter filter} {
+    regexp {X(\d)Y(\d)} $clock_region -> column row
+    regexp {=~ (\w+)_X} $filter -> kind
+    set step [expr {$kind eq "SLICE" ? 1 : 16}]
+    for {set x [expr {$column * 48}]} {$x < ($column ? 112 : 48 - 8 * $row)} {incr x $step} {
+        foreach y [list [expr {50 * $row}] [expr {50 * $row + 49}]] { lappend sites ${kind}_X[expr {$x / $step}]Y$y }
+    }
+    return $sites
+}
+
+proc get_property {key objects} {
+    if {$key eq "SLACK"} { return [expr {[file exists ../miss_timing] ? -0.5 : 1.0}] }
+    lmap site $objects {
+        regexp {^(\w+)_X(\d+)} $site -> kind x
+        expr {$kind eq "SLICE" ? $x : 16 * $x}
+    }
+}
+
+if {[catch {source $script} message]} {
+    puts "ERROR: $message\n$errorInfo"
+    exit 1
+}
