@@ -18,8 +18,8 @@ use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 
 #[kernel]
-fn bump(a: &mut [u32]) {
-    a[0] += 1;
+fn double(a: u32) -> u32 {
+    2 * a
 }
 
 const MANAGER: &str = "sys/class/fpga_manager/fpga0";
@@ -48,7 +48,7 @@ impl Hardware for Silent {
 }
 
 fn the_kernel() -> &'static Kernel {
-    THE_KERNEL
+    double_task(1).request.work.steps[0].kernel
 }
 
 fn bit_file(shell: &Shell, routing: u32, region: u32, content: u32) -> Vec<u8> {

@@ -1,0 +1,5 @@
+//! Writes the tests' kernels for the default shell.
+
+fn main() -> Result<(), kernel_build::Error> {
+    kernel_build::compile()
+}

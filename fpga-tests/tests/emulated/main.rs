@@ -1,0 +1,28 @@
+//! The driver on `fpga-emu`. That every kernel means the same there is for the conformance suite to show.
+#![cfg(target_os = "linux")]
+
+mod failures;
+mod kernels;
+mod preemption;
+mod processes;
+
+use kernel_runtime::Runtime;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+/// Opens the emulator with this value of `KERNEL_FPGA`.
+fn open(settings: &str) -> Runtime {
+    static ENVIRONMENT: Mutex<()> = Mutex::new(());
+    let _environment = ENVIRONMENT.lock().unwrap();
+    // SAFETY: this program reads the environment only through `std`, which locks it.
+    unsafe { std::env::set_var("KERNEL_FPGA", settings) };
+    Runtime::builder().devices("fpga-emu").build().unwrap()
+}
+
+fn until(what: &str, mut is_so: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !is_so() {
+        assert!(start.elapsed() < Duration::from_secs(60), "waited in vain until {what}");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
