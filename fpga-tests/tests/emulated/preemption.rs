@@ -16,7 +16,10 @@ fn preempt_often(regions: usize, settings: &str) {
         let mut outputs: Vec<_> = (0..2 * regions).map(|_| rt.buffer(&input).unwrap()).collect();
         let (copies, in_place) = outputs.split_at_mut(regions);
         let pairs = copies.iter_mut().zip(in_place).map(|(to, values)| {
-            (rt.submit(scramble_task(&from, to, rounds)).unwrap(), rt.submit(scramble_in_place_task(values, rounds)).unwrap())
+            (
+                rt.submit(scramble_task(&from, to, rounds)).unwrap(),
+                rt.submit(scramble_in_place_task(values, rounds)).unwrap(),
+            )
         });
         let pairs: Vec<_> = pairs.collect();
         while !pairs.iter().all(|(copy, in_place)| copy.is_finished() && in_place.is_finished()) {
@@ -27,7 +30,9 @@ fn preempt_often(regions: usize, settings: &str) {
         let sum = scramble(&input, &mut expected, rounds);
         assert!(pairs.iter().all(|(copy, _)| copy.wait().unwrap() == sum), "{settings}");
         assert!(outputs.iter().all(|output| output.to_vec().unwrap() == expected), "{settings}");
-        if pairs.iter().any(|pair| pair.0.stats().preemptions > 0) && pairs.iter().any(|pair| pair.1.stats().preemptions > 0) {
+        if pairs.iter().any(|pair| pair.0.stats().preemptions > 0)
+            && pairs.iter().any(|pair| pair.1.stats().preemptions > 0)
+        {
             return;
         }
     }

@@ -12,7 +12,8 @@ fn regions(parent: u32, kernel: &str) -> Vec<String> {
         let command = fs::read_to_string(format!("/proc/{id}/cmdline")).unwrap_or_default();
         command.contains(&format!("/kernels/{kernel}_")) && command.contains(&format!(".so\0{parent}\0"))
     };
-    let ids = fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    let ids =
+        fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| entry.file_name().into_string().ok());
     ids.filter(is_region).collect()
 }
 
@@ -57,7 +58,9 @@ fn program() -> Command {
     let mut words = runner.split_whitespace();
     let mut command = Command::new(words.next().unwrap());
     command.args(words).arg(std::env::current_exe().unwrap());
-    command.args(["--ignored", "--exact", "--nocapture", "processes::program_that_never_ends"]).stdout(Stdio::null());
+    command
+        .args(["--ignored", "--exact", "--nocapture", "processes::program_that_never_ends"])
+        .stdout(Stdio::null());
     command
 }
 
@@ -83,7 +86,9 @@ fn killing_the_program_leaves_no_process_or_file() {
 
 #[test]
 fn a_missing_or_failing_compiler_is_named() {
-    for (compiler, reason) in [("no-such-cc", "needs a C compiler, and `no-such-cc` did not start"), ("false", "`false` failed on")] {
+    for (compiler, reason) in
+        [("no-such-cc", "needs a C compiler, and `no-such-cc` did not start"), ("false", "`false` failed on")]
+    {
         let output = program().env("CC", compiler).output().unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
         assert!(said.contains(reason), "{said}");

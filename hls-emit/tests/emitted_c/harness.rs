@@ -12,7 +12,8 @@ use std::process::{Command, Stdio};
 use tempfile::TempDir;
 
 pub const STRICT: [&str; 6] = ["-std=c11", "-Wall", "-Wextra", "-Werror", "-ffp-contract=off", "-Iinclude"];
-pub const SANITIZERS: [&str; 2] = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"];
+pub const SANITIZERS: [&str; 2] =
+    ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"];
 
 pub fn kernel(source: &str) -> Kernel {
     front::compile_source(source).unwrap_or_else(|error| panic!("{error} in {source}")).remove(0).kernel
@@ -48,7 +49,12 @@ pub fn write(files: impl IntoIterator<Item = hls_emit::File>) -> TempDir {
 /// A folder with the shell's files, one form's, and `harness.c`.
 pub fn folder(whole: &Whole) -> TempDir {
     let harness = hls_emit::File { path: "harness.c".into(), text: include_str!("harness.c").into() };
-    write(hls_emit::shell_files(&shell()).into_iter().chain(hls_emit::form_files(whole, &shell())).chain([harness]))
+    write(
+        hls_emit::shell_files(&shell())
+            .into_iter()
+            .chain(hls_emit::form_files(whole, &shell()))
+            .chain([harness]),
+    )
 }
 
 /// Runs a program that must succeed and complain of nothing, and gives its output.
@@ -58,7 +64,11 @@ pub fn run(folder: &Path, program: impl AsRef<Path>, arguments: &[&str], input: 
     let output = command.output().unwrap();
     let source = || fs::read_to_string(folder.join("kernel.c")).unwrap_or_default();
     let [said, complaints] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    assert!(output.status.success() && complaints.is_empty(), "{}\n{command:?}: {said:.200}\n{complaints}", source());
+    assert!(
+        output.status.success() && complaints.is_empty(),
+        "{}\n{command:?}: {said:.200}\n{complaints}",
+        source()
+    );
     output.stdout
 }
 
@@ -106,7 +116,8 @@ pub fn task(kernel: &Kernel, length: usize, scalars: &[u64]) -> Task {
     let arguments = kernel.parameters.iter().enumerate().map(|(index, parameter)| match parameter.kind {
         ParameterKind::Scalar { .. } => (*scalars.next().unwrap(), Vec::new()),
         ParameterKind::Buffer { element_bytes, .. } => {
-            let bytes = (0..length * element_bytes as usize).map(|byte| ((byte * 37 + index * 11) % 67) as u8);
+            let bytes =
+                (0..length * element_bytes as usize).map(|byte| ((byte * 37 + index * 11) % 67) as u8);
             (length as u64, bytes.collect())
         }
     });

@@ -23,18 +23,29 @@ fn check(kernel: &Kernel, tasks: &[Task]) {
             match interpret::kernel(kernel, &mut expected) {
                 Ok(results) => {
                     assert_eq!(word(context_ram::STATUS), status::DONE, "{}", kernel.name);
-                    let context = &ram[4 * context_ram::copy(word(context_ram::COMMIT), layout.bytes) as usize..];
+                    let context =
+                        &ram[4 * context_ram::copy(word(context_ram::COMMIT), layout.bytes) as usize..];
                     let slots = layout.results.iter().map(|&slot| &layout.slots[slot as usize]);
-                    let found: Vec<_> = slots.clone().map(|slot| read_scalar(context, slot.offset, slot.ty)).collect();
+                    let found: Vec<_> =
+                        slots.clone().map(|slot| read_scalar(context, slot.offset, slot.ty)).collect();
                     assert_eq!(found, results, "{}", kernel.name);
-                    assert_eq!(slots.map(|slot| read_scalar(rest, 0, slot.ty)).next(), results.first().copied());
+                    assert_eq!(
+                        slots.map(|slot| read_scalar(rest, 0, slot.ty)).next(),
+                        results.first().copied()
+                    );
                     let buffers = harness::padded_buffers(&whole, &expected).concat();
-                    let wrong = buffers.iter().zip(&rest[8..]).position(|(expected, found)| expected != found);
+                    let wrong =
+                        buffers.iter().zip(&rest[8..]).position(|(expected, found)| expected != found);
                     assert_eq!(wrong, None, "the first wrong byte of {} under {compiler}", kernel.name);
                 }
                 Err(Trap::Fault(fault)) => {
-                    assert_eq!([context_ram::STATUS, context_ram::FAULT_SITE].map(word), [status::FAULTED, fault.site]);
-                    let operand = |index| read_scalar(ram, 4 * context_ram::FAULT_OPERANDS + 8 * index as u32, ScalarType::U64);
+                    assert_eq!(
+                        [context_ram::STATUS, context_ram::FAULT_SITE].map(word),
+                        [status::FAULTED, fault.site]
+                    );
+                    let operand = |index| {
+                        read_scalar(ram, 4 * context_ram::FAULT_OPERANDS + 8 * index as u32, ScalarType::U64)
+                    };
                     let site = &whole.info.faults[fault.site as usize];
                     assert_eq!(site.describe(&std::array::from_fn(operand)), site.describe(&fault.operands));
                 }
@@ -48,7 +59,8 @@ fn check(kernel: &Kernel, tasks: &[Task]) {
 fn check_operators(groups: &[(String, Vec<String>)], values: &[u64]) {
     let mut body = String::new();
     for (operands, expressions) in groups {
-        let stores = expressions.iter().map(|expression| format!("out[n] = ({expression}) as u64; n += 1;\n"));
+        let stores =
+            expressions.iter().map(|expression| format!("out[n] = ({expression}) as u64; n += 1;\n"));
         body += &format!("{{ {operands}\n{} }}", stores.collect::<String>());
     }
     let source = format!(
@@ -57,7 +69,10 @@ fn check_operators(groups: &[(String, Vec<String>)], values: &[u64]) {
     );
     let count = values.len().pow(2) * groups.iter().map(|group| group.1.len()).sum::<usize>();
     let bytes = values.iter().flat_map(|value| value.to_le_bytes()).collect();
-    check(&harness::kernel(&source), &[Task::new(vec![values.len() as u64, count as u64], vec![bytes, vec![0; 8 * count]])]);
+    check(
+        &harness::kernel(&source),
+        &[Task::new(vec![values.len() as u64, count as u64], vec![bytes, vec![0; 8 * count]])],
+    );
 }
 
 #[test]
@@ -69,7 +84,8 @@ fn integer_operators_at_their_limits() {
             a.reverse_bits(); if b > 0 { a / b + a % b } else { T::MIN }; (a as f32).to_bits(); (a as f64).to_bits(); \
             (a as i64) < 300; a < 3 && a > 9; a - (b - 1) * (a + b)";
         let signed = ty.starts_with('i').then_some("a.wrapping_abs()");
-        let expressions = expressions.split(';').chain(signed).map(|text| text.replace("T::", &format!("{ty}::")));
+        let expressions =
+            expressions.split(';').chain(signed).map(|text| text.replace("T::", &format!("{ty}::")));
         (format!("let (a, b) = (x as {ty}, y as {ty});"), expressions.collect())
     };
     let groups = ["i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64"].map(group);
@@ -84,10 +100,14 @@ fn float_operators_at_their_limits() {
             a.ceil(); a.trunc(); a.round(); a.round_ties_even(); a.sqrt(); a.mul_add(b, a); a as f32; a as f64; a - -0.1; \
             a.min(T::INFINITY); a * T::MIN_POSITIVE; [1.5, T::NEG_INFINITY][j % 2]";
         // Rust does not say which NaN an operator gives.
-        let floats = floats.split(';').map(|text| format!("{{ let r = {text}; if r != r {{ 1 }} else {{ r.to_bits() }} }}"));
+        let floats = floats
+            .split(';')
+            .map(|text| format!("{{ let r = {text}; if r != r {{ 1 }} else {{ r.to_bits() }} }}"));
         let others = "a < b; a <= b; a > b; a == b; a != b; !(a < b); a as i8; a as u8; a as i16; a as u16; a as i32; \
             a as u32; a as i64; a as u64; a as usize";
-        let all = floats.chain(others.split(';').map(Into::into)).map(|text| text.replace("T::", &format!("{ty}::")));
+        let all = floats
+            .chain(others.split(';').map(Into::into))
+            .map(|text| text.replace("T::", &format!("{ty}::")));
         (format!("let (a, b) = (f64::from_bits(x) as {ty}, f64::from_bits(y) as {ty});"), all.collect())
     };
     let powers = [31, 32, 63, 64].map(|power| 2f64.powi(power));
@@ -124,7 +144,8 @@ fn register(kernel: &[u8], int: i8, context_ram: u64, r#type: f64, double: &mut 
 #[test]
 fn awkward_names_jumps_and_narrow_elements() {
     let kernel = harness::kernel(AWKWARD);
-    let task = |length, last, allowed| harness::task(&kernel, length, &[0xfd, last, 0.1f64.to_bits(), allowed]);
+    let task =
+        |length, last, allowed| harness::task(&kernel, length, &[0xfd, last, 0.1f64.to_bits(), allowed]);
     check(&kernel, &[task(11, 1 << 40, 1), task(11, 7, 1), task(11, 7, 0), task(3, 7, 1), task(0, 7, 1)]);
 }
 
@@ -140,7 +161,10 @@ fn every_form_is_clean_when_optimised_and_passes_its_test_bench() {
             harness::compile(folder.path(), compiler, &["-O2", "kernel.c", "test_bench.c"]);
             let said = harness::run(folder.path(), folder.path().join("program"), &[], Stdio::null());
             let said = String::from_utf8(said).unwrap();
-            assert!(said.starts_with("PASS") && said.contains(" 0 stops") == (stopping == Stopping::Never), "{said}");
+            assert!(
+                said.starts_with("PASS") && said.contains(" 0 stops") == (stopping == Stopping::Never),
+                "{said}"
+            );
         }
     }
 }

@@ -4,7 +4,8 @@ use crate::harness;
 use kernel_abi::fpga::{StopMethod, files};
 use kernel_compiler::resume::{self, Options, Stopping};
 
-pub const BLUR: &str = "#[kernel] fn blur(image: &mut [i32], scratch: &mut [i32], h: usize, w: usize, iters: u32) {
+pub const BLUR: &str =
+    "#[kernel] fn blur(image: &mut [i32], scratch: &mut [i32], h: usize, w: usize, iters: u32) {
     for_save!(k, 0..iters, {
         #[parallel]
         for row in 0..h {
@@ -57,7 +58,9 @@ fn has_reset_form(source: &str) -> bool {
 
 #[test]
 fn a_kernel_that_is_safe_to_replay_is_exact_after_any_reset() {
-    for (source, scalars) in [(BLUR, &[3, 4, 2][..]), (PREFIX, &[])].into_iter().filter(|_| harness::is_installed("gcc")) {
+    for (source, scalars) in
+        [(BLUR, &[3, 4, 2][..]), (PREFIX, &[])].into_iter().filter(|_| harness::is_installed("gcc"))
+    {
         assert!(has_reset_form(source));
         for poll_everywhere in [false, true] {
             let (tried, wrong) = resets(source, scalars, poll_everywhere, true);

@@ -8,7 +8,8 @@ use std::process::Stdio;
 #[test]
 fn a_description_reads_the_same_however_it_was_saved() {
     assert_eq!(parse_shell(""), Ok(Shell::default()));
-    let expected = Shell { regions: 4, part: "xc7z010clg400-1".into(), stop: StopMethod::Reset, ..Shell::default() };
+    let expected =
+        Shell { regions: 4, part: "xc7z010clg400-1".into(), stop: StopMethod::Reset, ..Shell::default() };
     let saved = "\u{feff}# mine\r\n\r\n  regions=4\r\npart = ' XC7Z010CLG400-1 '\r\nstop = \"reset\"";
     assert_eq!(parse_shell(saved).as_ref(), Ok(&expected));
     let written = hls_emit::shell_files(&expected).into_iter().find(|file| file.path.ends_with("shell.toml"));
@@ -39,8 +40,12 @@ fn a_mistake_is_named_with_its_line() {
 
 #[test]
 fn the_default_register_map_is_version_1() {
-    let ports = [Port::Buffer(0), Port::Length(0), Port::Buffer(2), Port::Integer(0), Port::Float(0), Port::Return];
-    assert_eq!(ports.map(|port| Shell::default().signature().offset(port)), [0x10, 0x1c, 0x38, 0x4c, 0x8c, 0xcc]);
+    let ports =
+        [Port::Buffer(0), Port::Length(0), Port::Buffer(2), Port::Integer(0), Port::Float(0), Port::Return];
+    assert_eq!(
+        ports.map(|port| Shell::default().signature().offset(port)),
+        [0x10, 0x1c, 0x38, 0x4c, 0x8c, 0xcc]
+    );
 }
 
 #[test]

@@ -5,9 +5,11 @@ use kernel_abi::fpga::{Stamp, StopMethod, registers};
 use kernel_compiler::{front, resume};
 use tempfile::TempDir;
 
-const COPY: &str = "#[kernel] fn copy(a: &[u32], b: &mut [u32]) { #[parallel] for i in 0..b.len() { b[i] = a[i]; } }";
+const COPY: &str =
+    "#[kernel] fn copy(a: &[u32], b: &mut [u32]) { #[parallel] for i in 0..b.len() { b[i] = a[i]; } }";
 const BUMP: &str = "#[kernel] fn bump(a: &mut [u32]) { #[parallel] for i in 0..a.len() { a[i] += 1; } }";
-const WIDE: &str = "#[kernel] fn wide(a: &[u32], b: &[u32], c: &[u32], d: &mut [u32]) { d[0] = a[0] + b[0] + c[0]; }";
+const WIDE: &str =
+    "#[kernel] fn wide(a: &[u32], b: &[u32], c: &[u32], d: &mut [u32]) { d[0] = a[0] + b[0] + c[0]; }";
 
 struct Build {
     _folder: TempDir,
@@ -20,7 +22,8 @@ struct Build {
 impl Build {
     fn new(shell: Shell, source: &str) -> Self {
         let folder = tempfile::Builder::new().prefix("a {path} with $paces [").tempdir().unwrap();
-        let mut build = Self { root: folder.path().join("fpga"), _folder: folder, shell, kernels: Vec::new() };
+        let mut build =
+            Self { root: folder.path().join("fpga"), _folder: folder, shell, kernels: Vec::new() };
         build.write(source);
         build
     }
@@ -52,7 +55,9 @@ fn has_tclsh() -> bool {
 /// The recorded calls of one command, each split into words.
 fn calls(folder: &Path, command: &str) -> Vec<Vec<String>> {
     let text = fs::read_to_string(folder.join("calls.txt")).unwrap_or_default();
-    let words = text.lines().map(|line| line.split(' ').map(|word| word.trim_matches(['{', '}']).to_string()).collect());
+    let words = text
+        .lines()
+        .map(|line| line.split(' ').map(|word| word.trim_matches(['{', '}']).to_string()).collect());
     words.filter(|words: &Vec<_>| words[0] == command).collect()
 }
 
@@ -68,20 +73,30 @@ fn the_shell_has_the_drivers_map_for_any_number_of_regions() {
         build.run(Goal::Bitstreams).unwrap();
         let folder = build.root.join("shell");
         let assigned = calls(&folder, "assign_bd_address");
-        let address = |segment: String| assigned.iter().find(|call| call.last() == Some(&segment)).unwrap()[2].clone();
+        let address =
+            |segment: String| assigned.iter().find(|call| call.last() == Some(&segment)).unwrap()[2].clone();
         let whole = stamp(&build.root.join(files::SHELL_BITSTREAM));
         assert_eq!((whole.shell, whole.region), (Stamp::hash(&build.shell), Stamp::WHOLE));
         for region in 0..regions as usize {
             let expected = |block| format!("{:#010X}", registers::WINDOW + registers::region(region) + block);
-            assert_eq!(address(format!("region_{region}/s_axi_control/Reg")), expected(registers::core::BLOCK));
+            assert_eq!(
+                address(format!("region_{region}/s_axi_control/Reg")),
+                expected(registers::core::BLOCK)
+            );
             assert_eq!(address(format!("lines_{region}/S_AXI/Reg")), expected(registers::lines::BLOCK));
-            assert_eq!(address(format!("ram_controller_{region}/S_AXI/Mem0")), expected(registers::CONTEXT_BLOCK));
+            assert_eq!(
+                address(format!("ram_controller_{region}/S_AXI/Mem0")),
+                expected(registers::CONTEXT_BLOCK)
+            );
             let partial = build.kernels[0].join("cooperative").join(files::partial_bitstream(region));
             assert_eq!(stamp(&partial), Stamp { region: region as u32, ..whole });
         }
         let cells = calls(&folder, "create_bd_cell");
         let count = |ip: &str| cells.iter().filter(|call| call[4].ends_with(ip)).count() as u32;
-        assert_eq!(["dfx_decoupler", "dfx_axi_shutdown_manager", "blk_mem_gen", "axi_gpio"].map(count), [regions; 4]);
+        assert_eq!(
+            ["dfx_decoupler", "dfx_axi_shutdown_manager", "blk_mem_gen", "axi_gpio"].map(count),
+            [regions; 4]
+        );
         assert_eq!(count("axi_intc"), 1);
 
         let corners = |call: &Vec<String>| -> Vec<u32> {

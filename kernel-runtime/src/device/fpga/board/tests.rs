@@ -52,7 +52,11 @@ fn the_kernel() -> &'static Kernel {
 }
 
 fn bit_file(shell: &Shell, routing: u32, region: u32, content: u32) -> Vec<u8> {
-    bitstream::assemble(shell.part(), Stamp { shell: Stamp::hash(shell), routing, region }, &[(0, vec![content])])
+    bitstream::assemble(
+        shell.part(),
+        Stamp { shell: Stamp::hash(shell), routing, region },
+        &[(0, vec![content])],
+    )
 }
 
 fn form(name: &str) -> String {
@@ -84,8 +88,12 @@ impl Fake {
         fake.put("dev/kernel-memory", [0; 4096]);
         let mut window = vec![0; 0x60_0000];
         for region in 0..2 {
-            window[(registers::region(region) + lines::BLOCK + lines::INPUTS) as usize] = lines::DRAINED as u8;
-            fake.put(&format!("{}/region_{region}.bit", form("cooperative")), bit_file(&shell, ROUTING, region as u32, 1));
+            window[(registers::region(region) + lines::BLOCK + lines::INPUTS) as usize] =
+                lines::DRAINED as u8;
+            fake.put(
+                &format!("{}/region_{region}.bit", form("cooperative")),
+                bit_file(&shell, ROUTING, region as u32, 1),
+            );
         }
         fake.put("dev/uio3", window);
         fake.put("fpga/shell/shell.bit", bit_file(&shell, ROUTING, Stamp::WHOLE, 0));
@@ -113,14 +121,18 @@ impl Fake {
 
     fn open(&self, reconfiguration: Reconfiguration) -> Result<Driver, String> {
         let folder = Some(self.path("fpga"));
-        let settings =
-            Settings { shell_folder: folder.clone(), moved_folder: folder, reconfiguration, ..Settings::new(Shell::default()) };
+        let settings = Settings {
+            shell_folder: folder.clone(),
+            moved_folder: folder,
+            reconfiguration,
+            ..Settings::new(Shell::default())
+        };
         let mut platform = open(self.0.path(), &settings)?;
         platform.hardware = Box::new(Silent(platform.hardware));
         Driver::new(platform, settings, 0, KIND.into())
     }
 
-    /// Loads the kernel into region 1, and gives the flags and image of the load, which must be the only one.
+    /// Loads the kernel into region 1, and gives the flags of the last load and the image of the first.
     fn load(&self, driver: &Driver) -> (String, Vec<u8>) {
         // The driver removes its file, but a second link keeps the bytes.
         let handed_over = self.path("lib/firmware").join(IMAGE_NAME);
@@ -136,10 +148,12 @@ fn image(region: u32, content: u32) -> Vec<u8> {
 }
 
 #[test]
-fn the_first_load_brings_the_shell_and_each_brings_its_region_up() {
+fn the_first_buffer_brings_the_shell_and_each_load_brings_its_region_up() {
     let fake = Fake::new();
     let driver = fake.open(Reconfiguration::Partial).unwrap();
-    assert_eq!(fake.load(&driver).1, image(Stamp::WHOLE, 0));
+    assert_eq!(fake.text(MANAGER, "firmware"), "");
+    drop(driver.allocate(1).unwrap());
+    assert_eq!(fake.text(MANAGER, "flags"), "0");
     assert_eq!(fake.load(&driver), ("1".into(), image(1, 1)));
     assert_eq!(fake.register(interrupts::MASTER), interrupts::MASTER_ON);
     let offsets = [lines::BLOCK + lines::OUTPUTS, core::GLOBAL_ENABLE, core::INTERRUPT_ENABLE];
@@ -165,7 +179,10 @@ fn a_full_load_uses_the_full_bitstream_if_it_was_built() {
 fn the_users_own_bitstream_stands_in() {
     let fake = Fake::new();
     for region in 0..2 {
-        fake.put(&format!("{}/region_{region}.bit", form("own")), bit_file(&Shell::default(), ROUTING, region, 9));
+        fake.put(
+            &format!("{}/region_{region}.bit", form("own")),
+            bit_file(&Shell::default(), ROUTING, region, 9),
+        );
     }
     let driver = fake.open(Reconfiguration::Partial).unwrap();
     fake.load(&driver);
@@ -187,9 +204,12 @@ fn a_wrong_bitstream_is_refused_before_any_register_is_touched() {
             let fake = Fake::new();
             fake.put(&format!("{}/region_1.bit", form("cooperative")), &file);
             let before = fs::read(fake.path("dev/uio3")).unwrap();
-            let error = fake.open(reconfiguration).unwrap().load(&[(1, the_kernel())]).unwrap_err().to_string();
+            let error =
+                fake.open(reconfiguration).unwrap().load(&[(1, the_kernel())]).unwrap_err().to_string();
             assert!(error.contains("region_1.bit is refused") && error.contains(reason), "{error}");
-            assert!(fs::read(fake.path("dev/uio3")).unwrap() == before && fake.text(MANAGER, "flags").is_empty());
+            assert!(
+                fs::read(fake.path("dev/uio3")).unwrap() == before && fake.text(MANAGER, "flags").is_empty()
+            );
         }
     }
 }

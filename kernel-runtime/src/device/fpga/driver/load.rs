@@ -6,7 +6,8 @@ use crate::device::fpga::bitstream::Bitstream;
 use crate::device::fpga::hardware::BitFile;
 use kernel_abi::fpga::registers::interrupts;
 use kernel_abi::fpga::{Shell, Stamp};
-use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, MutexGuard};
 
 /// The stamp and image of a file, if it is for this shell, region and routing.
 pub(super) fn checked(
@@ -41,13 +42,17 @@ impl Driver {
         Ok(plan.images[region].get_or_init(|| image))
     }
 
+    /// Loads the shell unless it is there.
+    pub(super) fn require_shell(&self, _port: &MutexGuard<'_, ()>) -> Result<(), Error> {
+        let configured = *self.fabric.configured.lock().unwrap();
+        if configured { Ok(()) } else { self.configure_fabric(&self.shell_image) }
+    }
+
     /// Loads one region while the others run.
     pub(super) fn load_partial(&self, region: usize, plan: &Plan) -> Result<(), Error> {
         let image = self.partial_image(plan, region)?;
-        let _port = self.port.lock().unwrap();
-        if !*self.fabric.configured.lock().unwrap() {
-            self.configure_fabric(&self.shell_image)?;
-        }
+        let port = self.port.lock().unwrap();
+        self.require_shell(&port)?;
         self.configure_region(region, image)?;
         self.bring_up(region, plan)
     }
@@ -79,6 +84,7 @@ impl Driver {
             .map_err(|error| self.failed(format!("a full load failed: {error}")))?;
         hardware.write(interrupts::MASTER, interrupts::MASTER_ON).map_err(|error| self.lost(error))?;
         *configured = true;
+        self.taken_over.store(true, Ordering::SeqCst);
         Ok(())
     }
 

@@ -18,6 +18,7 @@ use kernel_abi::fpga::StopMethod;
 use plan::Plan;
 use region::Region;
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
@@ -36,6 +37,8 @@ pub(super) struct Driver {
     plans: Mutex<HashMap<Digest, Arc<Plan>>>,
     /// Held for a whole load, as there is one configuration port.
     port: Mutex<()>,
+    /// Whether a full load has ever replaced what the fabric held before.
+    taken_over: AtomicBool,
     /// The fingerprint of the kernel in each region.
     loaded: Mutex<Vec<Option<Digest>>>,
     dispatcher: Option<JoinHandle<()>>,
@@ -101,6 +104,7 @@ impl Driver {
             shell_image,
             plans: Mutex::default(),
             port: Mutex::default(),
+            taken_over: AtomicBool::new(false),
             loaded: Mutex::new(vec![None; regions]),
             dispatcher: Some(dispatcher),
         })
@@ -136,6 +140,10 @@ impl Backend for Driver {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>, Error> {
+        // A program that was killed may have left a core running, which writes to this memory until it is replaced.
+        if !self.taken_over.load(Ordering::SeqCst) {
+            self.require_shell(&self.port.lock().unwrap())?;
+        }
         Ok(Box::new(self.memory.allocate(bytes, &self.name)?))
     }
 

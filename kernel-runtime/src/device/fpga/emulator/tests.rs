@@ -37,7 +37,8 @@ fn done_clears_on_read_and_the_interrupt_status_toggles() {
     let mut registers = running();
     assert!(!registers.interrupt());
     registers.finish(1, RETURN, 7 << 32 | 9);
-    let reads = [core::CONTROL, core::CONTROL, core::INTERRUPT_STATUS, core::INTERRUPT_STATUS, RETURN, RETURN + 4];
+    let reads =
+        [core::CONTROL, core::CONTROL, core::INTERRUPT_STATUS, core::INTERRUPT_STATUS, RETURN, RETURN + 4];
     assert_eq!(reads.map(|offset| registers.read(at(offset)).unwrap()), [6, 4, 1, 1, 9, 7]);
 
     // The controller latches a level again until the core's status is cleared, and clearing that twice sets it.
