@@ -20,5 +20,4 @@ pub trait Holds {}
 
 impl Holds for Unpadded<true> {}
 pub use crate::__register_artefacts as register_artefacts;
-pub use crate::artefacts::Artefacts;
-pub use inventory;
+pub use crate::artefacts::register_folder;

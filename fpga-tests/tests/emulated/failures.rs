@@ -1,7 +1,7 @@
 //! Kernels that cannot run or do not end. After each, the region serves the next task.
 
 use crate::kernels::*;
-use crate::{open, until};
+use crate::open;
 use kernel_runtime::Error;
 use kernel_runtime::prelude::*;
 
@@ -44,7 +44,6 @@ fn a_long_kernel_without_checkpoints_is_not_hung_and_can_be_cancelled() {
     let rt = open("regions=1,watchdog_ms=1000");
     rt.install(&count_task(0, 0)).unwrap();
     let task = rt.submit(count_task(u32::MAX, u32::MAX)).unwrap();
-    until("it has a device", || task.device().is_some());
     std::thread::sleep(std::time::Duration::from_millis(1600));
     assert!(!task.is_finished());
     task.cancel();

@@ -1,13 +1,12 @@
 //! Finding the folder that the build wrote, and the shell that it describes.
 
-use crate::artefacts::Artefacts;
+use crate::artefacts::FOLDERS;
 use kernel_abi::fpga::{Shell, files};
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// The folder whose shell the device has, and that shell. Where packages differ, the one with a `shell.toml` wins.
 pub(super) fn of_program() -> Result<Option<(PathBuf, Shell)>, String> {
-    let registered: BTreeSet<&str> = inventory::iter::<Artefacts>().filter_map(|entry| entry.0).collect();
+    let registered = FOLDERS.lock().unwrap().clone();
     let folders = registered.into_iter().map(|artefacts| Path::new(artefacts).join(files::FOLDER));
     let described = |folder: PathBuf| read_shell(&folder).map(|shell| (folder, shell));
     let all: Vec<_> = folders.filter(|folder| folder.is_dir()).map(described).collect::<Result<_, _>>()?;
