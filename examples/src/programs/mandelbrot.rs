@@ -14,8 +14,8 @@ pub fn mandelbrot(counts: &mut [u32], n: usize, limit: u32) {
         for col in 0..n {
             let (re, im) = (col as f32 * spacing - 2.0, row as f32 * spacing - 1.25);
             let (mut x, mut y, mut count) = (0.0f32, 0.0f32, 0);
-            while count < limit && x * x + y * y <= 4.0 {
-                (x, y) = (x * x - y * y + re, 2.0 * x * y + im);
+            while count < limit && x.mul_add(x, y * y) <= 4.0 {
+                (x, y) = (x.mul_add(x, (-y).mul_add(y, re)), (2.0 * x).mul_add(y, im));
                 count += 1;
             }
             counts[row * n + col] = count;

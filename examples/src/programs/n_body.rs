@@ -21,12 +21,12 @@ mod kernels {
     }
 
     impl Body {
-        fn pull_at(&self, point: [f32; 3]) -> [f32; 3] {
+        fn add_pull(&self, point: [f32; 3], total: [f32; 3]) -> [f32; 3] {
             let (x, y, z) =
                 (self.position[0] - point[0], self.position[1] - point[1], self.position[2] - point[2]);
-            let square = x * x + y * y + z * z + SOFTENING;
+            let square = x.mul_add(x, y.mul_add(y, z.mul_add(z, SOFTENING)));
             let scale = self.mass / (square * square.sqrt());
-            [x * scale, y * scale, z * scale]
+            [x.mul_add(scale, total[0]), y.mul_add(scale, total[1]), z.mul_add(scale, total[2])]
         }
     }
 
@@ -37,10 +37,7 @@ mod kernels {
         for (body, velocity) in bodies.iter().zip(velocities.iter_mut()) {
             let mut total = [0.0f32; 3];
             for other in bodies.iter() {
-                let pull = other.pull_at(body.position);
-                for axis in 0..3 {
-                    total[axis] += pull[axis];
-                }
+                total = other.add_pull(body.position, total);
             }
             for axis in 0..3 {
                 velocity[axis] += total[axis] * dt;

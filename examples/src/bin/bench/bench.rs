@@ -1,0 +1,179 @@
+//! What the rows share: timing a kernel, and comparing it with its plain function and its peers.
+
+use crate::line::Line;
+use crate::peer::{Peer, Peers};
+use anyhow::Result;
+use bytemuck::Pod;
+use kernel_runtime::{Buffer, Device, Element, Error, Runtime, Task};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub struct Bench {
+    pub rt: Runtime,
+    pub peers: Arc<Peers>,
+    is_small: bool,
+}
+
+/// The median times of a kernel, in microseconds.
+#[derive(Clone, Copy)]
+pub struct Times {
+    pub device: f64,
+    /// From `submit` to `wait` returning.
+    pub host: f64,
+}
+
+/// A kernel's arguments, as its peers take them.
+pub struct Work<'a, T> {
+    /// Its name in the peers.
+    pub kernel: &'a str,
+    pub inputs: &'a [&'a [u8]],
+    /// What the output holds beforehand.
+    pub initial: &'a [T],
+    pub numbers: &'a [usize],
+    /// How far outputs may differ, as a share of the largest.
+    pub tolerance: f64,
+}
+
+pub fn microseconds(time: Duration) -> f64 {
+    time.as_secs_f64() * 1e6
+}
+
+/// How long `work` takes by the host's clock, in microseconds.
+pub fn elapsed<R>(work: impl FnOnce() -> Result<R, Error>) -> Result<f64, Error> {
+    let started = Instant::now();
+    work()?;
+    Ok(microseconds(started.elapsed()))
+}
+
+/// By nearest rank.
+pub fn percentile(mut samples: Vec<f64>, percent: usize) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[(samples.len() * percent).div_ceil(100) - 1]
+}
+
+/// Seeded, so that every run has the same inputs.
+pub fn random<T>(count: usize, seed: u64, mut make: impl FnMut(&mut fastrand::Rng) -> T) -> Vec<T> {
+    let mut generator = fastrand::Rng::with_seed(seed);
+    (0..count).map(|_| make(&mut generator)).collect()
+}
+
+pub fn bytes<T: Pod>(elements: &[T]) -> &[u8] {
+    bytemuck::cast_slice(elements)
+}
+
+impl Bench {
+    pub fn new(peers: Arc<Peers>, is_small: bool) -> Result<Self> {
+        let best = Runtime::new()?.devices()[0].name().to_owned();
+        Ok(Self { rt: Runtime::builder().devices(&best).build()?, peers, is_small })
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.rt.devices()[0]
+    }
+
+    pub fn size(&self, full: usize, small: usize) -> usize {
+        if self.is_small { small } else { full }
+    }
+
+    pub fn repeats(&self) -> usize {
+        self.size(21, 3)
+    }
+
+    /// Submits a task again and again, after one run that compiles it and moves its buffers.
+    pub fn time<R>(&self, mut submit: impl FnMut() -> Result<Task<R>, Error>) -> Result<Times> {
+        submit()?.wait()?;
+        let (mut device, mut host) = (Vec::new(), Vec::new());
+        for _ in 0..self.repeats() {
+            let started = Instant::now();
+            let task = submit()?;
+            task.wait()?;
+            host.push(microseconds(started.elapsed()));
+            device.push(microseconds(task.stats().device_time));
+        }
+        Ok(Times { device: percentile(device, 50), host: percentile(host, 50) })
+    }
+
+    /// The output of a kernel's first run, and the times of later ones.
+    pub fn run<T: Element>(
+        &self,
+        initial: &[T],
+        mut submit: impl FnMut(&mut Buffer<T>) -> Result<Task<()>, Error>,
+    ) -> Result<(Vec<T>, Times)> {
+        let mut output = self.rt.buffer(initial)?;
+        submit(&mut output)?.wait()?;
+        Ok((output.to_vec()?, self.time(|| submit(&mut output))?))
+    }
+
+    /// The line of a kernel that gave `found` in `times`. With small inputs the reference is its `plain` function,
+    /// and otherwise plain CUDA.
+    pub fn compare<T: Pod + Into<f64>>(
+        &self,
+        name: &str,
+        work: Work<'_, T>,
+        (found, times): (Vec<T>, Times),
+        plain: impl FnOnce(&mut [T]),
+    ) -> Line {
+        let mut line = Line { is_throughput: true, ..Line::new(name, "us", times.device) };
+        let mut expected = work.initial.to_vec();
+        let mut is_checked = self.is_small;
+        if self.is_small {
+            plain(&mut expected);
+            if let Some(difference) = difference(&found, &expected, work.tolerance) {
+                line.is_wrong = true;
+                line.notes.push(format!("**differs from its plain function** {difference}"));
+            }
+        }
+        let buffers = [work.inputs, &[bytes(work.initial)]].concat();
+        let peers =
+            [("CUDA", &self.peers.cuda), ("tuned CUDA", &self.peers.tuned), ("CubeCL", &self.peers.cubecl)];
+        let times_of_peers = peers.map(|(peer_name, peer)| {
+            let output = Some(bytemuck::cast_slice_mut(&mut expected));
+            let samples = peer.as_ref()?.run(work.kernel, &buffers, work.numbers, output, self.repeats());
+            let samples = samples
+                .inspect_err(|error| line.notes.push(format!("{peer_name} failed: {error}")))
+                .ok()??;
+            let is_reference = !std::mem::replace(&mut is_checked, true);
+            if let Some(difference) = difference(&found, &expected, work.tolerance) {
+                line.is_wrong |= is_reference;
+                line.notes.push(format!("**differs from {peer_name}** {difference}"));
+                return None;
+            }
+            Some(percentile(samples, 50))
+        });
+        [line.cuda, line.tuned, line.cubecl] = times_of_peers;
+        if !is_checked {
+            line.notes.push("output not compared".to_owned());
+        }
+        line.note(format!("{:.0} us by the host's clock", times.host))
+    }
+
+    /// Adds the target of moving `moved` bytes at this share of the copy bandwidth.
+    pub fn at_bandwidth(&self, line: Line, moved: usize, percent: f64) -> Line {
+        let share = self.peers.copy_bandwidth().map(|bandwidth| 100.0 * moved as f64 / line.ours / bandwidth);
+        line.at_least(share, "% of copy", percent)
+    }
+
+    /// Measurements from plain CUDA that have no output to compare.
+    pub fn cuda_samples(
+        &self,
+        name: &str,
+        buffers: &[&[u8]],
+        numbers: &[usize],
+        count: usize,
+    ) -> Result<Option<Vec<f64>>> {
+        self.peers.cuda.as_ref().map_or(Ok(None), |cuda: &Peer| cuda.run(name, buffers, numbers, None, count))
+    }
+}
+
+/// Where two outputs first differ by more than `tolerance` of the largest value.
+fn difference<T: Pod + Into<f64>>(found: &[T], expected: &[T], tolerance: f64) -> Option<String> {
+    if bytes(found) == bytes(expected) {
+        return None;
+    }
+    let sizes = expected.iter().map(|&value| value.into().abs()).filter(|size| size.is_finite());
+    let allowed = tolerance * sizes.fold(0.0, f64::max);
+    let pairs = || found.iter().zip(expected).map(|(&found, &expected)| (found.into(), expected.into()));
+    let index = pairs()
+        .position(|(found, expected)| (found - expected).is_nan() || (found - expected).abs() > allowed)?;
+    Some(format!("at {index}: {} against {}", found[index].into(), expected[index].into()))
+}

@@ -1,0 +1,84 @@
+//! What a task costs apart from its work.
+
+use crate::bench::{Bench, bytes, elapsed, percentile};
+use crate::line::Line;
+use anyhow::{Result, ensure};
+use kernel_runtime::prelude::*;
+
+/// On one element, the least work that still has to run on the device.
+#[kernel]
+pub fn increment(counts: &mut [u32]) {
+    #[parallel]
+    for i in 0..counts.len() {
+        counts[i] += 1;
+    }
+}
+
+#[kernel]
+fn nothing() {}
+
+pub fn empty_task_row(bench: &Bench) -> Result<Vec<Line>> {
+    let (rt, trials) = (&bench.rt, bench.size(2000, 50));
+    let mut count = rt.zeros::<u32>(1)?;
+    let mut once = || elapsed(|| rt.submit(increment_task(&mut count))?.wait());
+    let samples = (0..trials).map(|_| once()).collect::<Result<Vec<_>, _>>()?;
+    ensure!(count.to_vec()? == [trials as u32], "a task was lost or repeated");
+    let cuda = bench.cuda_samples("launches", &[bytes(&[0u32])], &[1], trials)?;
+    let line = Line::new("empty task, submit to wait, p50", "us", percentile(samples.clone(), 50));
+    let line = Line { cuda: cuda.map(|cuda| percentile(cuda, 50)), ..line };
+    Ok(vec![line.below(25.0).note(format!("p99 {:.0} us", percentile(samples, 99)))])
+}
+
+pub fn graph_row(bench: &Bench) -> Result<Vec<Line>> {
+    const KERNELS: usize = 100;
+    let initial = [0u32; 4096];
+    let mut counts = bench.rt.buffer(&initial)?;
+    let mut graph = Graph::new();
+    for _ in 0..KERNELS {
+        graph.add(increment_task(&mut counts))?;
+    }
+    let times = bench.time(|| bench.rt.submit(graph.launch()))?;
+    let expected = (KERNELS * (bench.repeats() + 1)) as u32;
+    ensure!(counts.to_vec()?.iter().all(|&count| count == expected), "a launch was lost or repeated");
+    let each = |name| -> Result<_> {
+        let samples = bench.cuda_samples(name, &[bytes(&initial)], &[KERNELS], bench.repeats())?;
+        Ok(samples.map(|samples| percentile(samples, 50) / KERNELS as f64))
+    };
+    let line = Line::new("graph of 100 kernels, each", "us", times.host / KERNELS as f64);
+    Ok(vec![Line { cuda: each("launches")?, tuned: each("graph")?, ..line }.below(5.0)])
+}
+
+/// Tasks are held in the queue behind an urgent one that never ends, which is then cancelled.
+pub fn scheduler_row(bench: &Bench) -> Result<Vec<Line>> {
+    let rt = Runtime::builder().devices("cpu").build()?;
+    let cost = |queued: usize| -> Result<f64> {
+        let blocker = rt.submit(spin_task(u64::MAX).priority(0))?;
+        let total = elapsed(|| {
+            let tasks = (0..queued).map(|_| rt.submit(nothing_task())).collect::<Result<Vec<_>, _>>()?;
+            blocker.cancel();
+            // The last to run comes first, so that this thread sleeps only once.
+            tasks.iter().rev().try_for_each(Task::wait)
+        })?;
+        Ok(total / queued as f64)
+    };
+    let median = |queued, runs| {
+        (0..runs).map(|_| cost(queued)).collect::<Result<_>>().map(|costs| percentile(costs, 50))
+    };
+    let (few, many) = (bench.size(1000, 100), bench.size(100_000, 2000));
+    let (shallow, deep) = (median(few, 11)?, median(many, 3)?);
+    let line = Line::new("empty CPU task, deep queue", "us", deep).at_least(
+        Some(1e6 / deep),
+        " a second",
+        200_000.0,
+    );
+    Ok(vec![line.at_most(Some(deep / shallow), &format!("x the cost from {few} to {many} queued"), 2.0)])
+}
+
+#[kernel]
+fn spin(rounds: u64) -> u64 {
+    let mut state = 1u64;
+    for_save!(round, 0..rounds, {
+        state = state.wrapping_mul(state) ^ round;
+    });
+    state
+}

@@ -1,0 +1,156 @@
+//! Urgent kernels beside a long median filter.
+
+use super::filters::{with_polls, without_polls};
+use super::overheads::increment_task;
+use super::stencils::image;
+use crate::bench::{Bench, bytes, elapsed, microseconds, percentile};
+use crate::line::Line;
+use anyhow::{Context, Result, ensure};
+use kernel_runtime::Error;
+use kernel_runtime::prelude::*;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+/// The background job's buffers, and the urgent kernel's.
+struct Jobs<'a> {
+    rt: &'a Runtime,
+    image: Buffer<i32>,
+    scratch: Buffer<i32>,
+    side: usize,
+    count: Buffer<u32>,
+}
+
+impl<'a> Jobs<'a> {
+    /// Both kernels have run once, so that nothing is compiled or moved later.
+    fn new(rt: &'a Runtime, (pixels, side): &(Vec<i32>, usize)) -> Result<Self> {
+        let (image, scratch, count) = (rt.buffer(pixels)?, rt.zeros(pixels.len())?, rt.zeros(1)?);
+        let mut jobs = Self { rt, image, scratch, side: *side, count };
+        jobs.background(1)?.wait()?;
+        jobs.urgent()?;
+        Ok(jobs)
+    }
+
+    fn background(&mut self, rounds: u32) -> Result<Task<()>, Error> {
+        self.rt.submit(with_polls::median_rounds_task(
+            &mut self.image,
+            &mut self.scratch,
+            self.side,
+            self.side,
+            rounds,
+        ))
+    }
+
+    fn urgent(&mut self) -> Result<Task<()>, Error> {
+        let task = self.rt.submit(increment_task(&mut self.count).priority(0))?;
+        task.wait()?;
+        Ok(task)
+    }
+
+    /// The number of rounds that take about this long.
+    fn rounds_lasting(&mut self, time: Duration) -> Result<u32> {
+        let four = elapsed(|| self.background(4)?.wait())?;
+        Ok((4.0 * microseconds(time) / four).ceil() as u32)
+    }
+
+    /// For urgent kernels at random moments: how long the background took to stop, and they to finish.
+    fn latencies(&mut self, trials: usize) -> Result<(Vec<f64>, Vec<f64>)> {
+        let background = self.background(u32::MAX)?;
+        let mut generator = fastrand::Rng::with_seed(1);
+        let (mut stops, mut finishes) = (Vec::new(), Vec::new());
+        for _ in 0..trials {
+            sleep(Duration::from_micros(generator.u64(1000..2000)));
+            let earlier = background.stats().preemptions;
+            finishes.push(elapsed(|| self.urgent())?);
+            let stats = background.stats();
+            stops.extend(stats.last_stop_latency.filter(|_| stats.preemptions > earlier).map(microseconds));
+        }
+        ensure!(!background.is_finished(), "the background job ended: {:?}", background.wait());
+        background.cancel();
+        ensure!(
+            2 * stops.len() > trials,
+            "only {} of {trials} urgent kernels stopped the background job",
+            stops.len()
+        );
+        Ok((stops, finishes))
+    }
+}
+
+fn tail_line(name: &str, samples: Vec<f64>) -> Line {
+    let note = format!("p50 {:.0} us, {} trials", percentile(samples.clone(), 50), samples.len());
+    Line::new(name, "us", percentile(samples, 99)).note(note)
+}
+
+pub fn cost_row(bench: &Bench) -> Result<Vec<Line>> {
+    let mut jobs = Jobs::new(&bench.rt, &image(bench))?;
+    let (rounds, n) = (jobs.rounds_lasting(Duration::from_millis(15))?, jobs.side);
+    let with = bench.time(|| jobs.background(rounds))?.device;
+    let mut bare = || {
+        bench.rt.submit(without_polls::median_rounds_task(&mut jobs.image, &mut jobs.scratch, n, n, rounds))
+    };
+    let without = bench.time(&mut bare)?.device;
+    let line = Line::new("cost of polls, never preempted", "%", 100.0 * (with / without - 1.0));
+    Ok(vec![line.below(3.0).note(format!("{with:.0} us against {without:.0}"))])
+}
+
+pub fn latency_row(bench: &Bench) -> Result<Vec<Line>> {
+    let (input, trials) = (image(bench), bench.size(500, 20));
+    let (stops, finishes) = Jobs::new(&bench.rt, &input)?.latencies(trials)?;
+    let buffers = [bytes(&input.0), bytes(&input.0), bytes(&[0u32])];
+    let cuda = bench.cuda_samples("priority_stream", &buffers, &[input.1], trials)?;
+    let urgent = tail_line("urgent submit to wait, p99", finishes).below(100.0);
+    let urgent = match cuda {
+        Some(cuda) => Line { cuda: Some(percentile(cuda.clone(), 99)), ..urgent }
+            .note(format!("CUDA's high-priority stream has p50 {:.0} us", percentile(cuda, 50))),
+        None => urgent,
+    };
+
+    let rt = Runtime::builder().devices(bench.device().name()).preemption(false).build()?;
+    let mut jobs = Jobs::new(&rt, &input)?;
+    let rounds = jobs.rounds_lasting(Duration::from_millis(10))?;
+    let mut behind = || {
+        jobs.background(rounds)?;
+        sleep(Duration::from_millis(1));
+        elapsed(|| jobs.urgent())
+    };
+    let waits = (0..bench.repeats()).map(|_| behind()).collect::<Result<_, _>>()?;
+    let waiting = tail_line("the same without preemption", waits).note("behind a job of 10 ms".to_owned());
+    Ok(vec![tail_line("stop request to stopped, p99", stops).below(50.0), urgent, waiting])
+}
+
+pub fn throughput_row(bench: &Bench) -> Result<Vec<Line>> {
+    let input = image(bench);
+    let mut jobs = Jobs::new(&bench.rt, &input)?;
+    let rounds = jobs.rounds_lasting(Duration::from_millis(bench.size(1000, 200) as u64))?;
+    // The job's time less that of the urgent kernels, how often it was stopped, and its output.
+    let mut run = |is_interrupted: bool| -> Result<_> {
+        jobs.image.write(&input.0)?;
+        jobs.background(1)?.wait()?;
+        let started = Instant::now();
+        let background = jobs.background(rounds)?;
+        let (ended, urgent_time) = std::thread::scope(|scope| -> Result<_> {
+            let waiter = scope.spawn(|| background.wait().map(|()| Instant::now()));
+            let (mut urgent_time, mut due) = (Duration::ZERO, started);
+            while is_interrupted && !background.is_finished() {
+                urgent_time += jobs.urgent()?.stats().device_time;
+                due += Duration::from_millis(10);
+                sleep(due.saturating_duration_since(Instant::now()));
+            }
+            Ok((waiter.join().ok().context("the waiting thread panicked")??, urgent_time))
+        })?;
+        Ok((
+            microseconds(ended - started) - microseconds(urgent_time),
+            background.stats().preemptions,
+            jobs.image.to_vec()?,
+        ))
+    };
+    let ((alone, _, expected), (shared, preemptions, found)) = (run(false)?, run(true)?);
+    ensure!(found == expected, "the preempted job gave another image");
+    let line = Line::new("lost to 100 preemptions a second", "%", 100.0 * (1.0 - alone / shared));
+    Ok(vec![line.below(2.0).note(format!("{preemptions} preemptions in {:.2} s", shared / 1e6))])
+}
+
+pub fn cpu_stop_row(bench: &Bench) -> Result<Vec<Line>> {
+    let rt = Runtime::builder().devices("cpu").build()?;
+    let (stops, _) = Jobs::new(&rt, &image(bench))?.latencies(bench.size(300, 20))?;
+    Ok(vec![tail_line("stop on the CPU, p99", stops).below(1000.0)])
+}
