@@ -125,7 +125,7 @@ impl Writer<'_> {
 }
 
 /// The bound on a constant term that is worth folding into an address.
-const MOST_OFFSET: i64 = 1 << 20;
+const MOST_OFFSET: i64 = kernel_compiler::ir::Place::MOST_OFFSET as i64;
 
 /// A small constant of 32 or 64 bits, read as signed.
 fn small_constant(expr: &Expr) -> Option<i64> {

@@ -184,7 +184,6 @@ impl Writer<'_> {
         let sharing = match area {
             _ if is_volatile => Sharing::Volatile,
             _ if self.is_read_only(area) => Sharing::ReadOnly,
-            Area::Control => Sharing::Coherent,
             _ if self.body.shares_buffers => Sharing::Coherent,
             _ => Sharing::Private,
         };
@@ -205,9 +204,8 @@ impl Writer<'_> {
         let whole = self.expression(index);
         let (mut index, offset) = self.body.sums.get(&whole.id).copied().unwrap_or((whole, 0));
         if index.ty.bits() == 32 {
-            // A 32-bit index is below 2^31. Less a positive offset it may be negative, and less a negative
-            // one it may be above that, but neither wraps.
-            index = self.bitcast(index, ScalarType::integer(32, offset > 0));
+            // Less its offset it may be negative, but `Place::MOST_NARROW_INDEX` keeps it from wrapping.
+            index = self.bitcast(index, ScalarType::I32);
         }
         let index = self.cast(index, ScalarType::U64);
         let distance = self.with_constant(BinaryOp::Multiply, index, bytes.into());

@@ -189,26 +189,21 @@ impl Lowering<'_> {
         }
     }
 
-    /// The greatest index at which `area` holds a value of type `ty`.
+    /// The greatest index at which `area` holds a value of type `ty`. An index is only narrow where this fits it.
     fn last_index(&self, area: Area, ty: ScalarType, index_type: ScalarType) -> Expr {
-        let wide = |value: u32| Expr::constant(ScalarType::U64, value.into());
-        let length = match area {
-            Area::Buffer(parameter) => {
-                let ParameterKind::Buffer { element_bytes, .. } =
-                    self.program.info.parameters[parameter as usize].kind
-                else {
-                    unreachable!("only a buffer is loaded from")
-                };
-                let elements =
-                    Expr { ty: ScalarType::Usize(self.program.width), kind: ExprKind::Argument(parameter) };
-                elements.cast(ScalarType::U64).binary(BinaryOp::Max, wide(1))
-                    * wide(element_bytes / ty.bytes())
-            }
-            _ => wide(self.program.info.context.bytes / ty.bytes()),
+        let number = |value: u32| Expr::constant(index_type, value.into());
+        let Area::Buffer(parameter) = area else {
+            return number(self.program.info.context.bytes / ty.bytes() - 1);
         };
-        let last = length - wide(1);
-        if index_type.bits() == 64 { last } else { minimum(last, wide(index_type.mask() as u32)) }
-            .cast(index_type)
+        let ParameterKind::Buffer { element_bytes, .. } =
+            self.program.info.parameters[parameter as usize].kind
+        else {
+            unreachable!("only a buffer is loaded from")
+        };
+        let elements =
+            Expr { ty: ScalarType::Usize(self.program.width), kind: ExprKind::Argument(parameter) };
+        elements.cast(index_type).binary(BinaryOp::Max, number(1)) * number(element_bytes / ty.bytes())
+            - number(1)
     }
 }
 

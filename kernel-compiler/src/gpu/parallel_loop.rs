@@ -5,7 +5,9 @@ use super::faults::{Checks, lower_checks};
 use super::shape::{Shape, Spread};
 use super::{atomics, claims, histograms, iterations, lanes};
 use crate::ir::{Area, Function, Memory, ParallelLoop, Program, Statement, for_each_statement_mut};
-use crate::optimize::{Assumptions, expand_update, narrow, remove_settled_checks, shared_areas, simplify};
+use crate::optimize::{
+    Assumptions, expand_update, narrow, remove_settled_checks, shared_areas, simplify, unroll_inner_loops,
+};
 use std::collections::BTreeSet;
 
 /// Which of a loop's entry points is being made.
@@ -40,6 +42,9 @@ pub(super) fn lower(
     let shape = Shape::choose(&body, form);
     if form == Form::Fast {
         shape.require(&body, assumptions);
+        if unroll_inner_loops(&mut body.function) {
+            simplify(&mut body.function);
+        }
     }
     let claim = body.function.add_variable("claim", WORD);
     let claim_value = body.function.read(claim);

@@ -86,13 +86,13 @@ impl Shape {
         let operations = cost.operations.max(1) * tiled.map_or(1, |(_, channels)| channels);
         let woven = match operations {
             _ if form == Form::General || cost.loops || cost.arrays => 1,
-            ..=64 => 8,
-            65..=256 => 4,
-            257..=512 => 2,
+            ..=128 => 8,
+            129..=384 => 4,
+            385..=768 => 2,
             _ => 1,
         };
         let spread = match tiled {
-            Some((row_axis, _)) => Spread::Tiles { row_axis, columns: if woven == 1 { 32 } else { 64 } },
+            Some((row_axis, _)) => Spread::Tiles { row_axis, columns: if woven == 1 { 32 } else { 128 } },
             None if cost.loops => Spread::Linear { each: 1 },
             None => {
                 // A reduction ends each claim with a fold across the workgroup, so its claims are larger.

@@ -50,8 +50,15 @@ pub struct Place {
     pub memory: Memory,
     /// Unsigned integers of 32 or 64 bits. An array has one for each dimension. An area has one, which counts in
     /// units of the accessed type: field `y` of `[Point { x: f32, y: f32 }]` is at `2 * i + 1`. On a GPU an
-    /// area's `u32` index is below 2^31.
+    /// area's `u32` index is at most [`Self::MOST_NARROW_INDEX`].
     pub indices: Vec<Expr>,
+}
+
+impl Place {
+    /// The most by which an emitter may take a constant offset out of an index.
+    pub const MOST_OFFSET: u32 = 1 << 20;
+    /// An index up to this still fits an `i32` with such an offset taken out.
+    pub const MOST_NARROW_INDEX: u32 = i32::MAX as u32 - Self::MOST_OFFSET;
 }
 
 /// A block of memory. No two overlap where either is written.

@@ -16,6 +16,9 @@ mod scalarize;
 mod scoping;
 mod sharing;
 mod simplify;
+#[cfg(test)]
+mod tests;
+mod unroll;
 
 pub use interior::{Interior, interior};
 
@@ -24,6 +27,7 @@ pub(crate) use jam::jam;
 pub(crate) use narrow::narrow;
 pub(crate) use ranges::{Assumptions, Ranges};
 pub(crate) use sharing::{expand_update, shared_areas};
+pub(crate) use unroll::unroll_inner_loops;
 
 use crate::ir::{Function, ParallelLoop, Program};
 use kernel_abi::Guard;

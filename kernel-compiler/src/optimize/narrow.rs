@@ -6,7 +6,8 @@
 use super::ranges::Needs;
 use super::{Assumptions, Ranges};
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, Function, ParallelLoop, Place, ScalarType, Statement, VariableId,
+    Area, BinaryOp, Block, Expr, ExprKind, Function, Memory, ParallelLoop, Place, ScalarType, Statement,
+    VariableId,
 };
 use rustc_hash::FxHashMap;
 
@@ -15,8 +16,8 @@ pub(crate) fn narrow(body: &mut ParallelLoop, assumptions: &mut Assumptions) {
     let mut counters = FxHashMap::default();
     Ranges::walk(body, assumptions, |ranges, statement| match statement {
         Statement::Assign(_, operation) => narrow_operation(ranges, operation),
-        Statement::Store(place, _) | Statement::Update(place, ..) | Statement::Atomic { place, .. } => {
-            narrow_place(ranges, place);
+        Statement::Store(place, value) | Statement::Update(place, _, value) => {
+            narrow_place(ranges, place, value.ty)
         }
         Statement::For { counter, start, end, .. } => {
             counters.extend(narrow_type(ranges, &[start, end]).map(|ty| (*counter, ty)));
@@ -44,22 +45,22 @@ fn narrow_type(ranges: &mut Ranges<'_>, atoms: &[&Expr]) -> Option<ScalarType> {
     Some(narrow)
 }
 
-fn narrow_place(ranges: &mut Ranges<'_>, place: &mut Place) {
-    for index in &mut place.indices {
-        if index.ty.bits() == 64
-            && let Some(needs) = ranges.lies_in(index, (0, i32::MAX.into()))
-        {
-            ranges.terms.adopt(needs);
-            *index = index.clone().cast(ScalarType::U32);
+/// An index that passed its check is below its memory's length, so it fits wherever that does.
+fn narrow_place(ranges: &mut Ranges<'_>, place: &mut Place, ty: ScalarType) {
+    if let Memory::Area(Area::Buffer(parameter)) = place.memory {
+        match ranges.terms.holds_at_most(parameter, ty, Place::MOST_NARROW_INDEX) {
+            Some(needs) => ranges.terms.adopt(needs),
+            None => return,
         }
     }
+    place.indices.iter_mut().for_each(|index| *index = index.clone().cast(ScalarType::U32));
 }
 
 fn narrow_operation(ranges: &mut Ranges<'_>, operation: &mut Expr) {
     use BinaryOp::{Divide, Equal, Less, LessEqual, Max, Min, NotEqual, Remainder, ShiftRight};
     let wide = operation.ty;
     let narrowed = match &mut operation.kind {
-        ExprKind::Load(place) => return narrow_place(ranges, place),
+        ExprKind::Load(place) => return narrow_place(ranges, place, wide),
         ExprKind::Binary(
             op @ (Divide | Remainder | Min | Max | Equal | NotEqual | Less | LessEqual),
             left,

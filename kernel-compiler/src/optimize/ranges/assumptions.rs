@@ -1,6 +1,6 @@
 //! Exact integers that are fixed for a whole loop, and the inequalities between them that a guard will check.
 
-use crate::ir::{Expr, ExprKind, ParallelLoop};
+use crate::ir::{Expr, ExprKind, ParallelLoop, ScalarType};
 use kernel_abi::guard::Term;
 use kernel_abi::{Guard, Parameter, ParameterKind, Source};
 use rustc_hash::FxHashMap;
@@ -29,7 +29,8 @@ struct Known {
 /// What one form of a loop takes for granted.
 pub(crate) struct Assumptions {
     allowed: bool,
-    lengths: Vec<Source>,
+    parameters: Vec<ParameterKind>,
+    size_type: ScalarType,
     counts: Vec<Source>,
     known: Vec<Known>,
     numbers: FxHashMap<Term, TermId>,
@@ -39,12 +40,10 @@ pub(crate) struct Assumptions {
 impl Assumptions {
     /// For a form that a guard protects.
     pub fn guarded(parameters: &[Parameter], body: &ParallelLoop) -> Self {
-        let buffers = (0..)
-            .zip(parameters)
-            .filter(|(_, parameter)| matches!(parameter.kind, ParameterKind::Buffer { .. }));
         Self {
             allowed: true,
-            lengths: buffers.map(|(index, _)| Source::Argument(index)).collect(),
+            parameters: parameters.iter().map(|parameter| parameter.kind).collect(),
+            size_type: body.axes[0].count.ty,
             counts: body.axes.iter().filter_map(|axis| axis.count.as_source()).collect(),
             known: Vec::new(),
             numbers: FxHashMap::default(),
@@ -71,7 +70,7 @@ impl Assumptions {
         // A loop with no iterations is never run.
         let (least, sample) = match source {
             _ if self.counts.contains(&source) => (1, SAMPLE_COUNT),
-            _ if self.lengths.contains(&source) => (0, SAMPLE_LENGTH),
+            Source::Argument(index) if self.element_bytes(index).is_some() => (0, SAMPLE_LENGTH),
             _ => (least, SAMPLE_SCALAR.min(greatest)),
         };
         Some(self.intern(Term::Value(source, atom.ty), Some((least, greatest)), Some(sample)))
@@ -154,6 +153,20 @@ impl Assumptions {
     pub fn within(&self, index: TermId, bound: TermId) -> Option<Needs> {
         let sample = self.sample(bound).map(|sample| sample.max(SAMPLE_LENGTH));
         self.assume(index, bound, self.as_constant(bound).or(sample))
+    }
+
+    /// What it takes for a buffer to hold at most this many values of type `ty`.
+    pub fn holds_at_most(&mut self, parameter: u32, ty: ScalarType, values: u32) -> Option<Needs> {
+        let length = self.invariant(&Expr { ty: self.size_type, kind: ExprKind::Argument(parameter) })?;
+        let most = self.constant((values / (self.element_bytes(parameter)? / ty.bytes())).into());
+        self.at_most(length, most)
+    }
+
+    fn element_bytes(&self, parameter: u32) -> Option<u32> {
+        match self.parameters[parameter as usize] {
+            ParameterKind::Buffer { element_bytes, .. } => Some(element_bytes),
+            ParameterKind::Scalar { .. } => None,
+        }
     }
 
     /// Makes the guard check `needs`.

@@ -77,6 +77,9 @@ impl Values<'_> {
         {
             std::mem::swap(&mut left, &mut right);
         }
+        if let Some(sum) = self.with_constant_outermost(op, &left, &right) {
+            return sum;
+        }
         if let Some(polynomial) = self.ring_operation(op, &left, &right) {
             return self.polynomial_value(polynomial, left.binary(op, right));
         }
@@ -95,6 +98,29 @@ impl Values<'_> {
             (LessEqual, _) if left.as_constant() == Some(least) => Expr::boolean(true),
             _ => self.compute(left.binary(op, right)),
         }
+    }
+
+    /// Turns `(col + 1) + start` into `(col + start) + 1`, and the like for a constant factor. Neighbouring
+    /// elements then share one address, and differ in an offset that costs nothing.
+    fn with_constant_outermost(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Option<Expr> {
+        let ty = left.ty;
+        let split = |atom: &Expr| match self.definition(atom) {
+            Some(ExprKind::Binary(BinaryOp::Add, base, offset)) => Some((*base, offset.as_constant()?)),
+            _ => None,
+        };
+        let (base, offset) = match (op, right.as_constant()) {
+            _ if ty != ScalarType::U32 => return None,
+            (BinaryOp::Multiply, Some(factor)) => {
+                split(left).map(|(base, offset)| (base * right.clone(), offset * factor))?
+            }
+            (BinaryOp::Add, None) => match split(left) {
+                Some((base, offset)) => (base + right.clone(), offset),
+                None => split(right).map(|(base, offset)| (left.clone() + base, offset))?,
+            },
+            _ => return None,
+        };
+        let base = self.operate(base);
+        Some(self.operate(base + Expr::constant(ty, offset)))
     }
 
     fn polynomial(&mut self, atom: &Expr) -> Polynomial {
@@ -138,11 +164,30 @@ impl Values<'_> {
             Some((Some(atom), offset)) if atom.ty == ty => {
                 self.compute(atom.clone() + Expr::constant(ty, offset))
             }
-            _ => self.compute(operation),
+            _ => self.compute(self.with_offsets_merged(operation)),
         };
         self.polynomials.insert(atom.clone(), polynomial);
         self.remember(key, atom.clone());
         atom
+    }
+
+    /// Turns `x - 1` into `x + -1`, and `(x + 1) + 2` into `x + 3`.
+    fn with_offsets_merged(&self, operation: Expr) -> Expr {
+        let (mut base, mut offset) = match &operation.kind {
+            ExprKind::Binary(BinaryOp::Add, base, term) if let Some(term) = term.as_constant() => {
+                ((**base).clone(), term)
+            }
+            ExprKind::Binary(BinaryOp::Subtract, base, term) if let Some(term) = term.as_constant() => {
+                ((**base).clone(), term.wrapping_neg())
+            }
+            _ => return operation,
+        };
+        if let Some(ExprKind::Binary(BinaryOp::Add, inner, earlier)) = self.definition(&base)
+            && let Some(earlier) = earlier.as_constant()
+        {
+            (base, offset) = (*inner, offset.wrapping_add(earlier));
+        }
+        base + Expr::constant(operation.ty, offset)
     }
 
     fn select(&mut self, [condition, then, otherwise]: [Expr; 3]) -> Expr {
