@@ -107,7 +107,9 @@ impl Ranges<'_> {
             BinaryOp::RotateLeft => return None,
             _ => (op, self.range(right)),
         };
-        let a = self.range(left);
+        // What is masked or reduced is often a long chain of hashing, and says little.
+        let is_cut = op == BinaryOp::And || op == BinaryOp::Remainder && !left.ty.is_signed();
+        let a = if is_cut { self.whole(left.ty) } else { self.range(left) };
         let zero = self.terms.constant(0);
         let mut needs = &a.needs | &b.needs;
         let mut not_negative =

@@ -15,8 +15,8 @@ use crate::ir::{Block, Expr, ParallelLoop, Statement, VariableId};
 use rustc_hash::FxHashMap;
 
 /// How deep one question may look, and at how many values.
-const MOST_DEPTH: u32 = 48;
-const MOST_STEPS: u32 = 600;
+const MOST_DEPTH: u32 = 24;
+const MOST_STEPS: u32 = 160;
 
 /// Where a value lies, provided that `needs` hold.
 #[derive(Clone, Debug)]
