@@ -22,7 +22,6 @@ pub(super) enum Role {
 pub(super) struct Printer<'a> {
     pub text: &'a mut String,
     pub function: &'a Function,
-    pub usage: &'a Usage,
 }
 
 pub(super) fn print(text: &mut String, name: &str, function: &Function, info: &KernelInfo, role: Role) {
@@ -67,9 +66,8 @@ pub(super) fn print(text: &mut String, name: &str, function: &Function, info: &K
     if role == Role::Loop {
         text.push_str("let Iterations { start, end, shared, .. } = *iterations;\n");
     }
-    let mut printer = Printer { text, function, usage: &usage };
-    printer.declare_scalars();
-    printer.declare_arrays();
+    let mut printer = Printer { text, function };
+    printer.declare(&usage);
     printer.block(&function.body);
     text.push_str("Ok(())\n} }\n");
 }
@@ -107,48 +105,62 @@ fn from_bits(bits: &str, ty: ScalarType) -> String {
 }
 
 impl Printer<'_> {
-    fn declare_scalars(&mut self) {
-        for &(index, ty) in &self.usage.arguments {
+    /// One `let` for all names. Each `let` nests a scope, and LLVM's debug information recurses on those, so a few
+    /// thousand would overflow rustc's stack.
+    fn declare(&mut self, usage: &Usage) {
+        let start = self.text.len();
+        let mut names = String::new();
+        self.set_up_scalars(usage, &mut names);
+        self.set_up_arrays(usage, &mut names);
+        self.text.insert_str(start, &format!("let ({names});\n"));
+    }
+
+    fn set_up_scalars(&mut self, usage: &Usage, names: &mut String) {
+        for &(index, ty) in &usage.arguments {
             let value = from_bits(&format!("argument(frame, {index})"), ty);
-            emit!(self.text, "let p{index}{} = {value};\n", ty.name());
+            emit!(names, "p{index}{},", ty.name());
+            emit!(self.text, "p{index}{} = {value};\n", ty.name());
         }
-        for &(offset, ty) in &self.usage.captured {
+        for &(offset, ty) in &usage.captured {
             let bytes = stored_scalar(ty).bytes();
             let value = from_bits(&format!("get::<u{}>(frame.context, {})", 8 * bytes, offset / bytes), ty);
-            emit!(self.text, "let c{offset}{} = {value};\n", ty.name());
+            emit!(names, "c{offset}{},", ty.name());
+            emit!(self.text, "c{offset}{} = {value};\n", ty.name());
         }
-        for (index, (variable, usage)) in
-            self.function.variables.iter().zip(&self.usage.variables).enumerate()
-        {
-            if usage.is_mutable() {
-                emit!(self.text, "let mut v{index} = ");
-                self.constant(variable.ty, 0);
+        for (index, used) in usage.variables.iter().enumerate().filter(|(_, used)| used.is_mentioned) {
+            emit!(names, "mut v{index},");
+            if !used.is_set_before_every_read() {
+                emit!(self.text, "v{index} = ");
+                self.constant(self.function.variables[index].ty, 0);
                 self.text.push_str(";\n");
             }
         }
     }
 
-    fn declare_arrays(&mut self) {
+    fn set_up_arrays(&mut self, usage: &Usage, names: &mut String) {
         let mut stack_left = STACK_BYTES;
-        for &id in &self.usage.arrays {
+        for &id in &usage.arrays {
             let (array, index) = (&self.function[id], id.0);
             let (element, length) = (array.element.name(), array.length());
             let bytes = u64::from(length) * u64::from(array.element.bytes());
+            emit!(names, "a{index},");
             if let Storage::Constant(table) = &array.storage {
                 emit!(self.text, "static T{index}: [{element}; {length}] = [");
                 for &bits in table {
                     self.constant(array.element, bits);
                     self.text.push(',');
                 }
-                emit!(self.text, "];\nlet a{index} = &raw const T{index} as *mut u8;\n");
-            } else if let Some(rest) = stack_left.checked_sub(bytes) {
+                emit!(self.text, "];\na{index} = &raw const T{index} as *mut u8;\n");
+                continue;
+            }
+            emit!(names, "mut s{index},");
+            if let Some(rest) = stack_left.checked_sub(bytes) {
                 stack_left = rest;
-                emit!(self.text, "let mut s{index} = [");
+                emit!(self.text, "s{index} = [");
                 self.constant(array.element, 0);
-                emit!(self.text, "; {length}];\nlet a{index} = &raw mut s{index} as *mut u8;\n");
+                emit!(self.text, "; {length}];\na{index} = &raw mut s{index} as *mut u8;\n");
             } else {
-                emit!(self.text, "let mut s{index} = heap({bytes});\n");
-                emit!(self.text, "let a{index} = s{index}.as_mut_ptr() as *mut u8;\n");
+                emit!(self.text, "s{index} = heap({bytes});\na{index} = s{index}.as_mut_ptr() as *mut u8;\n");
             }
         }
     }

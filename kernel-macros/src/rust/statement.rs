@@ -22,8 +22,7 @@ impl Printer<'_> {
     fn statement(&mut self, statement: &Statement) {
         match statement {
             Statement::Assign(variable, value) => {
-                let is_let = self.usage.variables[variable.0 as usize].is_let();
-                emit!(self.text, "{}v{} = ", if is_let { "let " } else { "" }, variable.0);
+                emit!(self.text, "v{} = ", variable.0);
                 self.expr(value);
             }
             Statement::Store(place, value) => self.access("put", value.ty, place, &[value]),

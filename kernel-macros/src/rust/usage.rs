@@ -6,22 +6,16 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Statements are numbered in the order in which they are printed.
 #[derive(Clone, Default)]
 pub(super) struct VariableUse {
-    mentions: u32,
-    assignments: u32,
-    /// The last statement within the block of its `Assign`, if nothing mentions it before that.
+    pub is_mentioned: bool,
+    /// The last statement within the block of its first mention, if that is an `Assign`.
     scope_end: Option<u32>,
     last_read: u32,
 }
 
 impl VariableUse {
-    /// Whether its one assignment can be its declaration.
-    pub fn is_let(&self) -> bool {
-        self.assignments == 1 && self.scope_end.is_some_and(|end| self.last_read <= end)
-    }
-
-    /// Whether it is declared at the top of the function.
-    pub fn is_mutable(&self) -> bool {
-        self.mentions > 0 && !self.is_let()
+    /// Whether rustc is sure to see that it needs no starting value.
+    pub fn is_set_before_every_read(&self) -> bool {
+        self.scope_end.is_some_and(|end| self.last_read <= end)
     }
 }
 
@@ -50,7 +44,7 @@ impl Usage {
             self.statements += 1;
             statement.for_each_own_expr(|expr| expr.walk(&mut |part| self.expr(part)));
             match statement {
-                Statement::Assign(variable, _) if self.variables[variable.0 as usize].mentions == 0 => {
+                Statement::Assign(variable, _) if !self.variables[variable.0 as usize].is_mentioned => {
                     declared.push(variable.0 as usize);
                 }
                 Statement::Store(place, _) | Statement::Atomic { place, .. } => {
@@ -60,11 +54,7 @@ impl Usage {
                 Statement::Commit(_) => self.memory(Memory::Area(Area::Context), true),
                 _ => {}
             }
-            statement.for_each_assigned(|variable| {
-                let variable = &mut self.variables[variable.0 as usize];
-                variable.mentions += 1;
-                variable.assignments += 1;
-            });
+            statement.for_each_assigned(|variable| self.variables[variable.0 as usize].is_mentioned = true);
             statement.blocks().for_each(|inner| self.block(inner));
         }
         for variable in declared {
@@ -76,7 +66,7 @@ impl Usage {
         match &expr.kind {
             ExprKind::Variable(variable) => {
                 let variable = &mut self.variables[variable.0 as usize];
-                variable.mentions += 1;
+                variable.is_mentioned = true;
                 variable.last_read = self.statements;
             }
             ExprKind::Argument(index) => _ = self.arguments.insert((*index, expr.ty)),
