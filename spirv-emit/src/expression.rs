@@ -97,10 +97,10 @@ impl Writer<'_> {
                 self.select(value, one, zero)
             }
             (_, ScalarType::Bool) => self.with_constant(BinaryOp::NotEqual, value, 0),
-            (from, _) if from.is_float() && to.is_float() => self.operation(Op::FConvert, to, &[value]),
+            (from, _) if from.is_float() && to.is_float() => self.conversion(Op::FConvert, value, to),
             (from, _) if from.is_float() => self.saturating_cast(value, to),
             (from, _) if to.is_float() => {
-                self.operation(if from.is_signed() { Op::ConvertSToF } else { Op::ConvertUToF }, to, &[value])
+                self.conversion(if from.is_signed() { Op::ConvertSToF } else { Op::ConvertUToF }, value, to)
             }
             _ => self.integer_cast(value, to),
         }

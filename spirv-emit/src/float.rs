@@ -1,7 +1,7 @@
 //! Float operators and functions: which are instructions, and which are calls to the library.
 
 use crate::Flavour;
-use crate::writer::{Value, Writer, register_type};
+use crate::writer::{Value, Writer};
 use kernel_abi::gpu::specialization::{EXACT_DIVIDE_F32, EXACT_DIVIDE_F64, EXACT_SQRT_F32, EXACT_SQRT_F64};
 use kernel_compiler::ir::{BinaryOp, MathFn, ScalarType, UnaryOp};
 use rspirv::spirv::{Decoration, GlslStd450Op as GLOp, Op, OpenclStd100Op as CLOp};
@@ -14,6 +14,12 @@ impl Writer<'_> {
             self.decorate(value.id, Decoration::NoContraction, &[]);
         }
         value
+    }
+
+    /// A conversion to or from a float. Unless it is marked, Mesa drops the rounding in `x as f32 as f64`.
+    pub fn conversion(&mut self, op: Op, value: Value, to: ScalarType) -> Value {
+        let converted = self.operation(op, to, &[value]);
+        self.uncontracted(converted)
     }
 
     fn arithmetic(&mut self, op: Op, operands: &[Value]) -> Value {
@@ -132,7 +138,7 @@ impl Writer<'_> {
         let raised = self.select(is_above_low, value, low);
         let clamped = self.binary(BinaryOp::Min, raised, high);
         let op = if to.is_signed() { Op::ConvertFToS } else { Op::ConvertFToU };
-        let mut result = Value { ty: to, ..self.operation(op, register_type(to), &[clamped]) };
+        let mut result = self.conversion(op, clamped, to);
         if from.float(beyond - 1) as i128 != greatest {
             let (overflows, greatest) =
                 (self.binary(BinaryOp::Less, high, value), self.constant(to, to.wrap(greatest)));

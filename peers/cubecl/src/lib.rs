@@ -16,6 +16,8 @@ use std::time::Instant;
 
 /// A batch lasts about this long, which hides the cost of starting and ending it.
 const BATCH_MICROSECONDS: f64 = 5000.0;
+/// An idle card lowers its clock.
+const WARM_UP_MICROSECONDS: f64 = 100_000.0;
 
 #[repr(C)]
 pub struct Request {
@@ -69,6 +71,7 @@ unsafe fn run(request: &Request) -> bool {
             finish();
             started.elapsed().as_secs_f64() * 1e6 / launches as f64
         };
+        time((WARM_UP_MICROSECONDS / time(1)).ceil() as usize);
         let batch = (BATCH_MICROSECONDS / time(1)).ceil() as usize;
         from_raw_parts_mut(request.samples, request.sample_count).fill_with(|| time(batch));
     }

@@ -48,8 +48,8 @@ fn remainders_use_no_instruction_that_vulkan_leaves_loose() {
 
 #[test]
 fn float_arithmetic_may_not_be_fused_or_reordered() {
-    let listing = Listing::vulkan("f32", "(a * b + a - b).mul_add(a / b, a.ln())");
-    for instruction in ["OpFAdd", "OpFSub", "OpFMul", "Fma"] {
+    let listing = Listing::vulkan("f32", "((a * b + a - b).mul_add(a / b, a.ln()) as f64 * 0.1) as f32");
+    for instruction in ["OpFAdd", "OpFSub", "OpFMul", "Fma", "OpFConvert"] {
         listing.expect(&[instruction], &[]);
         listing.lines(instruction).for_each(|line| listing.expect(&[&format!("{} NoContraction", line[0])], &[]));
     }

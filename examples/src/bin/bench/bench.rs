@@ -8,6 +8,9 @@ use kernel_runtime::{Buffer, Device, Element, Error, Runtime, Task};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+/// An idle card lowers its clock. The peers warm it for as long.
+const WARM_UP: Duration = Duration::from_millis(100);
+
 pub struct Bench {
     pub rt: Runtime,
     pub peers: Arc<Peers>,
@@ -79,9 +82,13 @@ impl Bench {
         self.size(21, 3)
     }
 
-    /// Submits a task again and again, after one run that compiles it and moves its buffers.
+    /// Submits a task again and again, after one run that compiles it and moves its buffers, and a warm-up.
     pub fn time<R>(&self, mut submit: impl FnMut() -> Result<Task<R>, Error>) -> Result<Times> {
         submit()?.wait()?;
+        let warming = Instant::now();
+        while !self.is_small && warming.elapsed() < WARM_UP {
+            submit()?.wait()?;
+        }
         let (mut device, mut host) = (Vec::new(), Vec::new());
         for _ in 0..self.repeats() {
             let started = Instant::now();

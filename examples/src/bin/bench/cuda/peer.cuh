@@ -123,6 +123,13 @@ class Job {
         if (request.output) {
             check(cudaMemcpy(request.output, buffers[last], request.buffer_bytes[last], cudaMemcpyDeviceToHost));
         }
+        // An idle card lowers its clock.
+        for (double warm = 0; warm < 1e5;) {
+            warm += elapsed([&] {
+                launch();
+                check(cudaDeviceSynchronize());
+            });
+        }
     }
 };
 

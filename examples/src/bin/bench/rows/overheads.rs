@@ -37,8 +37,11 @@ pub fn graph_row(bench: &Bench) -> Result<Vec<Line>> {
     for _ in 0..KERNELS {
         graph.add(increment_task(&mut counts))?;
     }
-    let times = bench.time(|| bench.rt.submit(graph.launch()))?;
-    let expected = (KERNELS * (bench.repeats() + 1)) as u32;
+    let mut expected = 0;
+    let times = bench.time(|| {
+        expected += KERNELS as u32;
+        bench.rt.submit(graph.launch())
+    })?;
     ensure!(counts.to_vec()?.iter().all(|&count| count == expected), "a launch was lost or repeated");
     let each = |name| -> Result<_> {
         let samples = bench.cuda_samples(name, &[bytes(&initial)], &[KERNELS], bench.repeats())?;
