@@ -71,7 +71,8 @@ impl Unit {
         if let Some(ty) = path.first().and_then(|first| environment.generic(first)) {
             return self.inside(Resolved::Type(ty.clone()), &path[1..]);
         }
-        if let Some(ty) = path.first().and_then(|first| library::related_type(environment, first)) {
+        if let Some(ty) = path.first().and_then(|first| library::related_type(environment, first, self.width))
+        {
             return self.inside(Resolved::Type(ty), &path[1..]);
         }
         self.resolve_from(environment.scope, path, value, 0)

@@ -123,8 +123,9 @@ pub(super) fn with_sign(ty: ScalarType, signed: bool) -> ScalarType {
 }
 
 /// The types that the library names by their relation to `Self`: its element `T`, that element's `Value` behind
-/// any references, the integers of its size, and a `Wide` one of 64 bits with its signedness.
-pub(super) fn related_type(environment: &Environment, name: &str) -> Option<Type> {
+/// any references, the integers of its size, a `Wide` one of 64 bits with its signedness, its size in `BYTES`, and
+/// an array's `LENGTH`.
+pub(super) fn related_type(environment: &Environment, name: &str, width: PointerWidth) -> Option<Type> {
     let owner = environment.generic("Self").filter(|_| environment.scope == LIBRARY)?;
     let scalar =
         |change: fn(ScalarType) -> ScalarType| owner.scalar().map_or(owner.clone(), |ty| change(ty).into());
@@ -134,6 +135,7 @@ pub(super) fn related_type(environment: &Environment, name: &str) -> Option<Type
         "Unsigned" => scalar(|ty| with_sign(ty, false)),
         "Signed" => scalar(|ty| with_sign(ty, true)),
         "Wide" => scalar(|ty| ScalarType::integer(64, ty.is_signed())),
+        "BYTES" => Head::Constant(ScalarType::Usize(width), owner.scalar()?.bytes().into()).into(),
         "LENGTH" => owner.arguments.get(1)?.clone(),
         _ => return None,
     })

@@ -2,11 +2,13 @@
 
 use super::arithmetic::is_overloaded;
 use super::places::Access;
+use super::races::Effect;
+use super::value::Source;
 use super::{Flow, Lowerer, Value};
 use crate::front::library;
 use crate::front::tree::Node;
 use crate::front::types::Type;
-use crate::ir::{BinaryOp, Expr, ExprKind, Statement};
+use crate::ir::{BinaryOp, Expr, ExprKind, Memory, Statement, Storage};
 use proc_macro2::Span;
 
 impl Lowerer<'_> {
@@ -138,7 +140,7 @@ impl Lowerer<'_> {
                 self.emit(Statement::Assign(*variable, value));
             }
             ExprKind::Load(place) if self.is_writable(place.memory) => {
-                self.note_access(place, true, span);
+                self.note_access(place, Effect::Store, span);
                 self.emit(Statement::Store(place.clone(), value));
             }
             _ => return Err(self.mistyped(span)),
@@ -146,10 +148,10 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    pub(super) fn is_writable(&self, memory: crate::ir::Memory) -> bool {
+    pub(super) fn is_writable(&self, memory: Memory) -> bool {
         match memory {
-            crate::ir::Memory::Array(array) => self.function[array].storage == crate::ir::Storage::Local,
-            crate::ir::Memory::Area(_) => self.facts.of(super::value::Source::Memory(memory)).mutable,
+            Memory::Array(array) => self.function[array].storage == Storage::Local,
+            Memory::Area(_) => self.facts.of(Source::Memory(memory)).mutable,
         }
     }
 }

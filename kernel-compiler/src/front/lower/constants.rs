@@ -22,10 +22,7 @@ pub(in crate::front) fn constant(unit: &mut Unit, body: Rc<Body>) -> Option<Valu
     let value = lowerer.scope(Some(body.code.target), &ty, span, |lowerer| lowerer.value(&body.code.value));
     let Lowerer { unit, function, block, incomplete, .. } = lowerer;
     let mut machine = Machine::new(&function, &mut unit.constant_steps);
-    let value = value
-        .ok()
-        .filter(|_| !incomplete)
-        .and_then(|value| machine.run(&block).ok().and_then(|()| machine.settle(&value)));
+    let value = (!incomplete && machine.run(&block).is_ok()).then(|| machine.settle(&value.ok()?)).flatten();
     match value {
         None if unit.constant_steps == 0 => {
             let problem =

@@ -101,7 +101,9 @@ impl Lowerer<'_> {
                 });
                 Value::Fields(kept.collect::<Flow<_>>()?)
             }
-            Value::Sequence(sequence) if !mutable && !self.may_change(&sequence) => {
+            Value::Sequence(sequence)
+                if !mutable && (ty.head == Head::Slice || !self.may_change(&sequence)) =>
+            {
                 self.pinned(Value::Sequence(sequence))
             }
             Value::Sequence(_) | Value::List(_) | Value::Repeat(..) => {

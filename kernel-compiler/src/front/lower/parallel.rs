@@ -2,7 +2,7 @@
 
 use super::arithmetic::fold;
 use super::iterators::Iteration;
-use super::races::Touch;
+use super::races::{Effect, Touch};
 use super::value::{Source, for_each_source};
 use super::{Flow, Lowerer, Value};
 use crate::front::limits;
@@ -172,7 +172,9 @@ impl Lowerer<'_> {
     pub(super) fn note_read(&mut self, place: &Value, span: Span) {
         match place {
             _ if self.parallels.is_empty() => {}
-            Value::Scalar(Expr { kind: ExprKind::Load(place), .. }) => self.note_access(place, false, span),
+            Value::Scalar(Expr { kind: ExprKind::Load(place), .. }) => {
+                self.note_access(place, Effect::Load, span)
+            }
             Value::Scalar(Expr { kind: ExprKind::Variable(variable), .. })
                 if self.facts.variable(*variable).mutable =>
             {
@@ -219,7 +221,10 @@ impl Lowerer<'_> {
         };
         match &place.kind {
             ExprKind::Variable(variable) => self.reduce(*variable, op, operand, start, span),
-            ExprKind::Load(place) => self.emit(Statement::Update(place.clone(), op, operand)),
+            ExprKind::Load(place) => {
+                self.note_access(place, Effect::Update, span);
+                self.emit(Statement::Update(place.clone(), op, operand));
+            }
             _ => {}
         }
         true

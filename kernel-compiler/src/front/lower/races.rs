@@ -12,8 +12,15 @@ const COMPARED: usize = 256;
 /// An access that every iteration of a parallel loop makes.
 pub(super) struct Touch {
     place: Place,
-    writes: bool,
+    effect: Effect,
     span: Span,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Effect {
+    Load,
+    Store,
+    Update,
 }
 
 /// An index as `scale * counter + offset`, plus terms that are the same in every iteration.
@@ -25,14 +32,18 @@ struct Linear {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn note_access(&mut self, place: &Place, writes: bool, span: Span) {
+    pub(super) fn note_access(&mut self, place: &Place, effect: Effect, span: Span) {
         let (fact, span) = (self.facts.of(Source::Memory(place.memory)), self.shown(span));
         for index in (fact.depth..self.parallels.len()).filter(|_| fact.mutable) {
             let open = &mut self.parallels[index];
             let skipped =
                 self.guarded & (1 << index) != 0 || self.exits[open.exit..].iter().any(|exit| exit.jumped);
+            if effect == Effect::Update {
+                // The load in `x[i] = x[i] + v` is part of the update.
+                open.touches.retain(|touch| touch.effect != Effect::Load || touch.place != *place);
+            }
             if !skipped && open.touches.len() < COMPARED {
-                open.touches.push(Touch { place: place.clone(), writes, span });
+                open.touches.push(Touch { place: place.clone(), effect, span });
             }
         }
     }
@@ -49,9 +60,10 @@ impl Lowerer<'_> {
             .iter()
             .map(|touch| touch.place.indices.iter().map(|index| self.linear(index)).collect())
             .collect();
-        for (store, form) in touches.iter().zip(&forms).filter(|(touch, _)| touch.writes) {
+        for (store, form) in touches.iter().zip(&forms).filter(|(touch, _)| touch.effect != Effect::Load) {
             let name = self.source_name(Source::Memory(store.place.memory));
-            if store.place.indices.iter().all(|index| self.facts.varies(index) & bit == 0) {
+            let fixed = store.place.indices.iter().all(|index| self.facts.varies(index) & bit == 0);
+            if fixed && store.effect == Effect::Store {
                 let problem = format!(
                     "every iteration of a parallel loop stores to the same element of {name}, which is a race"
                 );
@@ -63,9 +75,9 @@ impl Lowerer<'_> {
                 continue;
             }
             let collides = |(other, other_form): (&Touch, &Option<Vec<Linear>>)| match (form, other_form) {
+                _ if [store.effect, other.effect] == [Effect::Update; 2] => false,
                 (Some(form), Some(other_form)) if other.place.memory == store.place.memory => {
-                    distance(form, other_form)
-                        .is_some_and(|apart| count.is_none_or(|count| apart < count.into()))
+                    distance(form, other_form).is_some_and(|apart| apart < count.unwrap_or(2).into())
                 }
                 _ => false,
             };

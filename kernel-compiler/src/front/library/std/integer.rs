@@ -217,3 +217,8 @@ fn saturating_add_signed(self, other: Signed) -> Self {
 }
 fn saturating_neg(self) -> Self { (0 as Self).saturating_sub(self) }
 fn saturating_abs(self) -> Self { self.checked_abs().unwrap_or(Self::MAX) }
+
+fn to_le_bytes(self) -> [u8; BYTES] { std::array::from_fn(|index| (self >> (8 * index)) as u8) }
+fn to_be_bytes(self) -> [u8; BYTES] { self.swap_bytes().to_le_bytes() }
+fn from_le_bytes(bytes: [u8; BYTES]) -> Self { bytes.iter().rev().fold(0, |all: u64, byte| all << 8 | *byte as u64) as Self }
+fn from_be_bytes(bytes: [u8; BYTES]) -> Self { Self::from_le_bytes(bytes).swap_bytes() }

@@ -1,0 +1,126 @@
+//! Operands are read when Rust reads them, whatever later operands change.
+
+cases! { (a, b, x)
+    operands { (a + { a += 5; a } * { a *= 2; a } - a) as i64 }
+    assignment_evaluates_its_right_side_first {
+        let mut i = 0;
+        x[i] = { i += 1; i as i32 + a };
+        x[{ i += 1; i }] += i as i32;
+        x[i] -= { i += 1; x[i] = 7; 3 };
+        a += { a = b; 1 };
+        a as i64
+    }
+    compound_assignment_of_a_reference_finds_its_place_first {
+        let mut i = 0;
+        x[i] += &{ i += 1; a };
+        i as i64
+    }
+    loads_before_stores {
+        fn bump(x: &mut [i32]) -> i32 { x[0] += 1; x[0] }
+        let all = (x[0], bump(x), x[0], [x[0], bump(x), x[0]], bump(x) - x[0]);
+        (all.0 + 3 * all.1 + 5 * all.2 + 7 * all.3[0] + 11 * all.3[1] + 13 * all.3[2] + all.4) as i64
+    }
+    arguments_and_fields {
+        struct Pair { first: i32, second: i32 }
+        fn join(p: i32, q: i32, r: i32) -> i32 { p * 100 + q * 10 + r }
+        let pair = Pair { second: { a += 1; a }, first: { a *= 2; a } };
+        (join(a, { a = b; a }, a) + pair.first - 3 * pair.second + a.max({ a = 0; 1 })) as i64
+    }
+    nested_indices {
+        let mut grid = [[0; 3]; 3];
+        let mut i = 0;
+        grid[i][{ i += 1; i }] = a;
+        grid[{ i += 1; i }][i] = b;
+        let row = grid[0];
+        grid[0][1] = 9;
+        (grid[i][{ i = 0; 2 }] + 2 * row[1] + 3 * grid[0][1]) as i64
+    }
+    arrays_are_copied_when_read {
+        fn first(values: [i32; 6], _: ()) -> i32 { values[0] }
+        let mut values = [a, b, 1, 2, 3, 4];
+        let mut total = first(values, values[0] = 77);
+        for v in values { values[5] = 1000; total = total * 3 + v; }
+        values = [values[1], values[0], values[0], values[5], values[2], total];
+        values[0] as i64 + values[2] as i64 * 5 + values[4] as i64 * 7 + values[5] as i64
+    }
+    swaps {
+        let (mut p, mut q) = ((a, b), [b, a]);
+        p = (p.1, p.0 + p.1);
+        (p.0, p.1) = (p.1, p.0);
+        [q[1], q[0]] = q;
+        let mut i = 0;
+        (i, x[i], _) = (2, a, b);
+        std::mem::swap(&mut p.0, &mut x[1]);
+        core::mem::swap(&mut q[0], &mut a);
+        x.swap(0, b as usize);
+        q = [q[1]; 2];
+        p.0 as i64 * 7 + p.1 as i64 * 3 + q[0] as i64 + std::mem::replace(&mut a, 4) as i64 + a as i64
+    }
+    references_keep_their_index {
+        let mut i = 0;
+        let cell = &mut x[i];
+        i += 2;
+        *cell += a;
+        let rest = &mut x[i..];
+        i = 0;
+        rest[i] = b;
+        rest.len() as i64
+    }
+    shared_references_are_reassigned {
+        let (p, q) = ((a, 1), (b, 2));
+        let mut r = &p;
+        let old = &r.0;
+        let same = r;
+        r = &q;
+        let mut best = &x[0];
+        for v in x.iter() { if v > best { best = v; } }
+        (*old + 3 * same.1 + 5 * r.0 + best) as i64
+    }
+    loop_bounds_are_read_once {
+        let (mut n, mut step, mut total) = (a & 7, 2, 0);
+        for i in 0..n { n += 1; total += i; }
+        for i in (0..n).step_by(step).rev() { n = 0; step += 1; total = total * 3 + i; }
+        for mut i in n..n + 3 { i *= 2; total += i; }
+        let range = n..=b & 3;
+        n = 100;
+        for i in range { total += i; }
+        total as i64
+    }
+    short_circuits {
+        let hit = (a as usize) < x.len() && { x[a as usize] += 1; x[0] > 2 } || b != 0 && a / b > 1;
+        let other = a > 0 && { a = -a; b > 0 } || { a += 1; false };
+        hit as i64 + 2 * other as i64 + 4 * a as i64 + ((b > 0) & { a = 1; true }) as i64
+    }
+    which_check_fails_first {
+        x[a as usize] = x[b as usize] / a + 5 % b;
+        x[7] /= x[3] - 1;
+        0
+    }
+    closures_see_changes {
+        let mut calls = 0;
+        let mut next = |step: i32| { calls += step; calls };
+        let total = next(1) * 100 + next(a) * 10 + next(b);
+        let adder = |p: i32| move |q: i32| p * 2 + q;
+        let (one, other) = (adder(a), adder(b));
+        (total + calls + one(1) * other(2)) as i64
+    }
+    temporaries_are_not_their_sources {
+        fn bump(v: &mut i32) -> i32 { *v += 1; *v }
+        const START: [i32; 2] = [1, 2];
+        let grown = bump(&mut { a }) + bump(&mut (a + 0)) + bump(&mut START[0]) + bump(&mut a.clone());
+        match (a, b) { (ref mut p, _) => *p += 9 }
+        let held = &(a, 1);
+        a = 3;
+        (grown + held.0 + START[0] + a) as i64
+    }
+    scrutinee_is_read_once {
+        let mut pair = (a, Some(b));
+        match pair {
+            (0, _) => pair.0 = 5,
+            (p, Some(q)) if p > q => { pair = (q, None); x[0] = p - q; }
+            (_, ref mut q) => *q = Some(1),
+        }
+        match x[0] { v @ 0..=3 => { x[0] = 50; a = v; } _ => {} }
+        (pair.0 + pair.1.unwrap_or(-3) + a) as i64
+    }
+}
