@@ -1,8 +1,7 @@
 //! `#[kernel]`, and the attributes that may not appear under it.
 
 use super::diagnostics::Diagnostics;
-use super::limits;
-use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 
@@ -59,28 +58,4 @@ pub(super) fn refuse_cfg(tokens: TokenStream, diagnostics: &mut Diagnostics) {
             in_attribute = matches!(&token, TokenTree::Punct(own) if own.as_char() == '#' || (in_attribute && own.as_char() == '!'));
         }
     }
-}
-
-/// Refuses tokens that nest so deep that parsing them could overflow the stack.
-pub fn check_nesting(tokens: TokenStream) -> syn::Result<()> {
-    let too_deep = |span: Span| {
-        syn::Error::new(
-            span,
-            format!("this is nested more than {} deep\nhelp: split it up with `let`", limits::NESTING),
-        )
-    };
-    let mut streams = vec![(tokens, 0)];
-    while let Some((stream, depth)) = streams.pop() {
-        let mut prefixes = 0;
-        for token in stream {
-            if depth + prefixes > limits::NESTING {
-                return Err(too_deep(token.span()));
-            }
-            if let TokenTree::Group(group) = &token {
-                streams.push((group.stream(), depth + prefixes.saturating_sub(1) + 1));
-            }
-            prefixes = if matches!(token, TokenTree::Punct(_)) { prefixes + 1 } else { 0 };
-        }
-    }
-    Ok(())
 }

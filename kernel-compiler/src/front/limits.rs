@@ -2,6 +2,10 @@
 
 /// Expressions, blocks, patterns and types inside one another, with helpers inlined.
 pub(super) const NESTING: u32 = 200;
+/// Brackets and prefix operators inside one another.
+pub(super) const BRACKETS: u32 = 100;
+/// The tokens of an expression that lead up to any one of its tokens, counting each bracketed part as one.
+pub(super) const CHAINED_TOKENS: u32 = 2000;
 /// Parallel loops inside one another.
 pub(super) const PARALLEL_NESTING: usize = 16;
 /// Operations in a kernel with its helpers inlined.

@@ -11,12 +11,13 @@ mod items;
 mod library;
 mod limits;
 mod lower;
+mod nesting;
 mod signature;
 mod tree;
 mod types;
 
-pub use attributes::check_nesting;
 pub use diagnostics::error_tokens;
+pub use nesting::check_nesting;
 pub use signature::{Elements, Passing, RustParameter, Shape, Signature};
 
 use crate::ir::{Kernel, PointerWidth};

@@ -15,6 +15,8 @@ pub(super) struct Body {
     pub inference: Inference,
     /// The `context_vars!` in it, with the names listed.
     pub context: Option<(Span, Vec<syn::Ident>)>,
+    /// The pairs of locals that `Exchange` names, each in the order of declaration.
+    pub exchanged: Vec<[usize; 2]>,
 }
 
 /// What a function or closure does.
@@ -32,6 +34,8 @@ pub(super) struct Local {
     pub ident: Option<syn::Ident>,
     pub mutable: bool,
     pub ty: Type,
+    /// Which block declares it. Parameters belong to the function's own block.
+    pub block: u32,
 }
 
 /// Names a loop, a labelled block or a function, within its body.
@@ -100,6 +104,10 @@ pub(super) enum Kind {
     /// The message, and the values that it may show.
     Panic(Vec<Piece>, Vec<Node>),
     Checkpoint,
+    /// `mem::swap` of the pair with this index in [`Body::exchanged`].
+    Exchange(usize),
+    /// Code without an `Exchange` that uses these locals, which may be in such pairs.
+    Using(Vec<usize>, Box<Node>),
     /// Something already refused.
     Error,
 }

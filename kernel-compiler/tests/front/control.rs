@@ -32,6 +32,15 @@ cases! { (a, b, x)
         let taken = slot.take().map_or(7, |v| v * 2);
         (first + pattern + exclusive + taken + slot.is_none() as i32 + *x.get(20).unwrap_or(&4) + (x.last() == Some(&2)) as i32) as i64
     }
+    other_methods_of_option {
+        let (mut p, q) = ((a > 0).then_some(a), b.checked_sub(a));
+        if let Some(v) = p.as_mut() { *v += 1; }
+        let old = p.replace(q.unwrap_or_default());
+        let all = [old.and(q), old.and_then(|v| v.checked_mul(b)), old.or_else(|| x.first().cloned()), old.as_ref().copied(),
+            old.zip(q).map(|(v, w)| v ^ w), std::mem::take(&mut p), p];
+        let tests = old.is_some_and(|v| v > 2) as i64 + 2 * old.is_none_or(|v| v > 2) as i64;
+        all.iter().cloned().fold(tests, |sum, own| sum * 7 + own.map_or_else(|| -1, i64::from)) + old.unwrap_or_else(|| x[0]) as i64
+    }
     option_that_is_always_none {
         let nothing: Option<&mut [i32]> = None;
         if let Some(values) = nothing { values[0] = 1; }

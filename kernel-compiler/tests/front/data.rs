@@ -89,6 +89,13 @@ cases! { (a, b, x)
         x[..2].copy_from_slice(&sorted[b as usize & 3..]);
         x.contains(&3) as i64 + sorted[2] as i64
     }
+    ends_of_slices {
+        let mut local = [a, b, 3];
+        if let (Some(first), Some(last)) = (x.first_mut(), local.as_mut_slice().last_mut()) { *first += *last; *last = 0; }
+        for piece in x.chunks_mut(5) { piece.sort(); }
+        let (low, high) = local.as_slice().split_at(1);
+        x.split_last().map_or(-1, |(last, rest)| *last as i64 * rest.len() as i64) + low[0] as i64 + high[1] as i64
+    }
     slices_that_shrink {
         let mut rest = &x[..];
         let mut total = 0;
@@ -98,6 +105,23 @@ cases! { (a, b, x)
         let cell = if b > 0 { &mut from[0] } else { &mut to[1] };
         *cell += 1;
         total as i64
+    }
+    exchanged_buffers {
+        fn step(from: &[i32], to: &mut [i32]) -> i32 { to[0] = from[0] * 2 + from.len() as i32; to[0] }
+        let mut scratch = [a, 1, 2];
+        let mut from = &mut x[..];
+        from[0] += 1;
+        let mut to = &mut scratch[..];
+        let mut total = 0;
+        for round in 0..from.len() as i32 {
+            let last = step(from, to);
+            if last == b { break; }
+            match round { 2 => to = &mut to[1..], 3 => continue, _ => std::mem::swap(&mut to, &mut from) }
+            while from[0] > 50 { from[0] /= 2; std::mem::swap(&mut from, &mut to); }
+            for v in to.iter() { total += v; }
+        }
+        to[0] += 1000;
+        from[0] as i64 + from.len() as i64 + total as i64
     }
     structs_that_borrow {
         struct Cursor<'a> { data: &'a mut [i32], at: usize }

@@ -1,10 +1,12 @@
-//! Input past a limit is refused by name, on a test thread's small stack, and input within it compiles.
+//! Input past a limit is refused by name, on a stack as large as rustc's, and input within it compiles.
 
 use kernel_compiler::front::compile_source;
 
 fn outcome(items: &str, body: &str) -> String {
     let source = format!("#[kernel] mod m {{ {items} #[kernel] fn k(a: i32, x: &mut [i32]) {{ {body} }} }}");
-    compile_source(&source).err().map_or("accepted".to_owned(), |error| error.to_string())
+    let compile =
+        move || compile_source(&source).err().map_or("accepted".to_owned(), |error| error.to_string());
+    std::thread::Builder::new().stack_size(8 << 20).spawn(compile).unwrap().join().unwrap()
 }
 
 #[track_caller]
@@ -31,6 +33,16 @@ fn nesting() {
         let constants = repeated(depth, |n| format!("const C{}: i32 = C{n};", n + 1));
         check(&format!("const C0: i32 = 1; {constants}"), &format!("x[0] = C{depth};"), expected);
     }
+}
+
+#[test]
+fn nesting_near_and_far_past_the_limits() {
+    check("", &format!("{}x[0] = a;{}", "if a > 0 {".repeat(90), "}".repeat(90)), "accepted");
+    check("", &format!("x[0] = a{};", " + a".repeat(990)), "nested more than");
+    check("", &format!("x[0] = a{};", " + a".repeat(20_000)), "more than 2000 tokens");
+    check("", &format!("{}{{}}", "if a > 0 {} else ".repeat(300)), "accepted");
+    check("", &format!("{}{{}}", "if a > 0 {} else ".repeat(5_000)), "more than 2000 tokens");
+    check(&"/// A line.\n".repeat(3_000), "x[0] = a;", "accepted");
 }
 
 #[test]

@@ -21,3 +21,4 @@ mod library;
 mod limits;
 mod mutation;
 mod parallel;
+mod views;

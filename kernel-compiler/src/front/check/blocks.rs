@@ -25,10 +25,15 @@ impl Checker<'_> {
                 match statement {
                     Stmt::Item(_) => {}
                     Stmt::Local(local) => statements.push(checker.let_statement(local)),
-                    Stmt::Expr(expr, None) if last => tail = Some(checker.expression(expr, hint)),
-                    Stmt::Expr(expr, _) => statements.push(checker.expression(expr, None)),
+                    Stmt::Expr(expr, None) if last => {
+                        tail = Some(checker.between_exchanges(|checker| checker.expression(expr, hint)))
+                    }
+                    Stmt::Expr(expr, _) => {
+                        statements.push(checker.between_exchanges(|checker| checker.expression(expr, None)))
+                    }
                     Stmt::Macro(call) => {
-                        let node = checker.macro_call(&call.mac, &call.attrs);
+                        let node =
+                            checker.between_exchanges(|checker| checker.macro_call(&call.mac, &call.attrs));
                         checker.diverges |= node.ty.head == Head::Never;
                         if last && call.semi_token.is_none() {
                             tail = Some(node)
@@ -81,13 +86,24 @@ impl Checker<'_> {
             syn::Pat::Type(typed) => (&*typed.pat, self.written_type(&typed.ty)),
             pattern => (pattern, self.inference.unknown()),
         };
-        let value = local.init.as_ref().map(|init| Box::new(self.expect(&init.expr, &ty)));
+        let mut value =
+            local.init.as_ref().map(|init| self.between_exchanges(|checker| checker.expect(&init.expr, &ty)));
         let outer = self.diverges;
         let otherwise = local.init.as_ref().and_then(|init| init.diverge.as_ref());
         let otherwise = otherwise.map(|(_, otherwise)| Box::new(self.expression(otherwise, None)));
         self.diverges = outer;
         let pattern = self.pattern(pattern, &ty, otherwise.is_some());
-        Node::new(Kind::Let { pattern, value, otherwise }, Type::unit(), local.let_token.span)
+        if !self.inference.shallow(&ty).is_reference()
+            && pattern.any(&|part| matches!(part, Pattern::Bind { borrow: Some(_), .. }))
+        {
+            // The pattern borrows from a place, which the mark would turn into a value.
+            value = value.map(|value| if let Kind::Using(_, place) = value.kind { *place } else { value });
+        }
+        Node::new(
+            Kind::Let { pattern, value: value.map(Box::new), otherwise },
+            Type::unit(),
+            local.let_token.span,
+        )
     }
 
     /// Checks the condition of an `if`, `while` or guard, and binds the names of any `let` in it.
@@ -106,14 +122,14 @@ impl Checker<'_> {
                 let value = self.expression(&binding.expr, None);
                 Condition::Matches(self.pattern(&binding.pat, &value.ty, true), Some(value))
             }
-            test => Condition::Test(self.expect(test, &Type::boolean())),
+            test => Condition::Test(self.between_exchanges(|checker| checker.expect(test, &Type::boolean()))),
         });
         checked.collect()
     }
 
     fn arm(&mut self, arms: &mut Arms, conditions: Vec<Condition>, check: impl FnOnce(&mut Self) -> Node) {
         self.diverges = false;
-        let value = check(self);
+        let value = self.between_exchanges(check);
         let value = self.merge(&mut arms.ty, value);
         arms.diverge &= self.diverges;
         arms.arms.push(Arm { conditions, value });
@@ -154,7 +170,12 @@ impl Checker<'_> {
         let scrutinee = self.expression(&written.expr, None);
         let outer = self.diverges;
         let mut arms = Arms { arms: Vec::new(), ty: hint.cloned(), diverge: true };
-        for arm in &written.arms {
+        for (index, arm) in written.arms.iter().enumerate() {
+            if let syn::Pat::Ident(name) = &arm.pat
+                && index + 1 < written.arms.len()
+            {
+                self.refuse_catch_all(name);
+            }
             self.scoped(|checker| {
                 let conditions = checker.guarded_pattern(&arm.pat, &scrutinee.ty);
                 checker.arm(&mut arms, conditions, |checker| checker.expression(&arm.body, hint));

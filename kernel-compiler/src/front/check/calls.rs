@@ -163,7 +163,9 @@ impl Checker<'_> {
             _ if arguments.len() != call.parameters.len() => {
                 return self.mistyped(call.span, "wrong number of arguments");
             }
-            Form::Function(instance) => Kind::Call(instance, arguments, call.span),
+            Form::Function(instance) => {
+                self.as_exchange(&instance, &arguments).unwrap_or(Kind::Call(instance, arguments, call.span))
+            }
             Form::Constructor => Kind::Fields(arguments.into_iter().enumerate().collect(), None),
             Form::Some => {
                 Kind::Fields(vec![(0, Node::boolean(true, call.span)), (1, arguments.remove(0))], None)

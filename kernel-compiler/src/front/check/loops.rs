@@ -110,7 +110,7 @@ impl Checker<'_> {
 
     pub(super) fn counted_loop(&mut self, written: Counted) -> Node {
         let parallel = self.level(written.attributes);
-        let source = self.expression(written.source, None);
+        let source = self.between_exchanges(|checker| checker.expression(written.source, None));
         let source = if self.known(&source.ty).head == Head::Range(Bounds::PLAIN) {
             source
         } else {

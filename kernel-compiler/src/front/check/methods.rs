@@ -17,10 +17,13 @@ impl Checker<'_> {
         let (name, span) = (name_of(&call.method), call.method.span());
         let written = call.turbofish.as_ref().map_or_else(Vec::new, |list| list.args.iter().collect());
         let reusable = receiver.is_place() && !self.is_library();
+        let borrowed = self.known(&receiver.ty).is_reference();
         loop {
             receiver.ty = self.known(&receiver.ty);
             if let Some((function, owner)) = self.method(&receiver.ty, &name, span) {
-                if reusable && owner.head == Head::Iterator && PARTIAL.contains(&name.as_str()) {
+                if owner.head == Head::Iterator
+                    && (borrowed || (reusable && PARTIAL.contains(&name.as_str())))
+                {
                     let problem =
                         format!("`{name}` would leave this iterator half used, which kernels cannot track");
                     return self.refuse(&call.method, problem, "call it where the iterator is made");

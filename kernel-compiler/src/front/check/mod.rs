@@ -6,6 +6,7 @@
 mod blocks;
 mod calls;
 mod coercions;
+mod exchanges;
 mod expressions;
 mod inference;
 mod loops;
@@ -48,6 +49,10 @@ struct Checker<'u> {
     /// In a `move` closure, the first local that is its own.
     moved_below: usize,
     context: Option<(Span, Vec<syn::Ident>)>,
+    exchanges: exchanges::Exchanges,
+    /// The innermost scope of names, and how many there have been.
+    block: u32,
+    blocks: u32,
     mistyped: bool,
 }
 
@@ -139,6 +144,9 @@ impl<'u> Checker<'u> {
             diverges: false,
             moved_below: 0,
             context: None,
+            exchanges: Default::default(),
+            block: 1,
+            blocks: 0,
             mistyped: false,
         }
     }
@@ -170,8 +178,8 @@ impl<'u> Checker<'u> {
             return None;
         }
         self.inference.finish();
-        let Self { locals, inference, context, mistyped, .. } = self;
-        (!mistyped).then_some(Body { code, locals, inference, context })
+        let Self { locals, inference, context, exchanges, mistyped, .. } = self;
+        (!mistyped).then_some(Body { code, locals, inference, context, exchanged: exchanges.pairs })
     }
 
     fn enter(&mut self, kind: ExitKind, label: Option<&syn::Label>, ty: Option<Type>) -> Target {
@@ -186,7 +194,7 @@ impl<'u> Checker<'u> {
     }
 
     fn declare(&mut self, ident: Option<&syn::Ident>, mutable: bool, ty: Type) -> usize {
-        self.locals.push(Local { ident: ident.cloned(), mutable, ty });
+        self.locals.push(Local { ident: ident.cloned(), mutable, ty, block: self.block });
         if let Some(ident) = ident {
             self.bind_name(name_of(ident), Some(self.locals.len() - 1));
         }
@@ -207,7 +215,10 @@ impl<'u> Checker<'u> {
     /// Runs `check`, and forgets the names that it binds.
     fn scoped<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
         let (names, scope) = (self.bound.len(), self.environment.scope);
+        self.blocks += 1;
+        let outer = std::mem::replace(&mut self.block, self.blocks);
         let checked = check(self);
+        self.block = outer;
         for name in self.bound.drain(names..) {
             self.names.get_mut(&name).and_then(Vec::pop);
         }

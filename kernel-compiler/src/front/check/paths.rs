@@ -49,6 +49,7 @@ impl Checker<'_> {
                 format!("a `move` closure in a kernel cannot capture the mutable variable `{ident}`");
             return Some(self.refuse(ident, problem, "remove `move`, or copy the variable with `let` first"));
         }
+        self.note_use(local);
         Some(Node::new(Kind::Local(local), self.locals[local].ty.clone(), ident.span()))
     }
 
@@ -171,6 +172,13 @@ impl Checker<'_> {
         let standard = self.unit.library_function(library::files_of(head), name).map(Resolved::Function);
         let own = if self.is_library() { Vec::new() } else { self.unit.members(owner, name) };
         match (own.as_slice(), standard) {
+            ([], Some(standard)) if !self.is_library() && self.unit.unseen_methods.contains(name) => {
+                let problem = format!(
+                    "this `{name}` could be that of `std` or that of your trait, and the kernel compiler cannot tell"
+                );
+                self.unit.diagnostics.refuse(span, problem, "rename the trait's method");
+                Some(standard)
+            }
             ([], standard) => standard,
             ([(None, item), ..] | [(_, item)], None) => Some(item.clone()),
             ([(_, item), ..], _) => {

@@ -80,6 +80,13 @@ impl Checker<'_> {
             }
     }
 
+    /// A name that would hide the arms after it is most likely a constant from outside.
+    pub(super) fn refuse_catch_all(&mut self, name: &syn::PatIdent) {
+        if name.subpat.is_none() && !self.names_value(name) {
+            self.unit.refuse_outside(&name.ident.clone().into(), "constant");
+        }
+    }
+
     fn binding(&mut self, binding: &syn::PatIdent, ty: &Type, mode: Mode) -> Pattern {
         let (ident, marked) = (&binding.ident, binding.mutability.is_some());
         if mode.refutable && name_of(ident).starts_with(char::is_uppercase) {

@@ -17,7 +17,7 @@ use super::tree::{Body, Instance};
 use super::types::Type;
 use crate::ir::{PointerWidth, ScalarType};
 use proc_macro2::Span;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 
 pub(super) type FunctionId = usize;
@@ -38,6 +38,8 @@ pub(super) struct Unit {
     pub constant_steps: u32,
     /// Functions that are called but perhaps not yet checked.
     pub called: Vec<Instance>,
+    /// The names of methods that traits give to types in ways that are not followed, such as by a generic `impl`.
+    pub unseen_methods: FxHashSet<String>,
     scopes: Vec<Scope>,
     constants: Vec<Constant>,
     aliases: Vec<(ScopeId, Rc<syn::Type>, Lazy<Type>)>,
@@ -108,6 +110,7 @@ impl Unit {
             enums: Vec::new(),
             constant_steps: limits::CONSTANT_STEPS,
             called: Vec::new(),
+            unseen_methods: FxHashSet::default(),
             scopes: vec![Scope::default()],
             constants: Vec::new(),
             aliases: Vec::new(),
@@ -182,6 +185,13 @@ impl Unit {
             }
             syn::Item::Mod(syn::ItemMod { ident, .. }) | syn::Item::Union(syn::ItemUnion { ident, .. }) => {
                 (ident, Some(Resolved::Outside), None)
+            }
+            syn::Item::Trait(item) => {
+                let methods = item.items.iter().filter_map(|own| match own {
+                    syn::TraitItem::Fn(method) => Some(name_of(&method.sig.ident)),
+                    _ => None,
+                });
+                return self.unseen_methods.extend(methods);
             }
             syn::Item::Use(item) => return self.import(scope, Vec::new(), &item.tree),
             syn::Item::Macro(item) => {

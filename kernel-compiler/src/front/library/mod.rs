@@ -18,8 +18,6 @@ pub(super) struct File {
 macro_rules! files {
     ($($constant:ident $name:literal,)*) => {
         $(pub(super) const $constant: File = File { name: $name, text: include_str!(concat!("std/", $name, ".rs")) };)*
-        #[cfg(test)]
-        pub(super) const FILES: &[File] = &[$($constant),*];
     };
 }
 

@@ -132,7 +132,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn set(&mut self, place: &Expr, value: Expr, span: Span) -> Flow<()> {
+    pub(super) fn set(&mut self, place: &Expr, value: Expr, span: Span) -> Flow<()> {
         match &place.kind {
             _ if place.ty != value.ty => return Err(self.mistyped(span)),
             ExprKind::Variable(variable) if self.facts.variable(*variable).mutable => {

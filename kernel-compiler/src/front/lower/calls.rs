@@ -64,13 +64,7 @@ impl Lowerer<'_> {
         let body = self.unit.body(instance).ok_or(Stop::Refused)?;
         let site = function.is_library().then(|| self.shown(span));
         self.frames.push(body.clone());
-        let frame = Frame {
-            id: self.frames.len() - 1,
-            locals: vec![None; body.locals.len()],
-            body: body.clone(),
-            callers,
-            site,
-        };
+        let frame = Frame::new(self.frames.len() - 1, body.clone(), callers, site);
         self.run(frame, &body.code, arguments, span)
     }
 

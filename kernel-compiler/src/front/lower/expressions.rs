@@ -79,6 +79,8 @@ impl Lowerer<'_> {
             Kind::Branches(scrutinee, arms) => self.branches(scrutinee.as_deref(), arms, ty, span),
             Kind::Panic(pieces, values) => self.panic(pieces, values, span),
             Kind::Checkpoint => self.checkpoint(span),
+            Kind::Exchange(pair) => self.exchange(*pair, span),
+            Kind::Using(locals, inner) => self.using(locals, inner),
             Kind::Error | Kind::Local(_) | Kind::Field(..) | Kind::Index(..) | Kind::Deref(_) => {
                 Err(Stop::Refused)
             }

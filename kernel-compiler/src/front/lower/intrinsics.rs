@@ -29,6 +29,16 @@ impl Lowerer<'_> {
                 let problem = format!("in a kernel `cmp::{}` takes only integers", &name[4..]);
                 Err(self.refuse(span, problem, "dereference its arguments, or use `if`"))
             }
+            ("from", ..) => Err(self.refuse(
+                span,
+                "in a kernel `from` converts only numbers",
+                "use `as`, or call a method",
+            )),
+            ("cloned", ..) if !self.unit.derives(&result.inner(), "Clone") => Err(self.refuse(
+                span,
+                "kernels can clone a struct or enum only if it derives `Clone`",
+                "add `#[derive(Clone, Copy)]`",
+            )),
             ("array_from_fn", ..) => self.array_from_fn(first, result, span),
             ("len", Value::Sequence(sequence), _) => Ok(Value::Scalar(sequence.length)),
             ("iter" | "iter_mut", ..) => self.iteration(first, &types[0], span).map(iterator),
@@ -57,6 +67,7 @@ impl Lowerer<'_> {
         }
         let op = match name {
             "to_bits" | "from_bits" => return Ok(fold(first.bitcast(result.scalar().unwrap_or(last.ty)))),
+            "from" => return Ok(fold(first.cast(result.scalar().unwrap_or(last.ty)))),
             "abs" if !first.ty.is_signed() && !first.ty.is_float() => return Ok(first),
             "abs" => return Ok(fold(first.unary(UnaryOp::Abs))),
             "count_ones" => return Ok(fold(first.unary(UnaryOp::CountOnes))),

@@ -212,7 +212,7 @@ impl Lowerer<'_> {
         let zero = Expr::constant(ty, 0);
         Ok(match (name, argument) {
             ("enumerate", _) => self.made(count, extent, Rule::Enumerate(inner)),
-            ("copied", _) => self.made(count, extent, Rule::Copied(inner)),
+            ("copied" | "cloned", _) => self.made(count, extent, Rule::Copied(inner)),
             ("map", Some(closure)) => self.made(count, extent, Rule::Map(inner, closure)),
             ("filter", Some(closure)) => self.made(count, extent, Rule::Filter(inner, closure, item)),
             ("rev", _) => {

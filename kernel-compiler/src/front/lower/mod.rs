@@ -12,6 +12,7 @@ mod calls;
 mod comparisons;
 mod constants;
 mod context;
+mod exchanges;
 mod expressions;
 mod facts;
 mod faults;
@@ -76,10 +77,18 @@ struct Frame {
     id: usize,
     body: Rc<Body>,
     locals: Vec<Option<Rc<Value>>>,
+    exchanges: Vec<exchanges::Exchange>,
     /// The user's functions that lead here.
     callers: Vec<FunctionId>,
     /// In the library: the user's call, which is where faults and errors are shown.
     site: Option<Span>,
+}
+
+impl Frame {
+    fn new(id: usize, body: Rc<Body>, callers: Vec<FunctionId>, site: Option<Span>) -> Self {
+        let exchanges = vec![exchanges::Exchange::Settled; body.exchanged.len()];
+        Self { id, locals: vec![None; body.locals.len()], exchanges, body, callers, site }
+    }
 }
 
 /// Why there is no value.
@@ -101,13 +110,7 @@ impl<'u> Lowerer<'u> {
             block: Block::new(),
             facts: facts::Facts::default(),
             faults: Vec::new(),
-            frame: Frame {
-                id: 0,
-                locals: vec![None; body.locals.len()],
-                body: body.clone(),
-                callers,
-                site: None,
-            },
+            frame: Frame::new(0, body.clone(), callers, None),
             frames: vec![body],
             exits: Vec::new(),
             parallels: Vec::new(),

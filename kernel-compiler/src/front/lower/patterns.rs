@@ -174,6 +174,7 @@ impl Lowerer<'_> {
             });
         }
         self.frame.locals[index] = Some(Rc::new(value));
+        self.note_declared(index);
         Ok(())
     }
 }

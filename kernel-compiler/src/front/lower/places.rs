@@ -21,7 +21,7 @@ impl Lowerer<'_> {
     pub(super) fn place(&mut self, node: &Node, access: Access) -> Flow<Value> {
         let span = node.span;
         self.limited(span, |lowerer| match &node.kind {
-            Kind::Local(local) => lowerer.frame.locals[*local].as_deref().cloned().ok_or(Stop::Refused),
+            Kind::Local(local) => lowerer.local(*local, span),
             Kind::Field(base, index) => {
                 let base = lowerer.place(base, access)?;
                 lowerer.field(base, *index, span)

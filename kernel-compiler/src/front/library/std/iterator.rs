@@ -9,8 +9,8 @@ fn zip<U>(self, other: impl IntoIterator<Item = U>) -> impl Iterator<Item = (T, 
 fn map<U>(self, change: impl FnMut(T) -> U) -> impl Iterator<Item = U>;
 fn filter(self, test: impl FnMut(&T) -> bool) -> Self;
 fn copied(self) -> impl Iterator<Item = Value>;
+fn cloned(self) -> impl Iterator<Item = Value>;
 
-fn cloned(self) -> impl Iterator<Item = Value> { self.copied() }
 fn into_iter(self) -> Self { self }
 fn for_each(self, visit: impl FnMut(T)) { for item in self { visit(item); } }
 fn fold<U>(self, start: U, combine: impl FnMut(U, T) -> U) -> U {

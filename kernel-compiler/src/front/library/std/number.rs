@@ -3,5 +3,5 @@
 fn min(self, other: Self) -> Self;
 fn max(self, other: Self) -> Self;
 fn abs(self) -> Self;
-fn from<U>(value: U) -> Self { value as Self }
+fn from<U>(value: U) -> Self;
 fn into<U>(self) -> U { self as U }
