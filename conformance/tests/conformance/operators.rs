@@ -101,11 +101,17 @@ floats! {
 /// How far `std` itself may be from the true value.
 const ULPS_OF_STD: u64 = 2;
 
+/// `std` has a `cbrt` of its own, which is closer to the true value than glibc's.
+const ULPS_OF_C_CBRT: u64 = 4;
+
 /// The interpreter, the CPU and the emulated FPGA call the same library as the plain function.
 fn bounds(on: &Target, ty: ScalarType, lines: &[&str]) -> Vec<u64> {
     let flavour = match on.device().map(|(_, device)| device.kind()) {
         Some("vulkan") => Flavour::Vulkan,
         Some("level-zero") => Flavour::LevelZero,
+        Some("fpga-emu") => {
+            return lines.iter().map(|line| if *line == "a.cbrt()" { ULPS_OF_C_CBRT } else { 0 }).collect();
+        }
         _ => return Vec::new(),
     };
     let function = |line: &str| {
