@@ -1,7 +1,7 @@
 //! A kernel's arguments, in the forms that the plain function, a launch and the interpreter take.
 
 use kernel_abi::{PointerWidth, ScalarType};
-use kernel_runtime::{Buffer, Element, Runtime};
+use kernel_runtime::{Buffer, Device, Element, Runtime};
 
 /// A value as its scalars, in the order in which the compiler takes them apart.
 pub trait Scalars {
@@ -64,11 +64,23 @@ pub trait Argument {
     fn form(&self) -> Form<'_>;
 
     /// Makes a fresh buffer for the next launch.
-    fn upload(&mut self, _: &Runtime) {}
+    fn upload(&mut self, _: Uploader<'_>) {}
 
     /// What the last launch left in a `&mut` buffer.
     fn download(&self) -> Option<Vec<u8>> {
         None
+    }
+}
+
+/// Makes buffers, and puts them on a device at once if one is given.
+#[derive(Clone, Copy)]
+pub struct Uploader<'a>(pub &'a Runtime, pub Option<&'a Device>);
+
+impl Uploader<'_> {
+    fn buffer<T: Element>(self, elements: &[T]) -> Buffer<T> {
+        let buffer = self.0.buffer(elements).expect("the buffer fits");
+        self.1.into_iter().for_each(|device| device.copy_in(&buffer).expect("the buffer fits"));
+        buffer
     }
 }
 
@@ -145,8 +157,8 @@ impl<T: Element + Scalars> Argument for Input<'_, T> {
         form(self.0, None)
     }
 
-    fn upload(&mut self, runtime: &Runtime) {
-        self.1 = Some(runtime.buffer(self.0).expect("the buffer fits"));
+    fn upload(&mut self, uploader: Uploader<'_>) {
+        self.1 = Some(uploader.buffer(self.0));
     }
 }
 
@@ -177,8 +189,8 @@ impl<T: Element + Scalars> Argument for Output<'_, T> {
         form(&self.initial, Some(self.expected))
     }
 
-    fn upload(&mut self, runtime: &Runtime) {
-        self.buffer = Some(runtime.buffer(&self.initial).expect("the buffer fits"));
+    fn upload(&mut self, uploader: Uploader<'_>) {
+        self.buffer = Some(uploader.buffer(&self.initial));
     }
 
     fn download(&self) -> Option<Vec<u8>> {

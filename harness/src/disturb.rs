@@ -33,7 +33,7 @@ impl<R> Steerable for Task<R> {
 /// its work done and some left. The pause grows for as long as stops find that the task has not run.
 pub(crate) fn disturb(task: &dyn Steerable, route: &[Device], seed: u64) -> u32 {
     let mut random = fastrand::Rng::with_seed(seed);
-    let (mut pause, mut place, mut preemptions) = (Duration::from_micros(30), 0, 0);
+    let (mut pause, mut place, mut preemptions) = (Duration::from_micros(10), 0, 0);
     let (mut stops, mut stops_on_first) = (0, 0);
     while stops < MOST_STOPS {
         wait(task, pause.mul_f64(0.5 + random.f64()));
@@ -45,7 +45,7 @@ pub(crate) fn disturb(task: &dyn Steerable, route: &[Device], seed: u64) -> u32 
             stops_on_first += u32::from(place == 0);
             place = (place + 1) % route.len();
         } else {
-            pause = pause.mul_f64(1.5);
+            pause = pause.mul_f64(1.3);
         }
         task.go_on(&route[place]);
     }

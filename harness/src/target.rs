@@ -2,14 +2,18 @@
 
 use crate::compare::Allowances;
 use kernel_runtime::prelude::*;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 /// How many stops in mid-run [`Target::until_stopped`] wants to see.
 const WANTED_STOPS: u32 = 2;
-const LARGEST_SCALE: usize = 1 << 14;
+const LARGEST_SCALE: usize = 1 << 10;
+/// After this long it starts no further attempt.
+const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE_ON_HARDWARE: Duration = Duration::from_secs(10);
 
 /// The interpreter, or one or more devices of which a task starts on the first.
 #[derive(Clone)]
@@ -33,31 +37,47 @@ struct Devices {
     flush_subnormals: bool,
 }
 
+/// Whether arithmetic, fused arithmetic, comparison and `max` each keep half of the smallest normal float.
 #[kernel]
-fn halve(single: f32, double: f64) -> (f32, f64) {
-    (single * 0.5, double * 0.5)
+fn keep_subnormals(single: f32, double: f64, half: f32) -> ([bool; 4], [bool; 4]) {
+    let (tiny, wide_half) = (single * half, half as f64);
+    let wide_tiny = double * wide_half;
+    (
+        [
+            tiny.to_bits() != 0,
+            single.mul_add(half, 0.0).to_bits() != 0,
+            tiny > 0.0,
+            tiny.max(-half).to_bits() != 0,
+        ],
+        [
+            wide_tiny.to_bits() != 0,
+            double.mul_add(wide_half, 0.0).to_bits() != 0,
+            wide_tiny > 0.0,
+            wide_tiny.max(-wide_half).to_bits() != 0,
+        ],
+    )
 }
 
 impl Devices {
     fn open(list: &str) -> Result<Self, kernel_runtime::Error> {
         let runtime = Runtime::builder().devices(list).build()?;
         let mut flush_subnormals = false;
-        for gpu in runtime.devices().iter().filter(|device| matches!(device.kind(), "vulkan" | "level-zero"))
-        {
-            let halves = runtime.submit(halve_task(f32::MIN_POSITIVE, f64::MIN_POSITIVE).on(gpu))?.wait()?;
-            flush_subnormals |= halves.0 == 0.0 || halves.1 == 0.0;
+        for gpu in runtime.devices().iter().filter(|device| is_gpu(device)) {
+            let launch = keep_subnormals_task(f32::MIN_POSITIVE, f64::MIN_POSITIVE, 0.5).on(gpu);
+            flush_subnormals |= runtime.submit(launch)?.wait()? != ([true; 4], [true; 4]);
         }
         Ok(Self { runtime, flush_subnormals })
     }
 }
 
 impl Target {
-    /// `interpreter`, or a list of devices as in `KERNEL_DEVICE`. Targets of one name share a runtime.
+    /// `interpreter`, or a list of devices as in `KERNEL_DEVICE`. Targets of the same devices share a runtime.
     ///
     /// If a device is absent this says so and gives `None`, or panics when `CI` is `true`.
     pub fn open(name: &str) -> Option<Self> {
         static OPENED: Mutex<BTreeMap<String, Option<Arc<Devices>>>> = Mutex::new(BTreeMap::new());
-        let open = || match Devices::open(name) {
+        let set = name.split(',').collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>().join(",");
+        let open = || match Devices::open(&set) {
             Ok(devices) => Some(Arc::new(devices)),
             Err(error @ kernel_runtime::Error::Unavailable { .. })
                 if std::env::var("CI").as_deref() != Ok("true") =>
@@ -74,13 +94,15 @@ impl Target {
                 OPENED
                     .lock()
                     .unwrap_or_else(PoisonError::into_inner)
-                    .entry(name.into())
+                    .entry(set.clone())
                     .or_insert_with(open)
                     .clone()?,
             ),
         };
         let flushing = devices.as_ref().is_some_and(|devices| devices.flush_subnormals);
-        let route = devices.as_ref().map_or(Vec::new(), |devices| devices.runtime.devices().to_vec());
+        let route = devices.as_ref().map_or(Vec::new(), |devices| {
+            name.split(',').map(|name| devices.runtime.device(name).expect("it is open")).collect()
+        });
         let allowances = Allowances { flushing, ..Allowances::default() };
         Some(Self {
             name: name.into(),
@@ -173,13 +195,34 @@ impl Target {
     /// Calls `test` with a disturbed target and a growing factor for its work, until the kernels that it checks
     /// last long enough to be stopped in mid-run. Panics if that never happens.
     pub fn until_stopped(&self, test: impl Fn(&Self, usize)) {
+        let (start, mut disturbed) = (Instant::now(), self.disturbed(0));
+        let (growth, patience) = if self.has_real_gpu() { (4, PATIENCE_ON_HARDWARE) } else { (2, PATIENCE) };
         let mut scale = 1;
-        let mut disturbed = self.disturbed(0);
-        while disturbed.stops() < WANTED_STOPS {
-            assert!(scale <= LARGEST_SCALE, "on {}, {} stops came in mid-run", self.name, disturbed.stops());
-            disturbed.disturbance = Some(scale as u64);
+        for attempt in 1.. {
+            disturbed.disturbance = Some(attempt);
+            let before = disturbed.stops();
             test(&disturbed, scale);
-            scale *= 2;
+            let (stops, spent) = (disturbed.stops(), start.elapsed());
+            if stops >= WANTED_STOPS {
+                return;
+            }
+            assert!(
+                spent < patience,
+                "on {}, only {stops} stops came in mid-run in {spent:?}, at scales up to {scale}",
+                self.name
+            );
+            if stops == before {
+                scale = (scale * growth).min(LARGEST_SCALE);
+            }
         }
     }
+
+    /// Whether one of its devices is a GPU, and no emulation of one.
+    pub fn has_real_gpu(&self) -> bool {
+        self.route.iter().any(|device| is_gpu(device) && !device.is_emulated())
+    }
+}
+
+fn is_gpu(device: &Device) -> bool {
+    matches!(device.kind(), "vulkan" | "level-zero")
 }

@@ -1,6 +1,6 @@
 //! The runs of one call on one target.
 
-use crate::argument::{Argument, Scalars, scalars_of};
+use crate::argument::{Argument, Scalars, Uploader, scalars_of};
 use crate::compare::{Outcome, Returned};
 use crate::disturb::disturb;
 use crate::{Panic, Target, interpreted};
@@ -37,8 +37,10 @@ impl<'a> Trial<'a> {
         match self.judge(arguments) {
             Ok(false) => false,
             Ok(true) => {
-                let (runtime, _) = self.target.device().expect("only devices launch");
-                arguments.iter_mut().for_each(|argument| argument.upload(runtime));
+                let (runtime, device) = self.target.device().expect("only devices launch");
+                // A stop is aimed at the run, which may be far shorter than the transfers.
+                let uploader = Uploader(runtime, self.calm.is_some().then_some(device));
+                arguments.iter_mut().for_each(|argument| argument.upload(uploader));
                 true
             }
             Err(difference) => panic!("`{}` on {}: {difference}", self.name, self.target.name),

@@ -1,9 +1,15 @@
 //! Seeded input data.
 
+/// Long inputs repeat with this prime period, which no tile or claim shares.
+const PERIOD: usize = 65_521;
+
 /// `length` values, each made from 64 random bits.
-pub fn random<T>(length: usize, make: impl Fn(u64) -> T) -> Vec<T> {
+pub fn random<T: Copy>(length: usize, make: impl Fn(u64) -> T) -> Vec<T> {
     let mut random = fastrand::Rng::with_seed(length as u64);
-    (0..length).map(|_| make(random.u64(..))).collect()
+    let period: Vec<_> = (0..length.min(PERIOD)).map(|_| make(random.u64(..))).collect();
+    let mut values = period.repeat(length.div_ceil(PERIOD));
+    values.truncate(length);
+    values
 }
 
 /// Integers from -1000 to 1000.

@@ -15,15 +15,25 @@ mod preemption;
 mod reductions;
 mod settings;
 
+use harness::Target;
+use std::sync::{Mutex, PoisonError};
+
+/// Tests take turns on a real GPU: its tasks are so short that a stop would else find them waiting or finished.
+fn run_on(name: &str, test: impl FnOnce(&Target)) {
+    static REAL_GPU: Mutex<()> = Mutex::new(());
+    if let Some(target) = Target::open(name) {
+        let _turn = target.has_real_gpu().then(|| REAL_GPU.lock().unwrap_or_else(PoisonError::into_inner));
+        test(&target);
+    }
+}
+
 /// A module for each file, with a test on `$target` for each function.
 macro_rules! tests {
     ($target:literal: $($file:ident { $($function:ident)* })*) => {$(
         mod $file {$(
             #[test]
             fn $function() {
-                if let Some(target) = harness::Target::open($target) {
-                    crate::$file::$function(&target);
-                }
+                crate::run_on($target, crate::$file::$function);
             }
         )*}
     )*};

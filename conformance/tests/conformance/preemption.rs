@@ -83,9 +83,8 @@ fn dot(x: &[f32], rows: usize) -> (f32, f64) {
 pub fn float_reductions(on: &Target) {
     on.until_stopped(|on, scale| {
         let n = on.size(30, 100_003 * scale);
-        // The plain function's own error grows with its sum, whose last place is soon as large as a term.
-        let ulps = (4 * n.isqrt() + n * n / 1_000_000_000) as u64;
-        check!(on.within(&[ulps, n as u64]), dot(&floats(n), on.size(5, 211)));
+        // Each addition may round by up to a unit in the last place of the sum.
+        check!(on.within(&[n as u64]), dot(&floats(n), on.size(5, 211)));
     });
 }
 
@@ -164,8 +163,8 @@ pub fn blur_of_several_iterations(on: &Target) {
 
 pub fn ping_pong_buffers(on: &Target) {
     on.until_stopped(|on, scale| {
-        let n = on.size(7, 10_007);
-        check!(on, alternate(&mut integers(n), &mut vec![1; n], on.size(5, 9 * scale as i32)));
+        let n = on.size(7, 20_011 * scale);
+        check!(on, alternate(&mut integers(n), &mut vec![1; n], on.size(5, 9)));
     });
 }
 

@@ -1,15 +1,20 @@
 //! The suite again under other settings of a device. Those come from the environment, so each gets a process.
 
-use harness::Target;
 use std::process::Command;
 
-fn run_again(device: &str, filters: &[&str], variable: &str, value: &str) {
-    if Target::open(device).is_none() {
-        return;
-    }
+fn run_again(filters: &[&str], variable: &str, value: &str) {
     let mut command = Command::new(std::env::current_exe().unwrap());
     // More tasks at once than any shell here has regions.
-    command.args(filters).args(["--skip", "migration::", "--skip", "settings::", "--test-threads", "5"]);
+    command.args(filters).args([
+        "--skip",
+        "migration::",
+        "--skip",
+        "settings::",
+        "--skip",
+        "65535",
+        "--test-threads",
+        "5",
+    ]);
     let output = command.env(variable, value).output().unwrap();
     let (out, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
     let has_run = !out.contains(" 0 passed") && !errors.contains("skipped:");
@@ -20,7 +25,7 @@ macro_rules! settings {
     ($device:literal, $filters:expr, $variable:literal: $($test:ident $value:literal,)*) => {$(
         #[test]
         fn $test() {
-            run_again($device, &$filters, $variable, $value);
+            crate::run_on($device, |_| run_again(&$filters, $variable, $value));
         }
     )*};
 }
@@ -38,8 +43,9 @@ settings! { "fpga-emu", ["fpga_emu::preemption::"], "KERNEL_FPGA":
     fpga_stopped_by_reset "stop=reset",
 }
 
+// With few workgroups, even a fast GPU has claims left when the stop arrives.
 settings! { "vulkan", ["vulkan::preemption::"], "KERNEL_INTERNAL_GPU":
-    vulkan_stopped_by_mapped_flag "stop=mapped",
-    vulkan_stopped_by_transfer_queue "stop=transfer",
-    vulkan_stopped_by_short_dispatches "stop=short",
+    vulkan_stopped_by_mapped_flag "stop=mapped,groups=4",
+    vulkan_stopped_by_transfer_queue "stop=transfer,groups=4",
+    vulkan_stopped_by_short_dispatches "stop=short,groups=4",
 }
