@@ -114,9 +114,12 @@ impl Driver {
             } else if region.read_ram(context_ram::ALIVE)? != 0 {
                 region.write_ram(context_ram::ALIVE, 0)?;
                 silence = Duration::ZERO;
-                let total = region.read_ram(context_ram::TOTAL)?;
-                control.total.store(total.into(), Relaxed);
-                control.finished.store(region.read_ram(context_ram::FINISHED)?.min(total).into(), Relaxed);
+                if let total @ 1.. = region.read_ram(context_ram::TOTAL)? {
+                    control.total.store(total.into(), Relaxed);
+                    control
+                        .finished
+                        .store(region.read_ram(context_ram::FINISHED)?.min(total).into(), Relaxed);
+                }
             } else {
                 silence += TICK;
                 if !self.settings.watchdog.is_zero() && silence >= self.settings.watchdog {
