@@ -30,7 +30,10 @@ impl Writer<'_> {
                 self.binary(BinaryOp::Add, start, index)
             }));
         }
-        let flat = flat.expect("an array has a dimension");
+        let mut flat = flat.expect("an array has a dimension");
+        if home.class != StorageClass::Function {
+            flat = self.seeming_to_vary(flat);
+        }
         let mut chain = vec![home.variable];
         if home.has_rows {
             chain.extend(

@@ -4,7 +4,9 @@ use crate::Flavour;
 use crate::statement::Body;
 use crate::writer::{Unique, Value, Writer, ids};
 use kernel_abi::gpu::{DIRECT_INPUT_BYTES, Entry, Input, InputField, specialization};
-use kernel_compiler::ir::{Area, Expr, Function, Place, Query, ScalarType, Statement, for_each_statement};
+use kernel_compiler::ir::{
+    Area, BinaryOp, Expr, Function, Place, Query, ScalarType, Statement, for_each_statement,
+};
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, LinkageType, Op};
 use rspirv::spirv::{StorageClass, Word};
@@ -78,22 +80,50 @@ impl<'a> Writer<'a> {
 
     pub fn query(&mut self, query: Query, ty: ScalarType) -> Value {
         let value = match query {
-            Query::LocalIndex => self.built_in(BuiltIn::LocalInvocationId),
-            Query::GroupIndex => self.built_in(BuiltIn::WorkgroupId),
+            Query::LocalIndex => self.built_in(BuiltIn::LocalInvocationId, 0),
+            Query::GroupIndex => self.built_in(BuiltIn::WorkgroupId, 0),
             Query::Input(input) => self.input(input),
         };
         self.value_of_bits(value, ty)
     }
 
-    /// The x component.
-    fn built_in(&mut self, built_in: BuiltIn) -> Value {
+    /// The same integer, which under [`specialization::HIDE_UNIFORM_ADDRESSES`] seems to differ between invocations.
+    pub fn seeming_to_vary(&mut self, value: Value) -> Value {
+        if self.flavour != Flavour::Vulkan {
+            return value;
+        }
+        let zero = self.body.varying_zero.unwrap_or_else(|| self.in_prologue(Self::varying_zero));
+        self.body.varying_zero = Some(zero);
+        let zero = self.cast(zero, value.ty);
+        self.binary(BinaryOp::Add, value, zero)
+    }
+
+    /// Dispatches lie along x. The lane is the subgroup's, since a driver folds that of a workgroup of one.
+    fn varying_zero(&mut self) -> Value {
+        self.require(Capability::GroupNonUniform);
+        let (built_in, word) = (BuiltIn::SubgroupLocalInvocationId, self.value_type(ScalarType::U32));
+        let variable = self.built_in_variable(built_in, word);
+        let lane = Value { id: self.result(Op::Load, word, ids(&[variable])), ty: ScalarType::U32 };
+        let group_y = self.built_in(BuiltIn::WorkgroupId, 1);
+        let unknown = self.binary(BinaryOp::And, lane, group_y);
+        let is_wanted = self.specialization_constant(specialization::HIDE_UNIFORM_ADDRESSES);
+        self.binary(BinaryOp::Multiply, unknown, is_wanted)
+    }
+
+    fn built_in(&mut self, built_in: BuiltIn, axis: u32) -> Value {
         let ty = if self.is_opencl() { ScalarType::U64 } else { ScalarType::U32 };
         let component = self.value_type(ty);
         let triple = self.once(Unique::Triple(component), |writer| {
             writer.declare(Op::TypeVector, None, vec![Operand::IdRef(component), 3u32.into()])
         });
+        let variable = self.built_in_variable(built_in, triple);
+        let all = self.result(Op::Load, triple, ids(&[variable]));
+        Value { id: self.result(Op::CompositeExtract, component, vec![Operand::IdRef(all), axis.into()]), ty }
+    }
+
+    fn built_in_variable(&mut self, built_in: BuiltIn, ty: Word) -> Word {
         let variable = self.once(Unique::BuiltIn(built_in), |writer| {
-            let variable = writer.global_variable(StorageClass::Input, triple, None);
+            let variable = writer.global_variable(StorageClass::Input, ty, None);
             writer.decorate(variable, Decoration::BuiltIn, &[built_in.into()]);
             if writer.is_opencl() {
                 writer.require(Capability::Linkage);
@@ -104,8 +134,7 @@ impl<'a> Writer<'a> {
             variable
         });
         self.body.interface.push(variable);
-        let all = self.result(Op::Load, triple, ids(&[variable]));
-        Value { id: self.result(Op::CompositeExtract, component, vec![Operand::IdRef(all), 0u32.into()]), ty }
+        variable
     }
 
     /// An input's field, as a `u32` or `u64`.

@@ -197,7 +197,11 @@ impl Writer<'_> {
     /// Computed as an integer, because a driver may evaluate an access chain's offset in 32 bits.
     fn address(&mut self, area: Area, index: &Expr, bytes: u32) -> Value {
         let base = self.input(Input::Address(area));
-        let base = self.cast(base, ScalarType::U64);
+        let mut base = self.cast(base, ScalarType::U64);
+        // A constant place in any other area is in bounds whether or not control reaches it.
+        if matches!(area, Area::Buffer(_)) || index.as_constant().is_none() {
+            base = self.seeming_to_vary(base);
+        }
         if let Some(index) = index.as_constant() {
             return self.with_constant(BinaryOp::Add, base, index.wrapping_mul(bytes.into()));
         }

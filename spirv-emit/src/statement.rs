@@ -28,6 +28,7 @@ pub(crate) struct Body<'a> {
     pub code: Vec<Instruction>,
     pub inputs: FxHashMap<Input, Value>,
     pub push_constants: Option<Word>,
+    pub varying_zero: Option<Value>,
     /// The global variables that it uses.
     pub interface: Vec<Word>,
     /// Whether invocations see each other's stores to buffers.

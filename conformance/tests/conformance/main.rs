@@ -14,6 +14,7 @@ mod parallel;
 mod preemption;
 mod reductions;
 mod settings;
+mod validation;
 
 use harness::Target;
 use std::sync::{Mutex, PoisonError};

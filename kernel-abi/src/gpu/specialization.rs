@@ -17,3 +17,7 @@ pub const EXACT_DIVIDE_F64: u32 = EXACT_DIVIDE_F32 + 1;
 pub const EXACT_SQRT_F32: u32 = EXACT_DIVIDE_F32 + 2;
 /// The same for `f64`.
 pub const EXACT_SQRT_F64: u32 = EXACT_DIVIDE_F32 + 3;
+
+/// Set to 1 on lavapipe. It runs code that no invocation reaches, after a `break` or in a short `if`, and masks a
+/// load there only if its address may differ between invocations. With this set, it cannot tell that any does not.
+pub const HIDE_UNIFORM_ADDRESSES: u32 = EXACT_DIVIDE_F32 + 4;

@@ -6,8 +6,8 @@
 
 use crate::statement::Body;
 use crate::writer::{Value, Writer, ids};
-use kernel_compiler::{front, optimize};
 use kernel_compiler::ir::{Function, MathFn, ScalarType};
+use kernel_compiler::{front, optimize};
 use rspirv::spirv::{Op, Word};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};

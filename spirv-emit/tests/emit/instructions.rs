@@ -17,7 +17,10 @@ impl Listing {
 
     /// The lines that hold all these words.
     fn lines<'a>(&'a self, words: &'a str) -> impl Iterator<Item = Vec<&'a str>> {
-        let lines = self.0.lines().map(|line| line.split([' ', '|']).filter(|word| !word.is_empty()).collect::<Vec<_>>());
+        let lines = self
+            .0
+            .lines()
+            .map(|line| line.split([' ', '|']).filter(|word| !word.is_empty()).collect::<Vec<_>>());
         lines.filter(move |line| words.split(' ').all(|word| line.contains(&word)))
     }
 
@@ -51,7 +54,9 @@ fn float_arithmetic_may_not_be_fused_or_reordered() {
     let listing = Listing::vulkan("f32", "((a * b + a - b).mul_add(a / b, a.ln()) as f64 * 0.1) as f32");
     for instruction in ["OpFAdd", "OpFSub", "OpFMul", "Fma", "OpFConvert"] {
         listing.expect(&[instruction], &[]);
-        listing.lines(instruction).for_each(|line| listing.expect(&[&format!("{} NoContraction", line[0])], &[]));
+        listing
+            .lines(instruction)
+            .for_each(|line| listing.expect(&[&format!("{} NoContraction", line[0])], &[]));
     }
     let entries = listing.lines("OpEntryPoint").count();
     assert_eq!(listing.lines("OpExecutionMode RoundingModeRTE 32").count(), entries);
@@ -77,7 +82,8 @@ fn division_and_square_root_are_corrected_unless_the_device_tested_exact() {
         ("f64", "a.sqrt()", "sqrt", EXACT_SQRT_F64),
     ];
     for (ty, value, function, id) in cases {
-        Listing::vulkan(ty, value).expect(&[&format!("SpecId {id}"), &format!("OpName \"{function}_{ty}\"")], &[]);
+        Listing::vulkan(ty, value)
+            .expect(&[&format!("SpecId {id}"), &format!("OpName \"{function}_{ty}\"")], &[]);
     }
     let level_zero = Listing::new(&elementwise("kernel", "f32", "f32", "(a / b).sqrt()"), Flavour::LevelZero);
     level_zero.expect(&["\"divide_f32\"", "\"sqrt_f32\""], &["sqrt", "Float64"]);
@@ -100,9 +106,12 @@ fn shift_amounts_are_masked() {
 
 #[test]
 fn only_what_is_used_is_required() {
-    let always = ["Int64", "PhysicalStorageBufferAddresses", "Shader"];
+    let always = ["GroupNonUniform", "Int64", "PhysicalStorageBufferAddresses", "Shader"];
     assert_eq!(Listing::vulkan("i32", "a + b").capabilities(), always);
-    assert_eq!(Listing::vulkan("u8", "a / 3 + b").capabilities(), [&always[..], &["StorageBuffer8BitAccess"]].concat());
+    assert_eq!(
+        Listing::vulkan("u8", "a / 3 + b").capabilities(),
+        [&always[..], &["StorageBuffer8BitAccess"]].concat()
+    );
     Listing::vulkan("f32", "(a / b).sqrt().sin().powf(b)").expect(&[], &["Float64"]);
 }
 
@@ -117,7 +126,8 @@ fn the_stop_flag_is_read_afresh_and_inputs_are_read_only() {
 
 #[test]
 fn only_a_jump_out_of_a_loop_costs_a_flag() {
-    let early = "'done: { if a < b { break 'done x[a as usize]; } if a == b { break 'done 1; } y[b as usize] }";
+    let early =
+        "'done: { if a < b { break 'done x[a as usize]; } if a == b { break 'done 1; } y[b as usize] }";
     Listing::vulkan("u32", early).expect(&[], &["\"leaving\""]);
     let nested = "'done: { for j in 0..a { if x[j as usize] == b { break 'done j; } } y[0] }";
     Listing::vulkan("u32", nested).expect(&["\"leaving\""], &[]);

@@ -7,12 +7,24 @@ use std::process::Command;
 
 fn validate(source: &str) {
     let module = lower(source);
-    let targets = [(Flavour::Vulkan, "vulkan1.2"), (Flavour::VulkanDescriptors, "vulkan1.1"), (Flavour::LevelZero, "opencl2.2")];
+    let targets = [
+        (Flavour::Vulkan, "vulkan1.2"),
+        (Flavour::VulkanDescriptors, "vulkan1.1"),
+        (Flavour::LevelZero, "opencl2.2"),
+    ];
     for (flavour, environment) in targets {
         let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, emit(&module, flavour).into_iter().flat_map(u32::to_le_bytes).collect::<Vec<_>>()).unwrap();
+        std::fs::write(
+            &file,
+            emit(&module, flavour).into_iter().flat_map(u32::to_le_bytes).collect::<Vec<_>>(),
+        )
+        .unwrap();
         match Command::new("spirv-val").args(["--target-env", environment]).arg(file.path()).output() {
-            Ok(output) => assert!(output.status.success(), "{flavour:?}: {}\n{source}", String::from_utf8_lossy(&output.stderr)),
+            Ok(output) => assert!(
+                output.status.success(),
+                "{flavour:?}: {}\n{source}",
+                String::from_utf8_lossy(&output.stderr)
+            ),
             Err(error) if std::env::var_os("CI").is_some() => panic!("cannot run spirv-val: {error}"),
             Err(_) => return eprintln!("skipped: spirv-val is not installed"),
         }
@@ -29,7 +41,9 @@ fn integer_operators_and_casts() {
         if !ty.starts_with('f') {
             let counts = ["count_ones", "leading_zeros", "trailing_zeros", "reverse_bits"];
             terms.extend(counts.map(|method| format!("(a.{method}() as {ty})")));
-            terms.extend(["wrapping_shl", "wrapping_shr", "rotate_left"].map(|method| format!("a.{method}(b as u32)")));
+            terms.extend(
+                ["wrapping_shl", "wrapping_shr", "rotate_left"].map(|method| format!("a.{method}(b as u32)")),
+            );
             terms.push(format!("(!a & b | a ^ (a <= b) as {ty}).wrapping_neg()"));
         }
         validate(&elementwise("kernel", ty, ty, &terms.join(" + ")));
@@ -38,7 +52,8 @@ fn integer_operators_and_casts() {
 
 #[test]
 fn the_whole_float_library() {
-    let call = |(function, name): (MathFn, _)| format!("a.{name}({})", vec!["b"; function.arity() - 1].join(", "));
+    let call =
+        |(function, name): (MathFn, _)| format!("a.{name}({})", vec!["b"; function.arity() - 1].join(", "));
     let sum = MathFn::ALL.map(call).join(" + ") + " + a / b + a % b";
     for (attribute, ty) in [("kernel", "f32"), ("kernel", "f64"), ("kernel(fast_math)", "f32")] {
         validate(&elementwise(attribute, ty, ty, &sum));

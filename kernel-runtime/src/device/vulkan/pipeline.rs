@@ -5,6 +5,7 @@ use crate::Error;
 use crate::device::gpu::driver::{Pipelines, Source};
 use crate::device::gpu::requirements::words;
 use ash::vk::{self, Handle};
+use kernel_abi::gpu::specialization::HIDE_UNIFORM_ADDRESSES;
 use std::ffi::CString;
 use std::sync::Arc;
 
@@ -19,13 +20,15 @@ impl Pipeline {
     pub fn new(device: &Arc<Device>, source: &Source<'_>, saved: Option<&[u8]>) -> Result<Self, Error> {
         let [entry] = source.entries else { unreachable!("Vulkan compiles one entry point at a time") };
         let name = CString::new(entry.name.as_str()).expect("entry points are named by identifiers");
-        let values: Vec<u32> = source.constants.iter().map(|&(_, value)| value).collect();
+        let constants =
+            [source.constants, &[(HIDE_UNIFORM_ADDRESSES, device.facts.software.into())]].concat();
+        let values: Vec<u32> = constants.iter().map(|&(_, value)| value).collect();
         let place = |(&(constant_id, _), index): (&(u32, u32), u32)| vk::SpecializationMapEntry {
             constant_id,
             offset: 4 * index,
             size: 4,
         };
-        let places: Vec<_> = source.constants.iter().zip(0..).map(place).collect();
+        let places: Vec<_> = constants.iter().zip(0..).map(place).collect();
         let constants =
             vk::SpecializationInfo::default().map_entries(&places).data(bytemuck::cast_slice(&values));
         let code = words(source.module);

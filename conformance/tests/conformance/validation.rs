@@ -1,0 +1,79 @@
+//! Every module of the corpus, as `build.rs` wrote it, passes `spirv-val` and Intel's GPU compiler.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+/// Each kernel's file with this extension.
+fn modules(extension: &str) -> Vec<PathBuf> {
+    let folders = fs::read_dir(Path::new(env!("KERNEL_BUILD_ARTEFACTS")).join("gpu")).unwrap();
+    let module = |folder: PathBuf| {
+        let (kernel, _fingerprint) = folder.file_name().unwrap().to_str().unwrap().rsplit_once('-').unwrap();
+        folder.join(format!("{kernel}.{extension}"))
+    };
+    let modules: Vec<_> = folders.map(|folder| module(folder.unwrap().path())).collect();
+    assert!(modules.len() > 50, "the corpus has only {} modules", modules.len());
+    modules
+}
+
+/// Runs `tool` with `arguments` and each module, and reports all that it refuses.
+fn check(tool: &str, arguments: &[&str], modules: impl IntoIterator<Item = PathBuf>) {
+    if let Err(error) = Command::new(tool).arg("--help").output() {
+        assert!(env::var("CI").as_deref() != Ok("true"), "cannot run {tool}: {error}");
+        return eprintln!("skipped: {tool} is not installed");
+    }
+    let scratch = tempfile::tempdir().unwrap();
+    let refusal = |module: PathBuf| {
+        let output = Command::new(tool).args(arguments).arg(&module).current_dir(&scratch).output().unwrap();
+        let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        (!output.status.success()).then(|| format!("{}: {}\n{text}\n", module.display(), output.status))
+    };
+    let refusals: String = modules.into_iter().filter_map(refusal).collect();
+    assert!(refusals.is_empty(), "{refusals}");
+}
+
+const FLOAT64: u32 = 10;
+const INT64_ATOMICS: u32 = 12;
+
+fn declares(module: &Path, capability: u32) -> bool {
+    const OP_CAPABILITY: u32 = 2 << 16 | 17;
+    let words: Vec<u32> =
+        fs::read(module).unwrap().as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+    // Capabilities follow the header's five words.
+    words[5..].chunks(2).take_while(|pair| pair[0] == OP_CAPABILITY).any(|pair| pair[1] == capability)
+}
+
+fn compile_for_intel(device: &str, has_f64: bool) {
+    let modules =
+        modules("level-zero.spv").into_iter().filter(|module| has_f64 || !declares(module, FLOAT64));
+    check("ocloc", &["compile", "-spirv_input", "-device", device, "-file"], modules);
+}
+
+#[test]
+fn valid_for_vulkan() {
+    check("spirv-val", &["--target-env", "vulkan1.2"], modules("spv"));
+}
+
+#[test]
+fn valid_for_opencl() {
+    // 64-bit atomics are an option of Level Zero and OpenCL that spirv-val's OpenCL profile does not know.
+    let (optional, core): (Vec<_>, Vec<_>) =
+        modules("level-zero.spv").into_iter().partition(|module| declares(module, INT64_ATOMICS));
+    check("spirv-val", &["--target-env", "opencl2.2"], core);
+    check("spirv-val", &["--target-env", "spv1.2"], optional);
+}
+
+#[test]
+fn ocloc_compiles_for_tgllp() {
+    compile_for_intel("tgllp", false);
+}
+
+#[test]
+fn ocloc_compiles_for_dg2() {
+    compile_for_intel("dg2", false);
+}
+
+#[test]
+fn ocloc_compiles_for_pvc() {
+    compile_for_intel("pvc", true);
+}
