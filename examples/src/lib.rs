@@ -79,3 +79,7 @@ pub mod filters {
         });
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/scheduling.md")]
+struct SchedulingPage;

@@ -19,7 +19,7 @@ mod kernels {
     /// `c = a * b`, for row-major `n` x `n` matrices, where `n` is a multiple of [`TILE`].
     #[kernel]
     pub fn matmul(a: &[f32], b: &[f32], c: &mut [f32], n: usize) {
-        assert!(n % TILE == 0);
+        assert!(n.is_multiple_of(TILE));
         #[parallel]
         for tile_row in 0..n / TILE {
             #[parallel]
