@@ -13,6 +13,10 @@ impl Writer<'_> {
             ExprKind::Captured(_) => unreachable!("a GPU entry point reads captured values as inputs"),
             ExprKind::Load(place) => self.load(place, expr.ty),
             ExprKind::Unary(op, operand) => match self.expression(operand) {
+                // Intel's compiler, as Debian 12 has it, exits on `OpLogicalNot`.
+                operand if operand.ty == ScalarType::Bool && self.is_opencl() => {
+                    self.with_constant(BinaryOp::Xor, operand, 1)
+                }
                 operand if operand.ty == ScalarType::Bool => {
                     self.operation(Op::LogicalNot, expr.ty, &[operand])
                 }
