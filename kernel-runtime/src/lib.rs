@@ -50,3 +50,6 @@ pub mod prelude {
 
 /// The priority of a launch that sets none.
 const DEFAULT_PRIORITY: u8 = 128;
+
+#[cfg(test)]
+mod tests;

@@ -21,3 +21,5 @@ pub trait Holds {}
 impl Holds for Unpadded<true> {}
 pub use crate::__register_artefacts as register_artefacts;
 pub use crate::artefacts::register_folder;
+#[cfg(feature = "__faults")]
+pub use crate::device::faults;

@@ -22,6 +22,11 @@ impl Runtime {
         Self::builder().build()
     }
 
+    pub(crate) fn over(threads: Threads) -> Self {
+        let device = |index| Device { engine: threads.engine.clone(), index };
+        Self { devices: (0..threads.engine.devices.len()).map(device).collect(), threads }
+    }
+
     /// Starts from the defaults of [`new`](Self::new), to change some of them.
     ///
     /// ```
@@ -142,8 +147,6 @@ impl RuntimeBuilder {
             self.devices.or_else(|| variable("KERNEL_DEVICE").map(|list| list.to_string_lossy().into()));
         let trace = self.trace.or_else(|| variable("KERNEL_TRACE").map(PathBuf::from));
         let backends = select::open(list.as_deref().unwrap_or(""))?.into_iter().map(wrap).collect();
-        let threads = Threads::start(backends, self.policy, trace.as_deref())?;
-        let device = |index| Device { engine: threads.engine.clone(), index };
-        Ok(Runtime { devices: (0..threads.engine.devices.len()).map(device).collect(), threads })
+        Threads::start(backends, self.policy, trace.as_deref()).map(Runtime::over)
     }
 }

@@ -1,16 +1,17 @@
 //! `KERNEL_TRACE`: a file in Chrome's JSON trace format, with a process for each runtime and a track for each slot.
 //!
 //! Events are written as each launch ends, over the closing bracket, so the file is whole however the program exits.
+//! Every string in them is a Rust identifier or a device's name, so none needs escaping. There is no JSON crate here,
+//! as its `PartialEq` impls for numbers would break type inference in users' code.
 
 use crate::Error;
 use crate::sync::lock;
-use serde_json::{Value, json};
 use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 const CLOSING: &str = "\n]\n";
 
@@ -43,8 +44,8 @@ pub(crate) struct Launch {
     pub end: &'static str,
 }
 
-fn microseconds(time: Instant) -> f64 {
-    time.saturating_duration_since(*EPOCH).as_nanos() as f64 / 1e3
+fn microseconds(time: Duration) -> f64 {
+    time.as_nanos() as f64 / 1e3
 }
 
 impl Trace {
@@ -52,8 +53,12 @@ impl Trace {
         LazyLock::force(&EPOCH);
         let mut paths = lock(&PATHS);
         let process = paths.len() + 1;
-        let title = json!({"ph": "M", "name": "process_name", "pid": process,
-            "args": {"name": format!("kernel runtime {process}")}});
+        let label = |what: &str, track: usize, name: &str| {
+            format!(
+                r#"{{"ph":"M","name":"{what}","pid":{process},"tid":{track},"args":{{"name":"{name}"}}}}"#
+            )
+        };
+        let title = label("process_name", 0, &format!("kernel runtime {process}"));
         let open = || {
             let _writing = lock(&WRITING);
             let is_new = !paths.iter().any(|known| known == path) || !path.exists();
@@ -63,10 +68,10 @@ impl Trace {
             } else {
                 append(&mut file, [title])?
             }
-            let track = |(slot, name): (usize, &String)| json!({"ph": "M", "name": "thread_name", "pid": process, "tid": slot + 1, "args": {"name": name}});
-            append(&mut file, slot_names.iter().enumerate().map(track)).map(|()| file)
+            let tracks = slot_names.iter().zip(1..).map(|(name, track)| label("thread_name", track, name));
+            append(&mut file, tracks).map(|()| file)
         };
-        let file = open().map_err(|error: std::io::Error| {
+        let file = open().map_err(|error| {
             Error::usage(format!("the trace cannot be written to {}: {error}", path.display()))
         })?;
         paths.push(path.into());
@@ -75,27 +80,21 @@ impl Trace {
 
     pub(crate) fn launch(&self, launch: &Launch) {
         let Launch { slot, task, kernel, priority, end, .. } = *launch;
+        let about = format!(r#""task":{task},"kernel":"{kernel}","priority":{priority}"#);
         // Waits overlap, so they are asynchronous events, which viewers stack on one track for each name.
-        let wait = |phase, time| {
-            json!({"ph": phase, "cat": "wait", "name": format!("wait for {}", self.slot_names[slot]), "id": task,
-                "pid": self.process, "tid": slot + 1, "ts": microseconds(time),
-                "args": {"task": task, "kernel": kernel, "priority": priority}})
+        let wait = |phase: &str, time| {
+            let name = format!("wait for {}", self.slot_names[slot]);
+            self.event(slot, ["wait", &name], time, &format!(r#""ph":"{phase}","id":{task}"#), &about)
         };
         let mut events = vec![wait("b", launch.wait.start), wait("e", launch.wait.end)];
         if let Some((time, bytes)) = &launch.transfer {
-            events.push(self.span(slot, "transfer", "transfer", time, json!({"task": task, "bytes": bytes})));
+            events.push(self.span(slot, ["transfer"; 2], time, &format!(r#"{about},"bytes":{bytes}"#)));
         }
         if let Some(time) = &launch.run {
-            events.push(self.span(
-                slot,
-                "run",
-                kernel,
-                time,
-                json!({"task": task, "priority": priority, "end": end}),
-            ));
+            events.push(self.span(slot, ["run", kernel], time, &format!(r#"{about},"end":"{end}""#)));
             if let Some(requested) = launch.stop_requested {
                 let stopping = requested.clamp(time.start, time.end)..time.end;
-                events.push(self.span(slot, "preemption", "preemption", &stopping, json!({"task": task})));
+                events.push(self.span(slot, ["preemption"; 2], &stopping, &about));
             }
         }
         self.write(events);
@@ -103,23 +102,29 @@ impl Trace {
 
     /// Records a load of these kernels into these slots.
     pub(crate) fn loads<'a>(&self, slots: impl Iterator<Item = (usize, &'a str)>, time: Range<Instant>) {
-        let span = |(slot, kernel)| self.span(slot, "load", "load", &time, json!({"kernel": kernel}));
+        let span = |(slot, kernel)| self.span(slot, ["load"; 2], &time, &format!(r#""kernel":"{kernel}""#));
         self.write(slots.map(span).collect());
     }
 
-    fn span(
-        &self,
-        slot: usize,
-        category: &str,
-        name: &str,
-        time: &Range<Instant>,
-        arguments: Value,
-    ) -> Value {
-        json!({"ph": "X", "cat": category, "name": name, "pid": self.process, "tid": slot + 1,
-            "ts": microseconds(time.start), "dur": (time.end - time.start).as_nanos() as f64 / 1e3, "args": arguments})
+    fn span(&self, slot: usize, names: [&str; 2], time: &Range<Instant>, arguments: &str) -> String {
+        let fields = format!(r#""ph":"X","dur":{}"#, microseconds(time.end - time.start));
+        self.event(slot, names, time.start, &fields, arguments)
     }
 
-    fn write(&self, events: Vec<Value>) {
+    fn event(
+        &self,
+        slot: usize,
+        [category, name]: [&str; 2],
+        time: Instant,
+        fields: &str,
+        arguments: &str,
+    ) -> String {
+        let place =
+            format!(r#""pid":{},"tid":{},"ts":{}"#, self.process, slot + 1, microseconds(time - *EPOCH));
+        format!(r#"{{{fields},"cat":"{category}","name":"{name}",{place},"args":{{{arguments}}}}}"#)
+    }
+
+    fn write(&self, events: Vec<String>) {
         let _writing = lock(&WRITING);
         let mut file = lock(&self.file);
         if let Some(Err(error)) = file.as_mut().map(|file| append(file, events)) {
@@ -129,7 +134,7 @@ impl Trace {
     }
 }
 
-fn append(file: &mut File, events: impl IntoIterator<Item = Value>) -> std::io::Result<()> {
+fn append(file: &mut File, events: impl IntoIterator<Item = String>) -> std::io::Result<()> {
     let text: String = events.into_iter().map(|event| format!(",\n{event}")).collect();
     file.seek(SeekFrom::End(-(CLOSING.len() as i64)))?;
     file.write_all((text + CLOSING).as_bytes())

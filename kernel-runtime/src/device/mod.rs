@@ -2,6 +2,8 @@
 
 pub(crate) mod backend;
 pub(crate) mod cpu;
+#[cfg(any(test, feature = "__faults"))]
+pub mod faults;
 #[cfg(all(feature = "fpga", target_os = "linux"))]
 mod fpga;
 #[cfg(any(feature = "vulkan", feature = "level-zero"))]

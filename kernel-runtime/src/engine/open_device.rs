@@ -1,7 +1,7 @@
 //! What the engine keeps for each open device.
 
 use crate::Error;
-use crate::device::backend::{Backend, Description, Reconfiguration};
+use crate::device::backend::{Backend, Description};
 use crate::kernel::Kernel;
 use crate::memory::{Heap, Place};
 use crate::sync::lock;
@@ -51,27 +51,8 @@ impl OpenDevice {
         if let Some(error) = self.place().lost() {
             return Err(error.clone());
         }
-        let mut kernels = work.steps.iter().map(|step| step.kernel);
-        let Some(mut previous) = kernels.next() else { return Ok(()) };
-        self.check_kernel(previous)?;
-        for kernel in kernels {
-            if std::ptr::eq(kernel, previous) {
-                continue;
-            }
-            if self.description.reconfiguration != Reconfiguration::None {
-                return Err(Error::Unsupported {
-                    kernel: kernel.info().name.clone(),
-                    device: self.name.clone(),
-                    reason: format!(
-                        "a graph runs in one region, which holds `{}`; submit the launches one by one",
-                        previous.info().name
-                    ),
-                });
-            }
-            self.check_kernel(kernel)?;
-            previous = kernel;
-        }
-        Ok(())
+        let mut runs_of_one_kernel = work.steps.chunk_by(|a, b| std::ptr::eq(a.kernel, b.kernel));
+        runs_of_one_kernel.try_for_each(|steps| self.check_kernel(steps[0].kernel))
     }
 
     fn check_kernel(&self, kernel: &'static Kernel) -> Result<(), Error> {

@@ -1,0 +1,55 @@
+//! The environment variables, each in a process of its own.
+
+use crate::*;
+use serde_json::Value;
+
+/// Has a long task preempted, and exits without dropping the runtime.
+fn program() -> Result<(), Error> {
+    let rt = Runtime::new()?;
+    let (input, mut long, mut short) = (rt.buffer(&weights(9))?, rt.zeros(9)?, rt.zeros(9)?);
+    let background = rt.submit(stir_task(&input, &mut long, 0, u32::MAX))?;
+    while background.progress().total == 0 {
+        std::thread::yield_now();
+    }
+    rt.submit(stir_task(&input, &mut short, SHIFT, 2).priority(0))?.wait()?;
+    std::process::exit(0)
+}
+
+#[test]
+fn the_variables_work_on_any_program() {
+    if std::env::var_os("CHILD").is_some() {
+        return program().unwrap_or_else(|error| panic!("{error}"));
+    }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let run = |print: &str| {
+        let mut command = child("environment::the_variables_work_on_any_program", "1");
+        let output =
+            command.env("KERNEL_DEVICE", "Cpu").env("KERNEL_PRINT", print).env("KERNEL_TRACE", file.path());
+        String::from_utf8(output.output().unwrap().stderr).unwrap()
+    };
+    assert!(run("ir,ptx").contains("KERNEL_PRINT has `ptx`"));
+    assert_eq!(run(""), "");
+
+    let printed = run(" IR, spirv,hls ,launch");
+    let launch =
+        "launch stir(weights: &[9 elements], values: &mut [9 elements], shift: -5, rounds: 2) on cpu";
+    for once in ["== IR of `stir` ==", "== SPIR-V for Vulkan of `stir` ==", "== HLS C of `stir` ==", launch] {
+        assert_eq!(printed.matches(once).count(), 1, "{once} in:\n{printed}");
+    }
+    assert_eq!(printed.contains("OpEntryPoint GLCompute"), cfg!(feature = "vulkan"));
+
+    let events: Vec<Value> = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+    assert!(
+        events.iter().any(|event| event["name"] == "thread_name" && event["args"]["name"] == "cpu slot 0")
+    );
+    let of = |category: &str| events.iter().filter(|event| event["cat"] == category).collect::<Vec<_>>();
+    let (runs, preemptions) = (of("run"), of("preemption"));
+    let end = |event: &Value| event["ts"].as_f64().unwrap() + event["dur"].as_f64().unwrap();
+    assert_eq!((runs.len(), preemptions.len(), of("wait").len()), (2, 1, 4));
+    assert!(
+        runs[0]["name"] == "stir" && runs[0]["args"]["end"] == "stopped" && runs[1]["args"]["end"] == "done"
+    );
+    assert!(
+        (end(preemptions[0]) - end(runs[0])).abs() < 1e-3 && end(runs[0]) <= runs[1]["ts"].as_f64().unwrap()
+    );
+}
