@@ -1,5 +1,6 @@
 //! Kernels that the example programs share.
 
+pub mod picture;
 pub mod programs;
 
 use kernel_runtime::prelude::*;

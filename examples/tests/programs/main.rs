@@ -2,6 +2,7 @@
 
 mod blur;
 mod experiment;
+mod runtime_programs;
 mod small_programs;
 
 use kernel_runtime::Runtime;

@@ -1,0 +1,41 @@
+//! One kernel through the low-level layer: compiled form, install, allocate, copy in, launch, copy out.
+//!
+//! `KERNEL_PRINT=spirv,launch` shows the module and the dispatch.
+
+use kernel_runtime::prelude::*;
+
+#[kernel]
+fn scale(a: &[i32], b: &[i32], c: &mut [f64]) {
+    #[parallel]
+    for i in 0..c.len() {
+        c[i] = 0.12 * a[i] as f64 * b[i] as f64;
+    }
+}
+
+fn main() -> anyhow::Result<()> {
+    const N: usize = 128;
+    let (host_a, host_b): (Vec<i32>, Vec<i32>) = (0..N as i32).map(|i| (i, 1000 - i)).unzip();
+    let rt = Runtime::new()?;
+    let device = &rt.devices()[0];
+
+    let (mut a, mut b, mut c) = (device.allocate(N)?, device.allocate(N)?, device.allocate(N)?);
+    let compiled = scale_task(&a, &b, &mut c).compiled()?;
+    println!(
+        "`{}` has {} bytes of SPIR-V for Level Zero",
+        compiled.name(),
+        compiled.level_zero_spirv().len()
+    );
+    let installed = device.install(&compiled)?;
+
+    a.write(&host_a)?;
+    b.write(&host_b)?;
+    installed.launch(scale_task(&a, &b, &mut c))?;
+    let mut result = [0.0; N];
+    c.read_into(&mut result)?;
+
+    let mut expected = [0.0; N];
+    scale(&host_a, &host_b, &mut expected);
+    anyhow::ensure!(result == expected, "{device} differs from the plain function");
+    println!("{device} ({}) gave the plain function's {N} results; c[127] = {}", device.model(), result[127]);
+    Ok(())
+}
