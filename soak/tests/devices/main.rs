@@ -1,0 +1,17 @@
+//! Tests that need every kind of device in one runtime.
+
+mod short;
+mod snapshots;
+
+/// A list of the devices that open. One that is absent is skipped with a message, except in CI.
+fn devices() -> String {
+    let opens = |name: &&str| match kernel_runtime::Runtime::builder().devices(name).build() {
+        Ok(_) => true,
+        Err(error) => {
+            assert!(std::env::var("CI").as_deref() != Ok("true"), "{error}");
+            eprintln!("skipped: {error}");
+            false
+        }
+    };
+    ["vulkan", "level-zero", "fpga-emu", "cpu"].into_iter().filter(opens).collect::<Vec<_>>().join(",")
+}
