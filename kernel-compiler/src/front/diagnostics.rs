@@ -77,16 +77,14 @@ pub fn error_tokens(error: &syn::Error) -> TokenStream {
         return error.to_compile_error();
     }
     quote_spanned! {error.span()=>
-        #[deny(unused_must_use)]
+        #[deny(unfulfilled_lint_expectations)]
         const _: () = {
-            #[must_use = #message]
-            fn kernel<T>() -> bool {
+            #[expect(unused_mut, reason = #message)]
+            fn refuse<T>() {
                 const { ::core::panic!("{}", #message) }
             }
             #[used]
-            static REFUSED: fn() = || {
-                kernel::<()>();
-            };
+            static REFUSED: fn() = || refuse::<()>();
         };
     }
 }

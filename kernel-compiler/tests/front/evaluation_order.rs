@@ -113,6 +113,37 @@ cases! { (a, b, x)
         a = 3;
         (grown + held.0 + START[0] + a) as i64
     }
+    arguments_are_copies {
+        fn mix(v: i32, pair: (i32, [i32; 2]), r: &mut i32, whole: &mut [i32; 2]) -> i32 { *r += 1; whole[0] = 9; v + pair.0 + pair.1[0] }
+        let mut local = [a, b];
+        let mut grid = [[a, 1], [b, 2]];
+        grid = [grid[1], grid[0]];
+        let mut both = (local, grid[0]);
+        both = (both.1, both.0);
+        (mix(a, (a, local), &mut a, &mut local) + 3 * grid[1][0] + 5 * both.0[1] + 7 * both.1[0] + a) as i64
+    }
+    values_outlive_their_iteration {
+        let (mut best, mut last, mut kept): (Option<&i32>, Option<&[i32]>, _) = (None, Some(&x[..]).filter(|_| b > 0), [0; 2]);
+        let found = 'search: {
+            for (i, pair) in x.chunks(2).enumerate() {
+                let own = [pair[0], i as i32];
+                if best.is_none_or(|old| *old < pair[0]) { (best, last, kept) = (pair.first(), Some(pair), own); }
+                if pair[0] == a { break 'search (i, own); }
+            }
+            (99, [b; 2])
+        };
+        (*best.unwrap_or(&b) + last.map_or(0, |pair| pair[pair.len() - 1]) * 3 + kept[1] * 5 + found.1[0] * 7) as i64 + found.0 as i64
+    }
+    references_to_references {
+        fn advance(rest: &mut &[i32]) -> i32 { let first = rest[0]; *rest = &rest[1..]; first }
+        fn choose<'a>(slot: &mut &'a i32, other: &'a i32) { if *other > **slot { *slot = other; } }
+        let mut rest = &x[..];
+        let before = rest;
+        let total = advance(&mut rest) * 100 + rest.len() as i32 + advance(&mut rest) + before[0];
+        let mut most = &a;
+        let first = (most, { choose(&mut most, &b); choose(&mut most, &rest[0]); most });
+        (total + *first.0 + 3 * *first.1) as i64
+    }
     scrutinee_is_read_once {
         let mut pair = (a, Some(b));
         match pair {

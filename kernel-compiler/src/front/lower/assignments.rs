@@ -95,7 +95,7 @@ impl Lowerer<'_> {
                 })
             }
             (Value::Sequence(sequence), Value::Sequence(source)) => {
-                let mut copy = |lowerer: &mut Self, index: Expr| {
+                let copy = |lowerer: &mut Self, index: Expr| {
                     let element = lowerer.element(&source, index.clone());
                     lowerer.store(&sequence.at(index), element, &ty.inner(), span)
                 };
@@ -103,7 +103,7 @@ impl Lowerer<'_> {
                     Some(length) if self.unit.total(ty, |_| 1) <= 4 => {
                         (0..length).try_for_each(|index| copy(self, self.index(index)))
                     }
-                    Some(length) => self.for_each_index(self.index(length), &mut copy),
+                    Some(length) => self.for_each_index(self.index(length), copy),
                     None => Err(self.mistyped(span)),
                 }
             }
@@ -119,7 +119,15 @@ impl Lowerer<'_> {
                     .try_for_each(|(old, new)| self.set(old, new, span))
             }
             (place, value) if *place == value => Ok(()),
-            (Value::Reference(_) | Value::View(_) | Value::Absent, _) => {
+            (Value::Absent, _) => {
+                let problem = "this reference was declared without a target, but a kernel must know from the start which buffer or variable it leads to";
+                Err(self.refuse(
+                    span,
+                    problem,
+                    "give it one where it is declared, such as `&x[..0]`, or keep an index instead",
+                ))
+            }
+            (Value::Reference(_) | Value::View(_), _) => {
                 let problem = "which buffer or variable this reference leads to would be decided at run time, and devices have no pointers";
                 let fix = "do the work in a helper and call it once for each case, or keep both halves in one buffer and choose an offset";
                 Err(self.refuse(span, problem, fix))

@@ -26,6 +26,7 @@ mod parallel;
 mod patterns;
 mod places;
 mod races;
+mod reductions;
 mod value;
 
 pub(super) use constants::constant;

@@ -1,0 +1,199 @@
+//! Assignments to what the iterations of a parallel loop share: reductions, indexed reductions, and the rest,
+//! which are refused.
+
+use super::arithmetic::fold;
+use super::parallel::Open;
+use super::races::Effect;
+use super::value::{Source, for_each_source};
+use super::{Flow, Lowerer, Value};
+use crate::ir::{self, BinaryOp, Block, Expr, ExprKind, ReduceOp, Statement, UnaryOp, VariableId};
+use proc_macro2::Span;
+
+/// Where the lowering of an assignment began.
+#[derive(Clone, Copy)]
+pub(super) struct Start {
+    variables: usize,
+    reads: usize,
+}
+
+fn spelling(op: ReduceOp) -> &'static str {
+    ["`+=`", "`*=`", "`min`", "`max`", "`&=`", "`|=`", "`^=`"][op as usize]
+}
+
+impl Lowerer<'_> {
+    pub(super) fn statement_start(&self) -> Start {
+        Start {
+            variables: self.function.variables.len(),
+            reads: self.parallels.last().map_or(0, |open| open.reads.len()),
+        }
+    }
+
+    pub(super) fn note_read(&mut self, place: &Value, span: Span) {
+        match place {
+            _ if self.parallels.is_empty() => {}
+            Value::Scalar(Expr { kind: ExprKind::Load(place), .. }) => {
+                self.note_access(place, Effect::Load, span)
+            }
+            Value::Scalar(Expr { kind: ExprKind::Variable(variable), .. })
+                if self.facts.variable(*variable).mutable =>
+            {
+                let span = self.shown(span);
+                self.parallels.last_mut().into_iter().for_each(|open| open.reads.push((*variable, span)));
+            }
+            Value::Fields(fields) => fields.iter().for_each(|field| self.note_read(field, span)),
+            _ => {}
+        }
+    }
+
+    /// What the user calls a variable or memory.
+    pub(super) fn source_name(&self, source: Source) -> String {
+        self.facts.of(source).owner.as_ref().map_or("this".to_owned(), |(_, ident, _)| format!("`{ident}`"))
+    }
+
+    /// Refuses to assign a variable that the iterations of a parallel loop share.
+    pub(super) fn refuse_if_shared(&mut self, variable: VariableId, span: Span) -> Flow<()> {
+        if self.facts.variable(variable).depth >= self.parallels.len() {
+            return Ok(());
+        }
+        let problem = format!(
+            "{} is declared outside this parallel loop, so its iterations would race to assign it",
+            self.source_name(Source::Variable(variable))
+        );
+        Err(self.refuse(span, problem, "declare it inside the loop, or reduce into it with `+=`, `-=`, `*=`, `&=`, `|=`, `^=`, `x = x.min(v)` or `x = x.max(v)`"))
+    }
+
+    /// Emits `place = value` as a `Reduce` or `Update`, if iterations share the place and the value folds into it.
+    pub(super) fn folds_into(&mut self, place: &Expr, value: &Expr, start: Start, span: Span) -> bool {
+        let (source, scalar) = match &place.kind {
+            ExprKind::Variable(variable) => (Source::Variable(*variable), true),
+            ExprKind::Load(place) if self.is_writable(place.memory) => (Source::Memory(place.memory), false),
+            _ => return false,
+        };
+        let (depth, mutable) = (self.facts.of(source).depth, self.facts.of(source).mutable);
+        if depth >= self.parallels.len() || !mutable {
+            return false;
+        }
+        // Regrouping floats is allowed only where the order is open anyway.
+        let Some((op, operand)) = self.folded_operand(place, value, start, scalar || !place.ty.is_float())
+        else {
+            return false;
+        };
+        match &place.kind {
+            ExprKind::Variable(variable) => self.reduce(*variable, op, operand, start, span),
+            ExprKind::Load(place) => {
+                self.note_access(place, Effect::Update, span);
+                self.emit(Statement::Update(place.clone(), op, operand));
+            }
+            _ => {}
+        }
+        true
+    }
+
+    /// The operator and operand with which `value` is `place op operand`.
+    fn folded_operand(
+        &self,
+        place: &Expr,
+        value: &Expr,
+        start: Start,
+        regroup: bool,
+    ) -> Option<(ReduceOp, Expr)> {
+        let ExprKind::Binary(binary, left, right) = &value.kind else { return None };
+        let (op, right) = match binary {
+            BinaryOp::Subtract => (ReduceOp::Add, fold((**right).clone().unary(UnaryOp::Negate))),
+            _ => {
+                use ReduceOp::{Add, And, Max, Min, Mul, Or, Xor};
+                (
+                    [Add, Mul, Min, Max, And, Or, Xor]
+                        .into_iter()
+                        .find(|&op| BinaryOp::from(op) == *binary)?,
+                    (**right).clone(),
+                )
+            }
+        };
+        if self.same(place, left, start, &mut 200) {
+            return Some((op, right));
+        }
+        if *binary != BinaryOp::Subtract && self.same(place, &right, start, &mut 200) {
+            return Some((op, (**left).clone()));
+        }
+        let (inner, operand) = regroup.then(|| self.folded_operand(place, left, start, regroup))??;
+        (inner == op).then(|| (op, operand.binary(op.into(), right)))
+    }
+
+    /// Whether two expressions have one value now, looking through this statement's temporaries.
+    fn same(&self, left: &Expr, right: &Expr, start: Start, steps: &mut u32) -> bool {
+        let definition = |expr: &Expr| {
+            let fact =
+                self.facts.variable(expr.as_variable().filter(|own| own.0 as usize >= start.variables)?);
+            let (definition, mut stale) = (fact.definition.as_ref()?, false);
+            for_each_source(definition, &mut |source| stale |= self.facts.of(source).written > fact.written);
+            (!stale).then_some(definition)
+        };
+        *steps = steps.saturating_sub(1);
+        match (definition(left), definition(right)) {
+            _ if left == right => true,
+            _ if *steps == 0 || left.is_atom() != right.is_atom() => false,
+            (Some(left), Some(right)) => self.same(left, right, start, steps),
+            _ if left.is_atom() => false,
+            _ => {
+                let (mut shells, mut operands) = ([left.clone(), right.clone()], [Vec::new(), Vec::new()]);
+                for (shell, operands) in shells.iter_mut().zip(&mut operands) {
+                    shell.for_each_operand_mut(|operand| {
+                        operands.push(std::mem::replace(operand, Expr::boolean(false)))
+                    });
+                }
+                shells[0] == shells[1]
+                    && operands[0]
+                        .iter()
+                        .zip(&operands[1])
+                        .all(|(left, right)| self.same(left, right, start, steps))
+            }
+        }
+    }
+
+    fn reduce(&mut self, variable: VariableId, op: ReduceOp, operand: Expr, start: Start, span: Span) {
+        let depth = self.facts.variable(variable).depth;
+        let mut earlier = None;
+        for open in &mut self.parallels[depth..] {
+            match open.reductions.iter().find(|(own, _)| *own == variable) {
+                Some((_, own)) => earlier = earlier.or(Some(*own).filter(|&own| own != op)),
+                None => open.reductions.push((variable, op)),
+            }
+        }
+        if let Some(earlier) = earlier {
+            let name = self.source_name(Source::Variable(variable));
+            let problem = format!(
+                "{name} is reduced with {} and with {} in one parallel loop, so its value would depend on the order",
+                spelling(earlier),
+                spelling(op)
+            );
+            self.refuse(span, problem, "use one variable for each operator, and combine them after the loop");
+        }
+        if let Some(open) = self.parallels.last_mut()
+            && let Some(own) = open.reads.iter().skip(start.reads).position(|(own, _)| *own == variable)
+        {
+            open.reads.remove(start.reads + own);
+        }
+        self.emit(Statement::Reduce(variable, op, operand));
+    }
+
+    pub(super) fn refuse_read_reductions(&mut self, open: &Open, body: &Block, span: Span) {
+        for (variable, _) in &open.reductions {
+            let mut read = false;
+            ir::for_each_expr(body, &mut |expr| read |= expr.as_variable() == Some(*variable));
+            if read && self.facts.variable(*variable).depth == self.parallels.len() {
+                let span = open.reads.iter().find(|(own, _)| own == variable).map_or(span, |(_, span)| *span);
+                let problem = format!(
+                    "{} is a reduction of this parallel loop, so it has no value until the loop ends",
+                    self.source_name(Source::Variable(*variable))
+                );
+                self.refuse(
+                    span,
+                    problem,
+                    "read it after the loop; write `x = x.max(v)` in place of `if v > x { x = v }`",
+                );
+            }
+        }
+        self.parallels.last_mut().into_iter().for_each(|outer| outer.reads.extend(&open.reads));
+    }
+}

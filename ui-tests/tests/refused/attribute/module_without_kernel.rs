@@ -1,0 +1,10 @@
+use kernel_runtime::prelude::*;
+
+#[kernel]
+mod m {
+    pub fn k(x: &mut [u32]) {
+        x[0] = 1;
+    }
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use kernel_runtime::prelude::*;
+
+#[kernel]
+pub struct Point;
+
+fn main() {}

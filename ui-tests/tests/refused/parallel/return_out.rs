@@ -1,0 +1,14 @@
+use kernel_runtime::prelude::*;
+
+#[kernel]
+fn k(x: &mut [u32]) -> usize {
+    #[parallel]
+    for i in 0..x.len() {
+        if x[i] == 0 {
+            return i;
+        }
+    }
+    0
+}
+
+fn main() {}

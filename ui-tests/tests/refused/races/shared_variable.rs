@@ -1,0 +1,13 @@
+use kernel_runtime::prelude::*;
+
+#[kernel]
+fn k(x: &mut [u32]) -> u32 {
+    let mut last = 0;
+    #[parallel]
+    for i in 0..x.len() {
+        last = x[i];
+    }
+    last
+}
+
+fn main() {}

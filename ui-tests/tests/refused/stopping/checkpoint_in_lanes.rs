@@ -1,0 +1,15 @@
+use kernel_runtime::prelude::*;
+
+#[kernel]
+fn k(x: &mut [u32]) {
+    #[parallel]
+    for i in 0..x.len() {
+        #[parallel(lanes)]
+        for lane in 0..8 {
+            x[i * 8 + lane] = 1;
+            checkpoint!();
+        }
+    }
+}
+
+fn main() {}
