@@ -119,7 +119,7 @@ pub unsafe extern "C" fn free(context: &Context, start: *mut c_void) -> Status {
     let Some(allocation) = context.allocations.lock().unwrap().by_address.remove(&(start as usize)) else {
         fatal("memory was freed that this context does not hold")
     };
-    if Arc::strong_count(&allocation.users) > 1 {
+    if Arc::strong_count(&allocation.users) > 1 && !context.is_lost() {
         fatal("memory was freed while a command list that names it was unfinished");
     }
     libc::munmap(start, allocation.bytes);

@@ -152,7 +152,9 @@ unsafe fn run(context: &Context, command: Command, engine: &mut Option<opencl::E
         Command::Copy { to, from } => (to.start as *mut u8).copy_from(from.start as *const u8, to.len()),
         Command::Launch(launch) => {
             context.count_launch();
-            launch.run(engine.get_or_insert_with(opencl::Engine::new));
+            if !context.is_lost() {
+                launch.run(engine.get_or_insert_with(opencl::Engine::new));
+            }
         }
     }
 }

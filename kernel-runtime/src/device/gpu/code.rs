@@ -3,6 +3,7 @@
 use super::disk_cache::{DiskCache, digest};
 use super::driver::{Driver, Pipelines, Source};
 use super::requirements::Requirements;
+use super::self_test::Arithmetic;
 use crate::Error;
 use crate::kernel::Kernel;
 use crate::sync::lock;
@@ -18,8 +19,7 @@ const MOST_VARIANTS: usize = 256;
 pub(super) struct CodeCache {
     driver: Arc<dyn Driver>,
     disk: Option<DiskCache>,
-    /// The specialisation constants that describe the device's arithmetic and are 1.
-    traits: Vec<u32>,
+    arithmetic: Arithmetic,
     /// By the kernel's address.
     kernels: Mutex<HashMap<usize, Known>>,
 }
@@ -47,8 +47,18 @@ struct Unit {
 }
 
 impl CodeCache {
-    pub fn new(driver: Arc<dyn Driver>, folder: Option<PathBuf>, traits: Vec<u32>) -> Self {
-        Self { driver, disk: folder.map(DiskCache::new), traits, kernels: Mutex::default() }
+    pub fn new(driver: Arc<dyn Driver>, folder: Option<PathBuf>) -> Self {
+        Self {
+            driver,
+            disk: folder.map(DiskCache::new),
+            arithmetic: Arithmetic::default(),
+            kernels: Mutex::default(),
+        }
+    }
+
+    /// Sets what kernels are checked against and specialised on from now on.
+    pub fn set_arithmetic(&mut self, arithmetic: Arithmetic) {
+        self.arithmetic = arithmetic;
     }
 
     fn with_known<T>(&self, kernel: &'static Kernel, work: impl FnOnce(&mut Known) -> T) -> T {
@@ -62,7 +72,9 @@ impl CodeCache {
 
     pub fn check(&self, kernel: &'static Kernel) -> Result<(), Error> {
         let facts = self.driver.facts();
-        match self.with_known(kernel, |known| known.requirements.unmet(&known.program.entries, facts)) {
+        match self.with_known(kernel, |known| {
+            known.requirements.unmet(&known.program.entries, facts, self.arithmetic.unfused)
+        }) {
             Some(reason) => {
                 Err(Error::Unsupported { kernel: kernel.info().name.clone(), device: facts.name(), reason })
             }
@@ -74,7 +86,7 @@ impl CodeCache {
     pub fn variant(&self, kernel: &'static Kernel, arguments: &[u64]) -> Arc<Variant> {
         self.with_known(kernel, |known| {
             let declared = |(id, _): &(u32, u32)| known.requirements.constants.contains(id);
-            let traits = self.traits.iter().map(|&id| (id, 1));
+            let traits = self.arithmetic.exact.iter().map(|&id| (id, 1));
             let constants: Vec<_> =
                 specialized_words(kernel, arguments).chain(traits).filter(declared).collect();
             let variant = match known.variants.iter().rposition(|variant| variant.constants == constants) {

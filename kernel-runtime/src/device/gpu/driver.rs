@@ -54,12 +54,14 @@ pub(crate) struct Facts {
     pub has_transfer_queue: bool,
     /// Whether compiling one entry point costs as much as compiling all.
     pub compiles_whole_modules: bool,
+    /// Whether its modules get Rust's arithmetic with no self-test to steer them.
+    pub promises_arithmetic: bool,
 }
 
 impl Facts {
     /// The device's name in messages.
     pub fn name(&self) -> String {
-        format!("{}:{}", self.kind, self.index)
+        if self.index == 0 { self.kind.into() } else { format!("{}:{}", self.kind, self.index) }
     }
 
     pub fn lacks(&self, need: Need) -> Option<&'static str> {

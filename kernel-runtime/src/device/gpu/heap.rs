@@ -85,7 +85,7 @@ impl Heap {
         self.driver.allocate(bytes, Location::Device)
     }
 
-    #[cfg(test)]
+    #[cfg(all(test, feature = "vulkan", feature = "level-zero"))]
     pub fn reserved(&self) -> u64 {
         lock(&self.state).reserved
     }

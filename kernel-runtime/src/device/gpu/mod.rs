@@ -4,13 +4,15 @@ mod code;
 mod disk_cache;
 pub(crate) mod driver;
 mod heap;
-mod journal;
 mod memory;
-mod pace;
 pub(crate) mod requirements;
+mod self_test;
 mod stop;
 mod stream;
 pub(crate) mod switches;
+#[cfg(all(test, feature = "vulkan", feature = "level-zero"))]
+pub(crate) mod tests;
+mod tuning;
 mod walker;
 
 use super::backend::{Backend, Description, Job, Memory, Reconfiguration, RunControl, RunReport};
@@ -18,17 +20,17 @@ use crate::Error;
 use crate::kernel::Kernel;
 use crate::sync::lock;
 use code::CodeCache;
-use driver::Driver;
+use driver::{Driver, Facts};
 use heap::Heap;
 use kernel_abi::gpu::Entry;
 use memory::{GpuMemory, Lanes};
 use requirements::Need;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 use stop::{StopFlag, StopMethod};
 use stream::Stream;
 use switches::Switches;
-use walker::{Tuning, Walker};
+use tuning::Tuning;
+use walker::Walker;
 
 /// A GPU, as the engine sees it.
 pub(crate) struct Gpu {
@@ -44,62 +46,29 @@ pub(crate) struct Gpu {
 
 impl Gpu {
     pub fn open(driver: Arc<dyn Driver>, switches: &Switches) -> Result<Self, Error> {
-        let facts = driver.facts();
-        let method = switches.stop.unwrap_or(if facts.has_flag_memory {
-            StopMethod::MappedFlag
-        } else if facts.has_transfer_queue {
-            StopMethod::TransferQueue
-        } else {
-            StopMethod::ShortDispatches
-        });
-        let answer = |need| if facts.lacks(need).is_none() { "yes" } else { "no" }.to_string();
-        let description = Description {
-            kind: facts.kind,
-            index: facts.index,
-            model: facts.model.clone(),
-            emulated: facts.software,
-            slots: 1,
-            reconfiguration: Reconfiguration::None,
-            stop_method: method.describe().into(),
-            features: vec![
-                ("driver", facts.driver.clone()),
-                ("memory", format!("{} MiB", facts.memory_bytes >> 20)),
-                ("largest buffer", format!("{} MiB", facts.largest_buffer >> 20)),
-                ("lanes in a workgroup", facts.largest_group.to_string()),
-                ("workgroup memory", format!("{} KiB", facts.workgroup_bytes >> 10)),
-                ("f64", answer(Need::FLOAT64)),
-                ("64-bit atomics", answer(Need::INT64_ATOMICS)),
-            ],
-        };
-        let target = match method {
-            StopMethod::ShortDispatches if facts.software => Duration::from_millis(2),
-            StopMethod::ShortDispatches => Duration::from_micros(200),
-            _ => switches.slice / 2,
-        };
-        let tuning = Tuning {
-            groups: switches.groups,
-            batch: switches.batch,
-            depth: switches.depth,
-            slice: switches.slice,
-            target,
-            first_fuel: 256,
-        };
-        Ok(Self {
-            description,
+        let method = switches.stop.unwrap_or(StopMethod::ShortDispatches);
+        let mut gpu = Self {
+            description: describe(driver.facts()),
             stream: Mutex::new(Stream::new(driver.clone(), switches.depth)?),
             flag: StopFlag::new(driver.as_ref(), method)?,
-            code: CodeCache::new(driver.clone(), switches.cache.clone(), Vec::new()),
+            code: CodeCache::new(driver.clone(), switches.cache.clone()),
             heap: Heap::new(driver.clone()),
             lanes: Lanes::new(driver.clone()),
-            tuning,
+            tuning: Tuning::new(driver.facts(), switches, method),
             driver,
-        })
-    }
-
-    /// The workgroups that fill the device. More would only delay a stop, since each finishes its first claim.
-    fn most_groups(&self, entry: &Entry) -> u32 {
-        let filling = || self.driver.facts().resident_invocations / entry.group_size.max(64);
-        self.tuning.groups.unwrap_or_else(filling).clamp(1, 65_535)
+        };
+        if !gpu.driver.facts().promises_arithmetic {
+            self_test::long_loops(&gpu)?;
+            let arithmetic = self_test::arithmetic(&mut gpu)?;
+            gpu.description.features.extend(arithmetic.describe());
+            gpu.code.set_arithmetic(arithmetic);
+        }
+        if switches.stop.is_none() {
+            self_test::choose_flag(&mut gpu)?;
+            gpu.tuning = Tuning::new(gpu.driver.facts(), switches, gpu.flag.method);
+        }
+        gpu.description.stop_method = gpu.flag.method.describe().into();
+        Ok(gpu)
     }
 
     fn print_dispatch(&self, kernel: &Kernel, entry: &Entry, groups: u32, claims: u32) {
@@ -110,6 +79,29 @@ impl Gpu {
                 "dispatch of `{kernel}` on {device}: entry {entry}, {groups} groups of {size}, {claims} claims"
             );
         }
+    }
+}
+
+/// All that is known before the self-tests.
+fn describe(facts: &Facts) -> Description {
+    let answer = |need| if facts.lacks(need).is_none() { "yes" } else { "no" }.to_string();
+    Description {
+        kind: facts.kind,
+        index: facts.index,
+        model: facts.model.clone(),
+        emulated: facts.software,
+        slots: 1,
+        reconfiguration: Reconfiguration::None,
+        stop_method: String::new(),
+        features: vec![
+            ("driver", facts.driver.clone()),
+            ("memory", format!("{} MiB", facts.memory_bytes >> 20)),
+            ("largest buffer", format!("{} MiB", facts.largest_buffer >> 20)),
+            ("lanes in a workgroup", facts.largest_group.to_string()),
+            ("workgroup memory", format!("{} KiB", facts.workgroup_bytes >> 10)),
+            ("f64", answer(Need::FLOAT64)),
+            ("64-bit atomics", answer(Need::INT64_ATOMICS)),
+        ],
     }
 }
 
@@ -135,8 +127,8 @@ impl Backend for Gpu {
     }
 
     fn run(&self, _slot: usize, jobs: &mut [Job<'_>], control: &RunControl) -> Result<RunReport, Error> {
-        let device_time = Walker::run(self, &mut lock(&self.stream), jobs, control)?;
-        Ok(RunReport { device_time, was_reset: false })
+        let outcome = Walker::run(self, self.tuning, &mut lock(&self.stream), jobs, control)?;
+        Ok(RunReport { device_time: outcome.device_time, was_reset: false })
     }
 
     fn signal_stop(&self, _slot: usize) {

@@ -1,4 +1,4 @@
-//! What a SPIR-V module asks of a device, read from its opening instructions.
+//! What a SPIR-V module asks of a device.
 
 use super::driver::Facts;
 use kernel_abi::gpu::Entry;
@@ -20,6 +20,8 @@ impl Need {
 #[derive(Debug, Default)]
 pub(super) struct Requirements {
     needs: Vec<Need>,
+    /// Whether it has the `Fma` of Vulkan's extended instructions.
+    uses_fma: bool,
     /// The ids of the specialisation constants that the module declares.
     pub constants: Vec<u32>,
 }
@@ -29,9 +31,10 @@ impl Requirements {
         const HEADER_WORDS: usize = 5;
         const OP_EXECUTION_MODE: u32 = 16;
         const OP_CAPABILITY: u32 = 17;
-        const OP_FUNCTION: u32 = 54;
+        const OP_EXT_INST: u32 = 12;
         const OP_DECORATE: u32 = 71;
         const SPEC_ID: u32 = 1;
+        const FMA: u32 = 50;
 
         let words = words(module);
         let mut rest = &words[HEADER_WORDS..];
@@ -43,7 +46,7 @@ impl Requirements {
                 (OP_CAPABILITY, &[capability]) => found.needs.push(Need::Capability(capability)),
                 (OP_EXECUTION_MODE, &[_, mode, bits]) => found.needs.push(Need::FloatMode { mode, bits }),
                 (OP_DECORATE, &[_, SPEC_ID, id]) => found.constants.push(id),
-                (OP_FUNCTION, _) => break,
+                (OP_EXT_INST, &[_, _, _, FMA, _, _, _]) => found.uses_fma = true,
                 _ => {}
             }
         }
@@ -51,8 +54,9 @@ impl Requirements {
     }
 
     /// Why the device cannot run the module, if it cannot.
-    pub fn unmet(&self, entries: &[Entry], facts: &Facts) -> Option<String> {
-        if let Some(words) = self.needs.iter().find_map(|&need| facts.lacks(need)) {
+    pub fn unmet(&self, entries: &[Entry], facts: &Facts, unfused: bool) -> Option<String> {
+        let fma = (self.uses_fma && unfused).then_some("a fused multiply-add");
+        if let Some(words) = self.needs.iter().find_map(|&need| facts.lacks(need)).or(fma) {
             return Some(format!("it needs {words}, which {} lacks", facts.model));
         }
         let exceeds = |what: &str, needed: u32, limit: u32| {

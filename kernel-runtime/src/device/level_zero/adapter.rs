@@ -152,6 +152,7 @@ impl Adapter {
             // Level Zero leaves a write by one engine undefined while another reads.
             has_transfer_queue: false,
             compiles_whole_modules: true,
+            promises_arithmetic: true,
         })
     }
 }

@@ -68,6 +68,7 @@ impl Device {
             has_flag_memory: memory_types.choose(Location::Flag, u32::MAX).is_some(),
             has_transfer_queue: transfer.is_some(),
             compiles_whole_modules: false,
+            promises_arithmetic: false,
         };
 
         let transfer = transfer.map(|family| (family, adapter.families[family as usize].queue_count.min(2)));

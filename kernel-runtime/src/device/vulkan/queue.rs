@@ -286,3 +286,41 @@ impl Drop for Ring {
         }
     }
 }
+
+#[cfg(all(test, feature = "level-zero"))]
+mod tests {
+    use super::*;
+    use crate::device::gpu::driver::Location;
+    use crate::device::gpu::switches::Switches;
+    use crate::device::gpu::tests::{in_child, is_child, is_set_up};
+    use crate::device::vulkan::{adapter::Adapter, instance::Instance, memory};
+
+    #[test]
+    fn a_missing_barrier_ends_the_tests() {
+        if !is_child() {
+            if is_set_up("vulkan") {
+                let child = in_child(&[]);
+                assert!(String::from_utf8_lossy(&child.stdout).contains("WRITE_AFTER_WRITE"), "{child:?}");
+                assert_eq!(child.status.code(), None, "a signal ends it");
+            }
+            return;
+        }
+        let adapter = Adapter::all(Instance::new().unwrap()).unwrap().remove(0);
+        let device = Arc::new(Device::new(adapter, 0, &Switches::default()).unwrap());
+        let block = memory::allocate(&device, 64, Location::Device).unwrap();
+        let mut ring = Ring::new(&device, Purpose::Transfer, 1).unwrap();
+        ring.begin().unwrap();
+        for value in 0..2 {
+            // SAFETY: the commands have been begun, and are never submitted.
+            unsafe {
+                device.raw.cmd_fill_buffer(
+                    ring.turns[0].commands,
+                    Handle::from_raw(block.place.block),
+                    0,
+                    64,
+                    value,
+                )
+            };
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Finds out which of a Vulkan device's float operations give Rust's bits.
+
+use super::run;
+use crate::Error;
+use crate::device::gpu::Gpu;
+use crate::prelude::*;
+use kernel_abi::gpu::specialization::{EXACT_DIVIDE_F32, EXACT_DIVIDE_F64, EXACT_SQRT_F32, EXACT_SQRT_F64};
+
+/// What the tests found. The default is what Level Zero promises.
+#[derive(Clone, Debug, Default)]
+pub(in crate::device::gpu) struct Arithmetic {
+    /// The specialisation constants of the native operations that are exact. Modules correct the others.
+    pub exact: Vec<u32>,
+    /// Whether `Fma` rounds twice, so that no module which uses it can run.
+    pub unfused: bool,
+    /// The types whose denormals become zero.
+    pub flushed: Vec<&'static str>,
+}
+
+const SAMPLES: u32 = 4096;
+
+/// Hashes of the results of division, square root, `mul_add` and a product with a denormal.
+type Hashes = (u64, u64, u64, u64);
+
+macro_rules! sampler {
+    ($name:ident, $float:ident, $bits:ident, $digits:literal) => {
+        /// Random operands have the bits of `set`, and others only within `mask`.
+        #[kernel]
+        fn $name(count: u32, mask: $bits, set: $bits) -> (u64, u64, u64, u64) {
+            fn mix(bits: u64) -> u64 {
+                let product = (bits ^ (bits >> 31)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+                product ^ (product >> 29)
+            }
+            fn hash(earlier: u64, value: $float) -> u64 {
+                mix(earlier ^ if value.is_nan() { 1 } else { value.to_bits() as u64 })
+            }
+            let (mut divide, mut root, mut fused, mut denormal) = (0, 0, 0, 0);
+            #[parallel]
+            for index in 0..count {
+                let seed = mix(index as u64 + 1);
+                let a = $float::from_bits(mix(seed) as $bits & mask | set);
+                let b = $float::from_bits(mix(!seed) as $bits & mask | set);
+
+                // Random operands rarely show a last step that is almost right. Here `odd * middle` is one away
+                // from a multiple of a power of two, so `near / odd` is as close to a tie as a quotient can be.
+                let odd = seed >> (64 - $digits) | 1 << ($digits - 1) | 1;
+                let mut inverse = odd;
+                for _ in 0..5 {
+                    inverse = inverse.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(inverse)));
+                }
+                let middle = (if index & 1 == 0 { inverse } else { !inverse + 1 }) & ((2 << $digits) - 1);
+                let (divisor, even) = (odd as $float, (middle - 1) as $float);
+                let near = divisor.mul_add(even, divisor);
+                let above_one = 1.0 + (2 * index + 1) as $float * $float::EPSILON;
+                let tiny = $float::from_bits(index as $bits);
+
+                divide ^= hash(hash(hash(seed, a / b), a / 3.0), near / divisor);
+                root ^= hash(hash(seed, a.abs().sqrt()), above_one.sqrt());
+                fused ^= hash(seed, divisor.mul_add(even, -(divisor * even)));
+                denormal ^= hash(seed, tiny * above_one);
+            }
+            (divide, root, fused, denormal)
+        }
+    };
+}
+
+sampler!(sample_f32, f32, u32, 24);
+sampler!(sample_f64, f64, u64, 53);
+
+/// Runs the samplers with every native operation trusted, and sees which results differ.
+pub(in crate::device::gpu) fn measure(gpu: &mut Gpu) -> Result<Arithmetic, Error> {
+    let trusting = vec![EXACT_DIVIDE_F32, EXACT_SQRT_F32, EXACT_DIVIDE_F64, EXACT_SQRT_F64];
+    gpu.code.set_arithmetic(Arithmetic { exact: trusting, ..Arithmetic::default() });
+    let mut found = Arithmetic::default();
+    // Operands from 2^-31 to 2, whose results are far from denormal.
+    found.note("f32", [EXACT_DIVIDE_F32, EXACT_SQRT_F32], |any| {
+        let (mask, set) = if any { (u32::MAX, 0) } else { (0x8fff_ffff, 0x3000_0000) };
+        Ok([run(gpu, gpu.tuning, sample_f32_task(SAMPLES, mask, set))?.0, sample_f32(SAMPLES, mask, set)])
+    })?;
+    found.note("f64", [EXACT_DIVIDE_F64, EXACT_SQRT_F64], |any| {
+        let (mask, set) = if any { (u64::MAX, 0) } else { (0x81ff_ffff_ffff_ffff, 0x3e00 << 48) };
+        Ok([run(gpu, gpu.tuning, sample_f64_task(SAMPLES, mask, set))?.0, sample_f64(SAMPLES, mask, set)])
+    })?;
+    Ok(found)
+}
+
+impl Arithmetic {
+    /// `sample` gives the device's and the host's hashes, for any operands or for moderate ones.
+    fn note(
+        &mut self,
+        ty: &'static str,
+        [divide, root]: [u32; 2],
+        sample: impl Fn(bool) -> Result<[Hashes; 2], Error>,
+    ) -> Result<(), Error> {
+        let [mut got, mut expected] = match sample(true) {
+            // No other kernel with this type will run either.
+            Err(Error::Unsupported { .. }) => return Ok(()),
+            outcome => outcome?,
+        };
+        if got.3 != expected.3 {
+            self.flushed.push(ty);
+            [got, expected] = sample(false)?;
+        }
+        self.exact.extend((got.0 == expected.0).then_some(divide));
+        self.exact.extend((got.1 == expected.1).then_some(root));
+        self.unfused |= got.2 != expected.2;
+        Ok(())
+    }
+
+    /// Names and values for [`crate::device::backend::Description::features`].
+    pub fn describe(&self) -> [(&'static str, String); 3] {
+        let names = [
+            (EXACT_DIVIDE_F32, "f32 division"),
+            (EXACT_SQRT_F32, "f32 sqrt"),
+            (EXACT_DIVIDE_F64, "f64 division"),
+            (EXACT_SQRT_F64, "f64 sqrt"),
+        ];
+        let exact: Vec<_> =
+            names.iter().filter(|(id, _)| self.exact.contains(id)).map(|(_, name)| *name).collect();
+        let list = |names: &[&str]| if names.is_empty() { "none".into() } else { names.join(", ") };
+        [
+            ("exact in hardware", list(&exact)),
+            ("fused mul_add", if self.unfused { "no" } else { "yes" }.into()),
+            ("denormals flushed to zero", list(&self.flushed)),
+        ]
+    }
+}

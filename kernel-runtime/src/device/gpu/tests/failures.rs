@@ -1,0 +1,134 @@
+//! Drivers that are absent, faulty, short of features or memory, or lost.
+
+use super::*;
+use std::path::Path;
+
+/// Zero once the emulator holds nothing more for one of its devices. Only one test uses each that is asked about.
+fn open_contexts(index: usize) -> usize {
+    // SAFETY: the loader has loaded this library already, and the emulator defines the function so.
+    unsafe {
+        let emulator = libloading::Library::new(std::env::var_os("ZE_ENABLE_ALT_DRIVERS").unwrap()).unwrap();
+        emulator.get::<extern "C" fn(usize) -> usize>(b"level_zero_emulator_open_contexts").unwrap()(index)
+    }
+}
+
+fn assert_passed(child: &std::process::Output) {
+    let (out, errors) = (String::from_utf8_lossy(&child.stdout), String::from_utf8_lossy(&child.stderr));
+    assert!(child.status.success() && out.contains("1 passed"), "{out}{errors}");
+}
+
+fn refusal(device: &str) -> String {
+    let error = Runtime::builder().devices(device).build().err().unwrap();
+    assert!(matches!(error, Error::Unavailable { .. }), "{error}");
+    error.to_string()
+}
+
+#[kernel]
+fn halve(values: &mut [f64]) {
+    #[parallel]
+    for i in 0..values.len() {
+        values[i] *= 0.5;
+    }
+}
+
+#[test]
+fn a_missing_feature_is_named_and_other_kernels_run() {
+    for (device, switches) in [("vulkan", "no-f64"), ("level-zero:2", "")] {
+        let Some((gpu, _)) = open(device, switches) else { return };
+        let rt = runtime(gpu);
+        let mut values = rt.buffer(&[1.0]).unwrap();
+        let error = rt.submit(halve_task(&mut values)).and_then(|task| task.wait()).unwrap_err();
+        assert!(
+            matches!(error, Error::Unsupported { .. }) && error.to_string().contains("it needs f64"),
+            "{error}"
+        );
+        check_stir(&rt, 10, 1).unwrap();
+    }
+    assert_eq!(open_contexts(2), 0);
+}
+
+#[test]
+fn running_out_of_memory_is_an_error_and_the_device_goes_on() {
+    let Some((gpu, _)) = open("level-zero:3", "") else { return };
+    let held = [gpu.allocate(40 << 20).unwrap(), gpu.allocate(10 << 20).unwrap()];
+    let error = gpu.allocate(20 << 20).err().unwrap();
+    assert!(matches!(error, Error::OutOfMemory { bytes, .. } if bytes == 20 << 20), "{error}");
+    assert!(error.to_string().contains("(out of device memory); buffers hold 52428800 of"), "{error}");
+    drop(held);
+    let memory = gpu.allocate(60 << 20).unwrap();
+    drop(gpu);
+    memory.write(0, &[1]).unwrap();
+    assert_eq!(open_contexts(3), 1);
+    drop(memory);
+    assert_eq!(open_contexts(3), 0);
+}
+
+#[test]
+fn a_lost_level_zero_device_fails_its_tasks_and_can_be_opened_anew() {
+    for _ in 0..2 {
+        let Some((gpu, _)) = open("level-zero:4", "") else { return };
+        let rt = runtime(gpu);
+        check_stir(&rt, 10, 3).unwrap();
+        for _ in 0..2 {
+            let error = check_stir(&rt, 10, 1000).unwrap_err();
+            assert!(error.to_string().contains("level-zero:4 was lost"), "{error}");
+        }
+    }
+    assert_eq!(open_contexts(4), 0);
+}
+
+#[test]
+fn a_submit_that_fails_with_batches_in_flight_fails_only_its_task_unless_the_device_is_lost() {
+    let Some((gpu, seen)) = open("vulkan", "stop=mapped") else { return };
+    let rt = runtime(gpu);
+    let (device, reason) = (String::from("vulkan"), String::from("injected"));
+    lock(&seen).failure = Some((2, Error::Device { device: device.clone(), reason: reason.clone() }));
+    assert!(matches!(check_stir(&rt, 50_000, 100), Err(Error::Device { .. })));
+    *lock(&seen) = Seen::default();
+    check_stir(&rt, 50_000, 10).unwrap();
+    lock(&seen).failure = Some((4, Error::DeviceLost { device, reason }));
+    assert!(matches!(check_stir(&rt, 50_000, 100), Err(Error::DeviceLost { .. })));
+    assert!(rt.devices()[0].is_lost());
+}
+
+#[test]
+fn without_drivers_the_devices_are_absent() {
+    if !is_child() {
+        let nowhere = [
+            ("VK_DRIVER_FILES", "/nonexistent"),
+            ("ZE_ENABLE_ALT_DRIVERS", "/nonexistent"),
+            ("KERNEL_DEVICE", ""),
+        ];
+        return assert_passed(&in_child(&nowhere));
+    }
+    assert!(refusal("vulkan").contains("no Vulkan"));
+    assert!(refusal("level-zero").contains("no Level Zero"));
+    assert!(
+        Runtime::new()
+            .unwrap()
+            .devices()
+            .iter()
+            .all(|device| !matches!(device.kind(), "vulkan" | "level-zero"))
+    );
+}
+
+#[test]
+fn emulated_devices_open_only_when_named() {
+    if is_set_up("vulkan") && is_set_up("level-zero") {
+        assert!(vulkan::discover().is_empty() && level_zero::discover(&[]).is_empty());
+        assert!(refusal("vulkan:1").ends_with("the last Vulkan device is `vulkan:0`"));
+    }
+}
+
+#[test]
+fn lavapipe_22_is_refused_for_its_loop_cap() {
+    const DEBIAN_DRIVER: &str = "/usr/share/vulkan/icd.d/lvp_icd.x86_64.json";
+    if is_child() {
+        return assert!(refusal("vulkan").contains("silently end loops after 65,535 iterations"));
+    }
+    let bookworm =
+        std::fs::read_to_string("/etc/debian_version").is_ok_and(|version| version.starts_with("12."));
+    if bookworm && Path::new(DEBIAN_DRIVER).exists() || skip("Debian 12's lavapipe is not installed") {
+        assert_passed(&in_child(&[("VK_DRIVER_FILES", DEBIAN_DRIVER)]));
+    }
+}

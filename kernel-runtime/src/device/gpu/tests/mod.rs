@@ -1,0 +1,150 @@
+//! The shared GPU code on both drivers, with each path forced that a test machine would not take by itself.
+
+mod code;
+mod failures;
+mod memory;
+mod running;
+
+use super::Gpu;
+use super::driver::{Block, Command, Driver, Facts, Location, Pipelines, Purpose, Queue, Source};
+use super::switches::Switches;
+use crate::Error;
+use crate::device::backend::Backend;
+use crate::device::{level_zero, vulkan};
+use crate::kernel::Kernel;
+use crate::prelude::*;
+use crate::sync::lock;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+/// Whether `scripts/test` has set up the driver for this device.
+pub(crate) fn is_set_up(device: &str) -> bool {
+    let variable = if device == "vulkan" { "VK_LAYER_PATH" } else { "ZE_ENABLE_ALT_DRIVERS" };
+    std::env::var_os(variable).is_some() || skip(&format!("{device} is not set up; run scripts/test"))
+}
+
+fn skip(why: &str) -> bool {
+    assert!(std::env::var("CI").as_deref() != Ok("true"), "{why}");
+    eprintln!("skipped: {why}");
+    false
+}
+
+/// Opens `vulkan` or `level-zero:INDEX` with a list of switches, behind a [`Spy`].
+fn open(device: &str, switches: &str) -> Option<(Gpu, Arc<Mutex<Seen>>)> {
+    open_with(device, &Switches::parse(switches).unwrap())
+}
+
+fn open_with(device: &str, switches: &Switches) -> Option<(Gpu, Arc<Mutex<Seen>>)> {
+    is_set_up(device).then(|| {
+        let driver = match device.strip_prefix("level-zero:") {
+            Some(index) => level_zero::driver(index.parse().unwrap(), switches),
+            None => vulkan::driver(0, switches),
+        };
+        let seen = Arc::<Mutex<Seen>>::default();
+        let gpu = Gpu::open(Arc::new(Spy { driver: driver.unwrap(), seen: seen.clone() }), switches).unwrap();
+        *lock(&seen) = Seen::default();
+        (gpu, seen)
+    })
+}
+
+/// A runtime whose only device is `gpu`.
+fn runtime(gpu: Gpu) -> Runtime {
+    let mut gpu = Some(Box::new(gpu) as Box<dyn Backend>);
+    Runtime::builder().devices("cpu").build_with(|_| gpu.take().unwrap()).unwrap()
+}
+
+/// Runs the calling test again, alone in a new process, where `is_child` holds.
+pub(crate) fn in_child(variables: &[(&str, &str)]) -> std::process::Output {
+    let test = std::thread::current().name().unwrap().to_string();
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    command.args([&test, "--exact", "--nocapture"]).env("IS_CHILD_TEST", "1");
+    command.envs(variables.iter().copied()).output().unwrap()
+}
+
+pub(crate) fn is_child() -> bool {
+    std::env::var_os("IS_CHILD_TEST").is_some()
+}
+
+/// What a [`Spy`] has seen since its device was opened, and what it should do.
+#[derive(Default)]
+struct Seen {
+    /// The commands of each batch on the compute queue.
+    batches: Vec<Vec<Command>>,
+    allocations: usize,
+    /// For each compilation, whether it came from saved code.
+    compilations: Vec<bool>,
+    /// What every submit to the compute queue gives once there are this many batches.
+    failure: Option<(usize, Error)>,
+}
+
+/// Passes everything on to a driver.
+struct Spy<T> {
+    driver: T,
+    seen: Arc<Mutex<Seen>>,
+}
+
+impl Driver for Spy<Arc<dyn Driver>> {
+    fn facts(&self) -> &Facts {
+        self.driver.facts()
+    }
+
+    fn module(&self, kernel: &'static Kernel) -> &'static [u8] {
+        self.driver.module(kernel)
+    }
+
+    fn allocate(&self, bytes: u64, location: Location) -> Result<Block, Error> {
+        lock(&self.seen).allocations += 1;
+        self.driver.allocate(bytes, location)
+    }
+
+    fn compile(&self, source: &Source<'_>, saved: Option<&[u8]>) -> Result<Box<dyn Pipelines>, Error> {
+        lock(&self.seen).compilations.push(saved.is_some());
+        self.driver.compile(source, saved)
+    }
+
+    fn queue(&self, purpose: Purpose, depth: usize) -> Result<Box<dyn Queue>, Error> {
+        let queue = self.driver.queue(purpose, depth)?;
+        Ok(if purpose == Purpose::Compute {
+            Box::new(Spy { driver: queue, seen: self.seen.clone() })
+        } else {
+            queue
+        })
+    }
+}
+
+impl Queue for Spy<Box<dyn Queue>> {
+    unsafe fn submit(&mut self, commands: &[Command]) -> Result<(), Error> {
+        let mut seen = lock(&self.seen);
+        if let Some((_, error)) = seen.failure.as_ref().filter(|(after, _)| seen.batches.len() >= *after) {
+            return Err(error.clone());
+        }
+        seen.batches.push(commands.to_vec());
+        // SAFETY: as the caller promises.
+        unsafe { self.driver.submit(commands) }
+    }
+
+    fn wait(&mut self, timeout: Duration) -> Result<Option<Duration>, Error> {
+        self.driver.wait(timeout)
+    }
+}
+
+/// One dispatch for each step, and any that is lost or repeated shows.
+#[kernel]
+fn stir(values: &mut [u32], steps: u32) {
+    for step in 0..steps {
+        #[parallel]
+        for i in 0..values.len() {
+            values[i] = values[i].wrapping_mul(31).wrapping_add(step);
+        }
+    }
+}
+
+/// Runs [`stir`] and checks its result.
+fn check_stir(rt: &Runtime, length: u32, steps: u32) -> Result<(), Error> {
+    let mut expected: Vec<u32> = (0..length).collect();
+    let mut values = rt.buffer(&expected)?;
+    rt.submit(stir_task(&mut values, steps))?.wait()?;
+    stir(&mut expected, steps);
+    assert!(values.to_vec()? == expected);
+    Ok(())
+}

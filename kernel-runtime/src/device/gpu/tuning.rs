@@ -1,0 +1,47 @@
+//! How a device's runs are cut into dispatches and batches.
+
+use super::driver::Facts;
+use super::stop::StopMethod;
+use super::switches::Switches;
+use kernel_abi::gpu::Entry;
+use std::time::Duration;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tuning {
+    /// The most dispatches in a batch.
+    pub batch: usize,
+    /// The most batches in flight.
+    pub depth: usize,
+    /// The flag is raised on a batch that runs for longer, so that no watchdog fires and progress shows.
+    pub slice: Duration,
+    /// How long a paced batch should take.
+    pub target: Duration,
+    pub forced_groups: Option<u32>,
+    pub resident_invocations: u32,
+}
+
+impl Tuning {
+    pub fn new(facts: &Facts, switches: &Switches, method: StopMethod) -> Self {
+        let (target, depth) = match method {
+            // A stop waits for every batch in flight, and two keep the device busy.
+            StopMethod::ShortDispatches => {
+                (Duration::from_micros(if facts.software { 2000 } else { 200 }), switches.depth.min(2))
+            }
+            _ => (switches.slice / 2, switches.depth),
+        };
+        let (forced_groups, resident_invocations) = (switches.groups, facts.resident_invocations);
+        Self {
+            batch: switches.batch,
+            depth,
+            slice: switches.slice,
+            target,
+            forced_groups,
+            resident_invocations,
+        }
+    }
+
+    /// The workgroups that fill the device. More would only delay a stop, since each finishes its first claim.
+    pub fn most_groups(&self, entry: &Entry) -> u32 {
+        self.forced_groups.unwrap_or(self.resident_invocations / entry.group_size.max(64)).clamp(1, 65_535)
+    }
+}

@@ -1,0 +1,120 @@
+//! Taking in what the device has done.
+
+use super::journal::{Queued, Work};
+use super::pace::Forecast;
+use super::{Batch, Walker};
+use crate::Error;
+use crate::device::gpu::stream::Halt;
+use kernel_abi::context::{self, DONE};
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+impl Walker<'_, '_> {
+    /// Waits for the oldest batch, and brings the contexts in line with what it did.
+    pub(super) fn collect(&mut self) -> Result<(), Error> {
+        let (time, halt) = self.wait()?;
+        let mut batch = self.in_flight.pop_front().expect("a batch is in flight");
+        if let Some(halt) = halt {
+            return self.halted(&halt);
+        }
+        for _ in 0..batch.dispatches {
+            let queued = self.journal.retire();
+            if queued.awaited {
+                self.absorb(&queued, None)?;
+            }
+            self.note_progress(&queued, &mut batch.forecast);
+        }
+        self.pace.measured(&batch.forecast, time);
+        Ok(())
+    }
+
+    fn wait(&mut self) -> Result<(Duration, Option<Halt>), Error> {
+        let slice = self.tuning.slice;
+        // A batch that overruns its slice twice is in one long iteration, where microseconds do not matter.
+        let mut spin = if self.gpu.driver.facts().software { Duration::ZERO } else { Duration::MAX };
+        let mut overran = false;
+        loop {
+            if let Some((time, halt)) = self.stream.collect(spin, slice)? {
+                self.outcome.device_time += time;
+                return Ok((time, halt));
+            }
+            if std::mem::replace(&mut overran, true) {
+                spin = Duration::ZERO;
+            }
+            self.pausing = true;
+            self.gpu.flag.raise();
+        }
+    }
+
+    fn halted(&mut self, halt: &Halt) -> Result<(), Error> {
+        while self.in_flight.pop_front().is_some() {
+            self.wait()?;
+        }
+        self.pausing = true;
+        let queued = self.rewind(halt.serial)?;
+        self.journal.clear();
+        if let Some(fault) = &halt.fault {
+            return Err(self.jobs[queued.job].kernel.fault_error(fault, &self.gpu.driver.facts().name()));
+        }
+        if let (Work::Loop(_, dispatch), Some(claims)) = (&queued.work, halt.claims) {
+            // Each workgroup runs two claims even if the flag is up from the start.
+            let entry = &self.variants[queued.job].program.entries[dispatch.entry as usize];
+            self.outcome.interrupted |=
+                (3 * self.tuning.most_groups(entry)..dispatch.claims).contains(&claims);
+        }
+        self.absorb(&queued, halt.claims)
+    }
+
+    /// Goes back to just before a dispatch.
+    pub(super) fn rewind(&mut self, serial: u32) -> Result<Queued, Error> {
+        self.stream.discard();
+        self.open = Batch::default();
+        self.host_fault = None;
+        let queued = self.journal.rewind(serial, self.jobs).ok_or_else(|| Error::Device {
+            device: self.gpu.driver.facts().name(),
+            reason: format!("it reported a halt in dispatch {serial}, which was not in flight"),
+        })?;
+        self.job = queued.job;
+        Ok(queued)
+    }
+
+    /// Moves a context from just before a dispatch to just after its first `claims` claims, or all of them.
+    fn absorb(&mut self, queued: &Queued, claims: Option<u32>) -> Result<(), Error> {
+        let job = &mut self.jobs[queued.job];
+        let context: &mut [u8] = bytemuck::cast_slice_mut(job.context);
+        if queued.writes_context {
+            self.stream.read_context(context)?;
+        }
+        let Work::Loop(index, dispatch) = &queued.work else { return Ok(()) };
+        let layout = &job.kernel.info().context.loops[*index];
+        let claims = claims.map_or(dispatch.claims, |claims| claims.min(dispatch.claims));
+        let mut partials = vec![0; if layout.reductions.is_empty() { 0 } else { claims as usize }];
+        for (reduction, place) in layout.reductions.iter().zip(0..) {
+            self.stream.read_partials(place * u64::from(dispatch.claims), &mut partials)?;
+            reduction.fold(context, partials.iter().copied());
+        }
+        layout.set_finished(context, dispatch.finished_after(claims));
+        self.control.total.store(layout.total(context), Ordering::Relaxed);
+        self.control.finished.store(layout.finished(context), Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Accounts for a dispatch that ran to its end.
+    fn note_progress(&mut self, queued: &Queued, forecast: &mut Forecast) {
+        match &queued.work {
+            Work::Loop(_, dispatch) => {
+                self.control.total.store(queued.total, Ordering::Relaxed);
+                self.control.finished.store(dispatch.iterations.end, Ordering::Relaxed);
+            }
+            Work::Sequential => {
+                let job = &self.jobs[queued.job];
+                let position = context::position(bytemuck::cast_slice(job.context));
+                // Only code that stopped at a checkpoint shows how long its fuel lasts.
+                if position != DONE && job.kernel.info().context.loop_at(position).is_none() {
+                    let fuel = self.pace.allowance((queued.job, None), 1);
+                    self.pace.expect(forecast, (queued.job, None), fuel);
+                }
+            }
+        }
+    }
+}

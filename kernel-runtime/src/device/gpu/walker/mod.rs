@@ -1,0 +1,129 @@
+//! Walks jobs through their sequential run, keeping the device's queue fed.
+//!
+//! The walker runs ahead of the device. Unless a dispatch returns something, it assumes that the dispatch will
+//! finish, moves the context on, and queues the next. When one halts instead, the [`Journal`] takes it back there.
+
+mod collect;
+mod journal;
+mod pace;
+mod step;
+
+use super::Gpu;
+use super::code::Variant;
+use super::stream::Stream;
+use super::tuning::Tuning;
+use crate::Error;
+use crate::device::backend::{Job, RunControl};
+use journal::Journal;
+use pace::{Forecast, Pace};
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+/// What a run measured.
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub device_time: Duration,
+    /// Whether the flag ended a dispatch that was well under way.
+    pub interrupted: bool,
+}
+
+#[derive(Default)]
+struct Batch {
+    first_serial: u32,
+    dispatches: usize,
+    forecast: Forecast,
+}
+
+pub(super) struct Walker<'a, 'job> {
+    gpu: &'a Gpu,
+    tuning: Tuning,
+    stream: &'a mut Stream,
+    control: &'a RunControl,
+    jobs: &'a mut [Job<'job>],
+    /// The job that the walker has reached, which may be ahead of the device.
+    job: usize,
+    /// For each job reached so far. They keep the pipelines in flight alive.
+    variants: Vec<Arc<Variant>>,
+    journal: Journal,
+    pace: Pace,
+    open: Batch,
+    in_flight: VecDeque<Batch>,
+    /// A fault in a step on the host. It counts only if no dispatch before it halts.
+    host_fault: Option<Error>,
+    /// Whether the flag may be up though no stop was asked for. The queue drains before it is lowered.
+    pausing: bool,
+    outcome: Outcome,
+}
+
+impl<'a, 'job> Walker<'a, 'job> {
+    /// Does what [`crate::device::backend::Backend::run`] says.
+    pub fn run(
+        gpu: &'a Gpu,
+        tuning: Tuning,
+        stream: &'a mut Stream,
+        jobs: &'a mut [Job<'job>],
+        control: &'a RunControl,
+    ) -> Result<Outcome, Error> {
+        let mut walker = Self {
+            gpu,
+            tuning,
+            stream,
+            control,
+            jobs,
+            job: 0,
+            variants: Vec::new(),
+            journal: Journal::default(),
+            pace: Pace::new(tuning.target),
+            open: Batch::default(),
+            in_flight: VecDeque::new(),
+            host_fault: None,
+            pausing: true,
+            outcome: Outcome::default(),
+        };
+        walker.walk().map(|()| std::mem::take(&mut walker.outcome))
+    }
+
+    fn walk(&mut self) -> Result<(), Error> {
+        loop {
+            if self.pausing && self.in_flight.is_empty() {
+                self.gpu.flag.lower()?;
+                self.pausing = false;
+            }
+            // Read after lowering the flag, so that no request is lost.
+            let stopping = self.control.stop.load(Ordering::SeqCst) != 0;
+            if stopping && self.open.dispatches > 0 {
+                self.rewind(self.open.first_serial)?;
+            }
+            let may_queue = !stopping && !self.pausing;
+            if may_queue && self.may_step() {
+                self.step()?;
+            } else if may_queue && self.open.dispatches > 0 && self.in_flight.len() < self.tuning.depth {
+                // SAFETY: the jobs and variants outlive the walker, whose `drop` waits for the queue.
+                unsafe { self.stream.submit() }?;
+                self.in_flight.push_back(std::mem::take(&mut self.open));
+            } else if !self.in_flight.is_empty() {
+                self.collect()?;
+            } else {
+                return self.host_fault.take().map_or(Ok(()), Err);
+            }
+        }
+    }
+
+    fn may_step(&self) -> bool {
+        let full = self.open.dispatches == self.tuning.batch
+            || self.open.forecast.is_full()
+            || self.open.dispatches > 0 && self.stream.is_at_last_record();
+        !full && self.job < self.jobs.len() && self.host_fault.is_none() && !self.journal.awaits()
+    }
+}
+
+impl Drop for Walker<'_, '_> {
+    fn drop(&mut self) {
+        if self.stream.in_flight() > 0 {
+            self.gpu.flag.raise();
+        }
+        self.stream.settle();
+    }
+}

@@ -1,0 +1,128 @@
+//! Moving a context on, ahead of the device.
+
+use super::Walker;
+use super::journal::{Queued, Work};
+use crate::Error;
+use crate::device::gpu::memory::GpuMemory;
+use crate::device::gpu::stop::StopMethod;
+use crate::device::gpu::stream::Request;
+use kernel_abi::LaunchValues;
+use kernel_abi::context::{self, DONE};
+use kernel_abi::cpu::Frame;
+use kernel_abi::gpu::{Area, Input, MAX_CLAIMS};
+use std::any::Any;
+
+/// The words of partial results in one dispatch, which the host must read and fold before the next.
+const MOST_PARTIALS: u32 = 1 << 19;
+/// The checkpoints that sequential code may pass before it has been timed.
+const FIRST_FUEL: u32 = 256;
+
+impl Walker<'_, '_> {
+    /// Moves on by one dispatch, one run of sequential code on the host, or one job.
+    pub(super) fn step(&mut self) -> Result<(), Error> {
+        let job = &self.jobs[self.job];
+        if self.variants.len() == self.job {
+            self.variants.push(self.gpu.code.variant(job.kernel, job.arguments));
+        }
+        let (program, layout) = (&self.variants[self.job].program, &job.kernel.info().context);
+        let values = LaunchValues { arguments: job.arguments, context: bytemuck::cast_slice(job.context) };
+        let position = context::position(values.context);
+        if position == DONE {
+            self.job += 1;
+            if let Some(next) = self.jobs.get(self.job) {
+                self.journal.enter(self.job, next.context);
+            }
+            return Ok(());
+        }
+        if let Some(index) = layout.loop_at(position) {
+            let (forms, layout) = (&program.loops[index], &layout.loops[index]);
+            let paced = self.gpu.flag.method == StopMethod::ShortDispatches;
+            let wave = self.tuning.most_groups(&program.entries[forms.general.entry as usize]);
+            let most_claims = MOST_PARTIALS.checked_div(layout.reductions.len() as u32).unwrap_or(MAX_CLAIMS);
+            let waves = if paced { self.pace.allowance((self.job, Some(index)), 1) } else { u32::MAX };
+            if let Some(dispatch) = forms.plan(layout, values, most_claims.min(waves.saturating_mul(wave))) {
+                if paced {
+                    self.pace.expect(
+                        &mut self.open.forecast,
+                        (self.job, Some(index)),
+                        dispatch.claims.div_ceil(wave),
+                    );
+                }
+                return self.queue(Work::Loop(index, dispatch));
+            }
+        }
+        if program.on_host[position as usize] {
+            self.steer();
+            Ok(())
+        } else {
+            self.queue(Work::Sequential)
+        }
+    }
+
+    /// Runs sequential code that touches no buffer.
+    fn steer(&mut self) {
+        let job = &mut self.jobs[self.job];
+        let frame = Frame {
+            arguments: job.arguments.as_ptr(),
+            buffers: std::ptr::null(),
+            context: job.context.as_mut_ptr().cast(),
+            stop: &self.control.stop,
+        };
+        // SAFETY: the frame is this kernel's, and the compiler marked this position as touching no buffer.
+        if let Err(fault) = unsafe { (job.kernel.code.sequential)(&frame) } {
+            self.host_fault = Some(job.kernel.fault_error(&fault, &self.gpu.driver.facts().name()));
+        }
+    }
+
+    fn queue(&mut self, work: Work) -> Result<(), Error> {
+        let (job, variant) = (&mut self.jobs[self.job], &self.variants[self.job]);
+        let loops = &job.kernel.info().context.loops;
+        let (entry, claims, reductions) = match &work {
+            Work::Sequential => (0, 1, 0),
+            Work::Loop(index, dispatch) => (dispatch.entry, dispatch.claims, loops[*index].reductions.len()),
+        };
+        let fuel = if entry == 0 { self.pace.allowance((self.job, None), FIRST_FUEL) } else { 1 };
+        let pipeline = self.gpu.code.pipeline(variant, entry)?;
+        let entry = &variant.program.entries[entry as usize];
+        let groups = claims.min(self.tuning.most_groups(entry));
+        let values = LaunchValues { arguments: job.arguments, context: bytemuck::cast_slice(job.context) };
+        let partials = reductions as u64 * u64::from(claims);
+        let request = Request { pipeline, entry, groups, context: values.context, partials };
+        let serial = self.stream.push(&request, |input| match (input, &work) {
+            (Input::Value(source, ty), _) => values.get(source, ty),
+            (Input::Address(Area::Buffer(index)), _) => {
+                let memory =
+                    job.buffers[index as usize].and_then(|memory| (memory as &dyn Any).downcast_ref());
+                memory.map(|memory: &GpuMemory| memory.span.place.address).expect("buffers are this device's")
+            }
+            (Input::Address(Area::Stop), _) => self.gpu.flag.address(),
+            (Input::Claims, _) => claims.into(),
+            (Input::Fuel, _) => fuel.into(),
+            (Input::Origin, Work::Loop(_, dispatch)) => dispatch.origin,
+            (Input::End, Work::Loop(_, dispatch)) => dispatch.iterations.end,
+            _ => unreachable!("entry point `{}` has no input {input:?}", entry.name),
+        })?;
+        self.gpu.print_dispatch(job.kernel, entry, groups, claims);
+
+        if self.open.dispatches == 0 {
+            self.open.first_serial = serial;
+        }
+        self.open.dispatches += 1;
+        let writes_context = entry.writes_context;
+        let awaited = writes_context || reductions > 0;
+        let assumed = match &work {
+            Work::Loop(index, dispatch) if !awaited => Some((&loops[*index], dispatch.iterations.end)),
+            _ => None,
+        };
+        let total = match &work {
+            Work::Loop(index, _) => loops[*index].total(values.context),
+            Work::Sequential => 0,
+        };
+        self.journal
+            .push(Queued { serial, job: self.job, work, total, writes_context, awaited }, job.context);
+        if let Some((layout, finished)) = assumed {
+            layout.set_finished(bytemuck::cast_slice_mut(job.context), finished);
+        }
+        Ok(())
+    }
+}
