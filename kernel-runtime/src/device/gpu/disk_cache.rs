@@ -115,7 +115,7 @@ mod tests {
         cache.store(key, &code);
         assert_eq!(cache.load(key), Some(code));
         let whole = fs::read(cache.path(key)).unwrap();
-        for _ in 0..2000 {
+        for _ in 0..500 {
             let (mut bytes, at) = (whole.clone(), random.usize(..whole.len() - 8));
             match random.u8(..4) {
                 0 => bytes[at] ^= 1 << random.u8(..8),

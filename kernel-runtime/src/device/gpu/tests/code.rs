@@ -58,3 +58,12 @@ fn a_cache_that_cannot_be_written_does_no_harm() {
     let Some((gpu, _)) = open_with("vulkan", &switches) else { return };
     check_stir(&runtime(gpu), 10, 1).unwrap();
 }
+
+#[test]
+fn the_self_test_finds_lavapipes_arithmetic() {
+    let Some((gpu, _)) = open("vulkan", "stop=short") else { return };
+    let found = |name| gpu.description.features.iter().find(|(known, _)| *known == name).unwrap().1.as_str();
+    let all = "f32 division, f32 sqrt, f64 division, f64 sqrt";
+    let names = ["exact in hardware", "fused mul_add", "denormals flushed to zero"];
+    assert_eq!(names.map(found), [all, "yes", "f32, f64"]);
+}
