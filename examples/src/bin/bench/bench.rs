@@ -173,7 +173,7 @@ impl Bench {
 }
 
 /// Where two outputs first differ by more than `tolerance` of the largest value.
-fn difference<T: Pod + Into<f64>>(found: &[T], expected: &[T], tolerance: f64) -> Option<String> {
+pub fn difference<T: Pod + Into<f64>>(found: &[T], expected: &[T], tolerance: f64) -> Option<String> {
     if bytes(found) == bytes(expected) {
         return None;
     }

@@ -18,8 +18,8 @@ pub fn histogram_row(bench: &Bench) -> Result<Vec<Line>> {
 }
 
 /// Rows of 1 to 15 entries, within 2,048 columns of the diagonal.
-pub fn sparse_row(bench: &Bench) -> Result<Vec<Line>> {
-    let (rt, rows) = (&bench.rt, bench.size(1 << 22, 1 << 12));
+pub fn sparse_matrix(bench: &Bench) -> (Vec<u32>, Vec<sparse::Entry>) {
+    let rows = bench.size(1 << 22, 1 << 12);
     let mut generator = fastrand::Rng::with_seed(1);
     let (mut starts, mut entries) = (vec![0], Vec::new());
     for row in 0..rows {
@@ -31,6 +31,12 @@ pub fn sparse_row(bench: &Bench) -> Result<Vec<Line>> {
         entries[first..].sort_by_key(|entry| entry.column);
         starts.push(entries.len() as u32);
     }
+    (starts, entries)
+}
+
+pub fn sparse_row(bench: &Bench) -> Result<Vec<Line>> {
+    let (starts, entries) = sparse_matrix(bench);
+    let (rt, rows) = (&bench.rt, starts.len() - 1);
     let x = random(rows, 2, fastrand::Rng::f32);
     let (buffers, initial) = ((rt.buffer(&starts)?, rt.buffer(&entries)?, rt.buffer(&x)?), &vec![0.0; rows]);
     let found =

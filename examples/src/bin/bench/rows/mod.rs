@@ -1,5 +1,6 @@
 //! The benchmark's rows. Each file holds its kernels beside the code that times them.
 
+mod against_rayon;
 mod compute;
 mod filters;
 mod irregular;
@@ -42,4 +43,20 @@ pub const ALL: &[(&str, Row)] = &[
     ("preempt-throughput", preemption::throughput_row),
     ("cpu-stop", preemption::cpu_stop_row),
     ("cpu-scheduler", overheads::scheduler_row),
+    ("rayon-copy", against_rayon::streaming::copy),
+    ("rayon-saxpy", against_rayon::streaming::saxpy),
+    ("rayon-scale", against_rayon::streaming::scale),
+    ("rayon-sum", against_rayon::streaming::sum),
+    ("rayon-dot", against_rayon::streaming::dot),
+    ("rayon-histogram", against_rayon::streaming::histogram),
+    ("rayon-sparse", against_rayon::streaming::sparse),
+    ("rayon-gaussian", against_rayon::stencils::gaussian),
+    ("rayon-jacobi-step", against_rayon::stencils::jacobi_step),
+    ("rayon-jacobi-loop", against_rayon::stencils::jacobi_loop),
+    ("rayon-median-i32", against_rayon::stencils::median),
+    ("rayon-median-rgb", against_rayon::stencils::median_rgb),
+    ("rayon-n-body", against_rayon::compute::n_body),
+    ("rayon-mandelbrot", against_rayon::compute::mandelbrot),
+    ("rayon-black-scholes", against_rayon::compute::black_scholes),
+    ("rayon-matmul", against_rayon::compute::matmul),
 ];

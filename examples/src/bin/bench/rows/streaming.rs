@@ -49,7 +49,7 @@ pub fn dot(x: &[f32], y: &[f32]) -> f32 {
     total
 }
 
-fn floats(bench: &Bench, seed: u64) -> Vec<f32> {
+pub fn floats(bench: &Bench, seed: u64) -> Vec<f32> {
     random(bench.size(1 << 26, 1 << 16), seed, fastrand::Rng::f32)
 }
 
