@@ -141,6 +141,7 @@ fn for_loop(name: &Ident, arguments: TokenStream) -> Option<TokenStream> {
     let [_, range @ .., comma, TokenTree::Group(body)] = rest else { return None };
     let is_block = matches!(body.delimiter(), Delimiter::Brace | Delimiter::None);
     let keyword = Ident::new("for", name.span());
-    (is_block && is_comma(comma) && !pattern.is_empty() && !range.is_empty())
+    let is_range = syn::parse2::<syn::Expr>(range.iter().cloned().collect()).is_ok();
+    (is_block && is_range && is_comma(comma) && !pattern.is_empty())
         .then(|| quote!(#(#label)* #keyword #(#pattern)* in #(#range)* #body))
 }

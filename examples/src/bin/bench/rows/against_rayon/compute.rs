@@ -1,4 +1,6 @@
 //! Kernels that are bound by arithmetic, at sizes that suit a CPU.
+//!
+//! The rayon code does not fuse where the kernels do, as without a build flag `mul_add` is a slow library call.
 
 use super::Contest;
 use crate::bench::{Bench, random};
@@ -11,7 +13,7 @@ use examples::programs::n_body::{Body, accelerate_task};
 use rayon::prelude::*;
 
 pub fn n_body(bench: &Bench) -> Result<Vec<Line>> {
-    let (contest, dt) = (Contest::new(bench, "n-body", 0.0)?, 0.01);
+    let (contest, dt) = (Contest::new(bench, "n-body", 1e-4)?, 0.01);
     let body =
         |random: &mut fastrand::Rng| Body { position: [(); 3].map(|()| random.f32()), mass: random.f32() };
     let bodies = random(bench.size(1 << 13, 1 << 9), 1, body);
@@ -33,8 +35,9 @@ pub fn n_body(bench: &Bench) -> Result<Vec<Line>> {
     )
 }
 
+/// Near the set's edge a rounding changes a count entirely, so the totals are compared.
 pub fn mandelbrot(bench: &Bench) -> Result<Vec<Line>> {
-    let (contest, n, limit) = (Contest::new(bench, "Mandelbrot", 0.0)?, bench.size(1024, 128), 1000);
+    let (contest, n, limit) = (Contest::new(bench, "Mandelbrot", 1e-3)?, bench.size(1024, 128), 1000);
     let spacing = 2.5 / n as f32;
     let fill_row = |(row, counts): (usize, &mut [u32])| {
         for (col, result) in counts.iter_mut().enumerate() {
@@ -47,11 +50,13 @@ pub fn mandelbrot(bench: &Bench) -> Result<Vec<Line>> {
             *result = count;
         }
     };
-    contest.writing::<_, u32>(
-        n * n,
-        |counts| contest.rt.submit(mandelbrot_task(counts, n, limit)),
-        |counts| counts.par_chunks_mut(n).enumerate().for_each(fill_row),
-    )
+    let (mut found, mut expected) = (contest.rt.zeros(n * n)?, vec![0; n * n]);
+    let line = contest.time(
+        || contest.rt.submit(mandelbrot_task(&mut found, n, limit))?.wait(),
+        || expected.par_chunks_mut(n).enumerate().for_each(fill_row),
+    )?;
+    let total = |counts: &[u32]| [counts.iter().copied().map(f64::from).sum::<f64>()];
+    Ok(contest.judge::<f64>(line, &total(&found.to_vec()?), &total(&expected)))
 }
 
 fn normal(x: f32) -> f32 {
