@@ -50,9 +50,9 @@ fn any_change_of_meaning_changes_the_identity() {
 #[test]
 fn version_1_is_pinned() {
     let pinned = [
-        ("", SUM),
+        ("ed38dbeda0c0a8f868e7f3c3f5de46dd1c191287e5ea872e5e452e27c9d0e105", SUM),
         (
-            "",
+            "39ab7fb513b672e23b3e88ed718e0ed0e582d7b75e058afbc6e1a1905c98908f",
             "fn blur(image: &mut [u8], scratch: &mut [u8], h: usize, w: usize, passes: u32) {
                 for_save!(pass, 0..passes, {
                     #[parallel] for row in 0..h {
@@ -66,7 +66,7 @@ fn version_1_is_pinned() {
             }",
         ),
         (
-            "",
+            "8e0fc56d6ebf65ccfbad3160ae20436975fb10a5cd05f5fb0db94fa96e79f5c4",
             "fn estimate(x: &[[f32; 2]], bins: &mut [u32], limit: f64) -> (f64, bool) {
                 const WEIGHTS: [f64; 2] = [0.25, 0.75];
                 let (mut sum, mut recent, mut rounds) = (0.0, [0u16; 3], 0);
@@ -83,7 +83,7 @@ fn version_1_is_pinned() {
             }",
         ),
         (
-            "",
+            "657b03abf1041f73bf00e811b4e1ca3e128b5c986b37341741175c0803b5b02a",
             "fn flip(x: &mut [i64]) {
                 #[parallel] for block in x.chunks_exact_mut(8) {
                     let mut shared = [0; 8];

@@ -63,11 +63,14 @@ fn checkpoints_that_mark_one_moment_are_one_point() {
 fn only_what_is_needed_again_and_cannot_be_computed_is_saved() {
     let layout = info(&kernel(
         "let (fixed, loaded, dead) = (h * w + 1, x[0], x[1]);
-         let (mut kept, mut refilled) = ([dead; 2], [dead; 3]);
-         kept[h] = refilled[w];
-         checkpoint!();
-         refilled = [0; 3];
-         y[fixed] = loaded + kept[w] + refilled[h];",
+         let mut kept = [dead; 2];
+         loop {
+             checkpoint!();
+             let mut refilled = [0; 3];
+             refilled[w] = 1;
+             kept[h] = refilled[h];
+             y[fixed] = loaded + kept[w];
+         }",
     ))
     .context;
     let slots: Vec<_> = layout.slots.iter().map(|slot| (slot.offset, slot.length)).collect();
@@ -127,11 +130,11 @@ fn a_cheap_loop_polls_between_strips_that_hold_no_poll() {
 
 /// Each kernel is also reset after every step: a safe one always recovers, and each of the others goes wrong.
 #[test]
-fn replay_is_safe_exactly_where_no_load_precedes_a_store() {
+fn replay_is_safe_where_no_load_precedes_a_store() {
     for (body, thinned, everywhere) in [
         ("#[parallel] for i in 0..w { y[i] = x[i] * 2; }", true, true),
         ("#[parallel] for i in 0..w { y[i] += 1; }", false, false),
-        ("for_save!(i, 0..h, { y[i] = y[i + 1] + 1; });", false, false),
+        ("for_save!(i, 0..h, { y[i] = y[i] * 2 + 1; });", false, false),
         ("let old = y[0]; checkpoint!(); y[0] = old + 1;", true, true),
         ("y[0] = 5; z[0] = y[0] + y[1];", true, true),
         ("z[0] = y[0]; y[0] = 5;", false, false),
