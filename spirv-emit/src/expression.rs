@@ -7,6 +7,7 @@ use rspirv::spirv::Op;
 impl Writer<'_> {
     pub fn expression(&mut self, expr: &Expr) -> Value {
         match &expr.kind {
+            ExprKind::Constant(bits) if expr.ty.is_float() => self.float_constant(expr.ty, *bits),
             ExprKind::Constant(bits) => self.constant(expr.ty, *bits),
             ExprKind::Variable(variable) => self.read(*variable),
             ExprKind::Argument(index) => self.argument(*index, expr.ty),

@@ -1,7 +1,7 @@
 //! Float operators and functions: which are instructions, and which are calls to the library.
 
 use crate::Flavour;
-use crate::writer::{Value, Writer};
+use crate::writer::{Value, Writer, ids};
 use kernel_abi::gpu::specialization::{EXACT_DIVIDE_F32, EXACT_DIVIDE_F64, EXACT_SQRT_F32, EXACT_SQRT_F64};
 use kernel_compiler::ir::{BinaryOp, MathFn, ScalarType, UnaryOp};
 use rspirv::spirv::{Decoration, GlslStd450Op as GLOp, Op, OpenclStd100Op as CLOp};
@@ -25,6 +25,19 @@ impl Writer<'_> {
     fn arithmetic(&mut self, op: Op, operands: &[Value]) -> Value {
         let value = self.operation(op, operands[0].ty, operands);
         self.uncontracted(value)
+    }
+
+    /// WGSL has no constant that is infinite or NaN, so for the exports such bits pass through a variable.
+    pub fn float_constant(&mut self, ty: ScalarType, bits: u64) -> Value {
+        if self.flavour != Flavour::VulkanDescriptors || ty.float(bits).is_finite() {
+            return self.constant(ty, bits);
+        }
+        let bits = self.constant(ScalarType::integer(ty.bits(), false), bits);
+        let type_id = self.value_type(bits.ty);
+        let variable = Value { id: self.local_variable(type_id, "not_finite"), ..bits };
+        self.effect(Op::Store, ids(&[variable.id, bits.id]));
+        let bits = self.operation(Op::Load, bits.ty, &[variable]);
+        self.bitcast(bits, ty)
     }
 
     pub fn float_unary(&mut self, op: UnaryOp, operand: Value) -> Value {

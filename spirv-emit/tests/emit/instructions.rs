@@ -126,9 +126,9 @@ fn the_stop_flag_is_read_afresh_and_inputs_are_read_only() {
 
 #[test]
 fn only_a_jump_out_of_a_loop_costs_a_flag() {
-    let early =
-        "'done: { if a < b { break 'done x[a as usize]; } if a == b { break 'done 1; } y[b as usize] }";
-    Listing::vulkan("u32", early).expect(&[], &["\"leaving\""]);
-    let nested = "'done: { for j in 0..a { if x[j as usize] == b { break 'done j; } } y[0] }";
-    Listing::vulkan("u32", nested).expect(&["\"leaving\""], &[]);
+    let flags = |value| Listing::vulkan("u32", value).lines("\"leaving\"").count();
+    let early = "'done: { if a < b { break 'done a.count_ones(); } if a == b { break 'done 1; } a * b }";
+    assert_eq!(flags(early), flags("a * b"));
+    let nested = "'done: { for j in 0..a { if j * j == b { break 'done j; } } a * b }";
+    assert!(flags(nested) > flags("a * b"));
 }

@@ -119,7 +119,7 @@ fn atan2(y: Float, x: Float) -> Float {
     let is_steep = y.abs() > x.abs();
     let (large, small) = if is_steep { (y.abs(), x.abs()) } else { (x.abs(), y.abs()) };
     // Two zeros lie on the x axis, and two infinities on a diagonal.
-    let slope = if large == small { large.to_bits().min(1) as Float } else { small / large };
+    let slope = if large == small { (large != 0.0) as u32 as Float } else { small / large };
     let angle = small_atan(slope);
     let angle = if is_steep {
         complement(1.0, with_sign(angle, x))
