@@ -97,9 +97,9 @@ impl Device {
             .map_err(|result| format!("vkCreateDevice gave {result:?}"))?;
 
         let places = counts.iter().flat_map(|&(family, count)| (0..count).map(move |index| (family, index)));
-        // SAFETY: the device was made with these queues.
         let engine = |(family, index)| Engine {
             family,
+            // SAFETY: the device was made with these queues.
             queue: Mutex::new(unsafe { raw.get_device_queue(family, index) }),
         };
         let mut device = Self {

@@ -16,8 +16,8 @@ impl Instance {
     pub fn new() -> Result<Arc<Self>, String> {
         // The library stays loaded: drivers leave thread-exit handlers behind.
         static LOADER: OnceLock<Result<ash::Entry, String>> = OnceLock::new();
-        // SAFETY: this runs the initialisers of the system's Vulkan loader, which is trusted.
         let load = || {
+            // SAFETY: this runs the initialisers of the system's Vulkan loader, which is trusted.
             unsafe { ash::Entry::load() }.map_err(|error| format!("no Vulkan loader is installed ({error})"))
         };
         let entry = LOADER.get_or_init(load).as_ref().map_err(String::clone)?;

@@ -13,13 +13,13 @@ pub(in crate::device::gpu) struct Arithmetic {
     pub exact: Vec<u32>,
     /// Whether `Fma` rounds twice, so that no module which uses it can run.
     pub unfused: bool,
-    /// The types whose denormals become zero.
+    /// The types whose denormals become zero in some operation.
     pub flushed: Vec<&'static str>,
 }
 
 const SAMPLES: u32 = 4096;
 
-/// Hashes of the results of division, square root, `mul_add` and a product with a denormal.
+/// Hashes of the results of division, square root, `mul_add` and operations on denormals.
 type Hashes = (u64, u64, u64, u64);
 
 macro_rules! sampler {
@@ -57,7 +57,9 @@ macro_rules! sampler {
                 divide ^= hash(hash(hash(seed, a / b), a / 3.0), near / divisor);
                 root ^= hash(hash(seed, a.abs().sqrt()), above_one.sqrt());
                 fused ^= hash(seed, divisor.mul_add(even, -(divisor * even)));
-                denormal ^= hash(seed, tiny * above_one);
+                // NVIDIA keeps an `f32` denormal in a product, and flushes it in the other two.
+                let compared = seed ^ (tiny > 0.0) as u64;
+                denormal ^= hash(hash(compared, tiny * above_one), tiny.mul_add(above_one, tiny));
             }
             (divide, root, fused, denormal)
         }
