@@ -63,6 +63,14 @@ fn types_that_double() {
 }
 
 #[test]
+fn structs_that_hold_themselves() {
+    for name in ["Self", "Link<'a>"] {
+        let link = format!("struct Link<'a>(Option<&'a {name}>);");
+        check(&link, "let link = Link(None);", "cannot refer to itself");
+    }
+}
+
+#[test]
 fn memory() {
     check("", "let mut v = [0i32; 131072]; v[0] = a;", "accepted");
     check("", "let mut v = [0i32; 131073]; v[0] = a;", "the limit is 524288");

@@ -89,6 +89,10 @@ fn mutated_source() {
             source = replace(source, &mut (position as isize), &with);
         }
         let Ok(item) = syn::parse2::<syn::Item>(source.clone()) else { continue };
+        if rounds > 2000 {
+            // A stack overflow ends the process, so a long run says where it is.
+            eprintln!("seed {seed}");
+        }
         let compiled = crate::compare::catch(|| {
             front::compile(TokenStream::new(), &item, kernel_compiler::ir::PointerWidth::Bits64)
         });

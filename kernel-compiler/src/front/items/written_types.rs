@@ -103,7 +103,7 @@ impl Unit {
     fn named_type(&mut self, environment: &Environment, inference: &mut Inference, path: &syn::Path) -> Type {
         let segments = segments_of(path);
         if let Some(ty) = environment.generic(&segments.join("::")) {
-            return ty.clone();
+            return self.usable(ty.clone());
         }
         let Some(last) = path.segments.last() else { return Type::error() };
         let name = match self.resolve(environment, &segments, false) {
