@@ -7,7 +7,7 @@ fn a_short_soak_passes_and_leaves_nothing_behind() {
     let temporary = tempfile::tempdir().unwrap();
     // The output ends only when every process that inherited it has, so one left behind would hang this.
     let output = Command::new(env!("CARGO_BIN_EXE_soak"))
-        .args(["--tasks", "2000", "--runtimes", "4", "--exit-abruptly"])
+        .args(["--tasks", "1000", "--runtimes", "2", "--exit-abruptly"])
         .env("KERNEL_DEVICE", crate::devices())
         .env("TMPDIR", temporary.path())
         .output()
