@@ -9,6 +9,9 @@ use std::sync::{Mutex, OnceLock};
 type Handle = usize;
 type Unused = *const c_void;
 
+/// With optimisation, Intel's runtime 2026.2 crashes in LLVM's machine combiner on a 3x3 median's `min` and `max`.
+const BUILD_OPTIONS: &CStr = c"-cl-opt-disable";
+
 const DEVICE_TYPE_CPU: u64 = 2;
 const DEVICE_NAME: u32 = 0x102b;
 const DRIVER_VERSION: u32 = 0x102d;
@@ -142,7 +145,7 @@ impl Program {
 
     unsafe fn build(self) -> Result<Self, String> {
         let Runtime { cl, device, .. } = get();
-        if (cl.clBuildProgram)(self.0, 1, device, c"".as_ptr(), null(), null()) == 0 {
+        if (cl.clBuildProgram)(self.0, 1, device, BUILD_OPTIONS.as_ptr(), null(), null()) == 0 {
             return Ok(self);
         }
         Err(text(|size, to, needed| {
