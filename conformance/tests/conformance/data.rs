@@ -174,7 +174,20 @@ pub fn nested_arrays_and_tables(on: &Target) {
     check!(on, turn(&mut matrices, &mut vec![0.0; count]));
 }
 
+/// One driver miscompiles an index that has a product of one bit.
+#[kernel]
+fn bins_by_parity(x: &[u8]) -> ([[u32; 3]; 2], [u32; 6]) {
+    let (mut nested, mut flat) = ([[1; 3]; 2], [1; 6]);
+    for i in 0..x.len() {
+        nested[i % 2][i % 3] += x[i] as u32;
+        flat[(i as u32 & 1) as usize * 3 + i % 3] += x[i] as u32;
+        flat[(i - i / 2 * 2) * 3 + i % 3] ^= ((x[i] as i64 - 128) / 2 + (x[i] as i8 % 2) as i64) as u32;
+    }
+    (nested, flat)
+}
+
 pub fn local_arrays(on: &Target) {
+    check!(on, bins_by_parity(&bytes(23)));
     check!(on, tally(&bytes(257), &mut vec![0; on.size(20, 3001)]));
 }
 
