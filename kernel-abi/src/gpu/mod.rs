@@ -8,7 +8,8 @@
 //! the dispatch's counter. To stop, a workgroup sets [`STOP_BIT`] in the counter. The first to draw a marked
 //! number rounds it up to a whole band and publishes it as the limit; all claims below it finish and no other
 //! starts. A dispatch that stops or faults writes its serial number to [`control::HALTED`], and every later
-//! dispatch returns at once until the host clears the control block.
+//! dispatch returns at once until the host passes that number as [`Input::Resumed`]. After a fault the host clears
+//! the control block instead.
 
 mod plan;
 pub mod specialization;
@@ -90,6 +91,8 @@ pub enum Input {
     Value(Source, ScalarType),
     /// A number for this dispatch: not zero, and different from those of others since the control block was cleared.
     Serial,
+    /// The value of [`control::HALTED`] that the host has already dealt with; zero at first.
+    Resumed,
     /// The number of workgroups dispatched: from 1 to the number of claims.
     Groups,
     /// [`Dispatch::claims`].

@@ -49,11 +49,11 @@ pub(super) fn halt() -> Block {
     vec![store(Area::Control, control::HALTED), store(Area::Report, report::HALTED)]
 }
 
-/// Returns if an earlier dispatch halted. This dispatch can only change the word from zero to its own serial
+/// Returns if an earlier dispatch halted. This dispatch can only change the word to its own serial
 /// number, so all invocations decide alike, and a cached load will do.
 pub(super) fn return_if_halted() -> Statement {
     let halted = Expr::load(WORD, word_at(Area::Control, control::HALTED));
-    let earlier = halted.clone().differs(Expr::word(0)) & halted.differs(input(Input::Serial));
+    let earlier = halted.clone().differs(input(Input::Resumed)) & halted.differs(input(Input::Serial));
     Statement::when(earlier, vec![Statement::Return])
 }
 

@@ -200,7 +200,8 @@ impl Simplifier<'_> {
     ) -> bool {
         let Some(trips) = shape::constant_trips(start, end) else { return false };
         let room = self.values.function.variables.len() < self.value_limit;
-        if !trips.is_empty() && !(room && shape::is_worth_unrolling(&trips, body) && !jumps_to(body, label)) {
+        let is_suitable = room && shape::is_worth_unrolling(&trips, body) && !jumps_to(body, label);
+        if !trips.is_empty() && !is_suitable {
             return false;
         }
         for trip in trips {

@@ -1,5 +1,6 @@
 //! Gathers dispatches into batches for the compute queue, with the memory that they share with the host.
 
+use super::code::Variant;
 use super::driver::{Block, Command, DirectInputs, Driver, Location, Place, Purpose, Queue};
 use crate::Error;
 use kernel_abi::Fault;
@@ -7,6 +8,7 @@ use kernel_abi::gpu::{Area, DIRECT_INPUT_BYTES, Entry, Input, control, report};
 use std::sync::Arc;
 use std::time::Duration;
 
+const VOID_SPIN: Duration = Duration::from_millis(1);
 const REPORT_BYTES: usize = 4 * report::WORDS as usize;
 
 pub(super) struct Stream {
@@ -27,7 +29,12 @@ pub(super) struct Stream {
     uploaded: u64,
     submitted: usize,
     collected: usize,
+    /// The oldest batches in flight that follow a stop, and so do nothing, with the pipelines that they name.
+    void: usize,
+    void_variants: Vec<Arc<Variant>>,
     serial: u32,
+    /// The serial number of the last dispatch that stopped, while the control block holds it.
+    resumed: u32,
     /// What the next batch must first clear in the control block.
     stale_header: bool,
     stale_records: bool,
@@ -101,14 +108,38 @@ impl Stream {
             uploaded: 0,
             submitted: 0,
             collected: 0,
+            void: 0,
+            void_variants: Vec::new(),
             serial: 0,
+            resumed: 0,
             stale_header: true,
             stale_records: true,
         })
     }
 
+    /// The unfinished batches that may do something.
     pub fn in_flight(&self) -> usize {
-        self.submitted - self.collected
+        self.submitted - self.collected - self.void
+    }
+
+    /// After a stop, leaves the batches in flight to return by themselves, so that the next run need not wait.
+    pub fn abandon(&mut self, variants: &[Arc<Variant>]) {
+        self.void = self.submitted - self.collected;
+        self.void_variants.extend_from_slice(variants);
+    }
+
+    /// Waits for abandoned batches until at most `most` batches are unfinished.
+    fn collect_void(&mut self, most: usize) -> Result<(), Error> {
+        let spin = if self.blocks.driver.facts().software { Duration::ZERO } else { VOID_SPIN };
+        while self.void > 0 && self.submitted - self.collected > most {
+            self.queue.finish(spin)?;
+            self.collected += 1;
+            self.void -= 1;
+        }
+        if self.void == 0 {
+            self.void_variants.clear();
+        }
+        Ok(())
     }
 
     /// Whether the open batch has taken the last record of the control block, and so must end.
@@ -118,8 +149,14 @@ impl Stream {
 
     /// Adds a dispatch to the open batch and gives its serial number. `value` supplies the task's own inputs.
     pub fn push(&mut self, request: &Request<'_>, value: impl Fn(Input) -> u64) -> Result<u32, Error> {
-        self.stale_records |= self.is_at_last_record();
-        self.serial = self.serial.wrapping_add(1).max(1);
+        // A number that comes round again must not be taken for the halt that was dealt with.
+        loop {
+            self.stale_records |= self.is_at_last_record();
+            self.serial = self.serial.wrapping_add(1).max(1);
+            if self.serial != self.resumed {
+                break;
+            }
+        }
 
         let fields = &request.entry.inputs;
         let size = fields.last().map_or(0, |last| (last.offset + last.bytes).next_multiple_of(8) as usize);
@@ -131,6 +168,7 @@ impl Stream {
                 |scratch, bytes, location| self.blocks.fit(scratch, bytes, location).map(|block| block.place);
             let bits = match field.input {
                 Input::Serial => self.serial.into(),
+                Input::Resumed => self.resumed.into(),
                 Input::Groups => request.groups.into(),
                 Input::Address(Area::Control) => self.control.place.address,
                 Input::Address(Area::Report) => {
@@ -194,6 +232,7 @@ impl Stream {
     ///
     /// The pipelines and buffers of its dispatches live until it has been collected.
     pub unsafe fn submit(&mut self) -> Result<(), Error> {
+        self.collect_void(self.mailboxes.len() - 2)?;
         let first = if self.stale_header { 0 } else { control::RECORDS };
         let end = if self.stale_records { control::WORDS } else { control::RECORDS };
         if first < end {
@@ -216,12 +255,13 @@ impl Stream {
 
     /// Waits for the oldest batch in flight, and gives its time and its halt, or `None` after `timeout`.
     ///
-    /// After a halt, all batches in flight must be collected before another is submitted.
+    /// After a halt, all batches in flight must be collected or abandoned before another is submitted.
     pub fn collect(
         &mut self,
         spin: Duration,
         timeout: Duration,
     ) -> Result<Option<(Duration, Option<Halt>)>, Error> {
+        self.collect_void(0)?;
         let Some(time) = self.queue.wait_spinning(spin, timeout)? else { return Ok(None) };
         let block = &self.mailboxes[self.collected % self.mailboxes.len()].report;
         self.collected += 1;
@@ -231,7 +271,8 @@ impl Stream {
         if word(report::HALTED) == 0 && word(report::FAULT_SITE) == 0 {
             return Ok(Some((time, None)));
         }
-        self.stale_header = true;
+        self.stale_header = word(report::FAULT_SITE) != 0;
+        self.resumed = if self.stale_header { 0 } else { word(report::HALTED) };
         block.zero(0, REPORT_BYTES)?;
         let operands =
             bytemuck::pod_read_unaligned(bytemuck::cast_slice(&words[report::FAULT_OPERANDS as usize..]));
@@ -250,7 +291,9 @@ impl Stream {
                 return;
             }
         }
-        self.blocks.outgrown.clear();
+        if self.void == 0 {
+            self.blocks.outgrown.clear();
+        }
     }
 
     /// The context as the newest dispatch left it.

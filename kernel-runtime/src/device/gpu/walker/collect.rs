@@ -47,6 +47,11 @@ impl Walker<'_, '_> {
     }
 
     fn halted(&mut self, halt: &Halt) -> Result<(), Error> {
+        // Level Zero keeps every allocation in use while a launch that may reach it is unfinished.
+        if halt.fault.is_none() && self.gpu.driver.facts().kind == "vulkan" {
+            self.in_flight.clear();
+            self.stream.abandon(&self.variants);
+        }
         while self.in_flight.pop_front().is_some() {
             self.wait()?;
         }

@@ -33,6 +33,8 @@ pub(super) struct Outcome {
 struct Batch {
     first_serial: u32,
     dispatches: usize,
+    /// Whether its last dispatch lasts long enough to hide the submission of the next.
+    long: bool,
     forecast: Forecast,
 }
 
@@ -99,7 +101,7 @@ impl<'a, 'job> Walker<'a, 'job> {
             let may_queue = !stopping && !self.pausing;
             if may_queue && self.may_step() {
                 self.step()?;
-            } else if may_queue && self.open.dispatches > 0 && self.in_flight.len() < self.tuning.depth {
+            } else if may_queue && self.open.dispatches > 0 && self.may_submit() {
                 // SAFETY: the jobs and variants outlive the walker, whose `drop` waits for the queue.
                 unsafe { self.stream.submit() }?;
                 self.in_flight.push_back(std::mem::take(&mut self.open));
@@ -111,8 +113,15 @@ impl<'a, 'job> Walker<'a, 'job> {
         }
     }
 
+    /// Each dispatch queued ahead delays the next task after a stop, so there are no more than keep the device fed.
+    fn may_submit(&self) -> bool {
+        let behind_long = self.in_flight.iter().any(|batch| batch.long);
+        self.in_flight.len() < if behind_long { self.tuning.depth.min(2) } else { self.tuning.depth }
+    }
+
     fn may_step(&self) -> bool {
         let full = self.open.dispatches == self.tuning.batch
+            || self.open.long
             || self.open.forecast.is_full()
             || self.open.dispatches > 0 && self.stream.is_at_last_record();
         !full && self.job < self.jobs.len() && self.host_fault.is_none() && !self.journal.awaits()

@@ -14,6 +14,8 @@ use std::any::Any;
 
 /// The words of partial results in one dispatch, which the host must read and fold before the next.
 const MOST_PARTIALS: u32 = 1 << 19;
+/// A dispatch whose workgroups each take this many claims outlasts a submission.
+const LONG_WAVES: u32 = 3;
 /// The checkpoints that sequential code may pass before it has been timed.
 const FIRST_FUEL: u32 = 256;
 
@@ -108,6 +110,7 @@ impl Walker<'_, '_> {
             self.open.first_serial = serial;
         }
         self.open.dispatches += 1;
+        self.open.long = claims / groups >= LONG_WAVES;
         let writes_context = entry.writes_context;
         let awaited = writes_context || reductions > 0;
         let assumed = match &work {
