@@ -22,8 +22,11 @@ fn preempt_often(regions: usize, settings: &str) {
             )
         });
         let pairs: Vec<_> = pairs.collect();
+        // The pause grows, or on a slow machine each load would be followed by just one iteration.
+        let mut pause = std::time::Duration::from_millis(3);
         while !pairs.iter().all(|(copy, in_place)| copy.is_finished() && in_place.is_finished()) {
-            std::thread::sleep(std::time::Duration::from_millis(3));
+            std::thread::sleep(pause);
+            pause += pause / 4;
             assert_serves(&rt);
         }
         let mut expected = input.clone();
