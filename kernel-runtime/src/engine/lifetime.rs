@@ -28,6 +28,9 @@ impl Threads {
     ) -> Result<Self, Error> {
         let backends: Vec<Arc<dyn Backend>> = backends.into_iter().map(Arc::from).collect();
         let engine = Arc::new(Engine::new(&backends, policy, trace)?);
+        if engine.devices.iter().any(|device| device.place != HOST) {
+            super::exit::watch(&engine);
+        }
         let mut threads = Self { engine: engine.clone(), handles: Vec::new() };
         for (device, backend) in engine.devices.iter().zip(&backends) {
             for slot in 0..device.description.slots {

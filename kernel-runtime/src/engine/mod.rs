@@ -4,6 +4,7 @@
 //! a task's `steering`, its `reading`, the core, then any one other.
 
 mod core;
+mod exit;
 mod lifetime;
 mod open_device;
 mod slot;

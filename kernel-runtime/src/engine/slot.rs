@@ -127,7 +127,8 @@ impl Engine {
             since.unwrap_or(began)
         };
         let mut measured = Measured::default();
-        let ending = self.prepare_and_run(run, &mut measured).unwrap_or_else(Ending::Failed);
+        let ending = super::exit::unless_exiting(|| self.prepare_and_run(run, &mut measured))
+            .unwrap_or_else(Ending::Failed);
         let ended = Instant::now();
         self.account(run, &ending, &measured, [waited_since, began, ended]);
         if matches!(ending, Ending::Failed(_)) {
