@@ -30,7 +30,7 @@ mod matching {
         #[parallel]
         for i in 0..x.len() {
             out[i][0] = match x[i] {
-                0 | 1 | -1 => 0,
+                0 | 2 | -1 => 0,
                 small @ 2..=9 => small,
                 even if even % 2 == 0 && even > 0 => even / 2,
                 ..-500 => -2,

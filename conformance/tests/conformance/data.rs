@@ -186,7 +186,25 @@ fn bins_by_parity(x: &[u8]) -> ([[u32; 3]; 2], [u32; 6]) {
     (nested, flat)
 }
 
+/// One driver does 64-bit saturating arithmetic in 32 bits.
+#[kernel]
+#[allow(clippy::implicit_saturating_sub, reason = "this spelling is the point")]
+fn previous_places(x: &[u8], start: u64) -> u64 {
+    let mut hash = 0;
+    for i in start..start + x.len() as u64 {
+        let previous = if i == 0 { 0 } else { i - 1 };
+        hash = hash * 7 + previous + x[(previous % 23) as usize] as u64 + if i < 2 { 0 } else { i - 2 };
+        let sum = hash + (i << 59);
+        let capped = if sum < hash { u64::MAX } else { sum };
+        hash = capped ^ x[(capped % 23) as usize] as u64;
+    }
+    hash
+}
+
 pub fn local_arrays(on: &Target) {
+    for start in [0, u64::from(u32::MAX) - 9] {
+        check!(on, previous_places(&bytes(23), start));
+    }
     check!(on, bins_by_parity(&bytes(23)));
     check!(on, tally(&bytes(257), &mut vec![0; on.size(20, 3001)]));
 }

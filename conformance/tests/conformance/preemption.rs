@@ -186,6 +186,7 @@ mod machine {
 
     /// State of every type is live at stops in `while`, `loop`, both branches, a `match` and a helper.
     #[kernel]
+    #[allow(clippy::type_complexity, reason = "it returns all of its state")]
     pub fn wander(x: &mut [i32], steps: u32) -> ((bool, i8, u16, isize), (f32, f64), [[u8; 3]; 2]) {
         let (mut flag, mut small, mut medium, mut place) = (false, -3i8, 9u16, -1isize);
         let (mut single, mut double) = (0.5f32, -0.25f64);

@@ -11,6 +11,7 @@ fn sizes(on: &Target) -> [usize; 6] {
 }
 
 #[kernel]
+#[allow(clippy::type_complexity, reason = "it returns every kind of reduction")]
 fn fold_integers(x: &[i32]) -> ([i32; 7], (u8, i16, u64, i64, usize), (bool, bool)) {
     let (mut sum, mut product, mut least, mut most) = (5, 3, i32::MAX, -2000);
     let (mut all, mut any, mut parity) = (-1, 0, 9);
