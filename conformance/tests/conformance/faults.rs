@@ -135,7 +135,46 @@ fn search_for_ever(x: &[i32], wanted: i32, out: &mut [u32]) {
 }
 
 /// The only way out of these loops is the fault.
+#[kernel]
+fn strides_from_lanes(strides: &[u32], limit: u32, steps: &mut [u32]) {
+    #[parallel]
+    for group in 0..steps.len() / 16 {
+        let mut stride = [0u32; 16];
+        #[parallel(lanes)]
+        for lane in 0..16 {
+            stride[lane] = strides[group * 16 + lane];
+        }
+        #[parallel(lanes)]
+        for lane in 0..16 {
+            let mut place = 0;
+            while place < limit {
+                place += stride[15 - lane];
+                steps[group * 16 + lane] += 1;
+            }
+        }
+    }
+}
+
+#[kernel]
+fn collatz_steps(starts: &[u32], picks: &[u32], steps: &mut [u32]) {
+    #[parallel]
+    for i in 0..steps.len() {
+        let mut x = starts[picks[i] as usize];
+        while x != 1 {
+            x = if x & 1 == 0 { x / 2 } else { 3 * x + 1 };
+            steps[i] += 1;
+        }
+    }
+}
+
 pub fn loops_end_after_a_fault(on: &Target) {
+    check!(on, strides_from_lanes(&[1; 16], 5, &mut [0; 16]));
+    assert!(attempt!(on, strides_from_lanes(&[1; 15], 5, &mut [0; 16])).is_err());
+    check!(on, collatz_steps(&[0, 27], &[1, 1], &mut [0; 2]));
+    // The second iteration never ends, but the plain function does not reach it. A CPU thread would.
+    if matches!(on.name(), "vulkan" | "interpreter") {
+        assert!(attempt!(on, collatz_steps(&[0, 27], &[2, 0], &mut [0; 2])).is_err());
+    }
     let x = integers(on.size(9, 300));
     assert!(attempt!(on, search_for_ever(&x, 5000, &mut vec![0; x.len()])).is_err());
 }

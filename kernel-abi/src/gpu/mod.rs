@@ -32,6 +32,8 @@ pub mod control {
     pub const HALTED: u32 = 0;
     /// Taken by the one invocation that reports a fault.
     pub const FAULT_LOCK: u32 = 1;
+    /// Set as soon as a check fails, so that other invocations leave loops that might never end.
+    pub const FAILING: u32 = 2;
     /// The first word of the first record.
     pub const RECORDS: u32 = 32;
     /// The size of a record. The dispatch with serial number `s` uses record `s % RECORD_COUNT`, which must be zero.

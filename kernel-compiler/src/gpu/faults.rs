@@ -14,6 +14,9 @@ use kernel_abi::gpu::{control, report};
 /// Each waiting check keeps its operands in registers.
 const MOST_WAITING: usize = 24;
 
+/// How often a loop looks whether another invocation has failed.
+const WATCH_ROUNDS: u32 = 1 << 12;
+
 /// When a check's branch is taken.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Checks {
@@ -30,7 +33,12 @@ pub(super) fn lower_checks(function: &mut Function, program: &Program, checks: C
     let site = function.add_variable("fault_site", WORD);
     let operands =
         (0..operand_count).map(|_| function.add_variable("fault_operand", ScalarType::U64)).collect();
-    let mut lowering = Lowering { program, checks, site, operands, lane_failed: None };
+    let mut has_loop = false;
+    for_each_statement(&function.body, &mut |statement| {
+        has_loop |= matches!(statement, Statement::Loop { .. })
+    });
+    let watches = checks == Checks::Batched && has_loop && !super::lanes::any(&function.body);
+    let mut lowering = Lowering { program, checks, site, operands, lane_failed: None, watches };
     let body = std::mem::take(&mut function.body);
     function.body = Code::block(function, |code| lowering.guarded(code, body, false));
     lowering.lane_failed
@@ -60,6 +68,8 @@ struct Lowering<'a> {
     site: VariableId,
     operands: Vec<VariableId>,
     lane_failed: Option<ArrayId>,
+    /// Whether a `Loop` ends when another invocation fails. The plain function might never have reached it.
+    watches: bool,
 }
 
 impl Lowering<'_> {
@@ -132,6 +142,9 @@ impl Lowering<'_> {
                         statement.blocks_mut().for_each(|inner| {
                             *inner = self.block(code.function, std::mem::take(inner), leave)
                         });
+                        if let (Statement::Loop { body, .. }, true) = (&mut statement, self.watches) {
+                            watch(code, body, leave);
+                        }
                     }
                 }
                 code.push(statement);
@@ -160,6 +173,9 @@ impl Lowering<'_> {
                         if index == 0 { value } else { check.condition.clone().select(later, value) },
                     );
                 }
+            }
+            if self.watches {
+                code.push(atomic(word_at(Area::Control, control::FAILING), AtomicOp::Store(Expr::word(1))));
             }
             code.push(leave.clone());
         });
@@ -205,6 +221,20 @@ impl Lowering<'_> {
         elements.cast(index_type).binary(BinaryOp::Max, number(1)) * number(element_bytes / ty.bytes())
             - number(1)
     }
+}
+
+/// Makes the loop with this body, which `code` is about to get, leave once any invocation has failed.
+fn watch(code: &mut Code<'_>, body: &mut Block, leave: &Statement) {
+    let rounds = code.variable("rounds", Expr::word(0));
+    let look = Code::block(code.function, |code| {
+        let count = code.function.read(rounds);
+        code.assign(rounds, count.clone() + Expr::word(1));
+        code.when((count % Expr::word(WATCH_ROUNDS)).equals(Expr::word(0)), |code| {
+            let failing = code.fetch(WORD, word_at(Area::Control, control::FAILING), AtomicOp::Load);
+            code.push(Statement::when(failing.differs(Expr::word(0)), vec![leave.clone()]));
+        });
+    });
+    body.splice(0..0, look);
 }
 
 fn all_passed(waiting: &[Waiting]) -> Option<Expr> {

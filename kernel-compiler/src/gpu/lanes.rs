@@ -4,7 +4,7 @@
 //! Each piece of code that touches memory which the workgroup shares and changes is followed by a barrier, so any
 //! two accesses that could conflict have one between them.
 
-use super::code::{BARRIER, Code, WORD, coordinates, in_leader, local_index};
+use super::code::{BARRIER, Code, WORD, coordinates, in_leader, local_index, workgroup_array};
 use super::reductions::GroupFold;
 use crate::ir::{
     Area, ArrayId, Block, Expr, ExprKind, Function, Label, Memory, Parallel, ParallelLoop, Place,
@@ -69,6 +69,14 @@ pub(super) fn lower(
         let body = lowering.uniform(code.function, iteration);
         code.push(Statement::Scope { label, body });
     });
+}
+
+/// Whether this is a loop that may run for ever, or nearly, on data that a failed lane never wrote.
+fn is_open_ended(statement: &Statement) -> bool {
+    match statement {
+        Statement::For { end, .. } => end.as_constant().is_none(),
+        other => matches!(other, Statement::Loop { .. }),
+    }
 }
 
 fn flag_place(flag: ArrayId) -> Place {
@@ -137,12 +145,8 @@ impl Lowering<'_> {
 
     fn uniform_statement(&self, code: &mut Code<'_>, mut statement: Statement) {
         if !matches!(statement, Statement::Parallel(_)) && statement.blocks().next().is_some() {
-            let open_ended = match &statement {
-                Statement::For { end, .. } => end.as_constant().is_none(),
-                other => matches!(other, Statement::Loop { .. }),
-            };
+            let may_go_astray = is_open_ended(&statement);
             for inner in statement.blocks_mut() {
-                let may_go_astray = open_ended && any(inner);
                 *inner = self.uniform(code.function, std::mem::take(inner));
                 if let Some(flag) = self.failed.filter(|_| may_go_astray) {
                     inner.splice(0..0, self.leave_if_failed(code.function, flag));
@@ -153,7 +157,25 @@ impl Lowering<'_> {
         let barrier = self.barrier_after(&statement);
         let writes_shared = statement.written_memory().is_some_and(|memory| self.written.contains(&memory));
         match statement {
-            Statement::Parallel(lanes) => return self.lanes_loop(code, lanes, barrier),
+            Statement::Parallel(lanes) => {
+                let mut may_go_astray = false;
+                for_each_statement(&lanes.body, &mut |inner| may_go_astray |= is_open_ended(inner));
+                if let Some(flag) = self.failed.filter(|_| may_go_astray) {
+                    let test = self.leave_if_failed(code.function, flag);
+                    code.block.extend(test);
+                }
+                return self.lanes_loop(code, lanes, barrier);
+            }
+            // Another workgroup may change the place between two invocations' loads, and they must not disagree.
+            Statement::Assign(variable, value)
+                if let ExprKind::Load(Place { memory: Memory::Area(area), .. }) = &value.kind
+                    && self.shared.contains(area) =>
+            {
+                let (ty, array) = (value.ty, workgroup_array(code.function, "agreed", value.ty, 1));
+                code.block.extend([in_leader(vec![Statement::Store(flag_place(array), value)]), BARRIER]);
+                code.assign(variable, Expr::load(ty, flag_place(array)));
+                code.push(BARRIER);
+            }
             Statement::Fill(array, value) if writes_shared => {
                 let length = code.function[array].length();
                 code.share_out(length, self.group_size, |code, number| {
