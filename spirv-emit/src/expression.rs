@@ -26,8 +26,8 @@ impl Writer<'_> {
             },
             ExprKind::Binary(op, left, right) => {
                 let operands = (self.expression(left), self.expression(right));
-                let halved = self.by_halves(*op, operands.0, operands.1);
-                let value = halved.unwrap_or_else(|| self.binary(*op, operands.0, operands.1));
+                let wide = self.wide_binary(*op, operands.0, operands.1, right.as_constant());
+                let value = wide.unwrap_or_else(|| self.binary(*op, operands.0, operands.1));
                 match (op, small_constant(left), small_constant(right)) {
                     (BinaryOp::Add, _, Some(term)) => self.note_sum(value, operands.0, term),
                     (BinaryOp::Add, Some(term), _) => self.note_sum(value, operands.1, term),

@@ -89,23 +89,6 @@ impl Writer<'_> {
         }
     }
 
-    /// A kernel's 64-bit sum or difference on Vulkan, made of two of 32 bits. NVIDIA's compiler (580) takes
-    /// `if a < b { 0 } else { a - b }` and the like for saturating arithmetic, which it then does in 32 bits.
-    pub fn by_halves(&mut self, op: BinaryOp, left: Value, right: Value) -> Option<Value> {
-        let is_wide = left.ty.is_integer() && left.ty.bits() == 64;
-        if self.flavour != Flavour::Vulkan || !is_wide || !matches!(op, BinaryOp::Add | BinaryOp::Subtract) {
-            return None;
-        }
-        let ([left_low, left_high], [right_low, right_high]) = (self.halves(left), self.halves(right));
-        let (low, high) = (self.binary(op, left_low, right_low), self.binary(op, left_high, right_high));
-        let carries =
-            self.binary(BinaryOp::Less, if op == BinaryOp::Add { low } else { left_low }, right_low);
-        let carry = self.cast(carries, ScalarType::U32);
-        let high = self.binary(op, high, carry);
-        let whole = self.join_halves(low, high);
-        Some(self.cast(whole, left.ty))
-    }
-
     /// `x & 1`, `x % 2` and a 64-bit `x / 2`, by way of a bit field. NVIDIA's compiler (580) turns a product with
     /// the low bit of a 64-bit value into a selection that tests the wrong bits, as in `a[i % 2][i % 3]`. It also
     /// widens such a bit to 64 bits and finds it in `i - i / 2 * 2`, but does not look into a bit field.

@@ -14,6 +14,7 @@ mod memory;
 mod statement;
 mod structure;
 mod variables;
+mod wide;
 mod writer;
 
 pub use descriptors::binding;

@@ -186,7 +186,7 @@ fn bins_by_parity(x: &[u8]) -> ([[u32; 3]; 2], [u32; 6]) {
     (nested, flat)
 }
 
-/// One driver does 64-bit saturating arithmetic in 32 bits.
+/// One driver does 64-bit saturating arithmetic in 32 bits, and mixes up the results of two 64-bit divisions.
 #[kernel]
 #[allow(clippy::implicit_saturating_sub, reason = "this spelling is the point")]
 fn previous_places(x: &[u8], start: u64) -> u64 {

@@ -46,6 +46,15 @@ settings! { "fpga-emu", ["fpga_emu::preemption::"], "KERNEL_FPGA":
 // With few workgroups, even a fast GPU has claims left when the stop arrives.
 settings! { "vulkan", ["vulkan::preemption::"], "KERNEL_INTERNAL_GPU":
     vulkan_stopped_by_mapped_flag "stop=mapped,groups=4",
-    vulkan_stopped_by_transfer_queue "stop=transfer,groups=4",
     vulkan_stopped_by_short_dispatches "stop=short,groups=4",
+}
+
+/// A software device has one queue, so its flag is written only between batches and cannot stop a single dispatch.
+#[test]
+fn vulkan_stopped_by_transfer_queue() {
+    crate::run_on("vulkan", |on| {
+        let many_dispatches = ["vulkan::preemption::ping_pong", "vulkan::preemption::blur_of_several"];
+        let filters = if on.has_real_gpu() { &["vulkan::preemption::"][..] } else { &many_dispatches };
+        run_again(filters, "KERNEL_INTERNAL_GPU", "stop=transfer,groups=4");
+    });
 }
