@@ -29,9 +29,11 @@ fn churn(count: u32, rounds: u32) -> u32 {
     let mut all = 0;
     #[parallel]
     for index in 0..count {
-        let mut bits = index;
-        for round in 0..rounds {
+        let (mut bits, mut round) = (index, 0);
+        // The compiler would unroll a `for` loop, and the driver would count fewer iterations.
+        while round < rounds {
             bits = (bits ^ (bits >> 15)).wrapping_mul(0x2c1b_3c6d).wrapping_add(round);
+            round += 1;
         }
         all ^= bits;
     }

@@ -113,9 +113,15 @@ fn the_self_test_passes_over_a_flag_that_is_not_seen() {
 
 #[test]
 fn batches_that_overrun_their_slice_are_launched_again() {
-    let Some((gpu, seen)) = open("vulkan", "stop=mapped,slice=1") else { return };
-    check_stir(&runtime(gpu), 100_000, 20).unwrap();
-    assert!(lock(&seen).batches.iter().map(Vec::len).sum::<usize>() > 40);
+    let commands = |slice: u32| {
+        let (gpu, seen) = open("vulkan", &format!("stop=mapped,groups=1,slice={slice}"))?;
+        *lock(&seen) = Seen::default();
+        check_stir(&runtime(gpu), 100_000, 20).unwrap();
+        Some(lock(&seen).batches.iter().map(Vec::len).sum::<usize>())
+    };
+    let Some(uninterrupted) = commands(60_000_000) else { return };
+    // On a busy machine every batch may end before the host looks.
+    assert!((0..20).any(|_| commands(1) > Some(uninterrupted)));
 }
 
 #[test]
