@@ -49,12 +49,12 @@ settings! { "vulkan", ["vulkan::preemption::"], "KERNEL_INTERNAL_GPU":
     vulkan_stopped_by_short_dispatches "stop=short,groups=4",
 }
 
-/// A software device has one queue, so its flag is written only between batches and cannot stop a single dispatch.
+/// A software device has one queue, so its flag is written only between batches and never inside a parallel loop.
 #[test]
 fn vulkan_stopped_by_transfer_queue() {
     crate::run_on("vulkan", |on| {
-        let many_dispatches = ["vulkan::preemption::ping_pong", "vulkan::preemption::blur_of_several"];
-        let filters = if on.has_real_gpu() { &["vulkan::preemption::"][..] } else { &many_dispatches };
+        let between_dispatches = ["vulkan::preemption::urgent_arrivals", "vulkan::preemption::running_sums"];
+        let filters = if on.has_real_gpu() { &["vulkan::preemption::"][..] } else { &between_dispatches };
         run_again(filters, "KERNEL_INTERNAL_GPU", "stop=transfer,groups=4");
     });
 }
