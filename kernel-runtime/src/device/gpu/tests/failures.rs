@@ -122,13 +122,13 @@ fn emulated_devices_open_only_when_named() {
 
 #[test]
 fn lavapipe_22_is_refused_for_its_loop_cap() {
-    const DEBIAN_DRIVER: &str = "/usr/share/vulkan/icd.d/lvp_icd.x86_64.json";
+    let driver = format!("/usr/share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH);
     if is_child() {
         return assert!(refusal("vulkan").contains("silently end loops after 65,535 iterations"));
     }
     let bookworm =
         std::fs::read_to_string("/etc/debian_version").is_ok_and(|version| version.starts_with("12."));
-    if bookworm && Path::new(DEBIAN_DRIVER).exists() || skip("Debian 12's lavapipe is not installed") {
-        assert_passed(&in_child(&[("VK_DRIVER_FILES", DEBIAN_DRIVER)]));
+    if bookworm && Path::new(&driver).exists() || skip("Debian 12's lavapipe is not installed") {
+        assert_passed(&in_child(&[("VK_DRIVER_FILES", &driver)]));
     }
 }
