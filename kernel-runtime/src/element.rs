@@ -5,7 +5,7 @@
 ///
 /// # Safety
 ///
-/// The type must have no padding, and every bit pattern must be a valid value.
+/// The type must have no padding and no interior mutability, and every bit pattern must be a valid value.
 #[diagnostic::on_unimplemented(
     message = "a buffer cannot hold `{Self}`",
     note = "a buffer holds fixed-width numbers, arrays of them, or `Copy` structs of a `#[kernel] mod` that are \

@@ -2,7 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-/// Why a call or a task failed.
+/// Why a call or a task failed. Variants and their fields may be added, so match with `..`:
+///
+/// ```
+/// use kernel_runtime::{Error, Runtime};
+///
+/// let error = Runtime::builder().devices("cpu:7").build().unwrap_err();
+/// assert!(matches!(error, Error::Unavailable { device, .. } if device == "cpu:7"));
+/// ```
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -93,6 +100,7 @@ pub enum Error {
     },
     /// A device was used after its runtime was dropped.
     #[error("the runtime has been dropped, and its devices are closed")]
+    #[non_exhaustive]
     Closed,
 }
 

@@ -42,6 +42,9 @@ impl<R> Launch<'_, R> {
     /// The task runs with the saved arguments and inputs in place of this launch's. The `&mut` buffers must have the
     /// saved lengths, and are overwritten now; the `&` buffers are never changed. A file that is truncated, altered
     /// or from another kernel is refused before any buffer is touched.
+    ///
+    /// Restore only files that you would trust as a program. The checksums catch damage, not forgery: a file made to
+    /// describe a state that no run reaches can make the kernel read and write outside its buffers.
     pub fn restore(mut self, path: impl AsRef<Path>) -> Result<Self, Error> {
         let (work, context) =
             crate::snapshot::restore(path.as_ref(), self.engine.as_deref(), &self.request.work)?;

@@ -1,4 +1,50 @@
-//! Write a kernel once as a plain Rust function, and run it by priority on any device.
+//! Write a kernel once as a plain Rust function, and run it by priority on a CPU, a GPU or an FPGA.
+//!
+//! ```
+//! use kernel_runtime::prelude::*;
+//!
+//! #[kernel]
+//! fn scale(a: &[i32], b: &[i32], c: &mut [f64]) {
+//!     #[parallel]
+//!     for i in 0..c.len() {
+//!         c[i] = 0.12 * a[i] as f64 * b[i] as f64;
+//!     }
+//! }
+//!
+//! fn main() -> Result<(), kernel_runtime::Error> {
+//!     let rt = Runtime::new()?;
+//!     let (a, b) = (rt.buffer(&[1, 2, 3])?, rt.buffer(&[4, 5, 6])?);
+//!     let mut c = rt.zeros::<f64>(3)?;
+//!     rt.submit(scale_task(&a, &b, &mut c).priority(0))?.wait()?;
+//!
+//!     let mut expected = [0.0; 3];
+//!     scale(&[1, 2, 3], &[4, 5, 6], &mut expected); // the same function, as plain Rust
+//!     assert_eq!(c.to_vec()?, expected);
+//!     Ok(())
+//! }
+//! ```
+//!
+//! [`#[kernel]`](kernel) compiles a function for every device, and adds `NAME_task`, which binds it to [`Buffer`]s
+//! and scalars in a [`Launch`]. A [`Runtime`] turns that into a [`Task`], which it stops whenever a more urgent one
+//! needs its [`Device`]. A stopped task can go on there, on another kind of device, or in another process. Every
+//! device gives the plain function's result, or an [`Error::Fault`] where that would panic.
+//!
+//! A [`Graph`] replays several launches as one task, and [`low_level`] makes each step a call of its own.
+//!
+//! # Cargo features
+//!
+//! | feature | default | gives |
+//! | --- | --- | --- |
+//! | `vulkan` | on | The `vulkan` device |
+//! | `level-zero` | on | The `level-zero` device |
+//! | `fpga` | on | On Linux, the `fpga` and `fpga-emu` devices, for kernels that `kernel-build` has built |
+//! | `ndarray` | off | Two-dimensional parameters, as views of `ndarray` 0.17 |
+//!
+//! The `cpu` device is always there. Drivers are loaded at run time, so building needs none.
+//!
+//! # Stability
+//!
+//! What these pages show is kept. The wording of messages is not, nor is anything whose name starts with `__`.
 
 extern crate self as kernel_runtime;
 
@@ -35,6 +81,7 @@ pub use error::Error;
 pub use graph::Graph;
 pub use kernel_macros::{checkpoint, context_vars, for_save, kernel};
 pub use launch::Launch;
+/// The version whose `ArrayView2` and `ArrayViewMut2` a kernel can take.
 #[cfg(feature = "ndarray")]
 pub use ndarray;
 pub use runtime::{Runtime, RuntimeBuilder};

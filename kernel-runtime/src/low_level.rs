@@ -11,6 +11,29 @@
 //!
 //! A launch runs on the calling thread and never moves or allocates a buffer. It takes its turn in the device's slot
 //! by its priority, so it is safe beside scheduled tasks, and the same buffers serve both.
+//!
+//! ```
+//! use kernel_runtime::prelude::*;
+//!
+//! #[kernel]
+//! fn negate(values: &mut [i32]) {
+//!     #[parallel]
+//!     for i in 0..values.len() {
+//!         values[i] = -values[i];
+//!     }
+//! }
+//!
+//! # fn main() -> Result<(), kernel_runtime::Error> {
+//! let rt = Runtime::new()?;
+//! let device = &rt.devices()[0];
+//! let mut values = device.allocate::<i32>(2)?;
+//! let installed = device.install(&negate_task(&mut values).compiled()?)?;
+//! values.write(&[1, -2])?;
+//! installed.launch(negate_task(&mut values))?;
+//! assert_eq!(values.to_vec()?, [-1, 2]);
+//! # Ok(())
+//! # }
+//! ```
 
 use crate::memory::{Lease, Pace};
 use crate::work::{Step, Work};

@@ -17,7 +17,10 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    /// Opens the hardware that it finds, or else the devices that `KERNEL_DEVICE` lists.
+    /// Opens the devices that the variable `KERNEL_DEVICE` lists, or else the hardware that it finds and the CPU.
+    ///
+    /// The list has commas between `cpu`, `vulkan`, `level-zero`, `fpga` and `fpga-emu`, each with an optional
+    /// `:index`. Emulators and software drivers open only when named, and naming an absent device is an error.
     pub fn new() -> Result<Self, Error> {
         Self::builder().build()
     }

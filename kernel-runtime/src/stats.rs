@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 /// Where a task's time has gone. A run is counted when it ends.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Stats {
     /// How often it was stopped in mid-run: for a more urgent task, a reconfiguration, a suspension or a move.

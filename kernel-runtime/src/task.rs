@@ -10,6 +10,28 @@ use std::task::{Context, Poll};
 /// A submitted launch. [`wait`](Self::wait) or `.await` gives what the kernel returns.
 ///
 /// Dropping it detaches the task, which then runs to its end even if it was suspended.
+///
+/// ```
+/// use kernel_runtime::prelude::*;
+///
+/// #[kernel]
+/// fn sum_below(end: u64) -> u64 {
+///     let mut sum = 0;
+///     for_save!(i, 0..end, {
+///         sum += i;
+///     });
+///     sum
+/// }
+///
+/// # fn main() -> Result<(), kernel_runtime::Error> {
+/// let rt = Runtime::new()?;
+/// let task = rt.submit(sum_below_task(100_000))?;
+/// task.suspend()?;
+/// task.resume_on(rt.devices().last().unwrap())?;
+/// assert_eq!(task.wait()?, sum_below(100_000));
+/// # Ok(())
+/// # }
+/// ```
 pub struct Task<R> {
     pub(crate) engine: Arc<Engine>,
     pub(crate) state: Arc<TaskState>,

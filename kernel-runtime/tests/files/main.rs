@@ -72,7 +72,10 @@ fn finish(rt: &Runtime, path: &Path, length: usize) -> Result<(Vec<i32>, i64), E
 
 /// This program, to run one of its tests with `CHILD` set.
 fn child(test: &str, argument: impl AsRef<std::ffi::OsStr>) -> Command {
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args(["--exact", test, "--nocapture"]).env("CHILD", argument);
+    // `scripts/test-armv7` names the emulator that must start it.
+    let runner = std::env::var("TEST_RUNNER").unwrap_or_default();
+    let mut words = runner.split_whitespace().map(Into::into).chain([std::env::current_exe().unwrap()]);
+    let mut command = Command::new(words.next().unwrap());
+    command.args(words).args(["--exact", test, "--nocapture"]).env("CHILD", argument);
     command
 }
