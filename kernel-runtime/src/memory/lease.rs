@@ -1,7 +1,7 @@
 //! Using a buffer: bringing it to a place, and reading and writing it from the host.
 
 use super::eviction;
-use super::link::{Interrupted, Pace};
+use super::link::{Interrupted, LARGE_CHUNK_BYTES, Pace};
 use super::place::HOST;
 use super::storage::{Replica, Storage};
 use crate::Error;
@@ -144,8 +144,8 @@ impl<'a> Lease<'a> {
         }
         let place = &self.storage.heap.places[self.place];
         let transfer = place.link.begin(pace);
-        for start in (0..bytes).step_by(pace.chunk_bytes()) {
-            let chunk = start..bytes.min(start + pace.chunk_bytes());
+        for start in (0..bytes).step_by(LARGE_CHUNK_BYTES) {
+            let chunk = start..bytes.min(start + LARGE_CHUNK_BYTES);
             transfer.give_way()?;
             place.link.measure(chunk.len(), || place.call(|| copy(chunk)))?;
         }

@@ -5,10 +5,11 @@ use crate::sync::Watched;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-/// The most that more urgent work waits for.
+/// The most that more urgent work waits for, when a transfer holds a slot or a buffer's lock.
 const CHUNK_BYTES: usize = 1 << 20;
-/// For priority 0, which gives way to nothing.
-const URGENT_CHUNK_BYTES: usize = 16 << 20;
+/// For transfers that nothing waits for: those of priority 0, and the host's own reads and writes, which only share
+/// the link. A device can overlap the parts of one chunk, but not two chunks.
+pub(super) const LARGE_CHUNK_BYTES: usize = 16 << 20;
 /// Assumed until a transfer has been measured: 4 GB/s.
 const ASSUMED_NANOSECONDS_PER_MIB: u64 = 250_000;
 /// How often a transfer that is giving way looks at its stop flag.
@@ -56,7 +57,7 @@ impl Pace<'_> {
     }
 
     pub(super) fn chunk_bytes(&self) -> usize {
-        if self.priority == 0 { URGENT_CHUNK_BYTES } else { CHUNK_BYTES }
+        if self.priority == 0 { LARGE_CHUNK_BYTES } else { CHUNK_BYTES }
     }
 }
 

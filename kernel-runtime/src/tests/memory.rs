@@ -92,7 +92,7 @@ fn an_urgent_task_waits_for_one_chunk_of_a_large_transfer() -> Result<(), Error>
 #[test]
 fn a_host_read_pauses_for_an_urgent_transfer() -> Result<(), Error> {
     let bench = Bench::new();
-    let (mut large, small) = (bench.rt.zeros(2 * CHUNK)?, bench.rt.buffer(&[1, 2])?);
+    let (mut large, small) = (bench.rt.zeros(17 * CHUNK)?, bench.rt.buffer(&[1, 2])?);
     bench.rt.submit(add_task(&mut large, 1).priority(200))?.wait()?;
     let urgent =
         bench.block(|operation| operation == Write(8), || bench.rt.submit(sum_task(&small).priority(0)))?;
@@ -105,7 +105,9 @@ fn a_host_read_pauses_for_an_urgent_transfer() -> Result<(), Error> {
         assert_eq!(reader.join().unwrap()?.last(), Some(&1));
         urgent.wait().map(drop)
     })?;
-    assert_eq!(bench.take_log().iter().filter(|&&operation| operation == Read(4 * CHUNK)).count(), 2);
+    let reads: Vec<_> =
+        bench.take_log().into_iter().filter(|operation| matches!(operation, Read(_))).collect();
+    assert_eq!(reads, [Read(64 * CHUNK), Read(4 * CHUNK)]);
     Ok(())
 }
 

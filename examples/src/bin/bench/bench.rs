@@ -82,13 +82,19 @@ impl Bench {
         self.size(21, 3)
     }
 
-    /// Submits a task again and again, after one run that compiles it and moves its buffers, and a warm-up.
-    pub fn time<R>(&self, mut submit: impl FnMut() -> Result<Task<R>, Error>) -> Result<Times> {
+    /// Runs a task once, which compiles it and moves its buffers, and then until the device is warm.
+    pub fn warm_up<R>(&self, mut submit: impl FnMut() -> Result<Task<R>, Error>) -> Result<()> {
         submit()?.wait()?;
         let warming = Instant::now();
         while !self.is_small && warming.elapsed() < WARM_UP {
             submit()?.wait()?;
         }
+        Ok(())
+    }
+
+    /// Submits a task again and again, after a warm-up.
+    pub fn time<R>(&self, mut submit: impl FnMut() -> Result<Task<R>, Error>) -> Result<Times> {
+        self.warm_up(&mut submit)?;
         let (mut device, mut host) = (Vec::new(), Vec::new());
         for _ in 0..self.repeats() {
             let started = Instant::now();

@@ -49,7 +49,7 @@ impl Gpu {
         let method = switches.stop.unwrap_or(StopMethod::ShortDispatches);
         let mut gpu = Self {
             description: describe(driver.facts()),
-            stream: Mutex::new(Stream::new(driver.clone(), switches.depth)?),
+            stream: Mutex::new(Stream::new(driver.clone())?),
             flag: StopFlag::new(driver.as_ref(), method)?,
             code: CodeCache::new(driver.clone(), switches.cache.clone()),
             heap: Heap::new(driver.clone()),

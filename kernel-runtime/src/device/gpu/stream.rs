@@ -8,6 +8,8 @@ use kernel_abi::gpu::{Area, DIRECT_INPUT_BYTES, Entry, Input, control, report};
 use std::sync::Arc;
 use std::time::Duration;
 
+/// The most batches in flight. Two keep the device busy, and more would only delay the next task after a stop.
+pub(super) const DEPTH: usize = 2;
 const VOID_SPIN: Duration = Duration::from_millis(1);
 const REPORT_BYTES: usize = 4 * report::WORDS as usize;
 
@@ -89,16 +91,16 @@ pub(super) struct Halt {
 }
 
 impl Stream {
-    pub fn new(driver: Arc<dyn Driver>, depth: usize) -> Result<Self, Error> {
+    pub fn new(driver: Arc<dyn Driver>) -> Result<Self, Error> {
         let mailbox = |_| {
             let report = driver.allocate(REPORT_BYTES as u64, Location::Host)?;
             report.zero(0, REPORT_BYTES)?;
             Ok(Mailbox { report, uploads: None })
         };
         Ok(Self {
-            queue: driver.queue(Purpose::Compute, depth)?,
+            queue: driver.queue(Purpose::Compute, DEPTH)?,
             control: driver.allocate(4 * u64::from(control::WORDS), Location::Device)?,
-            mailboxes: (0..=depth).map(mailbox).collect::<Result<_, Error>>()?,
+            mailboxes: (0..=DEPTH).map(mailbox).collect::<Result<_, Error>>()?,
             context: None,
             inputs: None,
             returned_context: None,
@@ -232,7 +234,7 @@ impl Stream {
     ///
     /// The pipelines and buffers of its dispatches live until it has been collected.
     pub unsafe fn submit(&mut self) -> Result<(), Error> {
-        self.collect_void(self.mailboxes.len() - 2)?;
+        self.collect_void(DEPTH - 1)?;
         let first = if self.stale_header { 0 } else { control::RECORDS };
         let end = if self.stale_records { control::WORDS } else { control::RECORDS };
         if first < end {

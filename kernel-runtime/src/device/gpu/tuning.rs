@@ -10,8 +10,6 @@ use std::time::Duration;
 pub(super) struct Tuning {
     /// The most dispatches in a batch.
     pub batch: usize,
-    /// The most batches in flight.
-    pub depth: usize,
     /// The flag is raised on a batch that runs for longer, so that no watchdog fires and progress shows.
     pub slice: Duration,
     /// How long a paced batch should take.
@@ -22,22 +20,12 @@ pub(super) struct Tuning {
 
 impl Tuning {
     pub fn new(facts: &Facts, switches: &Switches, method: StopMethod) -> Self {
-        let (target, depth) = match method {
-            // A stop waits for every batch in flight, and two keep the device busy.
-            StopMethod::ShortDispatches => {
-                (Duration::from_micros(if facts.software { 2000 } else { 200 }), switches.depth.min(2))
-            }
-            _ => (switches.slice / 2, switches.depth),
+        let target = match method {
+            StopMethod::ShortDispatches => Duration::from_micros(if facts.software { 2000 } else { 200 }),
+            _ => switches.slice / 2,
         };
         let (forced_groups, resident_invocations) = (switches.groups, facts.resident_invocations);
-        Self {
-            batch: switches.batch,
-            depth,
-            slice: switches.slice,
-            target,
-            forced_groups,
-            resident_invocations,
-        }
+        Self { batch: switches.batch, slice: switches.slice, target, forced_groups, resident_invocations }
     }
 
     /// The workgroups that fill the device. More would only delay a stop, since each finishes its first claim.

@@ -123,7 +123,11 @@ pub(super) fn choose_families(families: &[vk::QueueFamilyProperties]) -> Option<
     let transfer = first(|flags| {
         flags & !(vk::QueueFlags::SPARSE_BINDING | vk::QueueFlags::PROTECTED) == vk::QueueFlags::TRANSFER
     });
-    Some((first(|flags| flags.contains(vk::QueueFlags::COMPUTE))?, transfer))
+    // A family without graphics starts a batch sooner, and does not hold up a desktop's drawing.
+    let compute =
+        first(|flags| flags.contains(vk::QueueFlags::COMPUTE) && !flags.contains(vk::QueueFlags::GRAPHICS))
+            .or_else(|| first(|flags| flags.contains(vk::QueueFlags::COMPUTE)))?;
+    Some((compute, transfer))
 }
 
 #[cfg(test)]
@@ -132,7 +136,7 @@ mod tests {
     use vk::QueueFlags as Flags;
 
     #[test]
-    fn only_a_pure_transfer_family_carries_transfers() {
+    fn dispatches_and_transfers_go_to_the_narrowest_families() {
         let choose = |flags: &[Flags]| {
             let family = |&queue_flags| vk::QueueFamilyProperties {
                 queue_flags,
@@ -146,6 +150,7 @@ mod tests {
         assert_eq!(choose(&[general]), Some((0, None)));
         assert_eq!(choose(&[video, Flags::COMPUTE]), Some((1, None)));
         assert_eq!(choose(&[general, video, Flags::TRANSFER | Flags::SPARSE_BINDING]), Some((0, Some(2))));
+        assert_eq!(choose(&[general, Flags::TRANSFER, Flags::COMPUTE | Flags::TRANSFER]), Some((2, Some(1))));
         assert_eq!(choose(&[Flags::TRANSFER]), None);
     }
 }

@@ -20,6 +20,8 @@ fn nothing() {}
 pub fn empty_task_row(bench: &Bench) -> Result<Vec<Line>> {
     let (rt, trials) = (&bench.rt, bench.size(2000, 50));
     let mut count = rt.zeros::<u32>(1)?;
+    bench.warm_up(|| rt.submit(increment_task(&mut count)))?;
+    count.write(&[0])?;
     let mut once = || elapsed(|| rt.submit(increment_task(&mut count))?.wait());
     let samples = (0..trials).map(|_| once()).collect::<Result<Vec<_>, _>>()?;
     ensure!(count.to_vec()? == [trials as u32], "a task was lost or repeated");

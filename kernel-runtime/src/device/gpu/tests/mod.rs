@@ -56,7 +56,11 @@ fn runtime(gpu: Gpu) -> Runtime {
 /// Runs the calling test again, alone in a new process, where `is_child` holds.
 pub(crate) fn in_child(variables: &[(&str, &str)]) -> std::process::Output {
     let test = std::thread::current().name().unwrap().to_string();
-    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    // `scripts/test-armv7` names the emulator that must start it.
+    let runner = std::env::var("TEST_RUNNER").unwrap_or_default();
+    let mut words = runner.split_whitespace().map(Into::into).chain([std::env::current_exe().unwrap()]);
+    let mut command = std::process::Command::new(words.next().unwrap());
+    command.args(words);
     command.args([&test, "--exact", "--nocapture"]).env("IS_CHILD_TEST", "1");
     command.envs(variables.iter().copied()).output().unwrap()
 }

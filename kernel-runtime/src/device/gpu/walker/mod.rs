@@ -10,7 +10,7 @@ mod step;
 
 use super::Gpu;
 use super::code::Variant;
-use super::stream::Stream;
+use super::stream::{DEPTH, Stream};
 use super::tuning::Tuning;
 use crate::Error;
 use crate::device::backend::{Job, RunControl};
@@ -33,7 +33,7 @@ pub(super) struct Outcome {
 struct Batch {
     first_serial: u32,
     dispatches: usize,
-    /// Whether its last dispatch lasts long enough to hide the submission of the next.
+    /// Whether its last dispatch lasts long enough to hide the submission of the next, and so ends it.
     long: bool,
     forecast: Forecast,
 }
@@ -101,7 +101,7 @@ impl<'a, 'job> Walker<'a, 'job> {
             let may_queue = !stopping && !self.pausing;
             if may_queue && self.may_step() {
                 self.step()?;
-            } else if may_queue && self.open.dispatches > 0 && self.may_submit() {
+            } else if may_queue && self.open.dispatches > 0 && self.in_flight.len() < DEPTH {
                 // SAFETY: the jobs and variants outlive the walker, whose `drop` waits for the queue.
                 unsafe { self.stream.submit() }?;
                 self.in_flight.push_back(std::mem::take(&mut self.open));
@@ -111,12 +111,6 @@ impl<'a, 'job> Walker<'a, 'job> {
                 return self.host_fault.take().map_or(Ok(()), Err);
             }
         }
-    }
-
-    /// Each dispatch queued ahead delays the next task after a stop, so there are no more than keep the device fed.
-    fn may_submit(&self) -> bool {
-        let behind_long = self.in_flight.iter().any(|batch| batch.long);
-        self.in_flight.len() < if behind_long { self.tuning.depth.min(2) } else { self.tuning.depth }
     }
 
     fn may_step(&self) -> bool {
