@@ -1,6 +1,7 @@
 //! Cuts buffers out of large blocks, since drivers round every allocation up and allow only a few thousand.
 
-use super::driver::{Block, Driver, Location, Place};
+use super::block::{Block, Location, Place};
+use super::driver::Driver;
 use crate::Error;
 use crate::sync::lock;
 use std::collections::{BTreeMap, BTreeSet};
@@ -47,8 +48,10 @@ impl Heap {
     pub fn allocate(self: &Arc<Self>, wanted: u64) -> Result<Span, Error> {
         let facts = self.driver.facts();
         let refuse = |reason| Error::OutOfMemory { device: facts.name(), bytes: wanted, reason };
-        if wanted > facts.largest_buffer {
-            return Err(refuse(format!("its largest buffer is {} bytes", facts.largest_buffer)));
+        // A driver's limit may be odd, and rounding a buffer up must not pass it.
+        let largest = facts.largest_buffer / ALIGNMENT * ALIGNMENT;
+        if wanted > largest {
+            return Err(refuse(format!("its largest buffer is {largest} bytes")));
         }
         let bytes = wanted.max(1).next_multiple_of(ALIGNMENT);
         let mut state = lock(&self.state);

@@ -1,5 +1,6 @@
 //! What Vulkan and Level Zero share: everything above the [`driver::Driver`] trait.
 
+pub(crate) mod block;
 mod code;
 mod disk_cache;
 pub(crate) mod driver;
@@ -7,6 +8,7 @@ mod heap;
 mod memory;
 pub(crate) mod requirements;
 mod self_test;
+mod staging;
 mod stop;
 mod stream;
 pub(crate) mod switches;
@@ -23,8 +25,9 @@ use code::CodeCache;
 use driver::{Driver, Facts};
 use heap::Heap;
 use kernel_abi::gpu::Entry;
-use memory::{GpuMemory, Lanes};
+use memory::GpuMemory;
 use requirements::Need;
+use staging::Lanes;
 use std::sync::{Arc, Mutex};
 use stop::{StopFlag, StopMethod};
 use stream::Stream;
@@ -44,6 +47,25 @@ pub(crate) struct Gpu {
     tuning: Tuning,
 }
 
+/// Opens the device with this index among those of an API, or says why it cannot.
+pub(crate) type OpenDriver = fn(usize, &Switches) -> Result<Arc<dyn Driver>, String>;
+
+/// Opens the device `kind:index`.
+pub(crate) fn open(kind: &str, index: usize, driver: OpenDriver) -> Result<Box<dyn Backend>, Error> {
+    let unavailable = |reason| Error::Unavailable { device: format!("{kind}:{index}"), reason };
+    let switches = Switches::from_environment().map_err(unavailable)?;
+    Ok(Box::new(Gpu::open(driver(index, &switches).map_err(unavailable)?, &switches)?))
+}
+
+/// The adapter with this index among all that an API found.
+pub(crate) fn pick<T>(mut adapters: Vec<T>, index: usize, api: &str, kind: &str) -> Result<T, String> {
+    match adapters.len() {
+        0 => Err(format!("no {api} driver found a device")),
+        count if index >= count => Err(format!("the last {api} device is `{kind}:{}`", count - 1)),
+        _ => Ok(adapters.swap_remove(index)),
+    }
+}
+
 impl Gpu {
     pub fn open(driver: Arc<dyn Driver>, switches: &Switches) -> Result<Self, Error> {
         let method = switches.stop.unwrap_or(StopMethod::ShortDispatches);
@@ -57,12 +79,10 @@ impl Gpu {
             tuning: Tuning::new(driver.facts(), switches, method),
             driver,
         };
-        if !gpu.driver.facts().promises_arithmetic {
-            self_test::long_loops(&gpu)?;
-            let arithmetic = self_test::arithmetic(&mut gpu)?;
-            gpu.description.features.extend(arithmetic.describe());
-            gpu.code.set_arithmetic(arithmetic);
-        }
+        self_test::long_loops(&gpu)?;
+        let arithmetic = self_test::arithmetic(&mut gpu)?;
+        gpu.description.features.extend(arithmetic.describe(gpu.driver.facts()));
+        gpu.code.set_arithmetic(arithmetic);
         if switches.stop.is_none() {
             self_test::choose_flag(&mut gpu)?;
             gpu.tuning = Tuning::new(gpu.driver.facts(), switches, gpu.flag.method);

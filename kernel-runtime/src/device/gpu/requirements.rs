@@ -2,6 +2,7 @@
 
 use super::driver::Facts;
 use kernel_abi::gpu::Entry;
+use rustc_hash::FxHashSet;
 
 /// Something that not every device has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -10,6 +11,8 @@ pub(crate) enum Need {
     Capability(u32),
     /// A floating-point execution mode, by its number, for floats of one width.
     FloatMode { mode: u32, bits: u32 },
+    /// Vulkan offers these apart from those on buffers, though one capability covers both.
+    WorkgroupInt64Atomics,
 }
 
 impl Need {
@@ -17,28 +20,39 @@ impl Need {
     pub const INT64_ATOMICS: Self = Self::Capability(12);
 }
 
+const HEADER_WORDS: usize = 5;
+const OP_EXT_INST: u32 = 12;
+const OP_EXECUTION_MODE: u32 = 16;
+const OP_CAPABILITY: u32 = 17;
+const OP_TYPE_INT: u32 = 21;
+const OP_TYPE_POINTER: u32 = 32;
+const OP_ACCESS_CHAIN: u32 = 65;
+const OP_DECORATE: u32 = 71;
+const OP_ATOMIC_LOAD: u32 = 227;
+const OP_ATOMIC_STORE: u32 = 228;
+const OP_ATOMIC_XOR: u32 = 242;
+const SPEC_ID: u32 = 1;
+const WORKGROUP: u32 = 4;
+const KERNEL: Need = Need::Capability(6);
+const VULKAN_FMA: u32 = 50;
+const OPENCL_FMA: u32 = 26;
+
 #[derive(Debug, Default)]
 pub(super) struct Requirements {
     needs: Vec<Need>,
-    /// Whether it has the `Fma` of Vulkan's extended instructions.
-    uses_fma: bool,
+    /// Whether it has the fused multiply-add of either flavour's extended instructions.
+    pub uses_fma: bool,
     /// The ids of the specialisation constants that the module declares.
     pub constants: Vec<u32>,
 }
 
 impl Requirements {
     pub fn read(module: &[u8]) -> Self {
-        const HEADER_WORDS: usize = 5;
-        const OP_EXECUTION_MODE: u32 = 16;
-        const OP_CAPABILITY: u32 = 17;
-        const OP_EXT_INST: u32 = 12;
-        const OP_DECORATE: u32 = 71;
-        const SPEC_ID: u32 = 1;
-        const FMA: u32 = 50;
-
         let words = words(module);
         let mut rest = &words[HEADER_WORDS..];
         let mut found = Self::default();
+        // The 64-bit integer types, the types of pointers to them in workgroup memory, and such pointers.
+        let (mut wide, mut shared) = (Vec::new(), FxHashSet::default());
         while let Some(first) = rest.first() {
             let instruction;
             (instruction, rest) = rest.split_at((first >> 16) as usize);
@@ -46,7 +60,19 @@ impl Requirements {
                 (OP_CAPABILITY, &[capability]) => found.needs.push(Need::Capability(capability)),
                 (OP_EXECUTION_MODE, &[_, mode, bits]) => found.needs.push(Need::FloatMode { mode, bits }),
                 (OP_DECORATE, &[_, SPEC_ID, id]) => found.constants.push(id),
-                (OP_EXT_INST, &[_, _, _, FMA, _, _, _]) => found.uses_fma = true,
+                (OP_EXT_INST, &[_, _, _, number, _, _, _]) => {
+                    let fma = if found.needs.contains(&KERNEL) { OPENCL_FMA } else { VULKAN_FMA };
+                    found.uses_fma |= number == fma;
+                }
+                (OP_TYPE_INT, &[id, 64, _]) => wide.push(id),
+                (OP_TYPE_POINTER, &[id, WORKGROUP, ty]) if wide.contains(&ty) => _ = shared.insert(id),
+                (OP_ACCESS_CHAIN, &[ty, id, ..]) if shared.contains(&ty) => _ = shared.insert(id),
+                (OP_ATOMIC_STORE, &[pointer, ..])
+                | (OP_ATOMIC_LOAD..=OP_ATOMIC_XOR, &[_, _, pointer, ..])
+                    if shared.contains(&pointer) =>
+                {
+                    found.needs.push(Need::WorkgroupInt64Atomics);
+                }
                 _ => {}
             }
         }

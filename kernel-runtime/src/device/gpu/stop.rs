@@ -1,6 +1,7 @@
 //! The stop flag that kernels poll, and the ways to raise it under a running dispatch.
 
-use super::driver::{Block, Command, Driver, Location, Purpose, Queue};
+use super::block::{Block, Location};
+use super::driver::{Command, Driver, Purpose, Queue};
 use crate::Error;
 use crate::sync::lock;
 use std::sync::Mutex;

@@ -1,7 +1,8 @@
 //! Gathers dispatches into batches for the compute queue, with the memory that they share with the host.
 
+use super::block::{Block, Location, Place};
 use super::code::Variant;
-use super::driver::{Block, Command, DirectInputs, Driver, Location, Place, Purpose, Queue};
+use super::driver::{Command, DirectInputs, Driver, Purpose, Queue};
 use crate::Error;
 use kernel_abi::Fault;
 use kernel_abi::gpu::{Area, DIRECT_INPUT_BYTES, Entry, Input, control, report};

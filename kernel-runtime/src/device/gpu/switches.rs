@@ -26,8 +26,8 @@ pub(crate) struct Switches {
     pub non_coherent: bool,
     /// `one-queue`: use no transfer queue.
     pub one_queue: bool,
-    /// `no-f64`: leave that feature off.
-    pub float64: bool,
+    /// `without=NAME`, any number of times: Vulkan features to take as absent.
+    pub without: Vec<String>,
     /// Where compiled code is kept.
     pub cache: Option<PathBuf>,
 }
@@ -44,7 +44,7 @@ impl Default for Switches {
             staging: false,
             non_coherent: false,
             one_queue: false,
-            float64: true,
+            without: Vec::new(),
             cache: super::disk_cache::folder(),
         }
     }
@@ -77,7 +77,7 @@ impl Switches {
             ("staging", "") => self.staging = true,
             ("non-coherent", "") => self.non_coherent = true,
             ("one-queue", "") => self.one_queue = true,
-            ("no-f64", "") => self.float64 = false,
+            ("without", _) => self.without.push(value.into()),
             _ => return None,
         }
         Some(())

@@ -4,7 +4,6 @@ use super::bindings::*;
 use super::loader::{Failure, call, drivers, list};
 use crate::device::gpu::driver::Facts;
 use crate::device::gpu::requirements::Need;
-use crate::device::gpu::switches::Switches;
 use std::ffi::{CStr, c_char};
 use std::ptr::null_mut;
 
@@ -88,7 +87,7 @@ impl Adapter {
         Ok(extensions.iter().any(|extension| text(&extension.name) == name))
     }
 
-    pub fn facts(&self, index: usize, switches: &Switches) -> Result<Facts, String> {
+    pub fn facts(&self, index: usize) -> Result<Facts, String> {
         let Self { loader, device, properties, .. } = self;
         let mut driver = blank!(ze_driver_properties_t, ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES);
         let mut compute = blank!(ze_device_compute_properties_t, ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES);
@@ -113,7 +112,7 @@ impl Adapter {
         let memory_bytes = memories.first().ok_or("it has no memory")?.totalSize;
         let relaxed = self.has_extension("ZE_experimental_relaxed_allocation_limits")?;
         let features = [
-            (module.flags & ZE_DEVICE_MODULE_FLAG_FP64 != 0 && switches.float64, Need::FLOAT64, "f64"),
+            (module.flags & ZE_DEVICE_MODULE_FLAG_FP64 != 0, Need::FLOAT64, "f64"),
             (module.flags & ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS != 0, Need::INT64_ATOMICS, "64-bit atomics"),
         ];
         let threads = [
@@ -146,13 +145,15 @@ impl Adapter {
             missing: features
                 .into_iter()
                 .filter(|(present, ..)| !present)
-                .map(|(_, need, words)| (need, words))
+                .map(|(_, need, words)| (need, words.into()))
                 .collect(),
             has_flag_memory: access.hostAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT != 0,
             // Level Zero leaves a write by one engine undefined while another reads.
             has_transfer_queue: false,
             compiles_whole_modules: true,
-            promises_arithmetic: true,
+            promises_exact_division: true,
+            // Indirect access keeps every allocation in use until a launch has finished.
+            frees_beside_dispatches: false,
         })
     }
 }

@@ -25,7 +25,7 @@ unsafe impl Sync for Context {}
 
 impl Context {
     pub fn new(adapter: Adapter, index: usize, switches: &Switches) -> Result<Self, String> {
-        let facts = adapter.facts(index, switches)?;
+        let facts = adapter.facts(index)?;
         let (compute_group, copy_group) = adapter.queue_groups()?;
         let transfer_group = copy_group.filter(|_| !switches.one_queue).unwrap_or(compute_group);
         let description = ze_context_desc_t { stype: ZE_STRUCTURE_TYPE_CONTEXT_DESC, ..Default::default() };

@@ -4,7 +4,7 @@ use super::bindings::*;
 use super::context::Context;
 use super::loader::call;
 use crate::Error;
-use crate::device::gpu::driver::{Allocation, Block, Location, Place};
+use crate::device::gpu::block::{Allocation, Block, Location, Place};
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Arc;

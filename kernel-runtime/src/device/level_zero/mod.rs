@@ -9,8 +9,9 @@ mod module;
 mod queue;
 
 use super::backend::Backend;
-use super::gpu::Gpu;
-use super::gpu::driver::{Block, Driver, Facts, Location, Pipelines, Purpose, Queue, Source};
+use super::gpu;
+use super::gpu::block::{Block, Location};
+use super::gpu::driver::{Driver, Facts, Pipelines, Purpose, Queue, Source};
 use super::gpu::switches::Switches;
 use crate::Error;
 use crate::kernel::Kernel;
@@ -22,8 +23,7 @@ const KIND: &str = "level-zero";
 
 /// Opens the device with this index. GPUs come first, and emulated devices last.
 pub(crate) fn open(index: usize) -> Result<Box<dyn Backend>, Error> {
-    let switches = Switches::from_environment().map_err(|reason| unavailable(index, reason))?;
-    Ok(Box::new(Gpu::open(driver(index, &switches)?, &switches)?))
+    gpu::open(KIND, index, driver)
 }
 
 /// Opens every real GPU that can be used, except those that are open already through another API.
@@ -35,20 +35,9 @@ pub(crate) fn discover(open_already: &[Box<dyn Backend>]) -> Vec<Box<dyn Backend
     adapters.iter().enumerate().filter(wanted).filter_map(|(index, _)| open(index).ok()).collect()
 }
 
-pub(super) fn driver(index: usize, switches: &Switches) -> Result<Arc<dyn Driver>, Error> {
-    let open = || {
-        let mut adapters = Adapter::all()?;
-        match adapters.len() {
-            0 => Err("no Level Zero driver found a GPU".into()),
-            count if index >= count => Err(format!("the last Level Zero device is `{KIND}:{}`", count - 1)),
-            _ => Context::new(adapters.swap_remove(index), index, switches),
-        }
-    };
-    Ok(Arc::new(LevelZero(Arc::new(open().map_err(|reason| unavailable(index, reason))?))))
-}
-
-fn unavailable(index: usize, reason: String) -> Error {
-    Error::Unavailable { device: format!("{KIND}:{index}"), reason }
+pub(super) fn driver(index: usize, switches: &Switches) -> Result<Arc<dyn Driver>, String> {
+    let adapter = gpu::pick(Adapter::all()?, index, "Level Zero", KIND)?;
+    Ok(Arc::new(LevelZero(Arc::new(Context::new(adapter, index, switches)?))))
 }
 
 struct LevelZero(Arc<Context>);

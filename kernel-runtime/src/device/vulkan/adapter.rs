@@ -16,7 +16,6 @@ pub(super) struct Adapter {
 
 /// The properties that need Vulkan 1.2.
 pub(super) struct Details {
-    pub vulkan11: vk::PhysicalDeviceVulkan11Properties<'static>,
     pub vulkan12: vk::PhysicalDeviceVulkan12Properties<'static>,
     pub largest_buffer: u64,
     pub resident_invocations: u32,
@@ -102,12 +101,7 @@ impl Adapter {
         };
         // A GPU's driver may grant more than the size that it promises, so there the allocation itself decides.
         let promised = if self.is_software() { vulkan11.max_memory_allocation_size } else { u64::MAX };
-        Ok(Details {
-            vulkan11,
-            vulkan12,
-            largest_buffer: vulkan13.max_buffer_size.min(promised),
-            resident_invocations,
-        })
+        Ok(Details { vulkan12, largest_buffer: vulkan13.max_buffer_size.min(promised), resident_invocations })
     }
 }
 

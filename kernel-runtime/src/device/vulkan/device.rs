@@ -2,9 +2,10 @@
 
 use super::adapter::{Adapter, choose_families, text};
 use super::features::Features;
-use super::memory::MemoryTypes;
+use super::memory_types::MemoryTypes;
 use crate::Error;
-use crate::device::gpu::driver::{Facts, Location, Purpose};
+use crate::device::gpu::block::Location;
+use crate::device::gpu::driver::{Facts, Purpose};
 use crate::device::gpu::switches::Switches;
 use ash::vk;
 use kernel_abi::gpu::DIRECT_INPUT_BYTES;
@@ -33,7 +34,7 @@ pub(super) struct Engine {
 impl Device {
     pub fn new(adapter: Adapter, index: usize, switches: &Switches) -> Result<Self, String> {
         let details = adapter.details()?;
-        let mut features = Features::choose(&adapter, switches)?;
+        let mut features = Features::choose(&adapter, &details, switches)?;
         let (compute, transfer) =
             choose_families(&adapter.families).ok_or("it has no queue for compute work")?;
         let transfer = transfer.filter(|_| !switches.one_queue);
@@ -64,11 +65,12 @@ impl Device {
                 .max_compute_work_group_invocations
                 .min(limits.max_compute_work_group_size[0]),
             workgroup_bytes: limits.max_compute_shared_memory_size,
-            missing: features.missing(&details),
+            missing: features.missing,
             has_flag_memory: memory_types.choose(Location::Flag, u32::MAX).is_some(),
             has_transfer_queue: transfer.is_some(),
             compiles_whole_modules: false,
-            promises_arithmetic: false,
+            promises_exact_division: false,
+            frees_beside_dispatches: true,
         };
 
         let transfer = transfer.map(|family| (family, adapter.families[family as usize].queue_count.min(2)));
@@ -80,18 +82,14 @@ impl Device {
         };
         let queues: Vec<_> = counts.iter().map(queue_info).collect();
         // A device that has the portability subset must be told that its user knows.
-        let wanted = [ash::khr::portability_subset::NAME, ash::ext::shader_atomic_float::NAME];
-        let extensions: Vec<_> =
-            wanted.iter().filter(|name| adapter.offers(name)).map(|name| name.as_ptr()).collect();
-        let mut info = vk::DeviceCreateInfo::default()
+        let portability = ash::khr::portability_subset::NAME;
+        let extensions = adapter.offers(portability).then_some(portability.as_ptr());
+        let info = vk::DeviceCreateInfo::default()
             .queue_create_infos(&queues)
-            .enabled_extension_names(&extensions)
+            .enabled_extension_names(extensions.as_slice())
             .enabled_features(&features.core)
             .push_next(&mut features.vulkan11)
             .push_next(&mut features.vulkan12);
-        if let Some(float_atomics) = &mut features.float_atomics {
-            info = info.push_next(float_atomics);
-        }
         // SAFETY: only offered queues, extensions and features are asked for.
         let raw = unsafe { adapter.instance.raw.create_device(adapter.raw, &info, None) }
             .map_err(|result| format!("vkCreateDevice gave {result:?}"))?;

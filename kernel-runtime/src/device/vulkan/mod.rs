@@ -5,12 +5,15 @@ mod device;
 mod features;
 mod instance;
 mod memory;
+mod memory_types;
 mod pipeline;
 mod queue;
+mod record;
 
 use super::backend::Backend;
-use super::gpu::Gpu;
-use super::gpu::driver::{Block, Driver, Facts, Location, Pipelines, Purpose, Queue, Source};
+use super::gpu;
+use super::gpu::block::{Block, Location};
+use super::gpu::driver::{Driver, Facts, Pipelines, Purpose, Queue, Source};
 use super::gpu::switches::Switches;
 use crate::Error;
 use crate::kernel::Kernel;
@@ -23,8 +26,7 @@ const KIND: &str = "vulkan";
 
 /// Opens the device with this index. Discrete GPUs come first, and software drivers last.
 pub(crate) fn open(index: usize) -> Result<Box<dyn Backend>, Error> {
-    let switches = Switches::from_environment().map_err(|reason| unavailable(index, reason))?;
-    Ok(Box::new(Gpu::open(driver(index, &switches)?, &switches)?))
+    gpu::open(KIND, index, driver)
 }
 
 /// Opens every real GPU that can be used.
@@ -34,20 +36,9 @@ pub(crate) fn discover() -> Vec<Box<dyn Backend>> {
     (0..hardware).filter_map(|index| open(index).ok()).collect()
 }
 
-pub(super) fn driver(index: usize, switches: &Switches) -> Result<Arc<dyn Driver>, Error> {
-    let open = || {
-        let mut adapters = Adapter::all(Instance::new()?)?;
-        match adapters.len() {
-            0 => Err("no Vulkan driver found a device".into()),
-            count if index >= count => Err(format!("the last Vulkan device is `{KIND}:{}`", count - 1)),
-            _ => Device::new(adapters.swap_remove(index), index, switches),
-        }
-    };
-    Ok(Arc::new(Vulkan(Arc::new(open().map_err(|reason| unavailable(index, reason))?))))
-}
-
-fn unavailable(index: usize, reason: String) -> Error {
-    Error::Unavailable { device: format!("{KIND}:{index}"), reason }
+pub(super) fn driver(index: usize, switches: &Switches) -> Result<Arc<dyn Driver>, String> {
+    let adapter = gpu::pick(Adapter::all(Instance::new()?)?, index, "Vulkan", KIND)?;
+    Ok(Arc::new(Vulkan(Arc::new(Device::new(adapter, index, switches)?))))
 }
 
 struct Vulkan(Arc<Device>);

@@ -1,10 +1,11 @@
 //! A ring of command buffers, each with a fence and two timestamps.
 
 use super::device::Device;
+use super::record::record;
 use crate::Error;
 use crate::device::gpu::driver::{Command, Purpose, Queue};
 use crate::sync::lock;
-use ash::vk::{self, AccessFlags as Access, Handle, PipelineStageFlags as Stage};
+use ash::vk::{self, Handle, PipelineStageFlags as Stage};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -32,30 +33,6 @@ struct Turn {
     submitted_at: Instant,
     /// Whether an earlier batch was still in flight then.
     queued_behind: bool,
-}
-
-/// One side of a barrier.
-#[derive(Clone, Copy)]
-struct Scope(Stage, Access);
-
-impl std::ops::BitOr for Scope {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0, self.1 | other.1)
-    }
-}
-
-const fn both(read: Access, write: Access) -> Access {
-    Access::from_raw(read.as_raw() | write.as_raw())
-}
-
-const COMPUTE: Scope = Scope(Stage::COMPUTE_SHADER, both(Access::SHADER_READ, Access::SHADER_WRITE));
-const TRANSFER: Scope = Scope(Stage::TRANSFER, both(Access::TRANSFER_READ, Access::TRANSFER_WRITE));
-const HOST: Scope = Scope(Stage::HOST, Access::HOST_READ);
-
-fn scope(command: &Command) -> Scope {
-    if matches!(command, Command::Dispatch { .. }) { COMPUTE } else { TRANSFER }
 }
 
 impl Ring {
@@ -124,79 +101,6 @@ impl Ring {
         Ok(())
     }
 
-    /// Records each command with a barrier after it. The last barrier also faces the host and later batches.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Queue::submit`], and `buffer` has been begun.
-    unsafe fn record(&self, buffer: vk::CommandBuffer, commands: &[Command]) {
-        let api = &self.device.raw;
-        let used = commands.iter().map(scope).reduce(|a, b| a | b).unwrap_or(TRANSFER);
-        let later =
-            if self.purpose == Purpose::Compute { COMPUTE | TRANSFER | HOST } else { TRANSFER | HOST };
-        let mut bound = None;
-        for (index, command) in commands.iter().enumerate() {
-            let Scope(stage, access) = if index + 1 < commands.len() { used } else { later };
-            let barrier = vk::MemoryBarrier::default()
-                .src_access_mask(used.1 & (Access::SHADER_WRITE | Access::TRANSFER_WRITE))
-                .dst_access_mask(access);
-            // SAFETY: the caller answers for the handles and ranges.
-            unsafe {
-                match *command {
-                    Command::Fill { to, bytes, value } => {
-                        api.cmd_fill_buffer(
-                            buffer,
-                            vk::Buffer::from_raw(to.block),
-                            to.offset,
-                            bytes,
-                            value.into(),
-                        );
-                    }
-                    Command::Copy { from, to, bytes } => {
-                        let region =
-                            vk::BufferCopy { src_offset: from.offset, dst_offset: to.offset, size: bytes };
-                        api.cmd_copy_buffer(
-                            buffer,
-                            vk::Buffer::from_raw(from.block),
-                            vk::Buffer::from_raw(to.block),
-                            &[region],
-                        );
-                    }
-                    Command::Dispatch { pipeline, groups, ref inputs } => {
-                        if bound.replace(pipeline) != Some(pipeline) {
-                            api.cmd_bind_pipeline(
-                                buffer,
-                                vk::PipelineBindPoint::COMPUTE,
-                                vk::Pipeline::from_raw(pipeline),
-                            );
-                        }
-                        api.cmd_push_constants(
-                            buffer,
-                            self.device.layout,
-                            vk::ShaderStageFlags::COMPUTE,
-                            0,
-                            inputs,
-                        );
-                        api.cmd_dispatch(buffer, groups, 1, 1);
-                    }
-                }
-                if index + 1 == commands.len() && !self.queries.is_null() {
-                    let query = 2 * (self.submitted % self.turns.len()) as u32 + 1;
-                    api.cmd_write_timestamp(buffer, Stage::BOTTOM_OF_PIPE, self.queries, query);
-                }
-                api.cmd_pipeline_barrier(
-                    buffer,
-                    used.0,
-                    stage,
-                    vk::DependencyFlags::empty(),
-                    &[barrier],
-                    &[],
-                    &[],
-                );
-            }
-        }
-    }
-
     /// How long the finished batch of this turn took, not counting its wait for the one before.
     fn time(&mut self, index: usize) -> Result<Duration, vk::Result> {
         let turn = &self.turns[index];
@@ -230,9 +134,10 @@ impl Queue for Ring {
         self.begun = false;
         let (device, index) = (&self.device, self.submitted % self.turns.len());
         let Turn { commands: buffer, fence, .. } = self.turns[index];
+        let timestamp = (!self.queries.is_null()).then_some((self.queries, 2 * index as u32 + 1));
         // SAFETY: the buffer has been begun, the caller answers for the commands, and the queue is locked.
         unsafe {
-            self.record(buffer, commands);
+            record(device, buffer, self.purpose, commands, timestamp);
             device.raw.end_command_buffer(buffer).map_err(device.failed("vkEndCommandBuffer"))?;
             let info = vk::SubmitInfo::default().command_buffers(std::slice::from_ref(&buffer));
             let queue = lock(&device.engine(self.purpose).queue);
@@ -290,7 +195,7 @@ impl Drop for Ring {
 #[cfg(all(test, feature = "level-zero"))]
 mod tests {
     use super::*;
-    use crate::device::gpu::driver::Location;
+    use crate::device::gpu::block::Location;
     use crate::device::gpu::switches::Switches;
     use crate::device::gpu::tests::{in_child, is_child, is_set_up};
     use crate::device::vulkan::{adapter::Adapter, instance::Instance, memory};

@@ -1,21 +1,31 @@
-//! Finds out which of a Vulkan device's float operations give Rust's bits.
+//! Finds out which of a device's float operations give Rust's bits.
 
 use super::run;
 use crate::Error;
 use crate::device::gpu::Gpu;
+use crate::device::gpu::driver::Facts;
 use crate::prelude::*;
 use kernel_abi::gpu::specialization::{EXACT_DIVIDE_F32, EXACT_DIVIDE_F64, EXACT_SQRT_F32, EXACT_SQRT_F64};
 
-/// What the tests found. The default is what Level Zero promises.
+/// What the tests found.
 #[derive(Clone, Debug, Default)]
 pub(in crate::device::gpu) struct Arithmetic {
     /// The specialisation constants of the native operations that are exact. Modules correct the others.
     pub exact: Vec<u32>,
+    /// The constants of those that are not.
+    inexact: Vec<u32>,
     /// Whether `Fma` rounds twice, so that no module which uses it can run.
     pub unfused: bool,
     /// The types whose denormals become zero in some operation.
     pub flushed: Vec<&'static str>,
 }
+
+const OPERATIONS: [(u32, &str); 4] = [
+    (EXACT_DIVIDE_F32, "f32 division"),
+    (EXACT_SQRT_F32, "f32 sqrt"),
+    (EXACT_DIVIDE_F64, "f64 division"),
+    (EXACT_SQRT_F64, "f64 sqrt"),
+];
 
 const SAMPLES: u32 = 4096;
 
@@ -71,7 +81,7 @@ sampler!(sample_f64, f64, u64, 53);
 
 /// Runs the samplers with every native operation trusted, and sees which results differ.
 pub(in crate::device::gpu) fn measure(gpu: &mut Gpu) -> Result<Arithmetic, Error> {
-    let trusting = vec![EXACT_DIVIDE_F32, EXACT_SQRT_F32, EXACT_DIVIDE_F64, EXACT_SQRT_F64];
+    let trusting = OPERATIONS.map(|(id, _)| id).into();
     gpu.code.set_arithmetic(Arithmetic { exact: trusting, ..Arithmetic::default() });
     let mut found = Arithmetic::default();
     // Operands from 2^-31 to 2, whose results are far from denormal.
@@ -83,6 +93,12 @@ pub(in crate::device::gpu) fn measure(gpu: &mut Gpu) -> Result<Arithmetic, Error
         let (mask, set) = if any { (u64::MAX, 0) } else { (0x81ff_ffff_ffff_ffff, 0x3e00 << 48) };
         Ok([run(gpu, gpu.tuning, sample_f64_task(SAMPLES, mask, set))?.0, sample_f64(SAMPLES, mask, set)])
     })?;
+    let facts = gpu.driver.facts();
+    if facts.promises_exact_division && !found.inexact.is_empty() {
+        let reason =
+            format!("its driver ({}) rounds these wrongly: {}", facts.driver, operations(&found.inexact));
+        return Err(Error::Unavailable { device: facts.name(), reason });
+    }
     Ok(found)
 }
 
@@ -103,27 +119,28 @@ impl Arithmetic {
             self.flushed.push(ty);
             [got, expected] = sample(false)?;
         }
-        self.exact.extend((got.0 == expected.0).then_some(divide));
-        self.exact.extend((got.1 == expected.1).then_some(root));
+        for (id, is_exact) in [(divide, got.0 == expected.0), (root, got.1 == expected.1)] {
+            if is_exact { &mut self.exact } else { &mut self.inexact }.push(id);
+        }
         self.unfused |= got.2 != expected.2;
         Ok(())
     }
 
     /// Names and values for [`crate::device::backend::Description::features`].
-    pub fn describe(&self) -> [(&'static str, String); 3] {
-        let names = [
-            (EXACT_DIVIDE_F32, "f32 division"),
-            (EXACT_SQRT_F32, "f32 sqrt"),
-            (EXACT_DIVIDE_F64, "f64 division"),
-            (EXACT_SQRT_F64, "f64 sqrt"),
-        ];
-        let exact: Vec<_> =
-            names.iter().filter(|(id, _)| self.exact.contains(id)).map(|(_, name)| *name).collect();
-        let list = |names: &[&str]| if names.is_empty() { "none".into() } else { names.join(", ") };
-        [
-            ("exact in hardware", list(&exact)),
+    pub fn describe(&self, facts: &Facts) -> impl Iterator<Item = (&'static str, String)> + use<> {
+        // Such a module may correct its results unasked, so the test says nothing of the hardware.
+        let exact = (!facts.promises_exact_division).then(|| ("exact in hardware", operations(&self.exact)));
+        exact.into_iter().chain([
             ("fused mul_add", if self.unfused { "no" } else { "yes" }.into()),
             ("denormals flushed to zero", list(&self.flushed)),
-        ]
+        ])
     }
+}
+
+fn operations(ids: &[u32]) -> String {
+    list(&OPERATIONS.iter().filter(|(id, _)| ids.contains(id)).map(|(_, name)| *name).collect::<Vec<_>>())
+}
+
+fn list(names: &[&str]) -> String {
+    if names.is_empty() { "none".into() } else { names.join(", ") }
 }

@@ -12,11 +12,6 @@ fn open_contexts(index: usize) -> usize {
     }
 }
 
-fn assert_passed(child: &std::process::Output) {
-    let (out, errors) = (String::from_utf8_lossy(&child.stdout), String::from_utf8_lossy(&child.stderr));
-    assert!(child.status.success() && out.contains("1 passed"), "{out}{errors}");
-}
-
 fn refusal(device: &str) -> String {
     let error = Runtime::builder().devices(device).build().err().unwrap();
     assert!(matches!(error, Error::Unavailable { .. }), "{error}");
@@ -33,7 +28,7 @@ fn halve(values: &mut [f64]) {
 
 #[test]
 fn a_missing_feature_is_named_and_other_kernels_run() {
-    for (device, switches) in [("vulkan", "no-f64"), ("level-zero:2", "")] {
+    for (device, switches) in [("vulkan", "without=shaderFloat64"), ("level-zero:2", "")] {
         let Some((gpu, _)) = open(device, switches) else { return };
         let rt = runtime(gpu);
         let mut values = rt.buffer(&[1.0]).unwrap();

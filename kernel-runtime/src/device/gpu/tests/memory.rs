@@ -57,8 +57,14 @@ fn buffers_never_overlap_and_the_heap_stays_near_their_size() {
 
 #[test]
 fn an_oversized_buffer_is_refused_with_the_limit() {
-    let Some((gpu, _)) = open("vulkan", "stop=short") else { return };
-    let limit = gpu.driver.facts().largest_buffer;
+    if !is_set_up("vulkan") {
+        return;
+    }
+    let (switches, limit) = (Switches::parse("stop=short").unwrap(), (64 << 20) - 128);
+    let mut spy = spy_on("vulkan", &switches);
+    spy.facts.largest_buffer = (64 << 20) - 1;
+    let gpu = Gpu::open(Arc::new(spy), &switches).unwrap();
+    assert_eq!(gpu.heap.allocate(limit).unwrap().block.bytes, limit);
     let error = gpu.allocate(limit as usize + 1).err().unwrap();
     assert!(matches!(error, Error::OutOfMemory { .. }));
     assert!(error.to_string().ends_with(&format!("its largest buffer is {limit} bytes")), "{error}");

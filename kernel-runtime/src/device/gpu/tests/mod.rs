@@ -3,10 +3,12 @@
 mod code;
 mod failures;
 mod memory;
+mod portability;
 mod running;
 
 use super::Gpu;
-use super::driver::{Block, Command, Driver, Facts, Location, Pipelines, Purpose, Queue, Source};
+use super::block::{Block, Location};
+use super::driver::{Command, Driver, Facts, Pipelines, Purpose, Queue, Source};
 use super::switches::Switches;
 use crate::Error;
 use crate::device::backend::Backend;
@@ -29,22 +31,28 @@ fn skip(why: &str) -> bool {
     false
 }
 
-/// Opens `vulkan` or `level-zero:INDEX` with a list of switches, behind a [`Spy`].
+/// Opens `vulkan` or `level-zero:INDEX` with a list of switches, behind a [`DriverSpy`].
 fn open(device: &str, switches: &str) -> Option<(Gpu, Arc<Mutex<Seen>>)> {
     open_with(device, &Switches::parse(switches).unwrap())
 }
 
 fn open_with(device: &str, switches: &Switches) -> Option<(Gpu, Arc<Mutex<Seen>>)> {
     is_set_up(device).then(|| {
-        let driver = match device.strip_prefix("level-zero:") {
-            Some(index) => level_zero::driver(index.parse().unwrap(), switches),
-            None => vulkan::driver(0, switches),
-        };
-        let seen = Arc::<Mutex<Seen>>::default();
-        let gpu = Gpu::open(Arc::new(Spy { driver: driver.unwrap(), seen: seen.clone() }), switches).unwrap();
+        let spy = spy_on(device, switches);
+        let seen = spy.seen.clone();
+        let gpu = Gpu::open(Arc::new(spy), switches).unwrap();
         *lock(&seen) = Seen::default();
         (gpu, seen)
     })
+}
+
+fn spy_on(device: &str, switches: &Switches) -> DriverSpy {
+    let driver = match device.strip_prefix("level-zero:") {
+        Some(index) => level_zero::driver(index.parse().unwrap(), switches),
+        None => vulkan::driver(0, switches),
+    };
+    let driver = driver.unwrap();
+    DriverSpy { facts: driver.facts().clone(), driver, seen: Arc::default(), spoil: |_| {} }
 }
 
 /// A runtime whose only device is `gpu`.
@@ -65,11 +73,16 @@ pub(crate) fn in_child(variables: &[(&str, &str)]) -> std::process::Output {
     command.envs(variables.iter().copied()).output().unwrap()
 }
 
+fn assert_passed(child: &std::process::Output) {
+    let (out, errors) = (String::from_utf8_lossy(&child.stdout), String::from_utf8_lossy(&child.stderr));
+    assert!(child.status.success() && out.contains("1 passed"), "{out}{errors}");
+}
+
 pub(crate) fn is_child() -> bool {
     std::env::var_os("IS_CHILD_TEST").is_some()
 }
 
-/// What a [`Spy`] has seen since its device was opened, and what it should do.
+/// What a spy has seen since its device was opened, and what it should do.
 #[derive(Default)]
 struct Seen {
     /// The commands of each batch on the compute queue.
@@ -82,14 +95,22 @@ struct Seen {
 }
 
 /// Passes everything on to a driver.
-struct Spy<T> {
-    driver: T,
+struct DriverSpy {
+    driver: Arc<dyn Driver>,
+    seen: Arc<Mutex<Seen>>,
+    facts: Facts,
+    /// Changes each instruction on its way to the driver's compiler.
+    spoil: fn(&mut [u32]),
+}
+
+struct QueueSpy {
+    queue: Box<dyn Queue>,
     seen: Arc<Mutex<Seen>>,
 }
 
-impl Driver for Spy<Arc<dyn Driver>> {
+impl Driver for DriverSpy {
     fn facts(&self) -> &Facts {
-        self.driver.facts()
+        &self.facts
     }
 
     fn module(&self, kernel: &'static Kernel) -> &'static [u8] {
@@ -103,20 +124,25 @@ impl Driver for Spy<Arc<dyn Driver>> {
 
     fn compile(&self, source: &Source<'_>, saved: Option<&[u8]>) -> Result<Box<dyn Pipelines>, Error> {
         lock(&self.seen).compilations.push(saved.is_some());
-        self.driver.compile(source, saved)
+        let mut words = super::requirements::words(source.module);
+        let mut rest = &mut words[5..];
+        while let Some(&first) = rest.first() {
+            (self.spoil)(rest.split_off_mut(..(first >> 16) as usize).unwrap());
+        }
+        self.driver.compile(&Source { module: bytemuck::cast_slice(&words), ..*source }, saved)
     }
 
     fn queue(&self, purpose: Purpose, depth: usize) -> Result<Box<dyn Queue>, Error> {
         let queue = self.driver.queue(purpose, depth)?;
         Ok(if purpose == Purpose::Compute {
-            Box::new(Spy { driver: queue, seen: self.seen.clone() })
+            Box::new(QueueSpy { queue, seen: self.seen.clone() })
         } else {
             queue
         })
     }
 }
 
-impl Queue for Spy<Box<dyn Queue>> {
+impl Queue for QueueSpy {
     unsafe fn submit(&mut self, commands: &[Command]) -> Result<(), Error> {
         let mut seen = lock(&self.seen);
         if let Some((_, error)) = seen.failure.as_ref().filter(|(after, _)| seen.batches.len() >= *after) {
@@ -124,11 +150,11 @@ impl Queue for Spy<Box<dyn Queue>> {
         }
         seen.batches.push(commands.to_vec());
         // SAFETY: as the caller promises.
-        unsafe { self.driver.submit(commands) }
+        unsafe { self.queue.submit(commands) }
     }
 
     fn wait(&mut self, timeout: Duration) -> Result<Option<Duration>, Error> {
-        self.driver.wait(timeout)
+        self.queue.wait(timeout)
     }
 }
 

@@ -38,7 +38,7 @@ fn pester<R>(task: &Task<R>) -> u64 {
     task.stats().preemptions as u64
 }
 
-fn stops_lose_nothing(device: &str, switches: &str, method: StopMethod) {
+pub(super) fn stops_lose_nothing(device: &str, switches: &str, method: StopMethod) {
     let Some((gpu, _)) = open(device, switches) else { return };
     assert_eq!(gpu.flag.method, method);
     let rt = runtime(gpu);

@@ -47,8 +47,7 @@ impl Walker<'_, '_> {
     }
 
     fn halted(&mut self, halt: &Halt) -> Result<(), Error> {
-        // Level Zero keeps every allocation in use while a launch that may reach it is unfinished.
-        if halt.fault.is_none() && self.gpu.driver.facts().kind == "vulkan" {
+        if halt.fault.is_none() && self.gpu.driver.facts().frees_beside_dispatches {
             self.in_flight.clear();
             self.stream.abandon(&self.variants);
         }
