@@ -17,10 +17,11 @@ pub(super) struct Features {
 
 type Field = fn(&mut Features) -> &mut vk::Bool32;
 
-const REQUIRED: [(&str, Field); 3] = [
+const REQUIRED: [(&str, Field); 4] = [
     ("bufferDeviceAddress", |all| &mut all.vulkan12.buffer_device_address),
     ("shaderInt64", |all| &mut all.core.shader_int64),
     ("hostQueryReset", |all| &mut all.vulkan12.host_query_reset),
+    ("timelineSemaphore", |all| &mut all.vulkan12.timeline_semaphore),
 ];
 
 #[rustfmt::skip]

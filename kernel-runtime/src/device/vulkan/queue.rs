@@ -1,4 +1,4 @@
-//! A ring of command buffers, each with a fence and two timestamps.
+//! A ring of command buffers, each with two timestamps, and a semaphore that counts those that have finished.
 
 use super::device::Device;
 use super::record::record;
@@ -14,12 +14,14 @@ pub(super) struct Ring {
     device: Arc<Device>,
     purpose: Purpose,
     pool: vk::CommandPool,
+    /// A timeline, which is several times quicker to poll than a fence.
+    finished: vk::Semaphore,
     /// Stays null where batches are timed by the host.
     queries: vk::QueryPool,
     /// One more than can be in flight, so that the next can be begun while the device is busy.
     turns: Vec<Turn>,
-    submitted: usize,
-    collected: usize,
+    submitted: u64,
+    collected: u64,
     /// Whether the next turn's command buffer has been begun.
     begun: bool,
     /// When the last batch that was collected ended, by each clock.
@@ -29,7 +31,6 @@ pub(super) struct Ring {
 
 struct Turn {
     commands: vk::CommandBuffer,
-    fence: vk::Fence,
     submitted_at: Instant,
     /// Whether an earlier batch was still in flight then.
     queued_behind: bool,
@@ -42,6 +43,7 @@ impl Ring {
             device: device.clone(),
             purpose,
             pool: vk::CommandPool::null(),
+            finished: vk::Semaphore::null(),
             queries: vk::QueryPool::null(),
             turns: Vec::new(),
             submitted: 0,
@@ -59,6 +61,10 @@ impl Ring {
                 .flags(flags)
                 .queue_family_index(device.engine(purpose).family);
             ring.pool = api.create_command_pool(&info, None).map_err(device.failed("vkCreateCommandPool"))?;
+            let mut timeline =
+                vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+            let info = vk::SemaphoreCreateInfo::default().push_next(&mut timeline);
+            ring.finished = api.create_semaphore(&info, None).map_err(device.failed("vkCreateSemaphore"))?;
             if purpose == Purpose::Compute && device.timestamps {
                 let info = vk::QueryPoolCreateInfo::default()
                     .query_type(vk::QueryType::TIMESTAMP)
@@ -71,9 +77,7 @@ impl Ring {
             for commands in
                 api.allocate_command_buffers(&info).map_err(device.failed("vkAllocateCommandBuffers"))?
             {
-                let fence =
-                    api.create_fence(&Default::default(), None).map_err(device.failed("vkCreateFence"))?;
-                ring.turns.push(Turn { commands, fence, submitted_at: now, queued_behind: false });
+                ring.turns.push(Turn { commands, submitted_at: now, queued_behind: false });
             }
         }
         Ok(ring)
@@ -84,11 +88,10 @@ impl Ring {
         if self.begun {
             return Ok(());
         }
-        let (device, index) = (&self.device, self.submitted % self.turns.len());
+        let (device, index) = (&self.device, self.turn(self.submitted));
         let (api, turn) = (&device.raw, &self.turns[index]);
-        // SAFETY: this turn's last batch has been collected, so its fence, queries and commands are idle.
+        // SAFETY: this turn's last batch has been collected, so its queries and commands are idle.
         unsafe {
-            api.reset_fences(&[turn.fence]).map_err(device.failed("vkResetFences"))?;
             let info =
                 vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
             api.begin_command_buffer(turn.commands, &info).map_err(device.failed("vkBeginCommandBuffer"))?;
@@ -99,6 +102,30 @@ impl Ring {
         }
         self.begun = true;
         Ok(())
+    }
+
+    /// The index of a batch's turn.
+    fn turn(&self, batch: u64) -> usize {
+        (batch % self.turns.len() as u64) as usize
+    }
+
+    /// Whether this many batches have finished within the timeout.
+    fn reaches(&self, count: u64, nanoseconds: u64) -> Result<bool, vk::Result> {
+        let (api, finished, count) = (&self.device.raw, [self.finished], [count]);
+        if nanoseconds > 0 {
+            let info = vk::SemaphoreWaitInfo::default().semaphores(&finished).values(&count);
+            // SAFETY: the semaphore is alive.
+            match unsafe { api.wait_semaphores(&info, nanoseconds) } {
+                Err(vk::Result::TIMEOUT) => return Ok(false),
+                outcome => outcome?,
+            }
+        }
+        // SAFETY: as above.
+        match unsafe { api.get_semaphore_counter_value(self.finished) }? {
+            // No batch set this, so the driver has given up on them and released their waiters.
+            value if value > self.submitted => Err(vk::Result::ERROR_DEVICE_LOST),
+            value => Ok(value >= count[0]),
+        }
     }
 
     /// How long the finished batch of this turn took, not counting its wait for the one before.
@@ -127,21 +154,28 @@ impl Ring {
 impl Queue for Ring {
     unsafe fn submit(&mut self, commands: &[Command]) -> Result<(), Error> {
         assert!(
-            self.submitted - self.collected + 1 < self.turns.len(),
+            self.submitted - self.collected + 1 < self.turns.len() as u64,
             "a queue is not filled past its depth"
         );
         self.begin()?;
         self.begun = false;
-        let (device, index) = (&self.device, self.submitted % self.turns.len());
-        let Turn { commands: buffer, fence, .. } = self.turns[index];
+        let (device, index) = (&self.device, self.turn(self.submitted));
+        let (buffer, count) = (self.turns[index].commands, [self.submitted + 1]);
         let timestamp = (!self.queries.is_null()).then_some((self.queries, 2 * index as u32 + 1));
         // SAFETY: the buffer has been begun, the caller answers for the commands, and the queue is locked.
         unsafe {
             record(device, buffer, self.purpose, commands, timestamp);
             device.raw.end_command_buffer(buffer).map_err(device.failed("vkEndCommandBuffer"))?;
-            let info = vk::SubmitInfo::default().command_buffers(std::slice::from_ref(&buffer));
+            let mut values = vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&count);
+            let info = vk::SubmitInfo::default()
+                .command_buffers(std::slice::from_ref(&buffer))
+                .signal_semaphores(std::slice::from_ref(&self.finished))
+                .push_next(&mut values);
             let queue = lock(&device.engine(self.purpose).queue);
-            device.raw.queue_submit(*queue, &[info], fence).map_err(device.failed("vkQueueSubmit"))?;
+            device
+                .raw
+                .queue_submit(*queue, &[info], vk::Fence::null())
+                .map_err(device.failed("vkQueueSubmit"))?;
         }
         self.turns[index].submitted_at = Instant::now();
         self.turns[index].queued_behind = self.submitted > self.collected;
@@ -152,19 +186,9 @@ impl Queue for Ring {
     }
 
     fn wait(&mut self, timeout: Duration) -> Result<Option<Duration>, Error> {
-        let index = self.collected % self.turns.len();
-        let (api, fence) = (&self.device.raw, self.turns[index].fence);
-        // SAFETY: the fence has been submitted.
-        let finished = unsafe {
-            if timeout.is_zero() {
-                api.get_fence_status(fence)
-            } else {
-                api.wait_for_fences(&[fence], true, timeout.as_nanos() as u64).map(|()| true)
-            }
-        };
-        let time = match finished {
-            Ok(false) | Err(vk::Result::TIMEOUT) => return Ok(None),
-            Ok(true) => self.time(index),
+        let time = match self.reaches(self.collected + 1, timeout.as_nanos() as u64) {
+            Ok(false) => return Ok(None),
+            Ok(true) => self.time(self.turn(self.collected)),
             Err(result) => Err(result),
         };
         let lost = |result| Error::DeviceLost {
@@ -179,13 +203,13 @@ impl Queue for Ring {
 
 impl Drop for Ring {
     fn drop(&mut self) {
+        if self.collected < self.submitted {
+            let _ = self.reaches(self.submitted, u64::MAX);
+        }
         let api = &self.device.raw;
-        // SAFETY: a wait ends once its batch has finished or the device is lost, and then nothing is in use.
+        // SAFETY: that wait ends once its batch has finished or the device is lost, and then nothing is in use.
         unsafe {
-            for batch in self.collected..self.submitted {
-                let _ = api.wait_for_fences(&[self.turns[batch % self.turns.len()].fence], true, u64::MAX);
-            }
-            self.turns.iter().for_each(|turn| api.destroy_fence(turn.fence, None));
+            api.destroy_semaphore(self.finished, None);
             api.destroy_query_pool(self.queries, None);
             api.destroy_command_pool(self.pool, None);
         }
