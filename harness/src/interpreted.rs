@@ -7,7 +7,7 @@ use kernel_compiler::interpret::{self, Task, Trap};
 use kernel_compiler::ir::{Kernel, Program};
 use kernel_compiler::optimize::{self, Forms};
 use kernel_compiler::resume::{self, Options, Stopping, Whole};
-use kernel_compiler::{front, verify};
+use kernel_compiler::{front, gpu, verify};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -66,6 +66,7 @@ fn resumable_forms(kernel: &Kernel) -> Result<Vec<(&'static str, Resumable)>, St
         Resumable::Whole(resume::whole(kernel, Options { stopping, poll_everywhere }))
     };
     let program = resume::program(kernel);
+    verify::gpu_module(&gpu::lower(&program)).map_err(|reason| format!("for GPUs: {reason}"))?;
     let optimised = (0..program.loops.len()).map(|index| optimize::forms(&program, index)).collect();
     let forms = vec![
         ("whole, without checkpoints", whole(Stopping::Never, false)),

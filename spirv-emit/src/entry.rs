@@ -5,7 +5,7 @@ use crate::statement::Body;
 use crate::writer::{Unique, Value, Writer, ids};
 use kernel_abi::gpu::{DIRECT_INPUT_BYTES, Entry, Input, InputField, specialization};
 use kernel_compiler::ir::{
-    Area, BinaryOp, Expr, Function, Place, Query, ScalarType, Statement, for_each_statement,
+    Area, BinaryOp, Expr, Function, Memory, Place, Query, ScalarType, Statement, for_each_statement,
 };
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, LinkageType, Op};
@@ -27,7 +27,10 @@ impl<'a> Writer<'a> {
         self.body = Body::default();
         self.body.entry = Some(entry);
         for_each_statement(&function.body, &mut |statement| {
-            self.body.shares_buffers |= matches!(statement, Statement::Barrier { buffers: true })
+            self.body.shares_buffers |= matches!(statement, Statement::Barrier { buffers: true });
+            if let Some(Memory::Area(area)) = statement.written_memory() {
+                self.body.written.insert(area);
+            }
         });
         let id = self.id();
         let arguments = if self.is_opencl() { DIRECT_INPUT_BYTES as usize / 8 } else { 0 };
@@ -110,12 +113,10 @@ impl<'a> Writer<'a> {
         self.binary(BinaryOp::Multiply, unknown, is_wanted)
     }
 
-    fn built_in(&mut self, built_in: BuiltIn, axis: u32) -> Value {
+    pub fn built_in(&mut self, built_in: BuiltIn, axis: u32) -> Value {
         let ty = if self.is_opencl() { ScalarType::U64 } else { ScalarType::U32 };
         let component = self.value_type(ty);
-        let triple = self.once(Unique::Triple(component), |writer| {
-            writer.declare(Op::TypeVector, None, vec![Operand::IdRef(component), 3u32.into()])
-        });
+        let triple = self.vector_type(component, 3);
         let variable = self.built_in_variable(built_in, triple);
         let all = self.result(Op::Load, triple, ids(&[variable]));
         Value { id: self.result(Op::CompositeExtract, component, vec![Operand::IdRef(all), axis.into()]), ty }

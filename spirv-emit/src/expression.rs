@@ -27,13 +27,17 @@ impl Writer<'_> {
             ExprKind::Binary(op, left, right) => {
                 let operands = (self.expression(left), self.expression(right));
                 let wide = self.wide_binary(*op, operands.0, operands.1, right.as_constant());
-                let value = wide.unwrap_or_else(|| self.binary(*op, operands.0, operands.1));
+                let value = wide.unwrap_or_else(|| {
+                    let value = self.binary(*op, operands.0, operands.1);
+                    if right.as_constant().is_some() { value } else { self.disguised_result(*op, value) }
+                });
                 match (op, small_constant(left), small_constant(right)) {
                     (BinaryOp::Add, _, Some(term)) => self.note_sum(value, operands.0, term),
                     (BinaryOp::Add, Some(term), _) => self.note_sum(value, operands.1, term),
                     (BinaryOp::Subtract, _, Some(term)) => self.note_sum(value, operands.0, -term),
                     _ => {}
                 }
+                self.note_alignment(value, expr, &[operands.0, operands.1]);
                 value
             }
             ExprKind::Select(operands) => {
@@ -43,7 +47,9 @@ impl Writer<'_> {
             }
             ExprKind::Cast(operand) => {
                 let operand = self.expression(operand);
-                self.cast(operand, expr.ty)
+                let value = self.cast(operand, expr.ty);
+                self.note_alignment(value, expr, &[operand]);
+                value
             }
             ExprKind::Bitcast(operand) => {
                 let operand = self.expression(operand);
@@ -64,6 +70,11 @@ impl Writer<'_> {
             _ => (base, term),
         };
         self.body.sums.insert(sum.id, terms);
+    }
+
+    /// An index as a value and a constant to add to it.
+    pub fn base_and_offset(&self, index: Value) -> (Value, i64) {
+        self.body.sums.get(&index.id).copied().unwrap_or((index, 0))
     }
 
     pub fn binary(&mut self, op: BinaryOp, left: Value, right: Value) -> Value {

@@ -80,6 +80,9 @@ impl Writer<'_> {
         operands: &[Value],
         native: impl FnOnce(&mut Self) -> Value,
     ) -> Value {
+        if let Some(guess) = self.guess(name, operands) {
+            return guess;
+        }
         let is_double = operands[0].ty == ScalarType::F64;
         match self.flavour {
             _ if self.source.fast_math => native(self),
@@ -89,8 +92,11 @@ impl Writer<'_> {
             Flavour::Vulkan => {
                 let tested =
                     self.specialization_constant(if is_double { double_is_exact } else { single_is_exact });
+                // A second try that shared comparisons with the first would keep each in a register.
+                let library_name =
+                    if name == "sqrt" && !is_double && self.body.held.is_some() { "slow_sqrt" } else { name };
                 let is_exact = self.cast(tested, ScalarType::Bool);
-                self.choose(is_exact, native, |writer| writer.call_library(name, operands))
+                self.choose(is_exact, native, |writer| writer.call_library(library_name, operands))
             }
         }
     }

@@ -1,6 +1,5 @@
 //! Integer operators. Those on 8 and 16 bits work on 32 and wrap afterwards, which every device can do.
 
-use crate::Flavour;
 use crate::writer::{Value, Writer, register_type};
 use kernel_compiler::ir::{BinaryOp, ScalarType, UnaryOp};
 use rspirv::spirv::{GlslStd450Op as GLOp, Op, OpenclStd100Op as CLOp};
@@ -89,36 +88,6 @@ impl Writer<'_> {
         }
     }
 
-    /// `x & 1`, `x % 2` and a 64-bit `x / 2`, by way of a bit field. NVIDIA's compiler (580) turns a product with
-    /// the low bit of a 64-bit value into a selection that tests the wrong bits, as in `a[i % 2][i % 3]`. It also
-    /// widens such a bit to 64 bits and finds it in `i - i / 2 * 2`, but does not look into a bit field.
-    fn by_parity(&mut self, op: BinaryOp, left: Value, right: Value) -> Option<Value> {
-        let ty = left.ty;
-        let mut is = |value: Value, number| {
-            self.flavour == Flavour::Vulkan && value.id == self.constant(ty, number).id
-        };
-        let whole = match op {
-            BinaryOp::And if is(left, 1) => right,
-            BinaryOp::And if is(right, 1) => left,
-            BinaryOp::Remainder if is(right, 2) => left,
-            BinaryOp::Divide if ty.bits() == 64 && is(right, 2) => left,
-            _ => return None,
-        };
-        let field = [self.cast(whole, ScalarType::U32), self.word(0), self.word(1)];
-        let bit = self.operation(Op::BitFieldUExtract, ScalarType::U32, &field);
-        let mut rest = self.cast(bit, ty);
-        if op != BinaryOp::And && ty.is_signed() {
-            let is_negative = self.with_constant(BinaryOp::Less, whole, 0);
-            let negated = self.integer_unary(UnaryOp::Negate, rest);
-            rest = self.select(is_negative, negated, rest);
-        }
-        if op != BinaryOp::Divide {
-            return Some(rest);
-        }
-        let even = self.binary(BinaryOp::Subtract, whole, rest);
-        Some(self.shift(BinaryOp::ShiftRight, even, 1))
-    }
-
     /// An instruction that both extended sets have.
     pub fn standard(&mut self, vulkan: GLOp, opencl: CLOp, operands: &[Value]) -> Value {
         self.extended(if self.is_opencl() { opencl as u32 } else { vulkan as u32 }, operands)
@@ -196,7 +165,10 @@ impl Writer<'_> {
         let word = self.cast(operand, ScalarType::U32);
         match op {
             UnaryOp::CountOnes if self.is_opencl() => self.extended(CLOp::popcount as u32, &[word]),
-            UnaryOp::CountOnes => self.operation(Op::BitCount, word.ty, &[word]),
+            UnaryOp::CountOnes => {
+                let word = self.opaque(word);
+                self.operation(Op::BitCount, word.ty, &[word])
+            }
             UnaryOp::LeadingZeros if self.is_opencl() => {
                 let zeros = self.extended(CLOp::clz as u32, &[word]);
                 self.with_constant(BinaryOp::Subtract, zeros, u64::from(32 - width))

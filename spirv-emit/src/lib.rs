@@ -5,12 +5,15 @@
 
 mod arrays;
 mod descriptors;
+mod disguise;
 mod entry;
 mod expression;
 mod float;
 mod integer;
 mod library;
 mod memory;
+mod packing;
+mod speculation;
 mod statement;
 mod structure;
 mod variables;

@@ -36,6 +36,9 @@ impl Writer<'_> {
         if let Some(area) = self.area_of_words(place, ty) {
             return self.load_from_words(area, &place.indices[0], ty);
         }
+        if let Some(value) = self.load_from_pack(place, ty) {
+            return value;
+        }
         let pointer = self.pointer(place, ty, false);
         self.load_through(pointer, ty)
     }
@@ -55,6 +58,7 @@ impl Writer<'_> {
         let mut value = Value { id, ty: stored };
         if stored.bits() < 32 {
             value = self.operation(resize(stored), stored, &[value]);
+            value = self.disguised_narrow(value);
         }
         if ty == ScalarType::Bool { self.cast(value, ty) } else { self.bitcast(value, ty) }
     }
@@ -183,41 +187,52 @@ impl Writer<'_> {
         }
         let sharing = match area {
             _ if is_volatile => Sharing::Volatile,
-            _ if self.is_read_only(area) => Sharing::ReadOnly,
+            Area::Inputs => Sharing::ReadOnly,
+            Area::Buffer(_) if !self.body.written.contains(&area) => Sharing::ReadOnly,
             _ if self.body.shares_buffers => Sharing::Coherent,
             _ => Sharing::Private,
         };
+        let id = self.physical_pointer(address, element, sharing);
+        Pointer { id, class: StorageClass::PhysicalStorageBuffer, stored, is_volatile }
+    }
+
+    pub fn physical_pointer(&mut self, address: Value, element: Word, sharing: Sharing) -> Word {
         let class = StorageClass::PhysicalStorageBuffer;
         let cell = self.cell_type(element, sharing);
         let cell_pointer = self.pointer_type(class, cell);
         let chain = [self.result(Op::ConvertUToPtr, cell_pointer, ids(&[address.id])), self.word(0).id];
-        Pointer { id: self.element_pointer(class, element, &chain), class, stored, is_volatile }
+        self.element_pointer(class, element, &chain)
     }
 
     /// Computed as an integer, because a driver may evaluate an access chain's offset in 32 bits.
     fn address(&mut self, area: Area, index: &Expr, bytes: u32) -> Value {
-        let base = self.input(Input::Address(area));
-        let mut base = self.cast(base, ScalarType::U64);
-        // A constant place in any other area is in bounds whether or not control reaches it.
-        if matches!(area, Area::Buffer(_)) || index.as_constant().is_none() {
-            base = self.seeming_to_vary(base);
-        }
         if let Some(index) = index.as_constant() {
-            return self.with_constant(BinaryOp::Add, base, index.wrapping_mul(bytes.into()));
+            // A constant place in any other area is in bounds whether or not control reaches it.
+            let start = self.start_of(area, matches!(area, Area::Buffer(_)));
+            return self.with_constant(BinaryOp::Add, start, index.wrapping_mul(bytes.into()));
         }
-        let whole = self.expression(index);
-        let (mut index, offset) = self.body.sums.get(&whole.id).copied().unwrap_or((whole, 0));
+        let index = self.expression(index);
+        let (base, offset) = self.base_and_offset(index);
+        self.indexed_address(area, base, bytes, offset * i64::from(bytes))
+    }
+
+    /// The address that lies `index` times `bytes`, and then `offset` bytes, into an area.
+    pub fn indexed_address(&mut self, area: Area, mut index: Value, bytes: u32, offset: i64) -> Value {
+        let start = self.start_of(area, true);
         if index.ty.bits() == 32 {
             // Less its offset it may be negative, but `Place::MOST_NARROW_INDEX` keeps it from wrapping.
             index = self.bitcast(index, ScalarType::I32);
         }
         let index = self.cast(index, ScalarType::U64);
         let distance = self.with_constant(BinaryOp::Multiply, index, bytes.into());
-        let address = self.binary(BinaryOp::Add, base, distance);
-        match offset {
-            0 => address,
-            _ => self.with_constant(BinaryOp::Add, address, (offset * i64::from(bytes)) as u64),
-        }
+        let address = self.binary(BinaryOp::Add, start, distance);
+        if offset == 0 { address } else { self.with_constant(BinaryOp::Add, address, offset as u64) }
+    }
+
+    fn start_of(&mut self, area: Area, may_stray: bool) -> Value {
+        let start = self.input(Input::Address(area));
+        let start = self.cast(start, ScalarType::U64);
+        if may_stray { self.seeming_to_vary(start) } else { start }
     }
 
     /// A block of one element, whose decorations tell the driver which caches it may use.

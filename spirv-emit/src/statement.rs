@@ -1,13 +1,14 @@
 //! Functions and their control flow.
 
 use crate::arrays::ArrayHome;
+use crate::packing::Packed;
 use crate::variables::Variable;
 use crate::writer::{Unique, Value, Writer, ids};
 use kernel_abi::gpu::{Entry, Input};
-use kernel_compiler::ir::{Array, BinaryOp, Expr, Function, ScalarType, Statement, VariableId};
+use kernel_compiler::ir::{Area, Array, BinaryOp, Expr, Function, ScalarType, Statement, VariableId};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{FunctionControl, LoopControl, MemorySemantics, Op, Scope, SelectionControl, Word};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A loop of constant length is marked for unrolling if that gives at most this many statements.
 const MOST_UNROLLED: u64 = 2048;
@@ -35,6 +36,15 @@ pub(crate) struct Body<'a> {
     pub shares_buffers: bool,
     /// For the id of each integer sum with a constant, the two terms.
     pub sums: FxHashMap<Word, (Value, i64)>,
+    /// For the id of an integer, how many of its low bits are known to be zero.
+    pub low_zeros: FxHashMap<Word, u32>,
+    pub packed: Packed,
+    /// The areas that it may change.
+    pub written: FxHashSet<Area>,
+    /// While a run's assignments are held back: what they have set.
+    pub held: Option<FxHashMap<VariableId, Value>>,
+    /// During the first try of a run: whether all its guesses so far are right.
+    pub is_sure: Option<Value>,
     result: Option<VariableId>,
     blocks: Vec<dr::Block>,
     /// The open block's label; `None` where control cannot reach.
@@ -102,16 +112,28 @@ impl Writer<'_> {
         then: impl FnOnce(&mut Self) -> Value,
         otherwise: impl FnOnce(&mut Self) -> Value,
     ) -> Value {
+        self.choose_all(condition, |writer| vec![then(writer)], |writer| vec![otherwise(writer)])[0]
+    }
+
+    /// The same for several values.
+    pub fn choose_all(
+        &mut self,
+        condition: Value,
+        then: impl FnOnce(&mut Self) -> Vec<Value>,
+        otherwise: impl FnOnce(&mut Self) -> Vec<Value>,
+    ) -> Vec<Value> {
         let [first, second, merge] = [self.id(), self.id(), self.id()];
         self.branch_on(condition, first, second, merge);
         self.body.label = Some(first);
-        let first = [then(self).id, self.close(Op::Branch, &[merge])];
+        let (if_true, first) = (then(self), self.close(Op::Branch, &[merge]));
         self.body.label = Some(second);
-        let value = otherwise(self);
-        let second = [value.id, self.close(Op::Branch, &[merge])];
+        let (if_false, second) = (otherwise(self), self.close(Op::Branch, &[merge]));
         self.body.label = Some(merge);
-        let type_id = self.value_type(value.ty);
-        Value { id: self.result(Op::Phi, type_id, ids(&[first, second].concat())), ty: value.ty }
+        let join = |(one, other): (Value, Value)| {
+            let type_id = self.value_type(one.ty);
+            Value { id: self.result(Op::Phi, type_id, ids(&[one.id, first, other.id, second])), ty: one.ty }
+        };
+        if_true.into_iter().zip(if_false).map(join).collect()
     }
 
     /// Ends the open block, and gives its label.
@@ -146,16 +168,20 @@ impl Writer<'_> {
         self.close(Op::BranchConditional, &[condition.id, then, otherwise]);
     }
 
-    fn block(&mut self, block: &[Statement]) {
-        for statement in block {
-            if self.body.label.is_none() {
-                return;
+    fn block(&mut self, mut block: &[Statement]) {
+        let outer = std::mem::take(&mut self.body.packed);
+        while let (Some(statement), Some(_)) = (block.first(), self.body.label) {
+            let run = self.speculable(block);
+            match run {
+                Some(run) => self.speculate(run),
+                None => self.statement(statement),
             }
-            self.statement(statement);
+            block = &block[run.map_or(1, <[_]>::len)..];
         }
+        self.body.packed = outer;
     }
 
-    fn statement(&mut self, statement: &Statement) {
+    pub fn statement(&mut self, statement: &Statement) {
         match statement {
             Statement::Assign(variable, value) => {
                 let value = self.expression(value);

@@ -22,7 +22,7 @@ pub(crate) struct Value {
 pub(crate) enum Unique {
     Void,
     Scalar(ScalarType),
-    Triple(Word),
+    Vector(Word, u32),
     Pointer(StorageClass, Word),
     Array(Word, u32),
     Function(Word, Vec<Word>),

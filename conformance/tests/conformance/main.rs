@@ -10,6 +10,7 @@ mod known_control;
 mod known_launches;
 mod known_numbers;
 mod operators;
+mod optimised;
 mod parallel;
 mod preemption;
 mod reductions;
@@ -71,6 +72,9 @@ macro_rules! corpus {
                 operators {
                     of_i8 of_i16 of_i32 of_i64 of_isize of_u8 of_u16 of_u32 of_u64 of_usize of_f32 of_f64
                     from_f32 from_f64 library_of_f32 library_of_f64
+                }
+                optimised {
+                    packed_elements runs_of_divisions inner_loops_in_steps borders floats_added_twice overflow_tests
                 }
                 parallel {
                     elementwise stencil_in_one_dimension stencil_in_two_dimensions images_with_channels

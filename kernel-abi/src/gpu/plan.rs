@@ -20,6 +20,8 @@ pub enum Tiling {
         rows: u32,
         /// The tile's width.
         columns: u32,
+        /// How many columns before the first a band starts.
+        lead: u32,
     },
 }
 
@@ -58,11 +60,11 @@ impl Bands {
                 band_claims: 1,
                 start: next,
             },
-            Tiling::Tiles { row_axis, rows, columns } => Self {
+            Tiling::Tiles { row_axis, rows, columns, lead } => Self {
                 row_iterations: counts[row_axis as usize + 1..].iter().product(),
                 plane_rows: counts[row_axis as usize],
                 band_rows: rows.into(),
-                band_claims: counts[row_axis as usize + 1].div_ceil(columns.into()),
+                band_claims: (counts[row_axis as usize + 1] + u64::from(lead)).div_ceil(columns.into()),
                 start: 0,
             },
         }

@@ -62,7 +62,7 @@ fn lower_form(parallel: &ParallelLoop, short_axes: usize, tuned: bool) -> (Form,
     };
     let granule = range::granule(parallel, row_axis);
     let mut function = range::over_iterations(parallel, shape);
-    let histograms = sharing::lower(&mut function);
+    let histograms = sharing::lower(&mut function, &optimize::ordered_areas(&parallel.function));
     serial::lower(&mut function);
     (Form { granule, cost, histograms }, function)
 }

@@ -4,12 +4,13 @@ use crate::ir::{Area, AtomicOp, Expr, ExprKind, Function, Memory, Query, Stateme
 use crate::ir::{for_each_expr, for_each_statement, for_each_statement_mut};
 use kernel_abi::cpu::Histogram;
 use kernel_abi::gpu::Input;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Makes accesses to arrays plain, as one thread runs all lanes, and gives each update of a histogram a plain
-/// alternative. Returns the histograms.
-pub(super) fn lower(function: &mut Function) -> Vec<Histogram> {
-    let histograms = histograms(function);
+/// alternative. Returns the histograms, none of which is `ordered`.
+pub(super) fn lower(function: &mut Function, ordered: &BTreeSet<Area>) -> Vec<Histogram> {
+    let mut histograms = histograms(function);
+    histograms.retain(|histogram| !ordered.contains(&Area::Buffer(histogram.parameter)));
     let is_histogram =
         |memory| histograms.iter().any(|found| memory == Memory::Area(Area::Buffer(found.parameter)));
     let mut body = std::mem::take(&mut function.body);

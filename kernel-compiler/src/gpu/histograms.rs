@@ -4,7 +4,7 @@
 use super::code::{Code, WORD, atomic, replace_statements, workgroup_array};
 use crate::ir::{Area, ArrayId, AtomicOp, Expr, ExprKind, Function, Memory, ParallelLoop, Place, ReduceOp};
 use crate::ir::{ScalarType, Statement};
-use crate::optimize::{Assumptions, Ranges};
+use crate::optimize::{Assumptions, Ranges, ordered_areas};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The bins kept where the indices have no small bound. Updates past them go straight to the buffer.
@@ -29,7 +29,8 @@ pub(super) fn find(
     shared: &BTreeSet<Area>,
     terms: &mut Assumptions,
 ) -> Vec<Histogram> {
-    let (mut updated, mut others) = (BTreeMap::new(), BTreeSet::new());
+    let mut updated = BTreeMap::new();
+    let mut others: BTreeSet<_> = ordered_areas(&body.function).into_iter().map(Memory::Area).collect();
     Ranges::walk(body, terms, |ranges, statement| match statement {
         Statement::Update(Place { memory: Memory::Area(area), indices }, op, value)
             if shared.contains(area) =>

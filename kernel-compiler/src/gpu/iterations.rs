@@ -20,15 +20,15 @@ pub(super) fn cover_claim(body: &mut ParallelLoop, shape: Shape, form: Form, cla
             })
         }
         Spread::Linear { each } => linear(body, shape, shape.group_size * each, origin, claim),
-        Spread::Tiles { row_axis, columns } => tile(body, shape, row_axis, columns, claim),
+        Spread::Tiles { row_axis, columns, lead } => tile(body, shape, row_axis, columns, lead, claim),
     };
 }
 
 /// The claims that a stop rounds up to.
 pub(super) fn band_claims(axes: &[Axis], shape: Shape) -> Expr {
     match shape.spread {
-        Spread::Tiles { row_axis, columns } => {
-            divide_up(axes[row_axis + 1].count.clone().cast(WORD), columns)
+        Spread::Tiles { row_axis, columns, lead } => {
+            divide_up(axes[row_axis + 1].count.clone().cast(WORD) + Expr::word(lead), columns)
         }
         _ => Expr::word(1),
     }
@@ -91,7 +91,14 @@ fn linear(body: &mut ParallelLoop, shape: Shape, size: u32, origin: Expr, claim:
     })
 }
 
-fn tile(body: &mut ParallelLoop, shape: Shape, row_axis: usize, columns: u32, claim: Expr) -> Block {
+fn tile(
+    body: &mut ParallelLoop,
+    shape: Shape,
+    row_axis: usize,
+    columns: u32,
+    lead: u32,
+    claim: Expr,
+) -> Block {
     for channel in body.axes.split_off(row_axis + 2) {
         let (label, start) = (body.function.add_label(), Expr::constant(channel.count.ty, 0));
         let inner = std::mem::take(&mut body.function.body);
@@ -119,7 +126,8 @@ fn tile(body: &mut ParallelLoop, shape: Shape, row_axis: usize, columns: u32, cl
             band = band % down;
         }
         let (x, y) = (local_index() % Expr::word(columns), local_index() / Expr::word(columns));
-        let place = code.value("column", claim % across * Expr::word(columns) + x);
+        // Before the first column this wraps, and so lies beyond the last.
+        let place = code.value("column", claim % across * Expr::word(columns) + x - Expr::word(lead));
         let top = code.value("top", band * Expr::word(tile_rows) + y * Expr::word(shape.woven));
         let bottom = top.clone() + Expr::word(shape.woven);
         code.when(place.clone().less(width), |code| {

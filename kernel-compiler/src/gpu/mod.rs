@@ -6,6 +6,7 @@
 mod atomics;
 mod claims;
 mod code;
+mod elements;
 mod faults;
 mod histograms;
 mod inputs;

@@ -3,7 +3,7 @@
 use super::code::{WORD, expand_fills};
 use super::faults::{Checks, lower_checks};
 use super::shape::{Shape, Spread};
-use super::{atomics, claims, histograms, iterations, lanes};
+use super::{atomics, claims, elements, histograms, iterations, lanes};
 use crate::ir::{Area, Function, Memory, ParallelLoop, Program, Statement, for_each_statement_mut};
 use crate::optimize::{
     Assumptions, expand_update, narrow, remove_settled_checks, shared_areas, simplify, unroll_inner_loops,
@@ -42,6 +42,9 @@ pub(super) fn lower(
     let shape = Shape::choose(&body, form);
     if form == Form::Fast {
         shape.require(&body, assumptions);
+        if elements::gather_loads(&mut body.function, &program.info.parameters) {
+            simplify(&mut body.function);
+        }
         if unroll_inner_loops(&mut body.function) {
             simplify(&mut body.function);
         }

@@ -1,8 +1,10 @@
 //! Chooses how a loop's iterations are spread over invocations and claims, from what one iteration costs.
 
 use super::parallel_loop::Form;
-use crate::ir::{Expr, ExprKind, Memory, ParallelLoop, Statement, Storage, for_each_statement};
-use crate::optimize::Assumptions;
+use crate::ir::{
+    Expr, ExprKind, Function, Memory, ParallelLoop, Place, Statement, Storage, for_each_statement,
+};
+use crate::optimize::{Assumptions, Offsets};
 use kernel_abi::gpu::Tiling;
 
 const GROUP_SIZE: u32 = 256;
@@ -19,6 +21,7 @@ const MOST_CHANNELS: u64 = 4;
 const FEWEST_COLUMNS: u32 = 16;
 /// A stop finishes a band, which therefore has at most this many claims.
 const MOST_BAND_CLAIMS: u32 = 2048;
+const WIDEST_BORDER: u64 = 8;
 
 /// How one entry point covers a loop.
 #[derive(Clone, Copy, Debug)]
@@ -35,8 +38,9 @@ pub(super) enum Spread {
     Lanes,
     /// Each invocation takes this many iterations of a claim, a workgroup's width apart.
     Linear { each: u32 },
-    /// Each invocation takes one column of `woven` rows, and this many lie side by side.
-    Tiles { row_axis: usize, columns: u32 },
+    /// Each invocation takes one column of `woven` rows, and this many lie side by side. The first tile
+    /// starts `lead` columns early.
+    Tiles { row_axis: usize, columns: u32, lead: u32 },
 }
 
 #[derive(Default)]
@@ -92,7 +96,11 @@ impl Shape {
             _ => 1,
         };
         let spread = match tiled {
-            Some((row_axis, _)) => Spread::Tiles { row_axis, columns: if woven == 1 { 32 } else { 128 } },
+            Some((row_axis, channels)) => Spread::Tiles {
+                row_axis,
+                columns: if woven == 1 { 32 } else { 128 },
+                lead: if channels == 1 { lead(&body.function) } else { 0 },
+            },
             None if cost.loops => Spread::Linear { each: 1 },
             None => {
                 // A reduction ends each claim with a fold across the workgroup, so its claims are larger.
@@ -110,8 +118,8 @@ impl Shape {
         match self.spread {
             Spread::Lanes => Tiling::Linear(1),
             Spread::Linear { each } => Tiling::Linear(self.group_size * each),
-            Spread::Tiles { row_axis, columns } => {
-                Tiling::Tiles { row_axis: row_axis as u32, rows: self.tile_rows(columns), columns }
+            Spread::Tiles { row_axis, columns, lead } => {
+                Tiling::Tiles { row_axis: row_axis as u32, rows: self.tile_rows(columns), columns, lead }
             }
         }
     }
@@ -135,12 +143,23 @@ impl Shape {
             terms.require(term, greatest);
         };
         keep_within(terms, total, 0, 1 << 31);
-        if let Spread::Tiles { row_axis, columns } = self.spread {
+        if let Spread::Tiles { row_axis, columns, .. } = self.spread {
             let (height, width) = (count(terms, row_axis), count(terms, row_axis + 1));
             keep_within(terms, height, self.tile_rows(columns).div_ceil(4), 1 << 31);
             keep_within(terms, width, FEWEST_COLUMNS, columns * MOST_BAND_CLAIMS);
         }
     }
+}
+
+/// How far into its row the first store lies, if that is a border's width, as in `for col in 1..w - 1`. Tiles that start
+/// so much earlier store whole cache lines wherever rows do start on one.
+fn lead(function: &Function) -> u32 {
+    let first_store = function.body.iter().find_map(|statement| match statement {
+        Statement::Store(Place { memory: Memory::Area(_), indices }, _) => Some(&indices[0]),
+        _ => None,
+    });
+    let offset = first_store.map_or(0, |index| Offsets::of(function).split(index).1);
+    if offset <= WIDEST_BORDER { offset as u32 } else { 0 }
 }
 
 /// The row axis of a loop that is worth tiling, and the iterations within one column.

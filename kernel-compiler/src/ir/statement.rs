@@ -28,7 +28,7 @@ pub enum Statement {
     /// Runs `body` until a jump leaves it.
     Loop { label: Label, body: Block },
     /// Sets `counter` to `start`, and while it is below `end` runs `body` and adds one. `end` is a constant, an
-    /// argument, a captured scalar or a variable. The body assigns neither, and `counter` is not read afterwards.
+    /// argument, an input or a variable. The body assigns neither, and `counter` is not read afterwards.
     For { label: Label, counter: VariableId, start: Expr, end: Expr, body: Block },
     /// Leaves any enclosing scope or loop, but never a parallel one.
     Break(Label),

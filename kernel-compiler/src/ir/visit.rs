@@ -1,6 +1,8 @@
 //! Walking statements and expressions.
 
-use super::{AtomicOp, Block, Expr, ExprKind, Memory, Place, ScalarType, Statement, VariableId};
+use super::{
+    AtomicOp, BinaryOp, Block, Expr, ExprKind, MathFn, Memory, Place, ScalarType, Statement, VariableId,
+};
 
 /// The shared and the mutable form of each accessor, from one text.
 macro_rules! accessors {
@@ -88,6 +90,12 @@ impl Expr {
     pub fn rewrite(&mut self, change: &mut impl FnMut(&mut Expr)) {
         self.for_each_operand_mut(|operand| operand.rewrite(change));
         change(self);
+    }
+
+    /// Whether it is an `f32` division or square root, which a GPU computes by refining an estimate.
+    pub fn is_f32_quotient_or_root(&self) -> bool {
+        self.ty == ScalarType::F32
+            && matches!(self.kind, ExprKind::Binary(BinaryOp::Divide, ..) | ExprKind::Math(MathFn::Sqrt, _))
     }
 
     /// Whether `test` holds for this expression or any below it.

@@ -11,6 +11,7 @@ mod interior;
 mod jam;
 mod jumps;
 mod narrow;
+mod offsets;
 mod ranges;
 mod scalarize;
 mod scoping;
@@ -25,8 +26,9 @@ pub use interior::{Interior, interior};
 pub(crate) use checks::remove_settled_checks;
 pub(crate) use jam::jam;
 pub(crate) use narrow::narrow;
+pub(crate) use offsets::Offsets;
 pub(crate) use ranges::{Assumptions, Ranges};
-pub(crate) use sharing::{expand_update, shared_areas};
+pub(crate) use sharing::{expand_update, ordered_areas, shared_areas};
 pub(crate) use unroll::unroll_inner_loops;
 
 use crate::ir::{Function, ParallelLoop, Program};

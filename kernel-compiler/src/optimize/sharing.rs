@@ -8,7 +8,7 @@ use super::{Assumptions, Ranges};
 use crate::ir::{
     Area, AtomicOp, BinaryOp, Expr, ExprKind, Function, Memory, ParallelLoop, Place, ScalarType,
 };
-use crate::ir::{Statement, VariableId, for_each_statement, for_each_statement_mut};
+use crate::ir::{ReduceOp, Statement, VariableId, for_each_statement, for_each_statement_mut};
 use std::collections::{BTreeMap, BTreeSet};
 
 const MOST_DEPTH: u32 = 10;
@@ -134,6 +134,28 @@ fn linear_operation(
 fn scale(ranges: &mut Ranges<'_>, value: &Linear, factor: &Range) -> Linear {
     let strides = value.strides.iter().map(|&stride| ranges.terms.multiply(stride, factor.low)).collect();
     Linear { strides, rest: ranges.ring(BinaryOp::Multiply, &value.rest, factor) }
+}
+
+/// The areas in which one iteration may round twice into one element. Were its terms gathered apart and added at the
+/// end, that element would have other bits even where no two iterations meet.
+pub(crate) fn ordered_areas(iteration: &Function) -> BTreeSet<Area> {
+    fn count(block: &[Statement], times: u32, counts: &mut BTreeMap<Area, u32>) {
+        for statement in block {
+            if let Statement::Update(place, op, value)
+            | Statement::Atomic { place, op: AtomicOp::Update(op, value), .. } = statement
+                && let (Memory::Area(area), ReduceOp::Add | ReduceOp::Mul) = (place.memory, op)
+                && value.ty.is_float()
+            {
+                *counts.entry(area).or_default() += times;
+            }
+            let repeats =
+                matches!(statement, Statement::For { .. } | Statement::Loop { .. } | Statement::Parallel(_));
+            statement.blocks().for_each(|inner| count(inner, if repeats { 2 } else { times }, counts));
+        }
+    }
+    let mut counts = BTreeMap::new();
+    count(&iteration.body, 1, &mut counts);
+    counts.into_iter().filter(|&(_, count)| count > 1).map(|(area, _)| area).collect()
 }
 
 /// Turns an `Update` into an atomic one, or into a load and a store.

@@ -1,10 +1,16 @@
 //! Makes a short inner loop of unknown length take several steps in each round. The steps' loads then overlap and
-//! share their address arithmetic and one branch for their checks.
+//! share their address arithmetic and one branch for their checks. The loads that no check guards come first.
 
 use super::jumps::jumps_to;
-use crate::ir::{BinaryOp, Block, Expr, Function, ScalarType, Statement, for_each_statement};
+use crate::ir::{
+    BinaryOp, Block, Expr, ExprKind, Function, ScalarType, Statement, VariableId, for_each_expr,
+    for_each_statement,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-const STEPS: u32 = 4;
+const STEPS: u64 = 4;
+/// A division or square root is a long chain of instructions, so it takes more steps to keep a GPU busy.
+const STEPS_THAT_DIVIDE: u64 = 8;
 const MOST_STATEMENTS: usize = 64;
 
 /// Returns whether any loop changed, which leaves the body not flat.
@@ -24,6 +30,67 @@ fn is_short_and_innermost(body: &[Statement]) -> bool {
     size <= MOST_STATEMENTS && !loops
 }
 
+fn divides(body: &[Statement]) -> bool {
+    let mut found = false;
+    for_each_expr(body, &mut |expr| found |= expr.is_f32_quotient_or_root());
+    found
+}
+
+/// The body for each of the counter's values: first the head of every step, and then the rest of each.
+fn steps_of(function: &mut Function, counter: VariableId, values: Vec<Expr>, body: &[Statement]) -> Block {
+    let (head, tail) = split_head(body);
+    let mut named = vec![counter];
+    head.iter().for_each(|statement| statement.for_each_assigned(|variable| named.push(variable)));
+    let (mut heads, mut tails) = (Block::new(), Block::new());
+    for value in values {
+        heads.push(Statement::Assign(counter, value));
+        heads.extend_from_slice(&head);
+        for &variable in &named {
+            let kept = function.add_variable("", function[variable].ty);
+            heads.push(Statement::Assign(kept, function.read(variable)));
+            tails.push(Statement::Assign(variable, function.read(kept)));
+        }
+        tails.extend_from_slice(&tail);
+    }
+    [heads, tails].concat()
+}
+
+/// Takes from a flat body its *head*: what comes before any check or effect, and needs nothing of an earlier step.
+fn split_head(body: &[Statement]) -> (Block, Block) {
+    let (mut written, mut assignments) = (Vec::new(), FxHashMap::<_, u32>::default());
+    for_each_statement(body, &mut |statement| {
+        written.extend(statement.written_memory());
+        statement.for_each_assigned(|variable| *assignments.entry(variable).or_default() += 1);
+    });
+    let (mut head, mut tail) = (Block::new(), Block::new());
+    let (mut is_early, mut read_by_tail) = (true, FxHashSet::default());
+    for statement in body {
+        let is_head = match statement {
+            Statement::Assign(variable, value) => {
+                let is_late = |expr: &Expr| match &expr.kind {
+                    ExprKind::Variable(operand) => assignments.contains_key(operand),
+                    ExprKind::Load(place) => written.contains(&place.memory),
+                    _ => false,
+                };
+                let is_fresh = assignments.get(variable) == Some(&1) && !read_by_tail.contains(variable);
+                let is_head = is_early && is_fresh && !value.any(is_late);
+                if is_head {
+                    assignments.remove(variable);
+                } else {
+                    value.walk(&mut |expr| read_by_tail.extend(expr.as_variable()));
+                }
+                is_head
+            }
+            _ => {
+                is_early = false;
+                false
+            }
+        };
+        if is_head { &mut head } else { &mut tail }.push(statement.clone());
+    }
+    (head, tail)
+}
+
 fn unroll_in(function: &mut Function, block: &mut Block) -> bool {
     let mut changed = false;
     for mut statement in std::mem::take(block) {
@@ -32,18 +99,17 @@ fn unroll_in(function: &mut Function, block: &mut Block) -> bool {
                 if is_short_and_innermost(body) && !jumps_to(body, *label) =>
             {
                 let (ty, unsigned) = (start.ty, ScalarType::integer(start.ty.bits(), false));
-                let steps = Expr::constant(unsigned, STEPS.into());
+                let count = if divides(body) { STEPS_THAT_DIVIDE } else { STEPS };
+                let steps = Expr::constant(unsigned, count);
                 let length =
                     (end.clone().binary(BinaryOp::Max, start.clone()) - start.clone()).cast(unsigned);
                 let (rounds, round) =
                     (function.add_variable("rounds", unsigned), function.add_variable("round", unsigned));
                 let after = |round| start.clone() + (function.read(round) * steps.clone()).cast(ty);
-                let step = |step| {
-                    [&[Statement::Assign(*counter, after(round) + Expr::constant(ty, step))], &body[..]]
-                        .concat()
-                };
+                let values: Vec<_> = (0..count).map(|step| after(round) + Expr::constant(ty, step)).collect();
                 let (first, last) = (Expr::constant(unsigned, 0), function.read(rounds));
-                let several = (0..STEPS.into()).flat_map(step).collect();
+                let rest = after(rounds);
+                let several = steps_of(function, *counter, values, body);
                 block.push(Statement::Assign(rounds, length / steps.clone()));
                 block.push(Statement::For {
                     label: *label,
@@ -52,7 +118,7 @@ fn unroll_in(function: &mut Function, block: &mut Block) -> bool {
                     end: last,
                     body: several,
                 });
-                *start = after(rounds);
+                *start = rest;
                 changed = true;
             }
             _ => statement.blocks_mut().for_each(|inner| changed |= unroll_in(function, inner)),

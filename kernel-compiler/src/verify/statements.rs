@@ -3,8 +3,8 @@
 use super::expressions::applies;
 use super::{Stage, Verifier, require};
 use crate::ir::{
-    AtomicOp, Axis, Expr, ExprKind, Label, Level, Place, ReduceOp, ScalarType, Statement, VariableId,
-    for_each_expr, for_each_statement,
+    AtomicOp, Axis, Expr, Label, Level, Place, ReduceOp, ScalarType, Statement, VariableId, for_each_expr,
+    for_each_statement,
 };
 use kernel_abi::context::DONE;
 use kernel_abi::fault::{MAX_OPERANDS, MessagePart};
@@ -136,8 +136,7 @@ impl<'a> Verifier<'a> {
 
     fn counted(&self, counter: VariableId, end: &Expr, body: &[Statement]) -> Result<(), String> {
         same_type(self.variable(counter)?, end.ty)?;
-        let is_simple = end.is_atom() && !matches!(end.kind, ExprKind::Query(_));
-        require(is_simple, || "its end is not a constant, argument, captured scalar or variable".into())?;
+        require(end.is_atom(), || "its end is not a constant, argument, input or variable".into())?;
         let mut assigned = end.as_variable() == Some(counter);
         for_each_statement(body, &mut |statement| {
             statement.for_each_assigned(|variable| {

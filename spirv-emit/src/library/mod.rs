@@ -55,35 +55,40 @@ pub(crate) struct Library {
     pub tables: Vec<Word>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Call {
-    name: &'static str,
+    name: String,
     ty: ScalarType,
     arity: usize,
     id: Word,
 }
 
 impl Writer<'_> {
-    pub fn call_library(&mut self, name: &'static str, operands: &[Value]) -> Value {
+    pub fn call_library(&mut self, name: &str, operands: &[Value]) -> Value {
+        self.call_library_for(name, operands[0].ty, operands)
+    }
+
+    /// Calls a function whose result has another type than its operands.
+    pub fn call_library_for(&mut self, name: &str, result: ScalarType, operands: &[Value]) -> Value {
         let ty = operands[0].ty;
         let known =
-            self.library.calls.iter().find(|call| (call.name, call.ty) == (name, ty)).map(|call| call.id);
+            self.library.calls.iter().find(|call| call.name == name && call.ty == ty).map(|call| call.id);
         let id = known.unwrap_or_else(|| {
             let id = self.id();
-            self.library.calls.push(Call { name, ty, arity: operands.len(), id });
+            self.library.calls.push(Call { name: name.into(), ty, arity: operands.len(), id });
             id
         });
         let all: Vec<Word> = [id].into_iter().chain(operands.iter().map(|operand| operand.id)).collect();
-        let type_id = self.value_type(ty);
-        Value { id: self.result(Op::FunctionCall, type_id, ids(&all)), ty }
+        let type_id = self.value_type(result);
+        Value { id: self.result(Op::FunctionCall, type_id, ids(&all)), ty: result }
     }
 
     /// Writes every function that has been called, and those that they call.
     pub fn library_functions(&mut self) {
         let mut written = 0;
-        while let Some(&Call { name, ty, arity, id }) = self.library.calls.get(written) {
+        while let Some(Call { name, ty, arity, id }) = self.library.calls.get(written).cloned() {
             self.body = Body::default();
-            self.function(id, &compiled(name, ty), &vec![ty; arity]);
+            self.function(id, &compiled(&name, ty), &vec![ty; arity]);
             self.name(id, &format!("{name}_{}", ty.name()));
             self.library.tables.append(&mut self.body.interface);
             written += 1;
@@ -91,8 +96,8 @@ impl Writer<'_> {
     }
 }
 
-fn compiled(name: &'static str, ty: ScalarType) -> Arc<Function> {
-    static COMPILED: Mutex<BTreeMap<(&str, ScalarType), Arc<Function>>> = Mutex::new(BTreeMap::new());
+fn compiled(name: &str, ty: ScalarType) -> Arc<Function> {
+    static COMPILED: Mutex<BTreeMap<(String, ScalarType), Arc<Function>>> = Mutex::new(BTreeMap::new());
     let mut cache = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
     let compile = || {
         let kernels = front::compile_source(&kernel_source(name, ty));
@@ -104,7 +109,7 @@ fn compiled(name: &'static str, ty: ScalarType) -> Arc<Function> {
         optimize::simplify(&mut function);
         Arc::new(function)
     };
-    cache.entry((name, ty)).or_insert_with(compile).clone()
+    cache.entry((name.into(), ty)).or_insert_with(compile).clone()
 }
 
 /// A module with the kernel `name` and only the items that it needs, since parsing is most of the cost.

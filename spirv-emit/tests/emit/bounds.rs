@@ -18,7 +18,7 @@ fn spoiled(exact: f64, units: f64, is_single: bool) -> f64 {
 }
 
 macro_rules! library {
-    ($module:ident, $float:ty, $bits:ty, $signed:ty, $constants:literal, $own:literal) => {
+    ($module:ident, $float:ty, $bits:ty, $signed:ty, $constants:literal, $own:literal $(, $item:item)?) => {
         #[allow(dead_code, clippy::approx_constant, clippy::excessive_precision, clippy::manual_clamp)]
         #[allow(clippy::manual_range_contains, clippy::unnecessary_cast)]
         mod $module {
@@ -36,6 +36,8 @@ macro_rules! library {
             include!("../../src/library/source/logarithm.rs");
             include!("../../src/library/source/roots.rs");
             include!("../../src/library/source/trigonometry.rs");
+
+            $($item)?
 
             fn estimate_reciprocal(x: Float) -> Float {
                 spoiled(1.0 / x as f64, 2.5, Bits::BITS == 32) as Float
@@ -85,7 +87,17 @@ macro_rules! library {
     };
 }
 
-library!(single, f32, u32, i32, "constants_f32.rs", "only_f32.rs");
+library!(
+    single,
+    f32,
+    u32,
+    i32,
+    "constants_f32.rs",
+    "only_f32.rs",
+    pub fn sure_guesses(x: f32, y: f32) -> [Option<f32>; 2] {
+        [divide_is_sure(x, y).then(|| divide_guess(x, y)), sqrt_is_sure(x).then(|| sqrt_guess(x))]
+    }
+);
 library!(double, f64, u64, i64, "constants_f64.rs", "only_f64.rs");
 
 const TYPES: [ScalarType; 2] = [ScalarType::F32, ScalarType::F64];
@@ -182,6 +194,26 @@ fn exact_operations_are_exact() {
             }
         }
     }
+}
+
+#[test]
+fn a_sure_guess_is_exact_and_most_guesses_are_sure() {
+    let near_one = || (1f32.to_bits() - 200..1f32.to_bits() + 200).map(f32::from_bits);
+    let ties = near_one().flat_map(|x| near_one().map(move |y| (x, y)));
+    let (mut moderate, mut unsure) = (0, 0);
+    for (x, y) in inputs(ScalarType::F32).map(|(x, y)| (x as f32, y as f32)).chain(ties) {
+        let [quotient, root] = single::sure_guesses(x, y);
+        for (guess, expected) in [(quotient, x / y), (root, x.sqrt())] {
+            assert!(
+                guess.is_none_or(|guess| guess.to_bits() == expected.to_bits()),
+                "{x:e}, {y:e}: {guess:?}"
+            );
+        }
+        if [x, y.abs()].iter().all(|operand| (2.0..1e9).contains(operand)) {
+            (moderate, unsure) = (moderate + 1, unsure + u32::from(quotient.is_none() || root.is_none()));
+        }
+    }
+    assert!(1000 * unsure < moderate, "{unsure} of {moderate}");
 }
 
 #[test]

@@ -97,9 +97,9 @@ fn nan_is_unequal_and_skipped() {
 
 #[test]
 fn shift_amounts_are_masked() {
-    let listing = Listing::vulkan("u32", "a.wrapping_shl(b).count_ones()");
+    let listing = Listing::vulkan("u32", "a.wrapping_shl(b).reverse_bits()");
     let mask = listing.lines("OpConstant 31").next().unwrap()[0];
-    let counted = listing.lines("OpBitCount").last().unwrap()[4];
+    let counted = listing.lines("OpBitReverse").last().unwrap()[4];
     let shift = listing.lines("OpShiftLeftLogical").find(|line| line[0] == counted).unwrap();
     listing.expect(&[&format!("{} = OpBitwiseAnd {mask}", shift[5])], &[]);
 }
@@ -131,4 +131,28 @@ fn only_a_jump_out_of_a_loop_costs_a_flag() {
     assert_eq!(flags(early), flags("a * b"));
     let nested = "'done: { for j in 0..a { if j * j == b { break 'done j; } } a * b }";
     assert!(flags(nested) > flags("a * b"));
+}
+
+#[test]
+fn idioms_that_nvidia_gets_wrong_are_disguised() {
+    Listing::vulkan("u8", "a / 3").expect(&["OpBitFieldUExtract"], &[]);
+    Listing::vulkan("i16", "a / 3").expect(&["OpBitFieldSExtract"], &[]);
+    let xors = |ty, value| Listing::vulkan(ty, value).lines("OpBitwiseXor").count();
+    for (ty, value) in [("u32", "a / (b | 1)"), ("u64", "a * b"), ("u32", "a.count_ones()")] {
+        assert!(xors(ty, value) > xors(ty, "a | b"), "{value}");
+    }
+}
+
+#[test]
+fn the_fields_of_an_element_are_loaded_at_once() {
+    let source = "#[kernel] fn sum(from: &[[f32; 4]], to: &mut [f32]) {
+        #[parallel] for i in 0..to.len() { to[i] = from[i][0] + from[i][3]; }
+    }";
+    Listing::new(source, Flavour::Vulkan).expect(&["OpLoad Aligned 16"], &[]);
+    Listing::new(&source.replace("; 4]", "; 5]"), Flavour::Vulkan).expect(&[], &["OpLoad Aligned 16"]);
+}
+
+#[test]
+fn a_run_of_divisions_is_guessed() {
+    Listing::vulkan("f32", "a / b.sqrt()").expect(&["\"divide_is_sure_f32\"", "\"sqrt_guess_f32\""], &[]);
 }

@@ -15,12 +15,20 @@ fn round(x: Float) -> Float {
 /// Two neighbours, or one number twice, of which one is the square root of a finite `x` of at least `TINY`.
 fn sqrt_candidates(x: Float) -> (Float, Float) {
     let inverse = inverse_sqrt(x);
-    let root = x * inverse;
-    let residual = (-root).mul_add(root, x);
-    (
-        residual.mul_add(inverse * (0.5 - 0.5 * MARGIN), root),
-        residual.mul_add(inverse * (0.5 + 0.5 * MARGIN), root),
-    )
+    // NVIDIA's `mul_add` takes an operand's magnitude for free, but not its negative.
+    let negated = x * -inverse;
+    let root = negated.abs();
+    let correction = negated.mul_add(root, x) * inverse;
+    (correction.mul_add(0.5 - 0.5 * MARGIN, root), correction.mul_add(0.5 + 0.5 * MARGIN, root))
+}
+
+fn sqrt_guess(x: Float) -> Float {
+    sqrt_candidates(x).0
+}
+
+fn sqrt_is_sure(x: Float) -> bool {
+    let (first, second) = sqrt_candidates(x);
+    (first == second) & (x >= TINY)
 }
 
 fn sqrt(x: Float) -> Float {
