@@ -13,6 +13,8 @@ impl Writer<'_> {
             return value;
         }
         let zero = self.built_in(BuiltIn::WorkgroupId, 1);
+        // Signed, so that it may reach the high half too.
+        let zero = self.cast(zero, ScalarType::I32);
         let zero = self.cast(zero, value.ty);
         self.binary(BinaryOp::Xor, value, zero)
     }

@@ -90,6 +90,8 @@ impl Shape {
         let operations = cost.operations.max(1) * tiled.map_or(1, |(_, channels)| channels);
         let woven = match operations {
             _ if form == Form::General || cost.loops || cost.arrays => 1,
+            // Such a stencil has little to share between rows, and a small grid then fills more of the device.
+            ..=32 if tiled.is_some() => 6,
             ..=128 => 8,
             129..=384 => 4,
             385..=768 => 2,
