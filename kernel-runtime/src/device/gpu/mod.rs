@@ -80,7 +80,10 @@ impl Gpu {
             driver,
         };
         self_test::long_loops(&gpu)?;
-        let arithmetic = self_test::arithmetic(&mut gpu)?;
+        let mut arithmetic = self_test::arithmetic(&mut gpu)?;
+        if switches.inexact {
+            arithmetic.exact.clear();
+        }
         gpu.description.features.extend(arithmetic.describe(gpu.driver.facts()));
         gpu.code.set_arithmetic(arithmetic);
         if switches.stop.is_none() {

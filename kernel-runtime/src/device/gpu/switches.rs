@@ -26,6 +26,8 @@ pub(crate) struct Switches {
     pub non_coherent: bool,
     /// `one-queue`: use no transfer queue.
     pub one_queue: bool,
+    /// `inexact`: correct every Vulkan division and square root, whatever the self-test finds.
+    pub inexact: bool,
     /// `without=NAME`, any number of times: Vulkan features to take as absent.
     pub without: Vec<String>,
     /// Where compiled code is kept.
@@ -44,6 +46,7 @@ impl Default for Switches {
             staging: false,
             non_coherent: false,
             one_queue: false,
+            inexact: false,
             without: Vec::new(),
             cache: super::disk_cache::folder(),
         }
@@ -77,6 +80,7 @@ impl Switches {
             ("staging", "") => self.staging = true,
             ("non-coherent", "") => self.non_coherent = true,
             ("one-queue", "") => self.one_queue = true,
+            ("inexact", "") => self.inexact = true,
             ("without", _) => self.without.push(value.into()),
             _ => return None,
         }

@@ -42,6 +42,14 @@ fn fuse(values: &mut [f32]) {
     }
 }
 
+#[kernel]
+fn divide_roots(values: &mut [f32], by: f32) {
+    #[parallel]
+    for i in 0..values.len() {
+        values[i] = values[i].sqrt() / by;
+    }
+}
+
 fn assert_refused(rt: &Runtime, launch: Launch<'_, ()>, words: &str) {
     let error = rt.submit(launch).and_then(|task| task.wait()).unwrap_err();
     assert!(matches!(error, Error::Unsupported { .. }) && error.to_string().contains(words), "{error}");
@@ -108,6 +116,18 @@ fn vulkan_does_not_trust_arithmetic_that_fails_the_self_test() {
     assert!(gpu.description.features.contains(&("exact in hardware", "f32 sqrt, f64 sqrt".into())));
     let rt = runtime(gpu);
     assert_refused(&rt, fuse_task(&mut rt.zeros(1).unwrap()), "it needs a fused multiply-add");
+}
+
+#[test]
+fn corrected_division_and_square_root_are_exact() {
+    let Some((gpu, _)) = open("vulkan", "stop=short,inexact") else { return };
+    assert!(gpu.description.features.contains(&("exact in hardware", "none".into())));
+    let rt = runtime(gpu);
+    let mut expected: Vec<f32> = (0..1000u16).map(f32::from).collect();
+    let mut values = rt.buffer(&expected).unwrap();
+    rt.submit(divide_roots_task(&mut values, 0.7)).unwrap();
+    divide_roots(&mut expected, 0.7);
+    assert_eq!(values.to_vec().unwrap(), expected);
 }
 
 #[test]
