@@ -4,11 +4,12 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
 
-/// How long a waiter spins, and how often it offers its core to others meanwhile.
+/// How long a waiter spins, and how often it offers its core to others meanwhile. A yield lengthens the tail of an
+/// urgent launch, so where there are cores to spare the first comes only after such a launch would have ended.
 static SPIN: LazyLock<(Duration, Duration)> =
     LazyLock::new(|| match std::thread::available_parallelism().map_or(1, usize::from) {
         1..=3 => (Duration::from_micros(60), Duration::ZERO),
-        _ => (Duration::from_micros(600), Duration::from_micros(40)),
+        _ => (Duration::from_micros(600), Duration::from_micros(150)),
     });
 
 /// Locks a mutex whose data no panic can leave half changed.
