@@ -1,7 +1,6 @@
 //! A compiled kernel, as the macro embeds it.
 
 use crate::Error;
-use crate::device::cpu::LoopPlan;
 use kernel_abi::cpu::{LoopFn, SequentialFn};
 use kernel_abi::{Fault, KernelInfo};
 use std::sync::OnceLock;
@@ -36,7 +35,6 @@ pub struct KernelCode {
 pub struct Kernel {
     pub(crate) code: KernelCode,
     info: OnceLock<KernelInfo>,
-    cpu_loops: OnceLock<Vec<LoopPlan>>,
 }
 
 impl Kernel {
@@ -46,15 +44,16 @@ impl Kernel {
     ///
     /// All of `code` must come from one run of the compiler on one kernel.
     pub const unsafe fn new(code: KernelCode) -> Self {
-        Self { code, info: OnceLock::new(), cpu_loops: OnceLock::new() }
+        Self { code, info: OnceLock::new() }
     }
 
     pub(crate) fn info(&self) -> &KernelInfo {
         self.info.get_or_init(|| kernel_abi::decode(self.code.info))
     }
 
-    pub(crate) fn cpu_loops(&self) -> &[LoopPlan] {
-        self.cpu_loops.get_or_init(|| LoopPlan::decode(self.code.cpu, self.code.loops))
+    /// Its name within this process.
+    pub(crate) fn key(&'static self) -> u64 {
+        std::ptr::from_ref(self).addr() as u64
     }
 
     /// The error for a fault that `device` reported.

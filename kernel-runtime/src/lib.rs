@@ -55,6 +55,7 @@ mod device_handle;
 mod element;
 mod engine;
 mod error;
+mod exit;
 mod graph;
 mod kernel;
 mod launch;

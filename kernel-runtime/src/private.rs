@@ -21,5 +21,15 @@ pub trait Holds {}
 impl Holds for Unpadded<true> {}
 pub use crate::__register_artefacts as register_artefacts;
 pub use crate::artefacts::register_folder;
+
+/// For the soak test.
 #[cfg(feature = "__faults")]
-pub use crate::device::faults;
+pub mod faults {
+    pub use crate::device::faults::{Fault, Hook, Operation};
+
+    /// Builds a runtime whose devices all obey `hook`.
+    pub fn build(builder: crate::RuntimeBuilder, hook: Hook) -> Result<crate::Runtime, crate::Error> {
+        builder
+            .build_with(|inner| crate::device::faults::wrap(inner.description().clone(), inner, hook.clone()))
+    }
+}

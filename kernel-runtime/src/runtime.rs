@@ -3,7 +3,7 @@
 use crate::device::backend::Backend;
 use crate::device::select::{self, DeviceName};
 use crate::engine::Threads;
-use crate::{Buffer, Device, Element, Error, Launch, Task};
+use crate::{Buffer, Device, Element, Error, Launch, Task, exit};
 use kernel_scheduler::Policy;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -149,7 +149,10 @@ impl RuntimeBuilder {
         let list =
             self.devices.or_else(|| variable("KERNEL_DEVICE").map(|list| list.to_string_lossy().into()));
         let trace = self.trace.or_else(|| variable("KERNEL_TRACE").map(PathBuf::from));
-        let backends = select::open(list.as_deref().unwrap_or(""))?.into_iter().map(wrap).collect();
-        Threads::start(backends, self.policy, trace.as_deref()).map(Runtime::over)
+        let start = || {
+            let backends = select::open(list.as_deref().unwrap_or(""))?.into_iter().map(wrap).collect();
+            Threads::start(backends, self.policy, trace.as_deref())
+        };
+        exit::staying_first(|| exit::call(start)).map(Runtime::over)
     }
 }

@@ -69,10 +69,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("passed in {:.0?}: {counts:#?}", began.elapsed());
     if options.exit_abruptly {
         let rt = Runtime::new()?;
-        // A driver can still crash if the process exits while it compiles, so that is done first.
-        for device in rt.devices() {
-            rt.submit(kernels::churn_task(&mut rt.zeros(1000)?, 1).on(device))?.wait()?;
-        }
         let _tasks = keep_busy(&rt)?;
         std::process::exit(0);
     }

@@ -33,12 +33,6 @@ pub enum Fault {
 /// Is given a device's name and its next operation. It may block or panic.
 pub type Hook = Arc<dyn Fn(&str, Operation) -> Result<(), Fault> + Send + Sync>;
 
-/// Builds a runtime whose devices all obey `hook`.
-#[cfg(feature = "__faults")]
-pub fn build(builder: crate::RuntimeBuilder, hook: Hook) -> Result<crate::Runtime, Error> {
-    builder.build_with(|inner| wrap(inner.description().clone(), inner, hook.clone()))
-}
-
 pub(crate) fn wrap(description: Description, inner: Box<dyn Backend>, hook: Hook) -> Box<dyn Backend> {
     Box::new(Faulty { asker: Asker { device: description.name(), hook }, description, inner })
 }

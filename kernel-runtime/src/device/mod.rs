@@ -3,7 +3,7 @@
 pub(crate) mod backend;
 pub(crate) mod cpu;
 #[cfg(any(test, feature = "__faults"))]
-pub mod faults;
+pub(crate) mod faults;
 #[cfg(all(feature = "fpga", target_os = "linux"))]
 mod fpga;
 #[cfg(any(feature = "vulkan", feature = "level-zero"))]

@@ -5,11 +5,11 @@ use super::Engine;
 use super::slot::{Load, Order, Run};
 use super::speeds::{Shape, Speeds, Spent};
 use super::task_state::{Hold, TaskState, Turn};
-use crate::Error;
 use crate::device::backend::RunControl;
 use crate::kernel::Kernel;
 use crate::sync::lock;
 use crate::work::Work;
+use crate::{Error, exit};
 use kernel_scheduler::{Choice, Command, Event, KernelId, LaunchId, Outcome, Scheduler, TaskId};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -112,11 +112,10 @@ impl Locked<'_> {
         let state = &self.engine.slots[device.first_slot + slot];
         lock(&state.stop_requested).get_or_insert(self.now);
         state.control.stop.fetch_max(how, Ordering::SeqCst);
-        if let Some(backend) = device.backend.upgrade() {
-            // Not through the device's `call`, which would skip it once the device is lost. If it panics, the run
-            // still ends by itself.
-            let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| backend.signal_stop(slot)));
-        }
+        // Not through the device's `call`, which would skip it once the device is lost. If it panics, the run still
+        // ends by itself.
+        let signal = || device.backend.upgrade().map(|backend| backend.signal_stop(slot));
+        let _ = exit::try_call(|| std::panic::catch_unwind(std::panic::AssertUnwindSafe(signal)));
     }
 
     pub(super) fn send(&mut self, slot: usize, order: Order) {

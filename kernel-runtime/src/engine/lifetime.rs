@@ -4,10 +4,10 @@ use super::Engine;
 use super::core::Core;
 use super::open_device::OpenDevice;
 use super::slot::{Order, Slot};
-use crate::Error;
 use crate::device::backend::{Backend, Description, Reconfiguration, RunControl};
 use crate::memory::{HOST, Heap, Place};
 use crate::trace::Trace;
+use crate::{Error, exit};
 use kernel_scheduler::{DeviceSpec, Event, Policy, Scheduler};
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -28,13 +28,12 @@ impl Threads {
     ) -> Result<Self, Error> {
         let backends: Vec<Arc<dyn Backend>> = backends.into_iter().map(Arc::from).collect();
         let engine = Arc::new(Engine::new(&backends, policy, trace)?);
-        if engine.devices.iter().any(|device| device.place != HOST) {
-            super::exit::watch(&engine);
-        }
+        exit::watch(Arc::<Engine>::downgrade(&engine));
+        exit::go_first();
         let mut threads = Self { engine: engine.clone(), handles: Vec::new() };
         for (device, backend) in engine.devices.iter().zip(&backends) {
             for slot in 0..device.description.slots {
-                let (backend, index) = (backend.clone(), device.first_slot + slot);
+                let (backend, index) = (exit::DriverOwned::from(backend.clone()), device.first_slot + slot);
                 threads.spawn(format!("{} slot {slot}", device.name), move |engine| {
                     engine.serve(index);
                     drop(backend);
@@ -60,6 +59,10 @@ impl Threads {
 
 impl Drop for Threads {
     fn drop(&mut self) {
+        // The slots' threads would never answer.
+        if exit::has_begun() {
+            return;
+        }
         // An executor that runs futures as it wakes them can drop the runtime on a slot's own thread, which must
         // go on serving until the tasks are gone.
         let current = std::thread::current().id();
@@ -71,6 +74,19 @@ impl Drop for Threads {
             handles.into_iter().for_each(|handle| drop(handle.join()));
         };
         if is_own_thread { drop(std::thread::spawn(close)) } else { close() }
+    }
+}
+
+impl exit::Unfinished for Engine {
+    /// The CPU needs no driver, so its task runs on.
+    fn abandon(&self) {
+        self.locked(|locked| {
+            let running = locked.core.tasks.values().filter_map(|entry| entry.slot);
+            let running: Vec<_> = running.filter(|&(device, _)| self.devices[device].place != HOST).collect();
+            for (device, slot) in running {
+                locked.stop_slot(device, slot, RunControl::ABANDON);
+            }
+        });
     }
 }
 
@@ -105,6 +121,7 @@ impl Engine {
                 heap: heap.clone(),
                 backend: Arc::downgrade(&backends[index]),
                 support: Mutex::default(),
+                have_run: Mutex::default(),
                 preparing: Default::default(),
             });
             slot_names

@@ -4,7 +4,6 @@
 //! a task's `steering`, its `reading`, the core, then any one other.
 
 mod core;
-mod exit;
 mod lifetime;
 mod open_device;
 mod slot;

@@ -1,12 +1,12 @@
 //! What the engine keeps for each open device.
 
-use crate::Error;
-use crate::device::backend::{Backend, Description};
+use crate::device::backend::{Backend, Description, Job, RunControl, RunReport};
 use crate::kernel::Kernel;
-use crate::memory::{Heap, Place};
+use crate::memory::{HOST, Heap, Place};
 use crate::sync::lock;
 use crate::work::Work;
-use rustc_hash::FxHashMap;
+use crate::{Error, exit};
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::{Arc, Mutex, RwLock, Weak};
 
 pub(crate) struct OpenDevice {
@@ -24,13 +24,10 @@ pub(crate) struct OpenDevice {
     pub(super) backend: Weak<dyn Backend>,
     /// The backend's answers, by kernel.
     pub(super) support: Mutex<FxHashMap<u64, Result<(), Error>>>,
+    /// The kernels that have begun to run here.
+    pub(super) have_run: Mutex<FxHashSet<u64>>,
     /// Read-locked while a launch moves buffers, so that a loss is declared only when none does.
     pub(super) preparing: RwLock<()>,
-}
-
-/// A kernel's name within this process.
-pub(super) fn kernel_key(kernel: &'static Kernel) -> u64 {
-    std::ptr::from_ref(kernel).addr() as u64
 }
 
 impl OpenDevice {
@@ -46,6 +43,39 @@ impl OpenDevice {
         self.place().call(|| operation(&*self.backend.upgrade().ok_or(Error::Closed)?))
     }
 
+    pub(super) fn install(&self, work: &Work) -> Result<(), Error> {
+        let install = |backend: &dyn Backend| {
+            work.steps.iter().try_for_each(|step| backend.install(step.kernel, &step.arguments))
+        };
+        self.check(work)?;
+        if self.is_first(work.steps.iter().map(|step| step.kernel)) {
+            exit::staying_first(|| self.call(install))
+        } else {
+            self.call(install)
+        }
+    }
+
+    pub(super) fn run(
+        &self,
+        slot: usize,
+        jobs: &mut [Job<'_>],
+        control: &RunControl,
+    ) -> Result<RunReport, Error> {
+        if !self.is_first(jobs.iter().map(|job| job.kernel)) {
+            return self.call(|backend| backend.run(slot, jobs, control));
+        }
+        lock(&self.have_run).extend(jobs.iter().map(|job| job.kernel.key()));
+        exit::staying_first(|| self.call(|backend| backend.run(slot, jobs, control)))
+    }
+
+    /// Whether a driver has yet to run one of these kernels, and so may have to compile it.
+    fn is_first(&self, mut kernels: impl Iterator<Item = &'static Kernel>) -> bool {
+        self.place != HOST && {
+            let have_run = lock(&self.have_run);
+            kernels.any(|kernel| !have_run.contains(&kernel.key()))
+        }
+    }
+
     /// Says why `work` cannot run here, if it cannot.
     pub(crate) fn check(&self, work: &Work) -> Result<(), Error> {
         if let Some(error) = self.place().lost() {
@@ -56,12 +86,12 @@ impl OpenDevice {
     }
 
     fn check_kernel(&self, kernel: &'static Kernel) -> Result<(), Error> {
-        if let Some(answer) = lock(&self.support).get(&kernel_key(kernel)) {
+        if let Some(answer) = lock(&self.support).get(&kernel.key()) {
             return answer.clone();
         }
         let answer = self.call(|backend| backend.check(kernel));
         if matches!(answer, Ok(()) | Err(Error::Unsupported { .. })) {
-            lock(&self.support).insert(kernel_key(kernel), answer.clone());
+            lock(&self.support).insert(kernel.key(), answer.clone());
         }
         answer
     }

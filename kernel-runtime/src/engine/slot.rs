@@ -127,8 +127,7 @@ impl Engine {
             since.unwrap_or(began)
         };
         let mut measured = Measured::default();
-        let ending = super::exit::unless_exiting(|| self.prepare_and_run(run, &mut measured))
-            .unwrap_or_else(Ending::Failed);
+        let ending = self.prepare_and_run(run, &mut measured).unwrap_or_else(Ending::Failed);
         let ended = Instant::now();
         self.account(run, &ending, &measured, [waited_since, began, ended]);
         if matches!(ending, Ending::Failed(_)) {
@@ -168,7 +167,7 @@ impl Engine {
             .collect();
         measured.run_began = Some(Instant::now());
         if !jobs.is_empty() {
-            measured.report = device.call(|backend| backend.run(run.slot, &mut jobs, control))?;
+            measured.report = device.run(run.slot, &mut jobs, control)?;
         }
 
         let Some((step, context)) = work.current_step(&contexts) else {

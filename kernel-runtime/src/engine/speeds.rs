@@ -1,6 +1,6 @@
 //! Measured run times, from which the scheduler is told where a task would finish soonest.
 
-use super::open_device::{OpenDevice, kernel_key};
+use super::open_device::OpenDevice;
 use crate::work::Work;
 use kernel_abi::ParameterKind;
 use kernel_scheduler::Choice;
@@ -26,7 +26,7 @@ impl Shape {
     pub(super) fn of(work: &Work) -> Self {
         let (mut kernels, mut exact) = (FxHasher::default(), FxHasher::default());
         for step in &work.steps {
-            kernels.write_u64(kernel_key(step.kernel));
+            kernels.write_u64(step.kernel.key());
             for (parameter, &argument) in step.kernel.info().parameters.iter().zip(&step.arguments) {
                 if !matches!(parameter.kind, ParameterKind::Scalar { ty, .. } if ty.is_float()) {
                     exact.write_u64(argument);

@@ -2,7 +2,6 @@
 
 use super::Engine;
 use super::core::{Entry, Locked};
-use super::open_device::kernel_key;
 use super::speeds::Shape;
 use super::task_state::{TaskState, Turn};
 use crate::memory::{Interrupted, Pace, Storage};
@@ -75,11 +74,8 @@ impl Engine {
 
     pub(crate) fn install_on(&self, device: usize, work: &Work) -> Result<(), Error> {
         let device = &self.devices[device];
-        let install = |backend: &dyn crate::device::backend::Backend| {
-            work.steps.iter().try_for_each(|step| backend.install(step.kernel, &step.arguments))
-        };
         print::code(work, device.description.kind);
-        device.check(work).and_then(|()| device.call(install)).inspect_err(|_| self.retire_lost_devices())
+        device.install(work).inspect_err(|_| self.retire_lost_devices())
     }
 
     /// The devices that can run a request, best first, or else the best one's reason.
@@ -148,7 +144,7 @@ impl Engine {
             if locked.core.is_closed {
                 return Err(Error::Closed);
             }
-            let id = KernelId(kernel_key(kernel));
+            let id = KernelId(kernel.key());
             locked.core.kernels.insert(id, kernel);
             locked.enter(entry, priority, id, &accesses);
             Ok(task)

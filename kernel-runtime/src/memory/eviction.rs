@@ -70,7 +70,7 @@ fn evict(storage: &Storage, place: usize, pace: Pace<'_>) -> Result<bool, Interr
             Some(host) => host,
             None => {
                 let memory = storage.heap.places[HOST].allocate(storage.capacity)?;
-                &*replicas[HOST].insert(Arc::new(Replica { memory, filled: Mutex::new(0) }))
+                &*replicas[HOST].insert(Arc::new(Replica { memory: memory.into(), filled: Mutex::new(0) }))
             }
         };
         storage.copy_chunk(host, (place, &remote), HOST, pace.chunk_bytes())?;

@@ -68,7 +68,7 @@ impl<'a> Lease<'a> {
 
     /// The memory, once [`Self::fetch`] has succeeded.
     pub(crate) fn memory(&self) -> &dyn Memory {
-        &*self.replica.as_ref().expect("the buffer has been fetched").memory
+        &**self.replica.as_ref().expect("the buffer has been fetched").memory
     }
 
     /// Whether the copy can be used as it is.
@@ -158,7 +158,7 @@ impl<'a> Lease<'a> {
         }
         let storage = self.storage;
         let memory = eviction::allocate(&storage.heap, self.place, storage.capacity, pace)?;
-        let new = Arc::new(Replica { memory, filled: Mutex::new(0) });
+        let new = Arc::new(Replica { memory: memory.into(), filled: Mutex::new(0) });
         // Another reader may have been quicker.
         let replica = lock(&storage.replicas)[self.place].get_or_insert_with(|| new.clone()).clone();
         self.is_fresh = self.place == HOST && Arc::ptr_eq(&replica, &new);

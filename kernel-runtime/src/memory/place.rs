@@ -36,11 +36,12 @@ impl Place {
         self.lost.get()
     }
 
-    /// Calls the device's backend. A panic becomes an error, and a loss is remembered.
+    /// Calls the device's backend. A panic becomes an error, a loss is remembered, and an exit waits.
     pub(crate) fn call<R>(&self, operation: impl FnOnce() -> Result<R, Error>) -> Result<R, Error> {
         if let Some(error) = self.lost() {
             return Err(error.clone());
         }
+        let operation = || if self.backend.is_some() { crate::exit::call(operation) } else { operation() };
         let result = catch_unwind(AssertUnwindSafe(operation)).unwrap_or_else(|payload| {
             let owned = payload.downcast_ref::<String>().map(String::as_str);
             let message = owned.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");

@@ -4,6 +4,7 @@ use super::place::{HOST, Places};
 use crate::Error;
 use crate::device::backend::Memory;
 use crate::device::host_memory::HostMemory;
+use crate::exit::DriverOwned;
 use crate::sync::lock;
 use rustc_hash::FxHashMap;
 use std::any::Any;
@@ -39,14 +40,14 @@ impl Heap {
 
 /// One place's copy of a buffer. It is not evicted while anyone else holds its `Arc`.
 pub(super) struct Replica {
-    pub memory: Box<dyn Memory>,
+    pub memory: DriverOwned<Box<dyn Memory>>,
     /// How many leading bytes an unfinished transfer has brought up to date. Locked while a chunk is copied.
     pub filled: Mutex<usize>,
 }
 
 impl Replica {
     pub(super) fn host(&self) -> &HostMemory {
-        (&*self.memory as &dyn Any).downcast_ref().expect("the host's place allocates host memory")
+        (&**self.memory as &dyn Any).downcast_ref().expect("the host's place allocates host memory")
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod context;
 mod header;
+mod replacement;
 mod restore;
 mod save;
 

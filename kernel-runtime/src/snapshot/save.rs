@@ -1,21 +1,16 @@
-//! Writing a snapshot, atomically.
+//! Writing a snapshot.
 
 use super::header::Header;
+use super::replacement::Replacement;
 use super::{BLOCK_BYTES, GRAPH, blocks, context};
 use crate::Error;
 use crate::element::bytes_of;
 use crate::memory::{Lease, Pace};
 use crate::work::Work;
 use kernel_abi::ParameterKind;
-use std::ffi::OsString;
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::atomic::Ordering;
-use tempfile::NamedTempFile;
-
-const PARTIAL_SUFFIX: &str = ".partial";
-const RANDOM_CHARACTERS: usize = 8;
 
 /// Saves a stopped task. `has_ended` says whether it has since lost its hold on its buffers.
 pub(crate) fn save(
@@ -60,48 +55,4 @@ pub(crate) fn save(
         return Err(Error::snapshot(path, "the task failed while it was being saved"));
     }
     file.commit().map_err(unwritable)
-}
-
-/// A file beside `path` that takes its place once it is whole, and is removed if dropped before.
-struct Replacement<'a> {
-    path: &'a Path,
-    folder: &'a Path,
-    partial: NamedTempFile,
-}
-
-impl<'a> Replacement<'a> {
-    fn begin(path: &'a Path) -> io::Result<Self> {
-        let name = path.file_name().ok_or_else(|| io::Error::other("the path has no file name"))?;
-        let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-        let prefix: OsString = [".".as_ref(), name, ".".as_ref()].into_iter().collect();
-        remove_abandoned(folder, prefix.as_encoded_bytes());
-        let mut builder = tempfile::Builder::new();
-        builder.prefix(&prefix).rand_bytes(RANDOM_CHARACTERS).suffix(PARTIAL_SUFFIX);
-        let partial = builder.make_in(folder, |path| File::create_new(path))?;
-        // Where the file system has no locks, no partial file is taken for abandoned either.
-        let _ = partial.as_file().try_lock();
-        Ok(Self { path, folder, partial })
-    }
-
-    fn commit(self) -> io::Result<()> {
-        self.partial.as_file().sync_all()?;
-        self.partial.persist(self.path)?;
-        if cfg!(unix) { File::open(self.folder)?.sync_all() } else { Ok(()) }
-    }
-}
-
-/// Removes what saves to the same path left when their processes were killed: partial files that no one has locked.
-fn remove_abandoned(folder: &Path, prefix: &[u8]) {
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
-        let name = entry.file_name();
-        let random = name
-            .as_encoded_bytes()
-            .strip_prefix(prefix)
-            .and_then(|rest| rest.strip_suffix(PARTIAL_SUFFIX.as_bytes()));
-        let is_unlocked =
-            || File::options().write(true).open(entry.path()).is_ok_and(|file| file.try_lock().is_ok());
-        if random.is_some_and(|random| random.len() == RANDOM_CHARACTERS) && is_unlocked() {
-            let _ = std::fs::remove_file(entry.path());
-        }
-    }
 }

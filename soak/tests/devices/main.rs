@@ -1,5 +1,6 @@
 //! Tests that need every kind of device in one runtime.
 
+mod exit;
 mod short;
 mod snapshots;
 

@@ -1,6 +1,7 @@
 //! A thread's own copies of the buffers that a loop only updates, so that threads need no atomics and share no lines.
 
-use super::parallel::Call;
+use super::call::Call;
+use crate::sync::lock;
 use kernel_abi::ParameterKind;
 use kernel_abi::cpu::Histogram;
 use std::sync::Mutex;
@@ -53,7 +54,7 @@ impl<'a> Copies<'a> {
     ///
     /// Nothing may touch those buffers without holding `turn`.
     pub(super) unsafe fn fold_back(self, turn: &Mutex<()>) {
-        let _turn = super::pool::lock(turn);
+        let _turn = lock(turn);
         for histogram in self.histograms {
             let (index, length) = (histogram.parameter as usize, bytes(histogram, self.call));
             // SAFETY: both have this many bytes, the copy is this thread's, and it holds the turn.

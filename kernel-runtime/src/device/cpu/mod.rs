@@ -1,5 +1,6 @@
 //! The CPU device: the slot's thread runs a kernel's generated Rust, and a pool of workers joins it in parallel loops.
 
+mod call;
 mod claim_size;
 mod histogram;
 mod parallel;
@@ -8,19 +9,22 @@ mod plan;
 mod pool;
 pub mod support;
 
-pub(crate) use plan::LoopPlan;
-
 use super::backend::{Backend, Description, Job, Memory, Reconfiguration, RunControl, RunReport};
 use super::host_memory::HostMemory;
 use crate::Error;
 use crate::kernel::Kernel;
+use crate::sync::lock;
+use call::Call;
 use kernel_abi::Fault;
 use kernel_abi::context::{self, DONE};
 use kernel_abi::cpu::Frame;
+use plan::LoopPlan;
 use pool::Pool;
+use rustc_hash::FxHashMap;
 use std::any::Any;
 use std::num::NonZero;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 const KIND: &str = "cpu";
@@ -38,6 +42,8 @@ pub(crate) fn open(index: usize) -> Result<Box<dyn Backend>, Error> {
 struct Cpu {
     description: Description,
     pool: Pool,
+    /// The parallel loops of each kernel, by its key.
+    plans: Mutex<FxHashMap<u64, Arc<[LoopPlan]>>>,
 }
 
 impl Cpu {
@@ -57,7 +63,12 @@ impl Cpu {
             stop_method: "a flag, read between claims and at checkpoints".into(),
             features,
         };
-        Self { description, pool: Pool::new(threads) }
+        Self { description, pool: Pool::new(threads), plans: Mutex::default() }
+    }
+
+    fn plans(&self, kernel: &'static Kernel) -> Arc<[LoopPlan]> {
+        let decode = || LoopPlan::decode(kernel.code.cpu, kernel.code.loops).into();
+        lock(&self.plans).entry(kernel.key()).or_insert_with(decode).clone()
     }
 
     /// Runs until the job is done or a stop is asked for.
@@ -69,14 +80,16 @@ impl Cpu {
             job.buffers.iter().map(|memory| memory.map_or(std::ptr::null_mut(), address)).collect();
         let info = job.kernel.info();
         let context: &mut [u8] = bytemuck::cast_slice_mut(job.context);
+        let mut plans = None;
         loop {
             let position = context::position(context);
             if position == DONE {
                 return Ok(());
             }
             if let Some(index) = info.context.loop_at(position) {
-                let call = parallel::Call { info, arguments: job.arguments, buffers: &buffers, control };
-                let (plan, layout) = (&job.kernel.cpu_loops()[index], &info.context.loops[index]);
+                let call = Call { info, arguments: job.arguments, buffers: &buffers, control };
+                let plan = &plans.get_or_insert_with(|| self.plans(job.kernel))[index];
+                let layout = &info.context.loops[index];
                 // SAFETY: the job's arguments and buffers are its kernel's, and its context is at this loop's head.
                 unsafe { parallel::run(&self.pool, plan, layout, call, context)? };
                 if layout.finished(context) < layout.total(context) {
@@ -108,7 +121,7 @@ impl Backend for Cpu {
     }
 
     fn install(&self, kernel: &'static Kernel, _: &[u64]) -> Result<(), Error> {
-        if !kernel.cpu_loops().is_empty() {
+        if !self.plans(kernel).is_empty() {
             self.pool.start_workers();
         }
         Ok(())

@@ -1,15 +1,16 @@
 //! One run of a parallel loop. Threads claim iterations in order from one counter, and what is claimed finishes,
 //! so the finished iterations are always those below the counter.
 
+use super::call::Call;
 use super::claim_size::ClaimSize;
 use super::histogram::{self, Copies};
 use super::partials::Partials;
 use super::plan::{self, Code, LoopPlan};
-use super::pool::{Pool, lock};
-use crate::device::backend::RunControl;
+use super::pool::Pool;
+use crate::sync::lock;
 use kernel_abi::context::LoopLayout;
 use kernel_abi::cpu::{Frame, Iterations};
-use kernel_abi::{Fault, KernelInfo, LaunchValues};
+use kernel_abi::{Fault, LaunchValues};
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
@@ -18,15 +19,6 @@ use std::time::Instant;
 
 /// Work that should end within this many nanoseconds is done without the workers.
 const WORTH_SHARING: f32 = 15_000.0;
-
-/// A kernel's arguments.
-#[derive(Clone, Copy)]
-pub(super) struct Call<'a> {
-    pub info: &'a KernelInfo,
-    pub arguments: &'a [u64],
-    pub buffers: &'a [*mut u8],
-    pub control: &'a RunControl,
-}
 
 /// Runs the loop's remaining iterations, or fewer if a stop is asked for, and records that in the context.
 ///

@@ -1,6 +1,6 @@
 //! Folds the results of claims in the order of their iterations, whatever the order in which they finish.
 
-use super::pool::lock;
+use crate::sync::lock;
 use kernel_abi::context::{ReductionLayout, read_scalar, write_scalar};
 use std::collections::BTreeMap;
 use std::ops::Range;

@@ -1,0 +1,13 @@
+//! What every thread of a parallel loop is given.
+
+use crate::device::backend::RunControl;
+use kernel_abi::KernelInfo;
+
+/// A kernel's arguments.
+#[derive(Clone, Copy)]
+pub(super) struct Call<'a> {
+    pub info: &'a KernelInfo,
+    pub arguments: &'a [u64],
+    pub buffers: &'a [*mut u8],
+    pub control: &'a RunControl,
+}
