@@ -1,6 +1,7 @@
 //! The soak test: threads that submit, cancel, suspend, move, save and drop tasks while devices fail.
 
 mod faults;
+mod heap;
 mod kernels;
 mod usage;
 mod worker;
@@ -16,6 +17,8 @@ use worker::{Counts, Worker};
 
 /// With no task submitted for this long, something hangs.
 const PATIENCE: Duration = Duration::from_secs(120);
+/// The most that a runtime without tasks or buffers may hold, however many it has had.
+const MOST_KEPT_KIB: usize = 1024;
 
 /// Abuses a series of runtimes, on the devices of KERNEL_DEVICE. It fails on a wrong result, an unexplained error, a
 /// hang, or memory, threads, descriptors or processes that grow from one runtime to the next.
@@ -58,9 +61,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let mut doomed = losable.iter().cycle();
         for index in 0..options.runtimes {
             let doomed = if index % 2 == 1 { doomed.next().copied() } else { None };
-            abuse_one_runtime(&options, counts, &mut random, doomed)?;
+            let kept = abuse_one_runtime(&options, counts, &mut random, doomed)?;
+            assert!(kept <= MOST_KEPT_KIB, "the idle runtime held {kept} KiB");
             let Some(usage) = Usage::now() else { continue };
-            println!("{:>7} tasks: {usage:?}", counts.submitted.load(Relaxed));
+            let tasks = counts.submitted.load(Relaxed);
+            println!("{tasks:>7} tasks: the idle runtime held {kept} KiB, and left {usage:?}");
             let baseline = baseline.get_or_insert(usage);
             assert!(usage.is_within(baseline), "it has grown from {baseline:?}");
         }
@@ -84,12 +89,14 @@ fn watch(counts: &Counts, ended: &mpsc::Receiver<()>) {
     }
 }
 
+/// Gives the KiB that the runtime held once its tasks and buffers were gone.
 fn abuse_one_runtime(
     options: &Options,
     counts: &Counts,
     random: &mut fastrand::Rng,
     doomed: Option<&String>,
-) -> Result<(), Error> {
+) -> Result<usize, Error> {
+    let held_before = heap::held_kib();
     let tasks = options.tasks.div_ceil(options.runtimes * options.threads);
     let operations = (tasks * options.threads / 4).clamp(1, u32::MAX.into()) as u32;
     let faults = Faults::new(
@@ -117,12 +124,14 @@ fn abuse_one_runtime(
             .all(|device| !device.is_lost() || doomed.is_some_and(|name| name == device.name()))
     );
 
+    drop((shared, contents));
+    let kept = heap::held_kib().saturating_sub(held_before);
     let unfinished = keep_busy(&rt)?;
-    drop((shared, rt));
+    drop(rt);
     assert!(unfinished.iter().all(|task| task.is_finished()), "dropping the runtime left a task behind");
     let held = &faults.lock().unwrap().held;
     assert!(held.values().all(|&bytes| bytes == 0), "device memory has leaked: {held:?}");
-    Ok(())
+    Ok(kept)
 }
 
 /// Starts a very long task on each working device.

@@ -4,6 +4,7 @@ use std::path::Path;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Usage {
+    pub heap_kib: usize,
     pub resident_mib: usize,
     pub threads: usize,
     pub descriptors: usize,
@@ -20,6 +21,7 @@ impl Usage {
         };
         Some(Self {
             children: processes.filter(is_child).count(),
+            heap_kib: crate::heap::held_kib(),
             resident_mib: status(own, "VmRSS:")? / 1024,
             threads: status(own, "Threads:")?,
             descriptors: own.join("fd").read_dir().ok()?.count(),
@@ -28,7 +30,8 @@ impl Usage {
 
     /// Whether it is no more than `earlier`, give or take what allocators keep.
     pub fn is_within(&self, earlier: &Self) -> bool {
-        self.resident_mib <= earlier.resident_mib + 64
+        self.heap_kib <= earlier.heap_kib + 32
+            && self.resident_mib <= earlier.resident_mib + 64
             && self.threads <= earlier.threads
             && self.descriptors <= earlier.descriptors
             && self.children == 0

@@ -4,7 +4,9 @@ use crate::faults::INJECTED;
 use crate::kernels::*;
 use kernel_runtime::Error;
 use kernel_runtime::prelude::*;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -21,6 +23,8 @@ pub struct Counts {
     pub preemptions: AtomicU64,
     pub migrations: AtomicU64,
     pub restored: AtomicU64,
+    /// The tasks that were seen to succeed, by their last device.
+    pub finished_on: Mutex<BTreeMap<String, u64>>,
 }
 
 /// A buffer, and what it holds unless it is poisoned.
@@ -202,6 +206,9 @@ impl Worker<'_> {
                 self.counts.right_returns.fetch_add(1, Relaxed);
             }),
         };
+        if let (Ok(()), Some(device)) = (&result, either!(handle, task => task.device())) {
+            *self.counts.finished_on.lock().unwrap().entry(device.to_string()).or_default() += 1;
+        }
         result.unwrap_or_else(|error| self.excuse(&error, excuses));
         let stats = either!(handle, task => task.stats());
         self.counts.preemptions.fetch_add(stats.preemptions.into(), Relaxed);
