@@ -63,6 +63,7 @@ mod launch_builder;
 pub mod low_level;
 mod memory;
 mod print;
+mod print_topics;
 mod runtime;
 mod snapshot;
 mod stats;

@@ -1,50 +1,13 @@
 //! `KERNEL_PRINT`: a kernel's compiled forms and its launches, on standard error.
 
-use crate::Error;
 use crate::kernel::Kernel;
+use crate::print_topics::{Topic, topics, wanted};
 use crate::sync::lock;
 use crate::work::{Step, Work};
 use kernel_abi::ParameterKind;
 use std::collections::BTreeSet;
 use std::io::Write;
-use std::sync::{LazyLock, Mutex};
-
-/// Something that can be printed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Topic {
-    Ir,
-    Spirv,
-    Hls,
-    Launch,
-}
-
-static TOPICS: LazyLock<Result<Vec<Topic>, Error>> =
-    LazyLock::new(|| parse(&std::env::var_os("KERNEL_PRINT").unwrap_or_default().to_string_lossy()));
-
-fn parse(list: &str) -> Result<Vec<Topic>, Error> {
-    let topic = |item: &str| match &*item.to_ascii_lowercase() {
-        "ir" => Ok(Topic::Ir),
-        "spirv" | "spir-v" => Ok(Topic::Spirv),
-        "hls" => Ok(Topic::Hls),
-        "launch" => Ok(Topic::Launch),
-        _ => Err(Error::usage(format!(
-            "KERNEL_PRINT has `{item}`, but it takes a comma list of ir, spirv, hls, launch"
-        ))),
-    };
-    list.split(',').map(str::trim).filter(|item| !item.is_empty()).map(topic).collect()
-}
-
-pub(crate) fn check_setting() -> Result<(), Error> {
-    TOPICS.as_ref().map(drop).map_err(Error::clone)
-}
-
-fn topics() -> &'static [Topic] {
-    TOPICS.as_deref().unwrap_or_default()
-}
-
-pub(crate) fn wanted(topic: Topic) -> bool {
-    topics().contains(&topic)
-}
+use std::sync::Mutex;
 
 /// Prints a line. Unlike `eprintln!`, it does not panic once standard error is closed.
 pub(crate) fn line(text: std::fmt::Arguments<'_>) {
@@ -53,7 +16,7 @@ pub(crate) fn line(text: std::fmt::Arguments<'_>) {
 
 /// Prints each wanted form of each kernel, once in a process. `kind` is the device's, and chooses the SPIR-V flavour.
 pub(crate) fn code(work: &Work, kind: &str) {
-    static PRINTED: Mutex<BTreeSet<(usize, &str)>> = Mutex::new(BTreeSet::new());
+    static PRINTED: Mutex<BTreeSet<(u64, &str)>> = Mutex::new(BTreeSet::new());
     for (&topic, step) in topics().iter().flat_map(|topic| work.steps.iter().map(move |step| (topic, step))) {
         let (title, text): (_, fn(&'static Kernel) -> String) = match topic {
             Topic::Ir => ("IR", |kernel| kernel.code.ir.into()),
@@ -64,7 +27,7 @@ pub(crate) fn code(work: &Work, kind: &str) {
             Topic::Hls => ("HLS C", hls),
             Topic::Launch => continue,
         };
-        if lock(&PRINTED).insert((std::ptr::from_ref(step.kernel).addr(), title)) {
+        if lock(&PRINTED).insert((step.kernel.key(), title)) {
             line(format_args!(
                 "== {title} of `{}` ==\n{}",
                 step.kernel.info().name,

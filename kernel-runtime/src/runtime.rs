@@ -144,7 +144,7 @@ impl RuntimeBuilder {
         self,
         wrap: impl FnMut(Box<dyn Backend>) -> Box<dyn Backend>,
     ) -> Result<Runtime, Error> {
-        crate::print::check_setting()?;
+        crate::print_topics::check_setting()?;
         let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
         let list =
             self.devices.or_else(|| variable("KERNEL_DEVICE").map(|list| list.to_string_lossy().into()));

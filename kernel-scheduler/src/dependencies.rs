@@ -5,7 +5,7 @@
 //! than a chain. Turns leave only at the front: a cancelled task keeps its place until then.
 
 use crate::rule::Rule;
-use crate::task::{Place, TaskIndex};
+use crate::task::{BufferUse, Place, TaskIndex};
 use crate::{Access, BufferId, Scheduler};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
@@ -26,14 +26,6 @@ struct Turn {
     members: SmallVec<[TaskIndex; 2]>,
     /// How many members have each priority, most urgent first.
     priorities: SmallVec<[(u8, u32); 2]>,
-}
-
-/// A task's place among a buffer's users.
-#[derive(Clone, Copy)]
-pub(crate) struct BufferUse {
-    buffer: u32,
-    turn: u32,
-    member: u32,
 }
 
 impl BufferUsers {

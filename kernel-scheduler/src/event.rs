@@ -1,23 +1,7 @@
 //! What goes into the scheduler.
 
-use crate::Policy;
+use crate::{BufferId, KernelId, LaunchId, TaskId};
 use std::time::Duration;
-
-/// A task's name, chosen by the caller and never reused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct TaskId(pub u64);
-
-/// A buffer's name, chosen by the caller. The scheduler remembers it only while a task uses it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct BufferId(pub u64);
-
-/// The name of what a slot must hold to run a task, chosen by the caller.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct KernelId(pub u64);
-
-/// The name of one run or one load, chosen by the scheduler and never reused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct LaunchId(pub u64);
 
 /// A task's use of a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,8 +60,6 @@ pub enum Event<'a> {
     Cancel(TaskId),
     /// A device is gone for good. The tasks running on it fail at once; those waiting take their next choice.
     DeviceLost(usize),
-    /// Replaces the policy.
-    Configure(Policy),
     /// The time that `WakeAt` asked for has come. Harmless at any other time.
     Tick,
 }

@@ -22,6 +22,7 @@ mod configuration;
 mod dependencies;
 mod device;
 mod event;
+mod ids;
 mod lifecycle;
 mod loading;
 mod migration;
@@ -34,7 +35,8 @@ mod tests;
 
 pub use command::{Command, Outcome, StopReason};
 pub use configuration::{DeviceSpec, Policy, Reconfiguration};
-pub use event::{Access, BufferId, Choice, End, Event, KernelId, LaunchId, Submission, TaskId};
+pub use event::{Access, Choice, End, Event, Submission};
+pub use ids::{BufferId, KernelId, LaunchId, TaskId};
 
 use dependencies::BufferUsers;
 use device::Device;
@@ -97,7 +99,6 @@ impl Scheduler {
             Event::Resume(task) => self.with_task(task, Self::resume),
             Event::Cancel(task) => self.with_task(task, Self::cancel),
             Event::DeviceLost(device) => self.lose_device(device),
-            Event::Configure(policy) => self.policy = policy,
             Event::Tick => {}
         }
         while let Some(task) = self.to_advance.pop_front() {

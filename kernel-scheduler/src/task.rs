@@ -1,6 +1,5 @@
 //! What is known of an unfinished task.
 
-use crate::dependencies::BufferUse;
 use crate::{Choice, KernelId, LaunchId, TaskId};
 use smallvec::SmallVec;
 use std::time::Duration;
@@ -28,6 +27,14 @@ pub(crate) struct Task {
     pub was_reset: bool,
     /// How many times in a row it was stopped after a load without having made progress.
     pub fruitless_loads: u8,
+}
+
+/// A task's place among a buffer's users.
+#[derive(Clone, Copy)]
+pub(crate) struct BufferUse {
+    pub buffer: u32,
+    pub turn: u32,
+    pub member: u32,
 }
 
 /// The one place where a task is.

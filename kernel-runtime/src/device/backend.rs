@@ -9,6 +9,8 @@ use std::any::Any;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::Duration;
 
+pub(crate) use kernel_scheduler::Reconfiguration;
+
 /// A device.
 pub(crate) trait Backend: Send + Sync {
     fn description(&self) -> &Description;
@@ -72,17 +74,6 @@ impl Description {
     pub(crate) fn name(&self) -> String {
         if self.index == 0 { self.kind.into() } else { format!("{}:{}", self.kind, self.index) }
     }
-}
-
-/// What it takes for a slot to run another kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reconfiguration {
-    /// Nothing.
-    None,
-    /// A load of that slot, through the device's one port.
-    Partial,
-    /// A load of the whole device.
-    Full,
 }
 
 /// A buffer's bytes on one device. Dropping it frees them; it may outlive its backend's handle.

@@ -30,7 +30,6 @@ impl DeviceName {
     }
 
     fn open(&self) -> Result<Box<dyn Backend>, Error> {
-        #[allow(unused_variables)]
         let index = self.index.unwrap_or(0);
         match self.kind {
             #[cfg(feature = "vulkan")]

@@ -4,7 +4,7 @@ use super::Engine;
 use super::core::Core;
 use super::open_device::OpenDevice;
 use super::slot::{Order, Slot};
-use crate::device::backend::{Backend, Description, Reconfiguration, RunControl};
+use crate::device::backend::{Backend, Description, RunControl};
 use crate::memory::{HOST, Heap, Place};
 use crate::trace::Trace;
 use crate::{Error, exit};
@@ -128,8 +128,10 @@ impl Engine {
                 .extend((0..description.slots).map(|slot| format!("{} slot {slot}", description.name())));
         }
 
-        let specs: Vec<DeviceSpec> =
-            descriptions.iter().map(|description| device_spec(description)).collect();
+        let specs: Vec<DeviceSpec> = descriptions
+            .iter()
+            .map(|description| DeviceSpec::new(description.slots, description.reconfiguration))
+            .collect();
         let core = Core {
             scheduler: Scheduler::new(&specs, policy),
             tasks: Default::default(),
@@ -201,13 +203,4 @@ impl Engine {
         self.alarm.lock().is_closed = true;
         self.alarm.notify();
     }
-}
-
-fn device_spec(description: &Description) -> DeviceSpec {
-    let reconfiguration = match description.reconfiguration {
-        Reconfiguration::None => kernel_scheduler::Reconfiguration::None,
-        Reconfiguration::Partial => kernel_scheduler::Reconfiguration::Partial,
-        Reconfiguration::Full => kernel_scheduler::Reconfiguration::Full,
-    };
-    DeviceSpec::new(description.slots, reconfiguration)
 }

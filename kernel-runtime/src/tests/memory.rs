@@ -132,3 +132,19 @@ fn a_task_keeps_its_buffers_and_its_handle_does_not() -> Result<(), Error> {
     eventually(|| bench.state.lock().held == 0);
     Ok(())
 }
+
+#[test]
+fn a_snapshot_streams_between_the_device_and_its_file() -> Result<(), Error> {
+    let (bench, file) = (Bench::new(), tempfile::NamedTempFile::new().unwrap());
+    let mut values = bench.rt.zeros(3 * CHUNK)?;
+    let task = bench.rt.submit(churn_task(&mut values, u64::MAX))?;
+    eventually(|| task.progress().total != 0);
+    task.suspend()?;
+    bench.take_log();
+    task.snapshot(&file)?;
+    task.cancel();
+    drop(churn_task(&mut values, 0).restore(&file)?);
+    assert_eq!(bench.take_log(), [[Read(4 * CHUNK); 3], [Write(4 * CHUNK); 3]].concat());
+    assert!(!values.storage.is_allocated(crate::memory::HOST), "the host has a whole copy");
+    Ok(())
+}

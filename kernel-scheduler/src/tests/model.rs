@@ -137,7 +137,6 @@ impl<'a> Model<'a> {
                     self.tasks[run.task].due = Some(Outcome::DeviceLost(index));
                 }
             }
-            Event::Configure(policy) => self.policy = policy,
             Event::Tick => {}
         }
         News::Other

@@ -124,11 +124,7 @@ impl Simulation<'_> {
                 self.send(Event::Place { task, choices: &choices })
             }
             13 => self.send(Event::DeviceLost(index % devices)),
-            14 => {
-                let policy = workload::policy(&mut self.random);
-                self.send(Event::Configure(policy))
-            }
-            15 => self.runs[index].map_or(Ok(()), |(launch, _)| self.end_run(index, launch, false)),
+            14 => self.runs[index].map_or(Ok(()), |(launch, _)| self.end_run(index, launch, false)),
             _ => self.random.choice(&self.answers).copied().map_or(Ok(()), |stale| self.send(stale)),
         }
     }

@@ -79,7 +79,7 @@ impl Workload {
     }
 }
 
-pub(super) fn policy(random: &mut Rng) -> Policy {
+fn policy(random: &mut Rng) -> Policy {
     Policy {
         preemption: random.u8(..4) > 0,
         prefer_loaded: random.bool(),

@@ -95,7 +95,7 @@ impl Gpu {
     }
 
     fn print_dispatch(&self, kernel: &Kernel, entry: &Entry, groups: u32, claims: u32) {
-        if crate::print::wanted(crate::print::Topic::Launch) {
+        if crate::print_topics::wanted(crate::print_topics::Topic::Launch) {
             let (device, kernel) = (self.driver.facts().name(), &kernel.info().name);
             let (entry, size) = (&entry.name, entry.group_size);
             eprintln!(
