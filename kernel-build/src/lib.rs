@@ -34,6 +34,13 @@ use std::path::PathBuf;
 ///
 /// If a file cannot be written, the shell's description is wrong, or a vendor tool that was asked for fails.
 pub fn compile() -> Result<(), Error> {
+    let thread = std::thread::Builder::new().stack_size(kernel_compiler::front::STACK_BYTES).spawn(build);
+    let thread =
+        thread.map_err(|cause| Error::new(format!("cannot start the compiler's thread: {cause}")))?;
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+fn build() -> Result<(), Error> {
     let package = PathBuf::from(from_cargo("CARGO_MANIFEST_DIR")?);
     let out = PathBuf::from(from_cargo("OUT_DIR")?);
     let is_narrow = from_cargo("CARGO_CFG_TARGET_POINTER_WIDTH")? == "32";

@@ -10,6 +10,7 @@ mod element;
 mod launch;
 mod plain;
 mod rust;
+mod stack;
 mod stub;
 
 use kernel_compiler::ir::PointerWidth;
@@ -23,7 +24,7 @@ use proc_macro2::Span;
 /// and approximate float operations.
 #[proc_macro_attribute]
 pub fn kernel(attribute: TokenStream, item: TokenStream) -> TokenStream {
-    plain::expand(attribute.into(), item.into()).into()
+    stack::deep(|| plain::expand(attribute.into(), item.into()).into())
 }
 
 /// `for_save!(i, range, { .. })`: a `for` loop that can stop between any two iterations.
@@ -47,13 +48,13 @@ pub fn context_vars(_: TokenStream) -> TokenStream {
 #[doc(hidden)]
 #[proc_macro]
 pub fn compile_for_32_bits(input: TokenStream) -> TokenStream {
-    compile::expand(input.into(), PointerWidth::Bits32).into()
+    stack::deep(|| compile::expand(input.into(), PointerWidth::Bits32).into())
 }
 
 #[doc(hidden)]
 #[proc_macro]
 pub fn compile_for_64_bits(input: TokenStream) -> TokenStream {
-    compile::expand(input.into(), PointerWidth::Bits64).into()
+    stack::deep(|| compile::expand(input.into(), PointerWidth::Bits64).into())
 }
 
 /// `#[kernel]` expands these macros itself, so one that rustc expands is outside a kernel.

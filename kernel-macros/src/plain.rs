@@ -6,8 +6,6 @@ use crate::element;
 use kernel_compiler::front;
 use proc_macro2::{Delimiter, Group, Ident, Spacing, TokenStream, TokenTree};
 use quote::quote;
-use syn::parse::Parser;
-use syn::punctuated::Punctuated;
 
 pub(crate) fn expand(attribute: TokenStream, item: TokenStream) -> TokenStream {
     if let Err(error) = front::check_nesting(item.clone()) {
@@ -83,13 +81,13 @@ fn to_plain(tokens: TokenStream) -> TokenStream {
         if group.delimiter() == Delimiter::Bracket && is_punct(output.last(), '#') && is_ours(&group) {
             output.pop();
         } else if let Some(name) = take_macro_name(&mut output) {
-            // The second stage reports a malformed call.
-            let expanded = match name.to_string().as_str() {
-                "for_save" => for_loop(&name, to_plain(group.stream())),
-                "checkpoint" => mentions(group.stream()),
-                _ => None,
-            };
-            output.extend(expanded.unwrap_or_else(|| quote!({})));
+            // An error in place keeps rustc from judging the rest of the function. It shows the second stage's copy
+            // of the error only once.
+            let expanded = expand_call(&name, &group).unwrap_or_else(|error| {
+                let error = error.to_compile_error();
+                quote!({ #error })
+            });
+            output.extend(expanded);
         } else {
             output.push(regroup(&group, to_plain(group.stream())).into());
         }
@@ -124,24 +122,15 @@ fn take_macro_name(tokens: &mut Vec<TokenTree>) -> Option<Ident> {
     Some(name)
 }
 
-/// Makes a list of variables count as used, without moving or borrowing them.
-fn mentions(list: TokenStream) -> Option<TokenStream> {
-    let names = Punctuated::<Ident, syn::Token![,]>::parse_terminated.parse2(list).ok()?.into_iter();
-    Some(quote!({ #(let _ = #names;)* }))
-}
-
-/// `'label: pattern, range, { body }` as a `for` loop.
-fn for_loop(name: &Ident, arguments: TokenStream) -> Option<TokenStream> {
-    let mut tokens: Vec<_> = arguments.into_iter().collect();
-    let is_comma = |token: &TokenTree| is_punct(Some(token), ',');
-    tokens.pop_if(|last| is_comma(last));
-    let label_length = if is_punct(tokens.first(), '\'') { 3 } else { 0 };
-    let (label, rest) = tokens.split_at_checked(label_length)?;
-    let (pattern, rest) = rest.split_at(rest.iter().position(is_comma)?);
-    let [_, range @ .., comma, TokenTree::Group(body)] = rest else { return None };
-    let is_block = matches!(body.delimiter(), Delimiter::Brace | Delimiter::None);
+fn expand_call(name: &Ident, arguments: &Group) -> syn::Result<TokenStream> {
+    if name != "for_save" {
+        let names = front::listed_names(&name.to_string(), arguments)?;
+        // A checkpoint's variables count as used, but are not moved or borrowed.
+        let used = names.iter().filter(|_| name == "checkpoint");
+        return Ok(quote!({ #(let _ = #used;)* }));
+    }
+    let front::ForSave { label, pattern, source, body } = front::ForSave::parse(arguments)?;
     let keyword = Ident::new("for", name.span());
-    let is_range = syn::parse2::<syn::Expr>(range.iter().cloned().collect()).is_ok();
-    (is_block && is_range && is_comma(comma) && !pattern.is_empty())
-        .then(|| quote!(#(#label)* #keyword #(#pattern)* in #(#range)* #body))
+    let source = if matches!(source, syn::Expr::Struct(_)) { quote!((#source)) } else { quote!(#source) };
+    Ok(to_plain(quote!(#label #keyword #pattern in #source #body)))
 }

@@ -40,8 +40,14 @@ impl Diagnostics {
 
     /// Notes what seems to be invalid Rust.
     pub fn ordinary(&mut self, span: Span, problem: impl Display) {
+        let fix = "add type annotations, or write it more plainly; docs/language.md lists what kernels have";
+        self.ordinary_or(span, problem, fix);
+    }
+
+    /// As [`Self::ordinary`], with the fix for the case that the Rust is valid after all.
+    pub fn ordinary_or(&mut self, span: Span, problem: impl Display, fix: impl Display) {
         self.count += 1;
-        let message = || format!("{ORDINARY}{problem}\nhelp: add type annotations, or write it more plainly");
+        let message = || format!("{ORDINARY}{problem}\nhelp: {fix}");
         self.ordinary.get_or_insert_with(|| syn::Error::new(span, message()));
     }
 
@@ -70,16 +76,17 @@ fn position(error: &syn::Error) -> (usize, usize) {
 /// The items that make a build fail with the errors of [`super::compile`]. They go beside the plain function.
 ///
 /// An ordinary type error is left to rustc. Should rustc accept the function after all, the build still fails:
-/// through a lint, which runs only on code without type errors, or where lints are capped, when code is generated.
+/// an unused alias of a C function's type is first evaluated by the lints, and they run only on code without type
+/// errors. Nothing promises that, so the same message also waits for code generation.
 pub fn error_tokens(error: &syn::Error) -> TokenStream {
     let message = error.to_string();
     if !message.starts_with(ORDINARY) {
         return error.to_compile_error();
     }
     quote_spanned! {error.span()=>
-        #[deny(unfulfilled_lint_expectations)]
         const _: () = {
-            #[expect(unused_mut, reason = #message)]
+            #[allow(dead_code)]
+            type Kernel = extern "C" fn([u8; ::core::panic!("{}", #message)]);
             fn refuse<T>() {
                 const { ::core::panic!("{}", #message) }
             }

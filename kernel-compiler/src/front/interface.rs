@@ -1,8 +1,9 @@
 //! What a kernel may take and return.
 
 use super::items::{Prototype, Unit};
+use super::limits;
+use super::signature::{Elements, Passing, RustParameter, Shape};
 use super::types::{Head, Type};
-use super::{Elements, Passing, RustParameter, Shape, limits};
 use quote::format_ident;
 use syn::spanned::Spanned;
 
@@ -107,7 +108,7 @@ fn parameter(
         syn::Pat::Ident(binding) => binding.ident.clone(),
         pattern => format_ident!("kernel_parameter_{index}", span = pattern.span()),
     };
-    Some((RustParameter { ident, ty: (*input.ty).clone(), first: 0, passing }, mark.is_some()))
+    Some((RustParameter { ident, ty: (*input.ty).clone(), passing }, mark.is_some()))
 }
 
 fn shape(unit: &Unit, ty: &Type) -> Option<Shape> {

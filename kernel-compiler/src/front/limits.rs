@@ -1,5 +1,9 @@
 //! The sizes past which a kernel is refused. `docs/language.md` states them.
 
+/// The stack on which parsing, and every stage after it, can take any input within these limits, in a debug build.
+/// Only what is used of it takes memory.
+pub const STACK_BYTES: usize = 256 << 20;
+
 /// Expressions, blocks, patterns and types inside one another, with helpers inlined.
 pub(super) const NESTING: u32 = 200;
 /// Brackets and prefix operators inside one another.

@@ -6,6 +6,7 @@
 mod attributes;
 mod check;
 mod diagnostics;
+mod inference;
 mod interface;
 mod items;
 mod library;
@@ -13,17 +14,22 @@ mod limits;
 mod lower;
 mod nesting;
 mod signature;
+mod stop_macros;
 mod tree;
 mod types;
 
 pub use diagnostics::error_tokens;
+pub use limits::STACK_BYTES;
 pub use nesting::check_nesting;
 pub use signature::{Elements, Passing, RustParameter, Shape, Signature};
+pub use stop_macros::{ForSave, listed_names};
 
 use crate::ir::{Kernel, PointerWidth};
 use items::{Environment, Resolved, Unit, name_of};
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
+use tree::Known;
+use types::Type;
 
 /// One kernel.
 #[derive(Clone)]
@@ -35,8 +41,10 @@ pub struct Compiled {
 }
 
 /// Compiles the function, or each kernel of the module, under `#[kernel(attribute)]`.
+///
+/// The item must have passed [`check_nesting`], and the caller needs [`STACK_BYTES`] of stack.
 pub fn compile(attribute: TokenStream, item: &syn::Item, width: PointerWidth) -> syn::Result<Vec<Compiled>> {
-    let mut unit = Unit::new(width);
+    let mut unit = Unit::new(width, evaluate);
     let fast_math = attributes::fast_math(attribute, &mut unit.diagnostics);
     let (items, kernels) = find_kernels(item, &mut unit);
     // The item's own attributes are rustc's to evaluate.
@@ -48,16 +56,21 @@ pub fn compile(attribute: TokenStream, item: &syn::Item, width: PointerWidth) ->
     for (function, attribute) in kernels {
         let fast_math = attributes::fast_math(attribute, &mut unit.diagnostics) || fast_math;
         if let Resolved::Function(id) = unit.resolve(&environment, &[name_of(&function.sig.ident)], true)
-            && let Some(mut kernel) = lower::kernel(&mut unit, id, fast_math)
+            && let Some((kernel, signature)) = lower::kernel(&mut unit, id, fast_math)
         {
-            kernel.signature.visibility = function.vis.clone();
-            compiled.push(kernel);
+            let signature = Signature { visibility: function.vis.clone(), ..signature };
+            compiled.push(Compiled { kernel, signature });
         } else {
             unit.diagnostics.ordinary(function.sig.ident.span(), "this kernel could not be compiled");
         }
     }
-    unit.check_called_functions();
+    check::called_functions(&mut unit);
     unit.diagnostics.finish().map(|()| compiled)
+}
+
+fn evaluate(unit: &mut Unit, environment: Environment, expr: &syn::Expr, ty: Type) -> Option<Known> {
+    let body = check::constant(unit, environment, expr, ty)?;
+    lower::constant(unit, body.into())
 }
 
 /// The items that kernels can see, and each kernel with the arguments of its own attribute.
@@ -90,8 +103,8 @@ fn find_kernels<'a>(
                 "write the module inline, as `mod name { .. }`",
             );
         }
-        _ => unit.diagnostics.refuse(
-            Span::call_site(),
+        _ => unit.diagnostics.refuse_all(
+            item,
             "`#[kernel]` does not apply to this item",
             "put it on a function or an inline module",
         ),

@@ -26,8 +26,6 @@ pub struct RustParameter {
     pub ident: syn::Ident,
     /// Its type, as written.
     pub ty: syn::Type,
-    /// The index of its first IR parameter.
-    pub first: u32,
     /// How it is passed.
     pub passing: Passing,
 }

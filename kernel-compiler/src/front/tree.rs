@@ -1,11 +1,24 @@
 //! The typed tree: one function with its names resolved, and its coercions and shorthands spelled out.
 
-use super::check::Inference;
-use super::items::{ConstantId, FunctionId};
+use super::inference::Inference;
 use super::types::Type;
-use crate::ir::{BinaryOp, Level, UnaryOp};
+use crate::ir::{BinaryOp, Level, ScalarType, UnaryOp};
 use proc_macro2::Span;
 use std::rc::Rc;
+
+pub(super) type FunctionId = usize;
+pub(super) type ConstantId = usize;
+
+/// The value of a constant.
+#[derive(Clone)]
+pub(super) enum Known {
+    Scalar(ScalarType, u64),
+    Fields(Vec<Known>),
+    List(Vec<Known>),
+    Reference(Box<Known>),
+    /// The reference in a `None`.
+    Absent,
+}
 
 /// A checked function or constant.
 pub(super) struct Body {
@@ -235,5 +248,12 @@ impl Pattern {
                 Self::Fields(parts) | Self::Elements(parts) => parts.iter().any(|(_, part)| part.any(test)),
                 Self::Or(cases) => cases.iter().any(|case| case.any(test)),
             }
+    }
+}
+
+impl Instance {
+    /// The instance of a function that is not generic.
+    pub fn plain(function: FunctionId) -> Self {
+        Self { function, arguments: vec![Type::unit()] }
     }
 }

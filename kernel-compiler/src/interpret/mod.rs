@@ -156,7 +156,7 @@ fn sequential(program: &Program, task: &mut Task) -> Result<(), Trap> {
 }
 
 /// Runs the next iteration of the parallel loop at whose head the task stands, and records it in the context.
-pub fn iteration(parallel: &ParallelLoop, slots: &LoopLayout, task: &mut Task) -> Result<(), Trap> {
+pub(crate) fn iteration(parallel: &ParallelLoop, slots: &LoopLayout, task: &mut Task) -> Result<(), Trap> {
     let function = &parallel.function;
     let counter = |axis: &context::AxisLayout| {
         context::read_scalar(&task.context, axis.counter, crate::ir::ScalarType::U64)

@@ -84,13 +84,13 @@ impl Expr {
     }
 
     /// The value's bits, as an unsigned integer of its own size.
-    pub fn unsigned_bits(self) -> Self {
+    pub(crate) fn unsigned_bits(self) -> Self {
         let unsigned = ScalarType::integer(8 * self.ty.bytes(), false);
         if self.ty.is_float() { self.bitcast(unsigned) } else { self.cast(unsigned) }
     }
 
     /// The value of type `ty` whose bits this integer holds. For a float it has the float's width.
-    pub fn into_scalar(self, ty: ScalarType) -> Self {
+    pub(crate) fn into_scalar(self, ty: ScalarType) -> Self {
         if ty.is_float() { self.bitcast(ty) } else { self.cast(ty) }
     }
 
@@ -105,7 +105,7 @@ impl Expr {
     }
 
     /// Where the host finds this value, if it is an argument or a captured scalar.
-    pub fn as_source(&self) -> Option<kernel_abi::Source> {
+    pub(crate) fn as_source(&self) -> Option<kernel_abi::Source> {
         match self.kind {
             ExprKind::Argument(index) => Some(kernel_abi::Source::Argument(index)),
             ExprKind::Captured(offset) => Some(kernel_abi::Source::Context(offset)),
@@ -114,7 +114,7 @@ impl Expr {
     }
 
     /// The same operation on other operands, which `map` makes from the present ones in order.
-    pub fn map_operands(&self, mut map: impl FnMut(&Self) -> Self) -> Self {
+    pub(crate) fn map_operands(&self, mut map: impl FnMut(&Self) -> Self) -> Self {
         let kind = match &self.kind {
             ExprKind::Load(Place { memory, indices }) => {
                 ExprKind::Load(Place { memory: *memory, indices: indices.iter().map(map).collect() })

@@ -3,7 +3,7 @@
 use super::{BinaryOp, MathFn, ScalarType, UnaryOp};
 
 /// `op operand`, for an operand of type `ty`.
-pub fn evaluate_unary(op: UnaryOp, ty: ScalarType, operand: u64) -> u64 {
+pub(crate) fn evaluate_unary(op: UnaryOp, ty: ScalarType, operand: u64) -> u64 {
     let unused = 64 - ty.bits();
     let sign = 1 << (ty.bits() - 1);
     match op {
@@ -20,7 +20,7 @@ pub fn evaluate_unary(op: UnaryOp, ty: ScalarType, operand: u64) -> u64 {
 }
 
 /// `left op right`, where `left` has type `ty`; `None` for an integer division that a check would refuse.
-pub fn evaluate_binary(op: BinaryOp, ty: ScalarType, left: u64, right: u64) -> Option<u64> {
+pub(crate) fn evaluate_binary(op: BinaryOp, ty: ScalarType, left: u64, right: u64) -> Option<u64> {
     macro_rules! floats {
         ($float:ty) => {{
             let (a, b) = (<$float>::from_bits(left as _), <$float>::from_bits(right as _));
@@ -73,7 +73,7 @@ pub fn evaluate_binary(op: BinaryOp, ty: ScalarType, left: u64, right: u64) -> O
 }
 
 /// `operand as to`, for an operand of type `from`.
-pub fn evaluate_cast(from: ScalarType, to: ScalarType, operand: u64) -> u64 {
+pub(crate) fn evaluate_cast(from: ScalarType, to: ScalarType, operand: u64) -> u64 {
     match to {
         _ if from.is_float() && to.is_float() => to.float_bits(from.float(operand)),
         _ if from.is_float() => to.wrap((from.float(operand) as i128).clamp(to.limits().0, to.limits().1)),

@@ -70,7 +70,7 @@ impl Array {
     }
 
     /// The row-major place of an element whose indices are constants in range.
-    pub fn constant_offset(&self, indices: &[Expr]) -> Option<u32> {
+    pub(crate) fn constant_offset(&self, indices: &[Expr]) -> Option<u32> {
         indices.iter().zip(&self.dimensions).try_fold(0, |outer, (index, &length)| {
             Some(outer * length + index.as_constant().filter(|&index| index < length.into())? as u32)
         })
@@ -85,13 +85,13 @@ impl Function {
     }
 
     /// Declares an array.
-    pub fn add_array(&mut self, array: Array) -> ArrayId {
+    pub(crate) fn add_array(&mut self, array: Array) -> ArrayId {
         self.arrays.push(array);
         ArrayId(self.arrays.len() as u32 - 1)
     }
 
     /// Gives out a new label.
-    pub fn add_label(&mut self) -> Label {
+    pub(crate) fn add_label(&mut self) -> Label {
         self.labels += 1;
         Label(self.labels - 1)
     }

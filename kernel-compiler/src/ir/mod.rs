@@ -18,7 +18,8 @@ mod program;
 mod statement;
 mod visit;
 
-pub use evaluate::{evaluate_binary, evaluate_cast, evaluate_math, evaluate_unary};
+pub use evaluate::evaluate_math;
+pub(crate) use evaluate::{evaluate_binary, evaluate_cast, evaluate_unary};
 pub use expression::{BinaryOp, Expr, ExprKind, MathFn, Memory, Place, Query, UnaryOp};
 pub use function::{Array, ArrayId, Function, Label, Storage, Variable, VariableId};
 pub use kernel_abi::gpu::Area;
@@ -26,4 +27,5 @@ pub use kernel_abi::{PointerWidth, ReduceOp, ScalarType};
 pub use lanes::{LaneArrays, lane_arrays};
 pub use program::{GpuModule, Kernel, ParallelLoop, Program};
 pub use statement::{AtomicOp, Axis, Block, Level, Parallel, Statement};
-pub use visit::{for_each_expr, for_each_statement, for_each_statement_mut, rewrite_exprs};
+pub use visit::{any_statement, for_each_expr, for_each_statement};
+pub(crate) use visit::{for_each_statement_mut, rewrite_exprs};

@@ -87,7 +87,7 @@ impl Expr {
     }
 
     /// Calls `change` on all expressions below this one and then on this one.
-    pub fn rewrite(&mut self, change: &mut impl FnMut(&mut Expr)) {
+    pub(crate) fn rewrite(&mut self, change: &mut impl FnMut(&mut Expr)) {
         self.for_each_operand_mut(|operand| operand.rewrite(change));
         change(self);
     }
@@ -150,8 +150,15 @@ pub fn for_each_statement<'a>(block: &'a [Statement], visit: &mut impl FnMut(&'a
     }
 }
 
+/// Whether `test` holds for a statement in or below `block`.
+pub fn any_statement(block: &[Statement], mut test: impl FnMut(&Statement) -> bool) -> bool {
+    let mut found = false;
+    for_each_statement(block, &mut |statement| found = found || test(statement));
+    found
+}
+
 /// Calls `change` on every statement in and below `block`, children first.
-pub fn for_each_statement_mut(block: &mut [Statement], change: &mut impl FnMut(&mut Statement)) {
+pub(crate) fn for_each_statement_mut(block: &mut [Statement], change: &mut impl FnMut(&mut Statement)) {
     for statement in block {
         statement.blocks_mut().for_each(|inner| for_each_statement_mut(inner, change));
         change(statement);
@@ -164,7 +171,7 @@ pub fn for_each_expr<'a>(block: &'a [Statement], visit: &mut impl FnMut(&'a Expr
 }
 
 /// Calls `change` on every expression and subexpression in and below `block`, operands first.
-pub fn rewrite_exprs(block: &mut [Statement], change: &mut impl FnMut(&mut Expr)) {
+pub(crate) fn rewrite_exprs(block: &mut [Statement], change: &mut impl FnMut(&mut Expr)) {
     for_each_statement_mut(block, &mut |statement| {
         statement.for_each_own_expr_mut(|expr| expr.rewrite(change))
     });

@@ -34,13 +34,6 @@ pub(crate) fn for_each_accessed(statement: &Statement, mut visit: impl FnMut(Mem
     statement.written_memory().into_iter().for_each(visit);
 }
 
-/// Whether `test` holds for a statement in or below `block`.
-pub(crate) fn any_statement(block: &[Statement], mut test: impl FnMut(&Statement) -> bool) -> bool {
-    let mut found = false;
-    for_each_statement(block, &mut |statement| found = found || test(statement));
-    found
-}
-
 /// All that a block and the blocks below it touch.
 #[derive(Default)]
 pub(crate) struct Effects {

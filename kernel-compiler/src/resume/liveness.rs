@@ -7,7 +7,7 @@ use crate::ir::{ArrayId, Function, Memory, Statement, Storage, VariableId, for_e
 
 /// Variables and local arrays, each in rising order.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct State {
+pub(crate) struct State {
     /// The scalars.
     pub variables: Vec<VariableId>,
     /// The arrays.
@@ -70,7 +70,7 @@ pub(super) fn for_each_live(function: &Function, mut visit: impl FnMut(&Statemen
 
 /// What is live at some checkpoint or between the iterations of some outermost parallel loop, in source IR. A
 /// parallel loop's own counter counts only at checkpoints in its body.
-pub fn live_state(function: &Function) -> State {
+pub(crate) fn live_state(function: &Function) -> State {
     let heads = outermost_parallel_loops(&function.body);
     let mut all = no_facts(function);
     for_each_live(function, |statement, live| match statement {
@@ -82,7 +82,7 @@ pub fn live_state(function: &Function) -> State {
 
 /// The part of [`live_state`] that changes: counters, variables set in more than one place, and arrays that are
 /// stored to.
-pub fn changing_state(function: &Function) -> State {
+pub(crate) fn changing_state(function: &Function) -> State {
     let mut changes = vec![0; function.variables.len()];
     let mut stored = vec![false; function.arrays.len()];
     for_each_statement(&function.body, &mut |statement| {

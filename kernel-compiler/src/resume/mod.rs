@@ -32,8 +32,7 @@ mod thin;
 mod transfer;
 
 pub(crate) use effects::{Effects, for_each_accessed, for_each_read};
-pub(crate) use liveness::live_at_start;
-pub use liveness::{State, changing_state, live_state};
+pub(crate) use liveness::{changing_state, live_at_start};
 
 use crate::ir::{Function, Kernel, PointerWidth, Program};
 use analysis::Analysis;

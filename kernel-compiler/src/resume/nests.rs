@@ -1,15 +1,15 @@
 //! Merging nested parallel loops into one loop with several axes, and making the other inner ones sequential.
 
-use super::effects::{Effects, any_statement};
+use super::effects::Effects;
 use super::sequential;
 use crate::ir::{
     BinaryOp, Block, Expr, ExprKind, Function, Label, Level, Parallel, ReduceOp, Statement, Variable,
-    VariableId, for_each_expr, for_each_statement,
+    VariableId, any_statement, for_each_expr, for_each_statement,
 };
 use std::collections::BTreeSet;
 use std::mem::take;
 
-/// Afterwards a `Device` loop is never inside a parallel loop, and a `Lanes` loop always is.
+/// Afterwards a `Device` loop is never inside a parallel loop, and a `Lanes` loop is inside just one, of `Device`.
 pub(super) fn normalise(function: &mut Function) {
     let mut targets = BTreeSet::new();
     for_each_statement(&function.body, &mut |statement| {
@@ -18,7 +18,7 @@ pub(super) fn normalise(function: &mut Function) {
         }
     });
     merge_below(&mut function.body, &function.variables, &targets);
-    settle_levels(&mut function.body, None);
+    settle_levels(&mut function.body, Some(Level::Device), &[]);
 }
 
 /// The parallel loops that are not inside another, in source order.
@@ -151,23 +151,22 @@ fn only_if_entered(statement: Statement, is_entered: &Expr, variables: &[Variabl
     }
 }
 
-/// `reduced` holds the reductions of the nearest enclosing loop that stays parallel, if there is one.
-fn settle_levels(block: &mut Block, reduced: Option<&[(VariableId, ReduceOp)]>) {
+/// Only a loop of the level `free` stays parallel. `reduced` holds the reductions of the nearest one around that did.
+fn settle_levels(block: &mut Block, free: Option<Level>, reduced: &[(VariableId, ReduceOp)]) {
     for statement in take(block) {
         let mut statement = match statement {
-            Statement::Parallel(parallel) if (parallel.level == Level::Device) == reduced.is_some() => {
-                sequential::for_nest(parallel)
-            }
-            Statement::Reduce(variable, op, value)
-                if !reduced.unwrap_or_default().contains(&(variable, op)) =>
-            {
+            Statement::Parallel(parallel) if Some(parallel.level) != free => sequential::for_nest(parallel),
+            Statement::Reduce(variable, op, value) if !reduced.contains(&(variable, op)) => {
                 sequential::fold(variable, op, value)
             }
             other => other,
         };
         match &mut statement {
-            Statement::Parallel(parallel) => settle_levels(&mut parallel.body, Some(&parallel.reductions)),
-            other => other.blocks_mut().for_each(|inner| settle_levels(inner, reduced)),
+            Statement::Parallel(parallel) => {
+                let below = (parallel.level == Level::Device).then_some(Level::Lanes);
+                settle_levels(&mut parallel.body, below, &parallel.reductions)
+            }
+            other => other.blocks_mut().for_each(|inner| settle_levels(inner, free, reduced)),
         }
         block.push(statement);
     }

@@ -1,9 +1,9 @@
 //! Finding the sequential code that only steers, which the host runs in place of a GPU.
 
 use super::analysis::Analysis;
-use super::effects::{any_statement, for_each_accessed};
+use super::effects::for_each_accessed;
 use super::flow::{Facts, Moment, backward};
-use crate::ir::{Memory, Statement};
+use crate::ir::{Memory, Statement, any_statement};
 
 /// The one fact: before the next parallel loop, the code may touch a buffer or run a loop that holds no parallel one.
 const WORKS: u32 = 0;

@@ -1,8 +1,7 @@
 //! Polling less often in cheap inner loops, so that they vectorise and pipeline. Every point stays resumable.
 
-use super::effects::any_statement;
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, Function, ScalarType, Statement, for_each_statement,
+    BinaryOp, Block, Expr, ExprKind, Function, ScalarType, Statement, any_statement, for_each_statement,
     for_each_statement_mut, rewrite_exprs,
 };
 use std::collections::BTreeMap;

@@ -21,4 +21,5 @@ mod library;
 mod limits;
 mod mutation;
 mod parallel;
+mod pipeline;
 mod views;

@@ -1,8 +1,10 @@
-//! Mutated source never makes the compiler panic or hang, and what it accepts is valid IR.
+//! Mutated source never makes the compiler panic or hang, and what it accepts gives valid IR for every device.
 //!
 //! `MUTATIONS` sets the number of rounds, for a longer run.
 
-use kernel_compiler::{front, verify};
+use crate::pipeline::{lower_everywhere, on_deep_stack};
+use kernel_compiler::front;
+use kernel_compiler::ir::PointerWidth;
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
 const PARALLEL: &str = "mod m {
@@ -62,6 +64,10 @@ fn kind(token: &TokenTree) -> Option<Delimiter> {
 
 #[test]
 fn mutated_source() {
+    on_deep_stack(mutate);
+}
+
+fn mutate() {
     let sources = [
         crate::control::SOURCES,
         crate::data::SOURCES,
@@ -74,7 +80,7 @@ fn mutated_source() {
     let mut extremes = Vec::new();
     all_tokens("0 1 255u8 18446744073709551615 1e400 1.5 true None Self self _ break continue return f32 bool u64 () [] {}".parse().unwrap(), &mut extremes);
     let rounds = std::env::var("MUTATIONS").map_or(2000, |rounds| rounds.parse().unwrap());
-    let (mut accepted, mut refused) = (0, 0);
+    let (mut accepted, mut refused, mut failures) = (0, 0, Vec::new());
     for seed in 0..rounds {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut source = random.choice(&sources).unwrap().clone();
@@ -93,20 +99,17 @@ fn mutated_source() {
             // A stack overflow ends the process, so a long run says where it is.
             eprintln!("seed {seed}");
         }
-        let compiled = crate::compare::catch(|| {
-            front::compile(TokenStream::new(), &item, kernel_compiler::ir::PointerWidth::Bits64)
+        let outcome = crate::compare::catch(|| {
+            let kernels = front::compile(TokenStream::new(), &item, PointerWidth::Bits64).ok()?;
+            Some(kernels.iter().try_for_each(|compiled| lower_everywhere(&compiled.kernel)))
         });
-        match compiled.unwrap_or_else(|panic| panic!("seed {seed}: {panic}\n{source}")) {
-            Ok(kernels) => {
-                accepted += 1;
-                for compiled in kernels {
-                    verify::kernel(&compiled.kernel)
-                        .unwrap_or_else(|error| panic!("seed {seed}: {error}\n{source}"));
-                }
-            }
-            Err(_) => refused += 1,
+        match outcome {
+            Ok(Some(Ok(()))) => accepted += 1,
+            Ok(None) => refused += 1,
+            Ok(Some(Err(reason))) | Err(reason) => failures.push(format!("seed {seed}: {reason}\n{source}")),
         }
     }
+    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
     println!("{accepted} accepted, {refused} refused");
     assert!(accepted > rounds / 50 && refused > rounds / 10, "{accepted} accepted, {refused} refused");
 }

@@ -2,8 +2,7 @@
 
 use super::paths::{Callee, Named, generic_arguments};
 use super::{Checker, without_parentheses};
-use crate::front::items::FunctionId;
-use crate::front::tree::{Instance, Kind, Node};
+use crate::front::tree::{FunctionId, Instance, Kind, Node};
 use crate::front::types::{Head, Type};
 use proc_macro2::Span;
 use std::rc::Rc;

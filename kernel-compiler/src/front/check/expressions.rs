@@ -14,8 +14,8 @@ impl Checker<'_> {
     /// Checks an expression. The caller will coerce it to `hint`, which guides closures and coercions inside it.
     pub(super) fn expression(&mut self, expr: &Expr, hint: Option<&Type>) -> Node {
         let expr = without_parentheses(expr);
-        if !self.unit.descend(own_token(expr)) {
-            return Node::error(own_token(expr));
+        if !self.unit.descend(|| expr.span()) {
+            return Node::error(Span::call_site());
         }
         let hint = hint.map(|ty| self.inference.shallow(ty)).filter(|ty| !self.is_unknown(ty));
         let node = self.dispatch(expr, hint.as_ref());
@@ -278,22 +278,4 @@ impl Checker<'_> {
 
 pub(super) fn scalar(ty: ScalarType, bits: u64, span: Span) -> Node {
     Node::new(Kind::Bits(bits), ty.into(), span)
-}
-
-/// A token of the expression that is found without walking all of it.
-fn own_token(expr: &Expr) -> Span {
-    match expr {
-        Expr::Binary(binary) => binary.op.span(),
-        Expr::Unary(unary) => unary.op.span(),
-        Expr::MethodCall(call) => call.method.span(),
-        Expr::Call(call) => call.paren_token.span.open(),
-        Expr::Index(index) => index.bracket_token.span.open(),
-        Expr::Block(block) => block.block.brace_token.span.open(),
-        Expr::If(chain) => chain.if_token.span,
-        Expr::Lit(literal) => literal.lit.span(),
-        Expr::Path(path) => {
-            path.path.segments.first().map_or_else(Span::call_site, |first| first.ident.span())
-        }
-        _ => Span::call_site(),
-    }
 }

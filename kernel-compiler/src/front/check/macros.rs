@@ -1,14 +1,22 @@
 //! The macros that kernels have: the three for stopping, the assertions and panics, and `matches!`.
 
 use super::loops::Counted;
-use super::{Checker, ExitKind, without_parentheses};
+use super::{Checker, ExitKind};
 use crate::front::items::name_of;
+use crate::front::stop_macros::{ForSave, listed_names};
 use crate::front::tree::{Arm, Kind, Node};
 use crate::front::types::Type;
-use proc_macro2::Span;
+use proc_macro2::{Delimiter, Group, Span};
+use quote::ToTokens;
 use syn::Token;
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
+
+fn arguments(call: &syn::Macro) -> Group {
+    let mut group = Group::new(Delimiter::Parenthesis, call.tokens.clone());
+    group.set_span(call.delimiter.span().join());
+    group
+}
 
 impl Checker<'_> {
     pub(super) fn macro_call(&mut self, call: &syn::Macro, attributes: &[syn::Attribute]) -> Node {
@@ -50,59 +58,35 @@ impl Checker<'_> {
         }
     }
 
-    fn malformed(&mut self, error: &syn::Error, name: &str, usage: &str) -> Node {
-        self.unit.diagnostics.refuse(
-            error.span(),
-            format!("`{name}!` cannot read this: {error}"),
-            format!("write `{usage}`"),
-        );
-        Node::error(error.span())
+    fn malformed(&mut self, error: syn::Error) -> Node {
+        let span = error.span();
+        self.unit.diagnostics.add(error);
+        Node::error(span)
     }
 
     fn for_save(&mut self, call: &syn::Macro, attributes: &[syn::Attribute], span: Span) -> Node {
-        let parts = call.parse_body_with(|input: ParseStream| {
-            let label: Option<syn::Label> = input.parse()?;
-            let pattern = syn::Pat::parse_single(input)?;
-            input.parse::<Token![,]>()?;
-            let source: syn::Expr = input.parse()?;
-            input.parse::<Token![,]>()?;
-            let body: syn::Expr = input.parse()?;
-            input.parse::<Option<Token![,]>>()?;
-            match without_parentheses(&body) {
-                syn::Expr::Block(body) if body.label.is_none() => {
-                    Ok((label, pattern, source, body.block.clone()))
-                }
-                _ => Err(syn::Error::new_spanned(body, "expected a block")),
-            }
-        });
-        match &parts {
-            Ok((label, pattern, source, body)) => self.counted_loop(Counted {
+        let ForSave { label, pattern, source, body } = match ForSave::parse(&arguments(call)) {
+            Ok(parts) => parts,
+            Err(error) => return self.malformed(error),
+        };
+        match &syn::parse2(body.into_token_stream()) {
+            Ok(body) => self.counted_loop(Counted {
                 attributes,
                 label: label.as_ref(),
-                pattern,
-                source,
+                pattern: &pattern,
+                source: &source,
                 body,
                 saves: true,
                 span,
             }),
-            Err(error) => self.malformed(
-                error,
-                "for_save",
-                "for_save!(i, 0..n, { .. })` or `for_save!(i, (0..n).step_by(2), { .. })",
-            ),
+            Err(error) => self.mistyped(error.span(), error),
         }
     }
 
-    fn listed_names(call: &syn::Macro) -> syn::Result<Vec<syn::Ident>> {
-        Ok(call.parse_body_with(Punctuated::<syn::Ident, Token![,]>::parse_terminated)?.into_iter().collect())
-    }
-
     fn checkpoint(&mut self, call: &syn::Macro, span: Span) -> Node {
-        let names = match Self::listed_names(call) {
+        let names = match listed_names("checkpoint", &arguments(call)) {
             Ok(names) => names,
-            Err(error) => {
-                return self.malformed(&error, "checkpoint", "checkpoint!()` or `checkpoint!(i, sum)");
-            }
+            Err(error) => return self.malformed(error),
         };
         for name in names {
             if self.local(&name).is_none() {
@@ -115,9 +99,9 @@ impl Checker<'_> {
     }
 
     fn context_vars(&mut self, call: &syn::Macro, span: Span) -> Node {
-        let names = match Self::listed_names(call) {
+        let names = match listed_names("context_vars", &arguments(call)) {
             Ok(names) => names,
-            Err(error) => return self.malformed(&error, "context_vars", "context_vars!(i, sum)"),
+            Err(error) => return self.malformed(error),
         };
         for (index, name) in names.iter().enumerate() {
             if names[..index].contains(name) {

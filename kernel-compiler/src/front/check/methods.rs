@@ -2,9 +2,9 @@
 
 use super::calls::Call;
 use super::{Checker, Class, without_parentheses};
-use crate::front::items::{FunctionId, Resolved, name_of};
+use crate::front::items::{Resolved, name_of};
 use crate::front::library;
-use crate::front::tree::{Kind, Node, Pattern, Piece};
+use crate::front::tree::{FunctionId, Kind, Node, Pattern, Piece};
 use crate::front::types::{Head, Type};
 use proc_macro2::Span;
 

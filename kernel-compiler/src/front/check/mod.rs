@@ -8,7 +8,7 @@ mod calls;
 mod coercions;
 mod exchanges;
 mod expressions;
-mod inference;
+mod instances;
 mod loops;
 mod macros;
 mod messages;
@@ -17,13 +17,13 @@ mod operators;
 mod paths;
 mod patterns;
 
-pub(super) use inference::Inference;
+pub(super) use instances::{body, called_functions};
 
-use super::items::{Environment, LIBRARY, Unit, name_of};
+use super::inference::{Class, Inference};
+use super::items::{Environment, LIBRARY, Unit, name_of, without_parentheses};
 use super::limits;
 use super::tree::{Body, Code, Instance, Kind, Local, Node, Pattern, Target};
 use super::types::{Head, Type};
-use inference::Class;
 use proc_macro2::Span;
 use quote::ToTokens;
 use rustc_hash::FxHashMap;
@@ -75,7 +75,7 @@ enum ExitKind {
 }
 
 /// Checks one instance of a function that has a body.
-pub(super) fn function(unit: &mut Unit, instance: &Instance) -> Option<Body> {
+fn function(unit: &mut Unit, instance: &Instance) -> Option<Body> {
     let function = unit.functions[instance.function].clone();
     let (signature, block) = (&function.signature, function.block.as_ref()?);
     if let Some(token) = signature.asyncness {
@@ -117,16 +117,6 @@ pub(super) fn constant(
     let mut checker = Checker::new(unit, environment, Inference::default());
     let code = checker.code(Vec::new(), Some(ty), |checker, hint| checker.expression(expr, hint));
     checker.finish(code)
-}
-
-/// The expression inside any parentheses, visible or not.
-pub(super) fn without_parentheses(mut expr: &syn::Expr) -> &syn::Expr {
-    while let syn::Expr::Paren(syn::ExprParen { expr: inner, .. })
-    | syn::Expr::Group(syn::ExprGroup { expr: inner, .. }) = expr
-    {
-        expr = inner;
-    }
-    expr
 }
 
 impl<'u> Checker<'u> {

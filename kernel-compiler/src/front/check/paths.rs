@@ -2,9 +2,9 @@
 
 use super::Checker;
 use super::expressions::scalar;
-use crate::front::items::{FunctionId, Resolved, name_of, segments_of};
+use crate::front::items::{Resolved, name_of, segments_of};
 use crate::front::library;
-use crate::front::tree::{Kind, Node};
+use crate::front::tree::{FunctionId, Kind, Node};
 use crate::front::types::{Head, Type};
 use proc_macro2::Span;
 use syn::spanned::Spanned;
@@ -76,7 +76,12 @@ impl Checker<'_> {
             && segments[0].starts_with(|first: char| !first.is_uppercase());
         self.resolved(resolved, path).unwrap_or_else(|| {
             Named::Value(if is_variable {
-                self.mistyped(span, format!("`{}` is not a variable, or is outside the kernel", segments[0]))
+                let problem = format!("`{}` is declared outside `#[kernel]`", segments[0]);
+                let fix =
+                    "move it into the function or into a `#[kernel] mod` with it, or pass it as an argument";
+                self.unit.diagnostics.ordinary_or(span, problem, fix);
+                self.mistyped = true;
+                Node::error(span)
             } else {
                 self.unit.refuse_outside(&path.path, what);
                 Node::error(span)

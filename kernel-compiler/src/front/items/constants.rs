@@ -1,8 +1,8 @@
 //! Constant items, array lengths and const generic arguments.
 
-use super::{Constant, ConstantId, Environment, Lazy, Resolved, Unit, name_of};
-use crate::front::check::{self, Inference};
-use crate::front::lower::{self, Value};
+use super::{Constant, ConstantId, Environment, Lazy, Resolved, Unit, name_of, without_parentheses};
+use crate::front::inference::Inference;
+use crate::front::tree::Known;
 use crate::front::types::{Head, Type};
 use crate::ir::ScalarType;
 use std::rc::Rc;
@@ -30,8 +30,7 @@ impl Unit {
         self.closed_type(&environment, &syntax.0)
     }
 
-    /// The constant's value, which reads no variable or memory.
-    pub fn constant_value(&mut self, id: ConstantId) -> Option<Value> {
+    pub fn constant_value(&mut self, id: ConstantId) -> Option<Known> {
         let Constant { environment, syntax, value, ident } = &self.constants[id];
         match value {
             Lazy::Done(value) => return Some(value.clone()),
@@ -44,14 +43,9 @@ impl Unit {
         let (environment, syntax) = (environment.clone(), syntax.clone());
         self.constants[id].value = Lazy::Failed;
         let ty = self.constant_type(id);
-        let value = self.evaluate(&environment, &syntax.1, ty)?;
+        let value = (self.evaluator)(self, environment, &syntax.1, ty)?;
         self.constants[id].value = Lazy::Done(value.clone());
         Some(value)
-    }
-
-    fn evaluate(&mut self, environment: &Environment, expr: &syn::Expr, ty: Type) -> Option<Value> {
-        let body = check::constant(self, environment.clone(), expr, ty)?;
-        lower::constant(self, Rc::new(body))
     }
 
     pub(super) fn evaluate_scalar(
@@ -60,8 +54,8 @@ impl Unit {
         expr: &syn::Expr,
         ty: ScalarType,
     ) -> Option<u64> {
-        match self.evaluate(environment, expr, ty.into())? {
-            Value::Scalar(value) => value.as_constant(),
+        match (self.evaluator)(self, environment.clone(), expr, ty.into())? {
+            Known::Scalar(_, bits) => Some(bits),
             _ => None,
         }
     }
@@ -74,7 +68,7 @@ impl Unit {
         expr: &syn::Expr,
         ty: ScalarType,
     ) -> Type {
-        let generic = match check::without_parentheses(expr) {
+        let generic = match without_parentheses(expr) {
             syn::Expr::Infer(_) => return inference.unknown(),
             syn::Expr::Path(path) => {
                 path.path.get_ident().and_then(|ident| environment.generic(&name_of(ident)))

@@ -1,10 +1,10 @@
-//! Functions: their prototypes, and one checked body for each set of generic arguments.
+//! Functions and their prototypes.
 
 use super::{Environment, FunctionId, LIBRARY, Resolved, Unit, name_of};
-use crate::front::check::{self, Inference};
-use crate::front::tree::{Body, Instance};
+use crate::front::inference::Inference;
+use crate::front::library;
+use crate::front::tree::Instance;
 use crate::front::types::Type;
-use crate::front::{library, limits};
 use std::rc::Rc;
 
 /// A kernel, a helper, a method, or a function of `std`.
@@ -32,13 +32,6 @@ impl Function {
     /// Its type and const parameters.
     pub fn generics(&self) -> impl Iterator<Item = &syn::GenericParam> {
         self.signature.generics.params.iter().filter(|own| !matches!(own, syn::GenericParam::Lifetime(_)))
-    }
-}
-
-impl Instance {
-    /// The instance of a function that is not generic.
-    pub fn plain(function: FunctionId) -> Self {
-        Self { function, arguments: vec![Type::unit()] }
     }
 }
 
@@ -149,33 +142,6 @@ impl Unit {
             let bounded = self.bounded_type(environment, inference, bounds.iter());
             if let (Some(bounded), Some(argument)) = (bounded, environment.generic(&name_of(ident))) {
                 inference.unify(argument, &bounded);
-            }
-        }
-    }
-
-    /// The instance's checked body, unless it has an ordinary type error.
-    pub fn body(&mut self, instance: &Instance) -> Option<Rc<Body>> {
-        if let Some(body) = self.bodies.get(instance) {
-            return body.clone();
-        }
-        if self.bodies.len() >= limits::INSTANCES {
-            let problem = format!("the kernel uses more than {} functions", limits::INSTANCES);
-            let span = self.functions[0].signature.ident.span();
-            self.diagnostics.refuse(span, problem, "use generic helpers with fewer different arguments");
-            return None;
-        }
-        self.bodies.insert(instance.clone(), None);
-        let body = check::function(self, instance).map(Rc::new);
-        self.bodies.insert(instance.clone(), body.clone());
-        body
-    }
-
-    /// Checks the functions that an error kept from being inlined, so that all errors come at once.
-    pub fn check_called_functions(&mut self) {
-        let mut seen = rustc_hash::FxHashSet::default();
-        while let Some(instance) = self.called.pop() {
-            if !self.functions[instance.function].is_library() && seen.insert(instance.function) {
-                self.body(&instance);
             }
         }
     }

@@ -8,24 +8,24 @@ mod written_types;
 
 pub(super) use definitions::{Enum, Struct};
 pub(super) use functions::{Function, Prototype};
-pub(super) use names::{Resolved, name_of, segments_of};
+pub(super) use names::{Resolved, name_of, segments_of, without_parentheses};
 
 use super::diagnostics::Diagnostics;
 use super::limits;
-use super::lower::Value;
-use super::tree::{Body, Instance};
+use super::tree::{Body, ConstantId, FunctionId, Instance, Known};
 use super::types::Type;
 use crate::ir::{PointerWidth, ScalarType};
 use proc_macro2::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 
-pub(super) type FunctionId = usize;
-pub(super) type ConstantId = usize;
 pub(super) type ScopeId = usize;
 
 /// The scope of the functions of `std`, which sees none of the user's items.
 pub(super) const LIBRARY: ScopeId = 0;
+
+/// Gives the value of a constant expression of this type. A type may need one, and finding it takes every later stage.
+type Evaluator = fn(&mut Unit, Environment, &syn::Expr, Type) -> Option<Known>;
 
 /// Everything known of the items.
 pub(super) struct Unit {
@@ -36,6 +36,8 @@ pub(super) struct Unit {
     pub enums: Vec<Enum>,
     /// What is left for evaluating constants.
     pub constant_steps: u32,
+    /// The instances checked so far. One with an ordinary type error has no body.
+    pub bodies: FxHashMap<Instance, Option<Rc<Body>>>,
     /// Functions that are called but perhaps not yet checked.
     pub called: Vec<Instance>,
     /// The names of methods that traits give to types in ways that are not followed, such as by a generic `impl`.
@@ -45,7 +47,7 @@ pub(super) struct Unit {
     aliases: Vec<(ScopeId, Rc<syn::Type>, Lazy<Type>)>,
     members: Vec<Member>,
     library: FxHashMap<(&'static str, String), FunctionId>,
-    bodies: FxHashMap<Instance, Option<Rc<Body>>>,
+    evaluator: Evaluator,
     depth: u32,
     too_deep: bool,
 }
@@ -71,7 +73,7 @@ struct Constant {
     environment: Environment,
     ident: syn::Ident,
     syntax: Rc<(syn::Type, syn::Expr)>,
-    value: Lazy<Value>,
+    value: Lazy<Known>,
 }
 
 /// A function or constant in an `impl`.
@@ -101,9 +103,10 @@ impl Environment {
 }
 
 impl Unit {
-    pub fn new(width: PointerWidth) -> Self {
+    pub fn new(width: PointerWidth, evaluator: Evaluator) -> Self {
         Self {
             width,
+            evaluator,
             diagnostics: Diagnostics::default(),
             functions: Vec::new(),
             structs: Vec::new(),
@@ -127,14 +130,14 @@ impl Unit {
     }
 
     /// Goes one level deeper, unless that is too deep. Every recursion of the front end passes through here.
-    pub fn descend(&mut self, span: Span) -> bool {
+    pub fn descend(&mut self, span: impl FnOnce() -> Span) -> bool {
         if self.depth < limits::NESTING {
             self.depth += 1;
             return true;
         }
         if !std::mem::replace(&mut self.too_deep, true) {
             let problem = format!("this is nested more than {} deep, with helpers inlined", limits::NESTING);
-            self.diagnostics.refuse(span, problem, "split it up with `let`");
+            self.diagnostics.refuse(span(), problem, "split it up with `let`");
         }
         false
     }

@@ -1,6 +1,6 @@
 //! What a path names.
 
-use super::{ConstantId, Environment, FunctionId, ScopeId, Unit};
+use super::{ConstantId, Environment, FunctionId, LIBRARY, ScopeId, Unit};
 use crate::front::library;
 use crate::front::types::{Head, Type};
 use syn::ext::IdentExt;
@@ -29,6 +29,16 @@ pub(in crate::front) fn name_of(ident: &syn::Ident) -> String {
 
 pub(in crate::front) fn segments_of(path: &syn::Path) -> Vec<String> {
     path.segments.iter().map(|segment| name_of(&segment.ident)).collect()
+}
+
+/// The expression inside any parentheses, visible or not.
+pub(in crate::front) fn without_parentheses(mut expr: &syn::Expr) -> &syn::Expr {
+    while let syn::Expr::Paren(syn::ExprParen { expr: inner, .. })
+    | syn::Expr::Group(syn::ExprGroup { expr: inner, .. }) = expr
+    {
+        expr = inner;
+    }
+    expr
 }
 
 impl Unit {
@@ -71,7 +81,9 @@ impl Unit {
         if let Some(ty) = path.first().and_then(|first| environment.generic(first)) {
             return self.inside(Resolved::Type(ty.clone()), &path[1..]);
         }
-        if let Some(ty) = path.first().and_then(|first| library::related_type(environment, first, self.width))
+        if environment.scope == LIBRARY
+            && let (Some(owner), Some(first)) = (environment.generic("Self"), path.first())
+            && let Some(ty) = library::related_type(owner, first, self.width)
         {
             return self.inside(Resolved::Type(ty), &path[1..]);
         }

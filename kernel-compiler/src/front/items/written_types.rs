@@ -1,7 +1,7 @@
 //! Types as they are written.
 
 use super::{Environment, LIBRARY, Lazy, Resolved, ScopeId, Unit, name_of, segments_of};
-use crate::front::check::Inference;
+use crate::front::inference::Inference;
 use crate::front::types::{Bounds, Head, Type};
 use syn::spanned::Spanned;
 
@@ -27,7 +27,7 @@ impl Unit {
         inference: &mut Inference,
         written: &syn::Type,
     ) -> Type {
-        if !self.descend(written.span()) {
+        if !self.descend(|| written.span()) {
             return Type::error();
         }
         let mut convert = |written| self.written_type(environment, inference, written);

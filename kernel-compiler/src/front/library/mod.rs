@@ -4,7 +4,6 @@
 //! there starts at the left margin and ends before the next function or comment there. One without a body is an
 //! operation that `lower::intrinsics` knows by name. Only the functions that a kernel uses are parsed.
 
-use super::items::{Environment, LIBRARY};
 use super::types::{Head, Type};
 use crate::ir::{BinaryOp, PointerWidth, ScalarType, UnaryOp};
 
@@ -29,7 +28,7 @@ files! {
 impl File {
     /// The signature and body of the function with this name.
     pub fn parse(&self, name: &str) -> Option<(syn::Signature, Option<syn::Block>)> {
-        let text = self.functions().find(|(own, _)| *own == name)?.1;
+        let text = self.function(name)?;
         Some(match text.strip_suffix(';') {
             Some(signature) => (syn::parse_str(signature).expect("the library is valid"), None),
             None => {
@@ -39,15 +38,13 @@ impl File {
         })
     }
 
-    /// Each function's name and text.
-    pub fn functions(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        let whole = self.text;
-        whole.match_indices("\nfn ").map(move |(start, _)| {
-            let text = &whole[start + 1..];
-            let ends = ["\nfn ", "\n//"].map(|next| text.find(next).unwrap_or(text.len()));
-            let name = &text[3..text.find(['(', '<']).expect("a function has parameters")];
-            (name, text[..ends[0].min(ends[1])].trim_end())
-        })
+    /// The text of the function with this name.
+    fn function(&self, name: &str) -> Option<&'static str> {
+        let header = format!("\nfn {name}");
+        let mut starts = self.text.match_indices(&header).map(|(start, _)| start);
+        let start = starts.find(|start| self.text[start + header.len()..].starts_with(['(', '<']))?;
+        let text = self.text[start + 1..].split("\nfn ").next()?;
+        text.split("\n//").next().map(str::trim_end)
     }
 }
 
@@ -70,7 +67,7 @@ pub(super) fn files_of(head: Head) -> &'static [File] {
 /// The name in `std/free.rs` of the function at this path below `std`.
 pub(super) fn free_function(path: &[String]) -> Option<String> {
     let name = path.join("_");
-    (path.len() == 2 && FREE.functions().any(|(own, _)| own == name)).then_some(name)
+    (path.len() == 2 && FREE.function(&name).is_some()).then_some(name)
 }
 
 /// Whether a glob import brings in something at this path below `std`.
@@ -123,8 +120,7 @@ pub(super) fn with_sign(ty: ScalarType, signed: bool) -> ScalarType {
 /// The types that the library names by their relation to `Self`: its element `T`, that element's `Value` behind
 /// any references, the integers of its size, a `Wide` one of 64 bits with its signedness, its size in `BYTES`, and
 /// an array's `LENGTH`.
-pub(super) fn related_type(environment: &Environment, name: &str, width: PointerWidth) -> Option<Type> {
-    let owner = environment.generic("Self").filter(|_| environment.scope == LIBRARY)?;
+pub(super) fn related_type(owner: &Type, name: &str, width: PointerWidth) -> Option<Type> {
     let scalar =
         |change: fn(ScalarType) -> ScalarType| owner.scalar().map_or(owner.clone(), |ty| change(ty).into());
     Some(match name {

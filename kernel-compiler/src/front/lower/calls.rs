@@ -3,6 +3,7 @@
 use super::holding::Keep;
 use super::value::Shared;
 use super::{Flow, Frame, Lowerer, Stop, Value};
+use crate::front::check;
 use crate::front::tree::{Code, Instance, Node};
 use crate::front::types::Type;
 use proc_macro2::Span;
@@ -61,7 +62,7 @@ impl Lowerer<'_> {
             ));
         }
         callers.extend((!function.is_library()).then_some(instance.function));
-        let body = self.unit.body(instance).ok_or(Stop::Refused)?;
+        let body = check::body(self.unit, instance).ok_or(Stop::Refused)?;
         let site = function.is_library().then(|| self.shown(span));
         self.frames.push(body.clone());
         let frame = Frame::new(self.frames.len() - 1, body.clone(), callers, site);

@@ -14,7 +14,7 @@ impl Lowerer<'_> {
             return Err(self.refuse(
                 span,
                 problem,
-                "use a plain `for` here, and stop in the `#[parallel]` loop around it",
+                "stop in the `#[parallel]` loop around it: move a `checkpoint!` there, and write a `for_save!` as `for`",
             ));
         }
         self.emit(Statement::Checkpoint);

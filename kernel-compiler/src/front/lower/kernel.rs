@@ -4,22 +4,27 @@ use super::holding::Keep;
 use super::jumps::Exit;
 use super::value::{Cells, Sequence, Source};
 use super::{Flow, Lowerer, Stop, Value};
-use crate::front::check::Inference;
-use crate::front::items::{FunctionId, Unit, name_of};
-use crate::front::tree::Instance;
+use crate::front::inference::Inference;
+use crate::front::items::{Unit, name_of};
+use crate::front::signature::{Elements, Passing, RustParameter, Signature};
+use crate::front::tree::{FunctionId, Instance};
 use crate::front::types::{Head, Type};
-use crate::front::{Compiled, Elements, Passing, RustParameter, interface};
+use crate::front::{check, interface};
 use crate::ir::{Area, Expr, ExprKind, Kernel, Memory, ScalarType, Statement};
 use kernel_abi::{Parameter, ParameterKind};
 use std::rc::Rc;
 
 /// Compiles one kernel. There is no result after an error.
-pub(in crate::front) fn kernel(unit: &mut Unit, id: FunctionId, fast_math: bool) -> Option<Compiled> {
+pub(in crate::front) fn kernel(
+    unit: &mut Unit,
+    id: FunctionId,
+    fast_math: bool,
+) -> Option<(Kernel, Signature)> {
     let (function, instance) = (unit.functions[id].clone(), Instance::plain(id));
     interface::refuse_generics(unit, &function.signature)?;
     let prototype = unit.prototype(&instance, &mut Inference::default());
     let (rust_parameters, result) = interface::describe(unit, &function.signature, &prototype);
-    let body = unit.body(&instance)?;
+    let body = check::body(unit, &instance)?;
     let span = function.signature.ident.span();
     let mut lowerer = Lowerer::new(unit, body.clone(), vec![id], span);
 
@@ -28,8 +33,8 @@ pub(in crate::front) fn kernel(unit: &mut Unit, id: FunctionId, fast_math: bool)
         rust_parameters.into_iter().zip(&prototype.parameters).zip(&body.code.parameters)
     {
         let bound = parameter.ok_or(Stop::Refused).and_then(|(parameter, specialize)| {
-            described.push(RustParameter { first: parameters.len() as u32, ..parameter });
-            let value = lowerer.parameter(&described[described.len() - 1], ty, specialize, &mut parameters);
+            let value = lowerer.parameter(&parameter, ty, specialize, &mut parameters);
+            described.push(parameter);
             lowerer.bind(pattern, value, Keep::Passed, span)
         });
         _ = lowerer.recover(bound);
@@ -56,14 +61,14 @@ pub(in crate::front) fn kernel(unit: &mut Unit, id: FunctionId, fast_math: bool)
     let (ident, output) = (function.signature.ident.clone(), function.signature.output.clone());
     let kernel =
         Kernel { name: name_of(&ident), width: unit.width, fast_math, parameters, faults, function: code };
-    let signature = crate::front::Signature {
+    let signature = Signature {
         ident,
         visibility: syn::Visibility::Inherited,
         parameters: described,
         output,
         result: result?,
     };
-    Some(Compiled { kernel, signature })
+    Some((kernel, signature))
 }
 
 fn argument(name: String, ty: ScalarType, kind: ParameterKind, parameters: &mut Vec<Parameter>) -> Expr {

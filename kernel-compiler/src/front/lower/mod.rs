@@ -12,6 +12,7 @@ mod calls;
 mod comparisons;
 mod constants;
 mod context;
+mod evaluation;
 mod exchanges;
 mod expressions;
 mod facts;
@@ -31,11 +32,10 @@ mod value;
 
 pub(super) use constants::constant;
 pub(super) use kernel::kernel;
-pub(super) use value::Value;
 
-use super::items::{ConstantId, FunctionId, Unit};
+use super::items::Unit;
 use super::limits;
-use super::tree::{Body, Node};
+use super::tree::{Body, ConstantId, FunctionId, Node};
 use super::types::Type;
 use crate::ir::{Block, Expr, Function, Statement};
 use kernel_abi::FaultSite;
@@ -43,6 +43,7 @@ use proc_macro2::Span;
 use rustc_hash::FxHashMap;
 use std::fmt::Display;
 use std::rc::Rc;
+use value::Value;
 
 struct Lowerer<'u> {
     unit: &'u mut Unit,
@@ -159,7 +160,8 @@ impl<'u> Lowerer<'u> {
             );
             return Err(Stop::Refused);
         }
-        if !self.unit.descend(self.shown(span)) {
+        let shown = self.shown(span);
+        if !self.unit.descend(|| shown) {
             return Err(Stop::Refused);
         }
         let result = lower(self);

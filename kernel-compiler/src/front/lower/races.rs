@@ -70,7 +70,7 @@ impl Lowerer<'_> {
                 self.refuse(
                     store.span,
                     problem,
-                    "index it by the loop's variable, or accumulate with `+=`, `min` or `max`",
+                    "index it by the variable of each parallel loop around it, or accumulate with `+=`, `min` or `max`",
                 );
                 continue;
             }

@@ -1,13 +1,13 @@
 //! Type variables and unification.
 
-use crate::front::limits;
-use crate::front::types::{Head, Type};
+use super::limits;
+use super::types::{Head, Type};
 use crate::ir::ScalarType;
 use std::cell::Cell;
 
 /// What is known of one function's type variables.
 #[derive(Default)]
-pub(in crate::front) struct Inference {
+pub(super) struct Inference {
     variables: Vec<(Class, Option<Type>)>,
     /// Counts work, since types can grow exponentially. Past the limit every type is the error type.
     steps: Cell<u32>,
@@ -47,17 +47,17 @@ impl Inference {
         self.variable(Class::Any)
     }
 
-    pub(super) fn variable(&mut self, class: Class) -> Type {
+    pub fn variable(&mut self, class: Class) -> Type {
         self.variables.push((class, None));
         Head::Variable(self.variables.len() as u32 - 1).into()
     }
 
-    pub(super) fn is_exhausted(&self) -> bool {
+    pub fn is_exhausted(&self) -> bool {
         self.steps.get() >= limits::INFERENCE_STEPS
     }
 
     /// The class of a type that is still a variable.
-    pub(super) fn class(&self, ty: &Type) -> Option<Class> {
+    pub fn class(&self, ty: &Type) -> Option<Class> {
         match self.shallow(ty).head {
             Head::Variable(index) => Some(self.variables[index as usize].0),
             _ => None,
@@ -80,7 +80,7 @@ impl Inference {
     }
 
     /// The type behind all references, with its head resolved.
-    pub(super) fn peeled(&self, ty: &Type) -> Type {
+    pub fn peeled(&self, ty: &Type) -> Type {
         let mut ty = self.shallow(ty);
         while ty.is_reference() {
             ty = self.shallow(&ty.inner());
@@ -151,7 +151,7 @@ impl Inference {
     }
 
     /// Whether `ty` could become `known`, which has no variables.
-    pub(super) fn could_be(&self, ty: &Type, known: &Type) -> bool {
+    pub fn could_be(&self, ty: &Type, known: &Type) -> bool {
         let ty = self.shallow(ty);
         let mut pairs = ty.arguments.iter().zip(known.arguments.iter());
         match self.class(&ty) {
@@ -161,14 +161,14 @@ impl Inference {
     }
 
     /// Gives literals that nothing decided the types `i32` and `f64`.
-    pub(super) fn fall_back(&mut self) {
+    pub fn fall_back(&mut self) {
         for (class, bound) in self.variables.iter_mut().filter(|(_, bound)| bound.is_none()) {
             *bound = class.fallback().map(Type::from);
         }
     }
 
     /// Makes what is still unknown `()`, as rustc does for code that never gives a value.
-    pub(super) fn finish(&mut self) {
+    pub fn finish(&mut self) {
         self.variables.iter_mut().for_each(|(_, bound)| _ = bound.get_or_insert_with(Type::unit));
         self.finished = true;
     }
