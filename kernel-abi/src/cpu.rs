@@ -2,7 +2,7 @@
 
 use crate::{Fault, Guard, ReduceOp, ScalarType};
 use serde::{Deserialize, Serialize};
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 /// What generated code works on. Every pointer is valid for the whole call.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +35,8 @@ pub struct Iterations {
     pub partials: *mut u64,
     /// Whether other threads update the same memory for the form's histograms.
     pub shared: bool,
+    /// The least `start` of a call that failed. Once it is below this one's, the call may return at any point.
+    pub first_failed: *const AtomicU64,
 }
 
 /// Runs iterations in order. It changes no scalar in the context.

@@ -171,8 +171,8 @@ pub fn loops_end_after_a_fault(on: &Target) {
     check!(on, strides_from_lanes(&[1; 16], 5, &mut [0; 16]));
     assert!(attempt!(on, strides_from_lanes(&[1; 15], 5, &mut [0; 16])).is_err());
     check!(on, collatz_steps(&[0, 27], &[1, 1], &mut [0; 2]));
-    // The second iteration never ends, but the plain function does not reach it. A CPU thread would.
-    if matches!(on.name(), "vulkan" | "interpreter") {
+    // The second iteration never ends, but the plain function does not reach it.
+    if on.name() != "level-zero" {
         assert!(attempt!(on, collatz_steps(&[0, 27], &[2, 0], &mut [0; 2])).is_err());
     }
     let x = integers(on.size(9, 300));

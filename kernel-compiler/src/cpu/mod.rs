@@ -2,13 +2,14 @@
 //!
 //! A parallel loop becomes a function over a range of iterations, as [`kernel_abi::cpu::LoopFn`] describes. It
 //! asks for the range with `Input::Origin` and `Input::End`, and stores its reductions in `Area::Partials`.
-//! `Input::Groups` is 1 when no other thread shares its histograms.
+//! `Input::Groups` is 1 when no other thread shares its histograms. `Poll` says whether an earlier iteration failed.
 
 mod cost;
 mod import;
 mod range;
 mod serial;
 mod sharing;
+mod watch;
 
 use crate::ir::{Function, ParallelLoop, Program};
 use crate::optimize;
@@ -64,5 +65,6 @@ fn lower_form(parallel: &ParallelLoop, short_axes: usize, tuned: bool) -> (Form,
     let mut function = range::over_iterations(parallel, shape);
     let histograms = sharing::lower(&mut function, &optimize::ordered_areas(&parallel.function));
     serial::lower(&mut function);
+    watch::add_polls(&mut function);
     (Form { granule, cost, histograms }, function)
 }

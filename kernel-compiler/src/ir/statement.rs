@@ -40,7 +40,7 @@ pub enum Statement {
     Parallel(Parallel),
     /// A place where the task may stop. A sequential `for_save!` has one at the start of its body.
     Checkpoint,
-    /// Sets a `bool` variable to whether the task should stop.
+    /// Sets a `bool` variable to whether the task should stop; in a CPU's parallel loop, because of a fault.
     Poll(VariableId),
     /// Publishes this position, with all that was stored to the context and the buffers before.
     Commit(u32),

@@ -22,6 +22,7 @@ pub(super) enum Role {
 pub(super) struct Printer<'a> {
     pub text: &'a mut String,
     pub function: &'a Function,
+    pub role: Role,
 }
 
 pub(super) fn print(text: &mut String, name: &str, function: &Function, info: &KernelInfo, role: Role) {
@@ -66,7 +67,7 @@ pub(super) fn print(text: &mut String, name: &str, function: &Function, info: &K
     if role == Role::Loop {
         text.push_str("let Iterations { start, end, shared, .. } = *iterations;\n");
     }
-    let mut printer = Printer { text, function };
+    let mut printer = Printer { text, function, role };
     printer.declare(&usage);
     printer.block(&function.body);
     text.push_str("Ok(())\n} }\n");

@@ -1,7 +1,7 @@
 //! Statements.
 
 use super::emit;
-use super::function::Printer;
+use super::function::{Printer, Role};
 use kernel_abi::fault::MAX_OPERANDS;
 use kernel_compiler::ir::{AtomicOp, Expr, Place, ReduceOp, Statement, VariableId};
 
@@ -62,7 +62,10 @@ impl Printer<'_> {
             Statement::Break(label) => emit!(self.text, "break 'b{}", label.0),
             Statement::Continue(label) => emit!(self.text, "break 'c{}", label.0),
             Statement::Return => self.text.push_str("return Ok(())"),
-            Statement::Poll(variable) => emit!(self.text, "v{} = should_stop(frame)", variable.0),
+            Statement::Poll(variable) => match self.role {
+                Role::Sequential => emit!(self.text, "v{} = should_stop(frame)", variable.0),
+                Role::Loop => emit!(self.text, "v{} = earlier_failed(iterations)", variable.0),
+            },
             Statement::Commit(position) => emit!(self.text, "put(context, 0, {position}u32)"),
             Statement::Atomic { place, op, result } => self.atomic(place, op, *result),
             Statement::Reduce(..)

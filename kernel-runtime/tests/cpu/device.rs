@@ -46,6 +46,18 @@ mod kernels {
     }
 
     #[kernel]
+    pub fn walk(lengths: &[u64], table: &[u32], out: &mut [u32]) {
+        #[parallel]
+        for i in 0..out.len() {
+            let mut place = 0;
+            while place != lengths[i] {
+                place += 2;
+            }
+            out[i] = table[i];
+        }
+    }
+
+    #[kernel]
     pub fn sieve(limits: &[u32], primes: &mut [u32]) {
         #[parallel]
         for i in 0..limits.len() {
@@ -104,6 +116,18 @@ fn the_fault_is_the_first_that_the_plain_function_meets() {
         include_str!("device.rs").lines().nth(line as usize - 1).unwrap().trim(),
         "out[i] = table[i / 2];"
     );
+}
+
+#[test]
+fn a_fault_ends_later_iterations_and_no_earlier_one() {
+    let runtime = cpu();
+    // While the first iteration walks towards its fault, the second walks for ever, or fails at once.
+    for second in [1, 0] {
+        let (lengths, table) = (runtime.buffer(&[20_000_000, second]).unwrap(), runtime.zeros(0).unwrap());
+        let task = runtime.submit(kernels::walk_task(&lengths, &table, &mut runtime.zeros(2).unwrap()));
+        let error = task.unwrap().wait().unwrap_err().to_string();
+        assert!(error.contains("the len is 0 but the index is 0"), "{error}");
+    }
 }
 
 #[test]

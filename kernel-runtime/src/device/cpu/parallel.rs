@@ -53,6 +53,7 @@ pub(super) unsafe fn run(
         context: context.as_mut_ptr(),
         next: Counter(AtomicU64::new(first.next_multiple_of(granule))),
         failed: AtomicBool::new(false),
+        first_failed: AtomicU64::new(u64::MAX),
         fault: Mutex::new(None),
     };
     // Another kind of device may have stopped inside a granule.
@@ -64,7 +65,7 @@ pub(super) unsafe fn run(
     if let Some(cost) = run.finish(pool, size) {
         plan.record_cost(call.arguments, cost);
     }
-    if let Some((_, fault)) = *lock(&run.fault) {
+    if let Some(fault) = *lock(&run.fault) {
         return Err(fault);
     }
     let finished = run.next.0.load(Relaxed);
@@ -90,8 +91,9 @@ struct Run<'a> {
     partials: Partials<'a>,
     next: Counter,
     failed: AtomicBool,
-    /// The earliest claim that failed. As all before it finish, its fault is the plain function's.
-    fault: Mutex<Option<(u64, Fault)>>,
+    /// Where the earliest call that failed starts. As all before it finish, its `fault` is the plain function's.
+    first_failed: AtomicU64,
+    fault: Mutex<Option<Fault>>,
 }
 
 // SAFETY: only generated code follows the pointers, and it uses atomics wherever iterations may share a place.
@@ -194,12 +196,13 @@ impl Run<'_> {
             let end = start + self.block.map_or(rest, |block| rest.min(block - start % block));
             let earlier = results.len();
             results.resize(earlier + self.reductions, 0);
-            let iterations = Iterations { start, end, partials: results[earlier..].as_mut_ptr(), shared };
+            let partials = results[earlier..].as_mut_ptr();
+            let iterations = Iterations { start, end, partials, shared, first_failed: &self.first_failed };
             // SAFETY: these iterations are this thread's alone, in whole granules of a form whose guard holds.
             if let Err(fault) = unsafe { (code.function)(&frame, &iterations) } {
                 let mut earliest = lock(&self.fault);
-                if earliest.is_none_or(|(other, _)| start < other) {
-                    *earliest = Some((start, fault));
+                if start < self.first_failed.fetch_min(start, Relaxed) {
+                    *earliest = Some(fault);
                 }
                 return;
             }

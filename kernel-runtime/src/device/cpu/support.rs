@@ -53,6 +53,11 @@ pub unsafe fn should_stop(frame: &Frame) -> bool {
     unsafe { (*frame.stop).load(Relaxed) != 0 }
 }
 
+#[inline]
+pub unsafe fn earlier_failed(iterations: &Iterations) -> bool {
+    unsafe { (*iterations.first_failed).load(Relaxed) < iterations.start }
+}
+
 /// Memory that nothing writes during the call.
 #[inline]
 pub unsafe fn shared<'a>(memory: *mut u8, length: u64, element_bytes: usize) -> &'a [u8] {
