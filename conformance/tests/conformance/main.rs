@@ -16,6 +16,7 @@ mod preemption;
 mod reductions;
 mod settings;
 mod validation;
+mod views;
 
 use harness::Target;
 use std::sync::{Mutex, PoisonError};
@@ -88,8 +89,9 @@ macro_rules! corpus {
                 }
                 reductions {
                     of_integers of_floats over_several_axes histograms into_elements_of_every_type
-                    tiled_matrix_product lanes_that_share_arrays fault_in_one_lane
+                    tiled_matrix_product lanes_that_share_arrays lanes_that_cannot_merge fault_in_one_lane
                 }
+                views { two_dimensions }
             }
         }
     )*};

@@ -114,10 +114,16 @@ fn bounds(on: &Target, ty: ScalarType, lines: &[&str]) -> Vec<u64> {
         }
         _ => return Vec::new(),
     };
-    let function = |line: &str| {
-        MathFn::ALL.into_iter().find(|(_, name)| line.starts_with(&format!("a.{name}("))).unwrap().0
+    let bound = |line: &&str| match *line {
+        // As `docs/language.md` states for the functions that are built on others.
+        "a.log(b)" | "a.asinh()" => 24,
+        "a.acosh()" | "a.atanh()" => 5,
+        _ => {
+            let found = MathFn::ALL.into_iter().find(|(_, name)| line.starts_with(&format!("a.{name}(")));
+            u64::from(error_bound(found.unwrap().0, ty, flavour)) + ULPS_OF_STD
+        }
     };
-    lines.iter().map(|line| u64::from(error_bound(function(line), ty, flavour)) + ULPS_OF_STD).collect()
+    lines.iter().map(bound).collect()
 }
 
 macro_rules! libraries {

@@ -259,3 +259,38 @@ pub fn lanes_that_share_arrays(on: &Target) {
 pub fn fault_in_one_lane(on: &Target) {
     assert!(harness::attempt!(on, scan_blocks(&mut integers(3 * 32 - 1), &mut [1; 3])).is_err());
 }
+
+#[kernel]
+fn row_sums(x: &[i32], sums: &mut [i32], cells: &mut [i32]) -> i32 {
+    let mut total = 0;
+    #[parallel]
+    for group in 0..sums.len() / 4 {
+        let mut tile = [[0; 3]; 4];
+        #[parallel(lanes)]
+        for row in 0..4 {
+            let (mut sum, mut signs) = (0, [0; 2]);
+            #[parallel(lanes)]
+            for column in 0..3 {
+                let value = x[(group * 4 + row) * 3 + column];
+                tile[row][column] = value;
+                signs[(value < 0) as usize] += 1;
+                sum += value;
+                total ^= value;
+            }
+            sums[group * 4 + row] = sum * 4 + signs[1];
+        }
+        #[parallel(lanes)]
+        for row in 0..4 {
+            #[parallel(lanes)]
+            for column in 0..3 {
+                cells[(group * 4 + row) * 3 + column] = tile[row][column] + 1;
+            }
+        }
+    }
+    total
+}
+
+pub fn lanes_that_cannot_merge(on: &Target) {
+    let rows = on.size(8, 400);
+    check!(on, row_sums(&integers(rows * 3), &mut vec![0; rows], &mut vec![0; rows * 3]));
+}
