@@ -49,6 +49,11 @@ settings! { "vulkan", ["vulkan::preemption::"], "KERNEL_INTERNAL_GPU":
     vulkan_stopped_by_short_dispatches "stop=short,groups=4",
 }
 
+// Lavapipe's own division and square root are exact, so it would never take the library's.
+settings! { "vulkan", ["vulkan::optimised::runs_of_divisions", "vulkan::operators::of_f"], "KERNEL_INTERNAL_GPU":
+    vulkan_with_corrected_division "inexact",
+}
+
 /// A software device has one queue, so its flag is written only between batches and never inside a parallel loop.
 #[test]
 fn vulkan_stopped_by_transfer_queue() {

@@ -5,12 +5,12 @@ use std::time::Duration;
 /// The time to aim for, in nanoseconds, where every iteration does about the same work.
 const STEADY_TARGET: f32 = 100_000.0;
 /// The same where the work depends on values, and a claim may meet iterations far slower than the last.
-const VARYING_TARGET: f32 = 25_000.0;
+const VARYING_TARGET: f32 = 50_000.0;
 /// The time that a claim may take if all its iterations are as slow as the slowest lately seen.
 const WORST_CASE: f32 = 300_000.0;
 /// The slowest cost fades by this factor with each claim, as it may only have been a descheduled thread.
 const FADE: f32 = 0.99;
-const LARGEST_VARYING_CLAIM: u64 = 2048;
+const LARGEST_VARYING_CLAIM: u64 = 4096;
 /// The shortest claim worth making to share out the end of a loop.
 const SHORTEST: f32 = 3_000.0;
 /// How much longer than the one before a claim may be.
