@@ -12,6 +12,10 @@ pub(crate) struct Device {
     pub queue: ReadyQueue,
     /// The load that is using the configuration port.
     pub load: Option<LaunchId>,
+    /// When the last load began.
+    pub load_began: Duration,
+    /// The shortest good load so far. A longer one may have included reading its bitstream.
+    pub load_time: Option<Duration>,
     /// Whether a full load has failed since the last good one, so that the slots hold nothing.
     pub blank: bool,
     /// Whether a full load of several new kernels failed, so that they are tried one by one to find the culprit.
@@ -62,6 +66,8 @@ impl Device {
             slots: vec![Slot { kernel: spec.loaded, loading: None, occupant: Occupant::Nobody }; spec.slots],
             queue: ReadyQueue::default(),
             load: None,
+            load_began: Duration::ZERO,
+            load_time: None,
             blank: false,
             one_new_kernel_at_a_time: false,
             lost: false,

@@ -1,6 +1,6 @@
 //! Giving free slots to ready tasks, and loading their kernels.
 
-use crate::device::Occupant;
+use crate::device::{Device, Occupant};
 use crate::rule::Rule;
 use crate::task::{Place, TaskIndex};
 use crate::{Command, KernelId, LaunchId, Outcome, Reconfiguration, Scheduler, StopReason};
@@ -113,6 +113,7 @@ impl Scheduler {
     fn begin_load(&mut self, device: usize, kernels: Vec<(usize, KernelId)>) {
         let launch = self.next_launch();
         self.devices[device].load = Some(launch);
+        self.devices[device].load_began = self.now;
         for &(slot, kernel) in &kernels {
             self.devices[device].slots[slot].loading = Some(kernel);
         }
@@ -126,7 +127,9 @@ impl Scheduler {
         if !succeeded {
             return self.fail_load(device);
         }
-        self.devices[device].blank = false;
+        let Device { blank, load_began, load_time, .. } = &mut self.devices[device];
+        let took = self.now.saturating_sub(*load_began);
+        (*blank, *load_time) = (false, Some(load_time.map_or(took, |shortest| shortest.min(took))));
         for slot in &mut self.devices[device].slots {
             slot.kernel = slot.loading.take().or(slot.kernel);
         }

@@ -59,12 +59,14 @@ impl Scheduler {
             let must_preempt = device.vacancies() <= device.queue.len();
             let can_start =
                 !must_preempt || device.queue.has_fewer_ahead(task.rank(), self.openings(task, device));
-            (can_start && !device.lost).then_some((choice.estimate?.as_nanos(), must_preempt, choice.device))
+            let finish = self.expected_load(task, device) + choice.estimate?.as_nanos();
+            (can_start && !device.lost).then_some((finish, must_preempt, choice.device))
         });
         let (finish, must_preempt, device) = offers.min()?;
 
-        let finish_at_home =
-            self.expected_wait(position, &self.devices[home]) + task.estimate_on(home)?.as_nanos();
+        let finish_at_home = self.expected_wait(position, &self.devices[home])
+            + self.expected_load(task, &self.devices[home])
+            + task.estimate_on(home)?.as_nanos();
         let must_preempt_at_home = self.devices[home].vacancies() <= position.tasks_ahead;
         if (finish, must_preempt) < (finish_at_home, must_preempt_at_home) {
             return Some(Verdict::MoveTo(device));
@@ -87,6 +89,15 @@ impl Scheduler {
         };
         let first_free = device.slots.iter().filter_map(remainder).min().unwrap_or_default();
         first_free.as_nanos() + position.work_ahead / device.slots.len() as u128
+    }
+
+    /// In nanoseconds: nothing if a slot that the task could get holds its kernel.
+    fn expected_load(&self, task: &Task, device: &Device) -> u128 {
+        let Some(load_time) = device.load_time else { return 0 };
+        let must_wait = self.openings(task, device) == 0;
+        let is_ready =
+            |(index, slot)| device.holds(index, task.kernel) && (must_wait || self.is_open_to(task, slot));
+        if device.slots.iter().enumerate().any(is_ready) { 0 } else { load_time.as_nanos() }
     }
 
     /// How many of a device's slots the task could have without waiting for another to finish.

@@ -3,6 +3,7 @@
 
 mod failures;
 mod kernels;
+mod migration;
 mod preemption;
 mod processes;
 
@@ -12,11 +13,16 @@ use std::time::{Duration, Instant};
 
 /// Opens the emulator with this value of `KERNEL_FPGA`.
 fn open(settings: &str) -> Runtime {
+    open_all("fpga-emu", settings)
+}
+
+/// Opens a list of devices with this value of `KERNEL_FPGA`.
+fn open_all(devices: &str, settings: &str) -> Runtime {
     static ENVIRONMENT: Mutex<()> = Mutex::new(());
     let _environment = ENVIRONMENT.lock().unwrap();
     // SAFETY: this program reads the environment only through `std`, which locks it.
     unsafe { std::env::set_var("KERNEL_FPGA", settings) };
-    Runtime::builder().devices("fpga-emu").build().unwrap()
+    Runtime::builder().devices(devices).build().unwrap()
 }
 
 fn until(what: &str, mut is_so: impl FnMut() -> bool) {

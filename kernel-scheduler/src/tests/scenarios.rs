@@ -7,19 +7,25 @@ use crate::*;
 struct Story {
     scheduler: Scheduler,
     now: u64,
+    load_time: u64,
     launches: FxHashMap<u64, LaunchId>,
 }
 
 impl Story {
     fn new(devices: &[DeviceSpec], policy: Policy) -> Self {
-        Self { scheduler: Scheduler::new(devices, policy), now: 0, launches: FxHashMap::default() }
+        Self {
+            scheduler: Scheduler::new(devices, policy),
+            now: 0,
+            load_time: 0,
+            launches: FxHashMap::default(),
+        }
     }
 
     fn on_plain_devices(count: usize) -> Self {
         Self::new(&vec![DeviceSpec::new(1, Reconfiguration::None); count], Policy::default())
     }
 
-    /// Loads succeed at once.
+    /// Loads succeed before any other event.
     fn send(&mut self, event: Event<'_>) -> String {
         let mut commands = Vec::new();
         self.scheduler.handle(micros(self.now), event, &mut commands);
@@ -29,6 +35,7 @@ impl Story {
                 format!("launch {} on {device}.{slot}", task.0)
             }
             Command::Load { device, launch, .. } => {
+                self.now += self.load_time;
                 format!("load, {}", self.send(Event::Loaded { device, launch, succeeded: true }))
             }
             Command::Stop { task, .. } => format!("stop {}", task.0),
@@ -107,6 +114,20 @@ fn a_victim_moves_only_if_it_finishes_sooner() {
         assert_eq!(story.submit(2, 0, &[takes(0, 100)]), "stop 1");
         story.send(Event::Place { task: TaskId(1), choices: &[takes(0, 50), takes(1, elsewhere)] });
         assert_eq!(story.end(1, STOPPED), expected);
+    }
+}
+
+#[test]
+fn a_load_counts_against_a_move() {
+    for (kernel, load_time, expected) in
+        [(1, 500, "launch 3 on 1.0"), (2, 139, "load, launch 3 on 1.0"), (2, 141, "WakeAt(1.141ms)")]
+    {
+        let devices = [Reconfiguration::None, Reconfiguration::Partial].map(|kind| DeviceSpec::new(1, kind));
+        let mut story = Story { load_time, ..Story::new(&devices, Policy::default()) };
+        story.submit_with(1, 9, 1, &[], &[on(1)]);
+        story.end(1, End::Done);
+        story.submit(2, 9, &[takes(0, 100)]);
+        assert_eq!(story.submit_with(3, 9, kernel, &[], &[takes(0, 50), takes(1, 10)]), expected);
     }
 }
 
