@@ -48,6 +48,11 @@ fn microseconds(time: Duration) -> f64 {
     time.as_nanos() as f64 / 1e3
 }
 
+/// A slot's thread id. Perfetto would call one that equals its process's the main thread.
+fn track(process: usize, slot: usize) -> usize {
+    1000 * process + slot
+}
+
 impl Trace {
     pub(crate) fn open(path: &Path, slot_names: Vec<String>) -> Result<Self, Error> {
         LazyLock::force(&EPOCH);
@@ -68,7 +73,10 @@ impl Trace {
             } else {
                 append(&mut file, [title])?
             }
-            let tracks = slot_names.iter().zip(1..).map(|(name, track)| label("thread_name", track, name));
+            let tracks = slot_names
+                .iter()
+                .enumerate()
+                .map(|(slot, name)| label("thread_name", track(process, slot), name));
             append(&mut file, tracks).map(|()| file)
         };
         let file = open().map_err(|error| {
@@ -81,10 +89,12 @@ impl Trace {
     pub(crate) fn launch(&self, launch: &Launch) {
         let Launch { slot, task, kernel, priority, end, .. } = *launch;
         let about = format!(r#""task":{task},"kernel":"{kernel}","priority":{priority}"#);
-        // Waits overlap, so they are asynchronous events, which viewers stack on one track for each name.
+        // Waits overlap, so they are asynchronous events, which viewers stack on one track for each name. An id is
+        // local to its runtime, and differs by slot, as Perfetto merges the tracks of names that share one.
+        let id = format!(r#""id2":{{"local":"{task:#x}{slot:03x}"}}"#);
         let wait = |phase: &str, time| {
             let name = format!("wait for {}", self.slot_names[slot]);
-            self.event(slot, ["wait", &name], time, &format!(r#""ph":"{phase}","id":{task}"#), &about)
+            self.event(slot, ["wait", &name], time, &format!(r#""ph":"{phase}",{id}"#), &about)
         };
         let mut events = vec![wait("b", launch.wait.start), wait("e", launch.wait.end)];
         if let Some((time, bytes)) = &launch.transfer {
@@ -119,8 +129,12 @@ impl Trace {
         fields: &str,
         arguments: &str,
     ) -> String {
-        let place =
-            format!(r#""pid":{},"tid":{},"ts":{}"#, self.process, slot + 1, microseconds(time - *EPOCH));
+        let place = format!(
+            r#""pid":{},"tid":{},"ts":{}"#,
+            self.process,
+            track(self.process, slot),
+            microseconds(time - *EPOCH)
+        );
         format!(r#"{{{fields},"cat":"{category}","name":"{name}",{place},"args":{{{arguments}}}}}"#)
     }
 
