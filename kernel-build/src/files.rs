@@ -1,6 +1,6 @@
 //! Writes each kernel's GPU files to `gpu/NAME-FINGERPRINT`, and removes those of kernels that are gone.
 
-use crate::Error;
+use crate::{Error, output};
 use kernel_abi::Digest;
 use kernel_compiler::ir::Kernel;
 use kernel_compiler::{gpu, resume};
@@ -47,16 +47,12 @@ fn contents(kernel: &Kernel) -> Vec<(String, Vec<u8>)> {
 /// Removes from `wanted` what this very build script already wrote, and from the folder everything else.
 fn prune(folder: &Path, wanted: &mut BTreeMap<String, &Kernel>) -> io::Result<()> {
     fs::create_dir_all(folder)?;
-    let built = std::env::current_exe()?.metadata()?.modified()?;
+    let built = output::script_built()?;
     for entry in folder.read_dir()? {
         let entry = entry?;
         let is_current = entry.metadata()?.modified()? >= built;
         if !(is_current && wanted.remove(&*entry.file_name().to_string_lossy()).is_some()) {
-            if entry.file_type()?.is_dir() {
-                fs::remove_dir_all(entry.path())
-            } else {
-                fs::remove_file(entry.path())
-            }?;
+            output::remove(&entry.path())?;
         }
     }
     Ok(())

@@ -14,6 +14,7 @@ mod error;
 mod export;
 mod files;
 mod fpga;
+mod output;
 mod targets;
 #[cfg(test)]
 mod tests;

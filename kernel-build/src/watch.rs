@@ -19,9 +19,7 @@ pub(crate) fn paths<'a>(out: &Path, paths: impl Iterator<Item = &'a PathBuf>) ->
 /// Cargo takes an absent path to have changed on every build, but in a folder it skips links that lead nowhere.
 #[cfg(unix)]
 fn link_all(folder: &Path, targets: &[&PathBuf]) -> std::io::Result<()> {
-    if folder.exists() {
-        std::fs::remove_dir_all(folder)?;
-    }
+    crate::output::remove(folder)?;
     std::fs::create_dir(folder)?;
     for (index, target) in targets.iter().enumerate() {
         std::os::unix::fs::symlink(target, folder.join(index.to_string()))?;

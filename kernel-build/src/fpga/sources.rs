@@ -2,6 +2,7 @@
 
 use super::vendor::STAMP;
 use crate::Error;
+use crate::output::{remove, script_built};
 use hls_emit::File;
 use kernel_abi::Digest;
 use kernel_abi::fpga::{Shell, files};
@@ -31,7 +32,7 @@ pub(super) fn write(
         let shell_files = hls_emit::shell_files(&portable);
         shell_files.iter().filter(|file| !is_there(folder, file)).try_for_each(|file| put(folder, file))?;
 
-        let origin = format!("{:?}\n{portable:?}\n", std::env::current_exe()?.metadata()?.modified()?);
+        let origin = format!("{:?}\n{portable:?}\n", script_built()?);
         let origin = File { path: ORIGIN.into(), text: origin };
         let mut kernel_folders = Vec::new();
         for (fingerprint, kernel) in kernels {
@@ -65,14 +66,6 @@ fn put(folder: &Path, file: &File) -> io::Result<()> {
     let path = folder.join(&file.path);
     fs::create_dir_all(path.parent().unwrap_or(folder))?;
     fs::write(path, &file.text)
-}
-
-fn remove(path: &Path) -> io::Result<()> {
-    match path.metadata() {
-        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
-        Ok(_) => fs::remove_file(path),
-        Err(_) => Ok(()),
-    }
 }
 
 /// Makes a kernel's folder hold these files. A form that has changed loses its bitstreams, which the result tells.
