@@ -1,7 +1,7 @@
 //! Vivado's `.bit` files: a header of tagged fields, and then configuration packets.
 //!
-//! Linux checks next to nothing in a partial bitstream, and a wrong one can hang the processor's bus. So all that
-//! can be checked is checked here first.
+//! Linux checks next to nothing in a partial bitstream, and a wrong one can hang the processor's bus. So its
+//! structure and what it is for are checked here first. The chip checks the CRC of its frames.
 
 pub(super) mod packets;
 #[cfg(test)]

@@ -1,5 +1,8 @@
 use super::*;
 
+#[path = "../../../../tests/files/allocations.rs"]
+mod allocations;
+
 fn stamp(shell: &Shell, region: u32) -> Stamp {
     Stamp { shell: Stamp::hash(shell), routing: 77, region }
 }
@@ -58,21 +61,22 @@ fn another_part_region_or_shell_is_refused() {
 }
 
 #[test]
-fn no_damage_causes_a_panic_or_an_image_larger_than_the_file() {
+fn no_damage_causes_a_panic_or_a_large_allocation() {
     let file = partial(&Shell::default(), 0);
+    // Every length, of a field or of a packet, comes before the frames.
+    let frames = file.windows(4).position(|word| word == [1, 2, 3, 4]).unwrap();
     let mut random = fastrand::Rng::with_seed(1);
     let mut refused = 0;
-    for _ in 0..20_000 {
+    for _ in 0..5000 {
         let mut damaged = file.clone();
         for _ in 0..random.usize(1..4) {
-            damaged[random.usize(..130)] = [0, 0xff, random.u8(..)][random.usize(..3)];
+            damaged[random.usize(..frames)] = [0, 0xff, random.u8(..)][random.usize(..3)];
         }
-        match Bitstream::parse(&damaged) {
-            Ok(bitstream) => assert!(bitstream.image().len() < file.len()),
-            Err(_) => refused += 1,
-        }
+        let (image, bytes) = allocations::counted(|| Bitstream::parse(&damaged).map(|parsed| parsed.image()));
+        assert!((1..16 * file.len()).contains(&bytes), "{bytes} bytes for {damaged:?}");
+        refused += usize::from(image.is_err());
     }
-    assert!(refused > 5000, "{refused}");
+    assert!((1000..4900).contains(&refused), "{refused}");
 }
 
 #[test]

@@ -29,11 +29,16 @@ impl Manager {
         let load = || {
             sysfs::at(&self.image, std::fs::write(&self.image, image))?;
             sysfs::write(&self.attributes.join("flags"), if partial { "1" } else { "0" })?;
-            sysfs::write(&self.attributes.join("firmware"), IMAGE_NAME)?;
-            match sysfs::read(&self.attributes.join("state"))?.as_str() {
-                "operating" => Ok(()),
-                state => Err(io::Error::other(format!("the FPGA manager's state is `{state}`"))),
+            // A load that fails gives this write only an error number. The state names the step.
+            let written = sysfs::write(&self.attributes.join("firmware"), IMAGE_NAME);
+            let state = sysfs::read(&self.attributes.join("state"))?;
+            if written.is_ok() && state == "operating" {
+                return Ok(());
             }
+            let cause = written.err().map(|error| format!("{error}; ")).unwrap_or_default();
+            Err(io::Error::other(format!(
+                "{cause}the FPGA manager's state is `{state}`, and `dmesg` may say more"
+            )))
         };
         let loaded = load();
         loaded.and(std::fs::remove_file(&self.image))

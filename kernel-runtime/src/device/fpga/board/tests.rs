@@ -163,6 +163,10 @@ fn the_first_buffer_brings_the_shell_and_each_load_brings_its_region_up() {
     let error = driver.load(&[(0, the_kernel())]).unwrap_err().to_string();
     assert!(error.contains("loading region 0 failed") && error.contains("`write error`"), "{error}");
     assert_eq!(fake.register(registers::region(0) + lines::BLOCK + lines::OUTPUTS), lines::PARKED);
+
+    fs::remove_file(fake.path(MANAGER).join("firmware")).unwrap();
+    let error = driver.load(&[(0, the_kernel())]).unwrap_err().to_string();
+    assert!(error.contains("fpga0/firmware: ") && error.contains("`write error`"), "{error}");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 /// Floats must not be fused.
 const FLAGS: [&str; 5] = ["-std=c11", "-O2", "-pipe", "-ffp-contract=off", "-fno-math-errno"];
@@ -26,7 +26,7 @@ struct Recipe {
 pub(super) fn check(form: &Path) -> Result<(), String> {
     let recipes = [Recipe::region(form)?, Recipe::kernel(form)?];
     let Some(recipe) = recipes.iter().find(|recipe| !recipe.output.exists()) else { return Ok(()) };
-    recipe.command().arg("--version").output().map(drop).map_err(|error| recipe.no_compiler(&error))
+    recipe.run(recipe.command().arg("--version")).map(drop)
 }
 
 /// The executable that runs the kernels of a form's shell.
@@ -84,11 +84,18 @@ impl Recipe {
         command
     }
 
-    fn no_compiler(&self, error: &io::Error) -> String {
-        format!(
-            "fpga-emu needs a C compiler, and `{}` did not start ({error}); name one in CC",
-            self.compiler[0]
-        )
+    /// Runs the compiler to its end, and fails only if it does not start.
+    fn run(&self, command: &mut Command) -> Result<Output, String> {
+        let cause = match command.output() {
+            // POSIX lets `posix_spawn` report a failed `exec` only so, and under qemu-user it does.
+            Ok(output) if output.status.code() == Some(127) && output.stderr.is_empty() => {
+                output.status.to_string()
+            }
+            Ok(output) => return Ok(output),
+            Err(error) => error.to_string(),
+        };
+        let name = &self.compiler[0];
+        Err(format!("fpga-emu needs a C compiler, and `{name}` did not start ({cause}); name one in CC"))
     }
 
     fn make(self) -> Result<PathBuf, String> {
@@ -101,8 +108,7 @@ impl Recipe {
             let unfinished = self.output.with_extension("unfinished");
             let mut command = self.command();
             command.args(FLAGS).arg("-I").arg(&self.include).arg(&self.source).args(self.flags);
-            let run = command.arg("-o").arg(&unfinished).env("TMPDIR", folder).output();
-            let output = run.map_err(|error| self.no_compiler(&error))?;
+            let output = self.run(command.arg("-o").arg(&unfinished).env("TMPDIR", folder))?;
             if !output.status.success() {
                 let messages = String::from_utf8_lossy(&output.stderr);
                 return Err(format!(
