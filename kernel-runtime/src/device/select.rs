@@ -85,6 +85,6 @@ fn discover() -> Result<Vec<Box<dyn Backend>>, Error> {
     backends.extend(super::level_zero::discover(&backends));
     #[cfg(all(feature = "fpga", target_os = "linux"))]
     backends.extend(super::fpga::discover());
-    backends.push(DeviceName { kind: "cpu", index: None }.open()?);
+    backends.extend([super::cpu::open(0)?]);
     Ok(backends)
 }

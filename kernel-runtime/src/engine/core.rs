@@ -2,9 +2,9 @@
 //! lock, runs the scheduler and carries out its commands, so no event waits for another thread to wake.
 
 use super::Engine;
-use super::slot::{Load, Order, Run};
+use super::orders::{Load, Order};
 use super::speeds::{Shape, Speeds, Spent};
-use super::task_state::{Hold, TaskState, Turn};
+use super::task_state::{Hold, Run, TaskState, Turn};
 use crate::device::backend::RunControl;
 use crate::kernel::Kernel;
 use crate::sync::lock;

@@ -3,7 +3,7 @@
 use super::Engine;
 use super::core::Core;
 use super::open_device::OpenDevice;
-use super::slot::{Order, Slot};
+use super::orders::{Order, Slot};
 use crate::device::backend::{Backend, Description, RunControl};
 use crate::memory::{HOST, Heap, Place};
 use crate::trace::Trace;

@@ -3,9 +3,11 @@
 //! Each slot has a thread, and one more sleeps until the scheduler's next deadline. Locks are taken in this order:
 //! a task's `steering`, its `reading`, the core, then any one other.
 
+mod accounting;
 mod core;
 mod lifetime;
 mod open_device;
+mod orders;
 mod slot;
 mod speeds;
 mod steering;
@@ -31,7 +33,7 @@ pub(crate) struct Engine {
     pub heap: Arc<Heap>,
     core: Mutex<core::Core>,
     /// The slots of all devices, in order.
-    slots: Vec<slot::Slot>,
+    slots: Vec<orders::Slot>,
     alarm: Watched<Alarm>,
     /// Whether any of the scheduler's decisions can depend on run times.
     measures_speeds: bool,

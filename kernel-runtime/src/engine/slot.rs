@@ -1,90 +1,19 @@
 //! A slot's thread: it loads kernels, brings a task's buffers to its device and runs it.
 
 use super::Engine;
+use super::accounting::{Ending, Measured};
 use super::core::Locked;
-use super::task_state::TaskState;
-use crate::device::backend::{Job, RunControl, RunReport};
-use crate::kernel::Kernel;
+use super::orders::{Load, Order};
+use super::task_state::Run;
+use crate::device::backend::{Job, RunControl};
 use crate::memory::{Interrupted, Lease, Pace};
-use crate::sync::{Watched, lock};
-use crate::work::Work;
-use crate::{Error, Progress, print, trace};
+use crate::sync::lock;
+use crate::{Error, Progress, print};
 use kernel_abi::context;
-use kernel_scheduler::{End, Event, LaunchId};
+use kernel_scheduler::{End, Event};
 use std::collections::VecDeque;
-use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::PoisonError;
 use std::time::Instant;
-
-#[derive(Default)]
-pub(super) struct Slot {
-    pub orders: Watched<VecDeque<Order>>,
-    pub control: RunControl,
-    /// When the present run was first asked to stop.
-    pub stop_requested: Mutex<Option<Instant>>,
-}
-
-impl Slot {
-    /// Readies it for its next launch.
-    pub(super) fn reset(&self) {
-        self.control.stop.store(0, Ordering::SeqCst);
-        self.control.finished.store(0, Ordering::Relaxed);
-        self.control.total.store(0, Ordering::Relaxed);
-        *lock(&self.stop_requested) = None;
-    }
-
-    pub(super) fn progress(&self) -> Progress {
-        let total = self.control.total.load(Ordering::Relaxed);
-        Progress { finished: self.control.finished.load(Ordering::Relaxed).min(total), total }
-    }
-}
-
-pub(super) enum Order {
-    Run(Run),
-    Load(Load),
-    Exit,
-}
-
-pub(super) struct Run {
-    pub task: Arc<TaskState>,
-    pub work: Arc<Work>,
-    /// With what it inherits.
-    pub priority: u8,
-    /// If not, a buffer that is not already on the device is an error.
-    pub may_transfer: bool,
-    pub launch: LaunchId,
-    pub device: usize,
-    /// Among its device's slots.
-    pub slot: usize,
-}
-
-pub(super) struct Load {
-    pub device: usize,
-    pub launch: LaunchId,
-    pub kernels: Vec<(usize, &'static Kernel)>,
-}
-
-/// How a launch ended.
-enum Ending {
-    Done(Vec<u64>),
-    Failed(Error),
-    /// The buffers do not fit on this device, and nothing has run.
-    NoRoom(Error),
-    Stopped {
-        progressed: bool,
-        in_mid_run: bool,
-        progress: Option<Progress>,
-    },
-}
-
-/// What a launch measured.
-#[derive(Default)]
-struct Measured {
-    transferred_bytes: usize,
-    /// When its buffers were ready, if it came to run.
-    run_began: Option<Instant>,
-    report: RunReport,
-}
 
 impl Engine {
     /// The body of a slot's thread.
@@ -220,54 +149,6 @@ impl Engine {
             }
         }
         Ok(leases)
-    }
-
-    /// Adds a launch to its task's statistics and to the trace.
-    fn account(&self, run: &Run, ending: &Ending, measured: &Measured, times: [Instant; 3]) {
-        let [waited_since, began, ended] = times;
-        let index = self.devices[run.device].first_slot + run.slot;
-        let run_began = measured.run_began.unwrap_or(ended);
-        let stop_requested = match ending {
-            Ending::Stopped { in_mid_run: true, .. } => *lock(&self.slots[index].stop_requested),
-            _ => None,
-        };
-        let mut record = run.task.record.lock();
-        record.waiting_since = matches!(ending, Ending::Stopped { .. } | Ending::NoRoom(_)).then_some(ended);
-        record.stats.transfer += run_began - began;
-        record.stats.transferred_bytes += measured.transferred_bytes as u64;
-        record.stats.run += ended - run_began;
-        record.stats.device_time += measured.report.device_time;
-        if measured.run_began.is_some() {
-            let previous = record.device.replace(run.device);
-            record.stats.migrations += u32::from(previous.is_some_and(|previous| previous != run.device));
-        }
-        if let Some(requested) = stop_requested {
-            record.stats.preemptions += 1;
-            record.stats.last_stop_latency = Some(ended.saturating_duration_since(requested));
-        }
-        match ending {
-            Ending::Stopped { progress, .. } => record.progress = progress.unwrap_or(record.progress),
-            _ => record.progress = self.slots[index].progress(),
-        }
-        drop(record);
-        if let Some(trace) = &self.trace {
-            trace.launch(&trace::Launch {
-                slot: index,
-                task: run.task.id.0,
-                kernel: run.work.name(),
-                priority: run.priority,
-                wait: waited_since..began,
-                transfer: (measured.transferred_bytes != 0 || measured.run_began.is_none())
-                    .then_some((began..run_began, measured.transferred_bytes)),
-                run: measured.run_began.map(|run_began| run_began..ended),
-                stop_requested,
-                end: match ending {
-                    Ending::Done(_) => "done",
-                    Ending::Failed(_) | Ending::NoRoom(_) => "failed",
-                    Ending::Stopped { .. } => "stopped",
-                },
-            });
-        }
     }
 }
 

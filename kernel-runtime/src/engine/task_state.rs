@@ -1,11 +1,11 @@
 //! What a task's handle and the engine share.
 
-use super::slot::Run;
 use crate::sync::Watched;
+use crate::work::Work;
 use crate::{Error, Progress, Stats};
 use kernel_scheduler::{LaunchId, TaskId};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::task::Waker;
 use std::time::Instant;
 
@@ -50,6 +50,20 @@ pub(crate) enum Hold {
 pub(super) enum Turn {
     Host(LaunchId),
     Run(Run),
+}
+
+/// A task's turn in a slot.
+pub(super) struct Run {
+    pub task: Arc<TaskState>,
+    pub work: Arc<Work>,
+    /// With what it inherits.
+    pub priority: u8,
+    /// If not, a buffer that is not already on the device is an error.
+    pub may_transfer: bool,
+    pub launch: LaunchId,
+    pub device: usize,
+    /// Among its device's slots.
+    pub slot: usize,
 }
 
 impl TaskState {

@@ -1,0 +1,47 @@
+//! What the core tells a slot's thread: its next order, and when to stop.
+
+use super::task_state::Run;
+use crate::Progress;
+use crate::device::backend::RunControl;
+use crate::kernel::Kernel;
+use crate::sync::{Watched, lock};
+use kernel_scheduler::LaunchId;
+use std::collections::VecDeque;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering;
+use std::time::Instant;
+
+#[derive(Default)]
+pub(super) struct Slot {
+    pub orders: Watched<VecDeque<Order>>,
+    pub control: RunControl,
+    /// When the present run was first asked to stop.
+    pub stop_requested: Mutex<Option<Instant>>,
+}
+
+impl Slot {
+    /// Readies it for its next launch.
+    pub(super) fn reset(&self) {
+        self.control.stop.store(0, Ordering::SeqCst);
+        self.control.finished.store(0, Ordering::Relaxed);
+        self.control.total.store(0, Ordering::Relaxed);
+        *lock(&self.stop_requested) = None;
+    }
+
+    pub(super) fn progress(&self) -> Progress {
+        let total = self.control.total.load(Ordering::Relaxed);
+        Progress { finished: self.control.finished.load(Ordering::Relaxed).min(total), total }
+    }
+}
+
+pub(super) enum Order {
+    Run(Run),
+    Load(Load),
+    Exit,
+}
+
+pub(super) struct Load {
+    pub device: usize,
+    pub launch: LaunchId,
+    pub kernels: Vec<(usize, &'static Kernel)>,
+}
