@@ -41,6 +41,11 @@ impl DeviceName {
             "fpga" => super::fpga::open(index),
             #[cfg(all(feature = "fpga", target_os = "linux"))]
             "fpga-emu" => super::fpga::open_emulated(index),
+            #[cfg(not(target_os = "linux"))]
+            "fpga" | "fpga-emu" => Err(Error::Unavailable {
+                device: self.to_string(),
+                reason: "the FPGA devices need Linux".into(),
+            }),
             kind => Err(Error::Unavailable {
                 device: self.to_string(),
                 reason: format!(
