@@ -167,13 +167,39 @@ fn collatz_steps(starts: &[u32], picks: &[u32], steps: &mut [u32]) {
     }
 }
 
+#[kernel]
+fn collatz_in_groups(starts: &[u32], picks: &[u32], steps: &mut [u32]) {
+    #[parallel]
+    for group in 0..steps.len() / 4 {
+        let mut x = starts[picks[5 * group] as usize];
+        while x != 1 {
+            x = if x & 1 == 0 { x / 2 } else { 3 * x + 1 };
+        }
+        #[parallel(lanes)]
+        for lane in 0..4 {
+            let mut x = starts[picks[5 * group + 1 + lane] as usize];
+            while x != 1 {
+                x = if x & 1 == 0 { x / 2 } else { 3 * x + 1 };
+                steps[4 * group + lane] += 1;
+            }
+        }
+    }
+}
+
 pub fn loops_end_after_a_fault(on: &Target) {
     check!(on, strides_from_lanes(&[1; 16], 5, &mut [0; 16]));
     assert!(attempt!(on, strides_from_lanes(&[1; 15], 5, &mut [0; 16])).is_err());
     check!(on, collatz_steps(&[0, 27], &[1, 1], &mut [0; 2]));
+    check!(on, collatz_in_groups(&[0, 27], &[1; 10], &mut [0; 8]));
     // The second iteration never ends, but the plain function does not reach it.
     if on.name() != "level-zero" {
         assert!(attempt!(on, collatz_steps(&[0, 27], &[2, 0], &mut [0; 2])).is_err());
+        // Here it is a later lane, a whole later workgroup, or a lane of that.
+        for endless in [2, 5, 7] {
+            let mut picks = [1, 2, 1, 1, 1, 1, 1, 1, 1, 1];
+            picks[endless] = 0;
+            assert!(attempt!(on, collatz_in_groups(&[0, 27], &picks, &mut [0; 8])).is_err());
+        }
     }
     let x = integers(on.size(9, 300));
     assert!(attempt!(on, search_for_ever(&x, 5000, &mut vec![0; x.len()])).is_err());

@@ -7,7 +7,7 @@
 use super::claims::mark_stop;
 use super::code::{Code, WORD, atomic, halt, minimum, word_at, workgroup_array};
 use crate::ir::{Area, ArrayId, AtomicOp, BinaryOp, Block, Expr, ExprKind, Function, Memory, Place, Program};
-use crate::ir::{ScalarType, Statement, VariableId, for_each_statement};
+use crate::ir::{ScalarType, Statement, VariableId, any_statement, for_each_statement};
 use kernel_abi::ParameterKind;
 use kernel_abi::gpu::{control, report};
 
@@ -33,14 +33,12 @@ pub(super) fn lower_checks(function: &mut Function, program: &Program, checks: C
     let site = function.add_variable("fault_site", WORD);
     let operands =
         (0..operand_count).map(|_| function.add_variable("fault_operand", ScalarType::U64)).collect();
-    let mut has_loop = false;
-    for_each_statement(&function.body, &mut |statement| {
-        has_loop |= matches!(statement, Statement::Loop { .. })
-    });
-    let watches = checks == Checks::Batched && has_loop && !super::lanes::any(&function.body);
-    let mut lowering = Lowering { program, checks, site, operands, lane_failed: None, watches };
+    let has_loop = any_statement(&function.body, |statement| matches!(statement, Statement::Loop { .. }));
+    let watches = checks == Checks::Batched && has_loop;
+    let scope = if super::lanes::any(&function.body) { Scope::Workgroup } else { Scope::Invocation };
+    let mut lowering = Lowering { program, checks, site, operands, lane_failed: None, watches, scope };
     let body = std::mem::take(&mut function.body);
-    function.body = Code::block(function, |code| lowering.guarded(code, body, false));
+    function.body = Code::block(function, |code| lowering.guarded(code, body));
     lowering.lane_failed
 }
 
@@ -53,6 +51,17 @@ fn most_operands(block: &[Statement]) -> Option<usize> {
         }
     });
     most
+}
+
+/// What runs the code at hand.
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    /// One invocation, in a body with no lanes.
+    Invocation,
+    /// All of a workgroup alike.
+    Workgroup,
+    /// One lane.
+    Lane,
 }
 
 struct Waiting {
@@ -70,11 +79,12 @@ struct Lowering<'a> {
     lane_failed: Option<ArrayId>,
     /// Whether a `Loop` ends when another invocation fails. The plain function might never have reached it.
     watches: bool,
+    scope: Scope,
 }
 
 impl Lowering<'_> {
     /// Runs `body` until a check fails, and reports that.
-    fn guarded(&mut self, code: &mut Code<'_>, body: Block, in_lanes: bool) {
+    fn guarded(&mut self, code: &mut Code<'_>, body: Block) {
         let clear = Statement::Assign(self.site, Expr::word(0));
         code.push(clear.clone());
         self.operands.iter().for_each(|&operand| code.assign(operand, Expr::constant(ScalarType::U64, 0)));
@@ -87,14 +97,23 @@ impl Lowering<'_> {
             let earlier = code.fetch(WORD, lock, AtomicOp::CompareExchange(Expr::word(0), Expr::word(1)));
             code.when(earlier.equals(Expr::word(0)), |code| self.report(code, site));
             code.push(mark_stop());
-            if in_lanes {
-                let flag = *self
-                    .lane_failed
-                    .get_or_insert_with(|| workgroup_array(code.function, "failed", WORD, 1));
-                code.push(atomic(Place::element(flag, vec![Expr::word(0)]), AtomicOp::Store(Expr::word(1))));
-                code.push(clear);
+            if self.scope == Scope::Lane {
+                let tell = self.tell_workgroup(code.function);
+                code.block.extend([tell, clear]);
             }
         });
+    }
+
+    /// Has the whole workgroup leave its iteration before it goes round any loop of unknown length.
+    fn tell_workgroup(&mut self, function: &mut Function) -> Statement {
+        let flag = *self.lane_failed.get_or_insert_with(|| workgroup_array(function, "failed", WORD, 1));
+        atomic(Place::element(flag, vec![Expr::word(0)]), AtomicOp::Store(Expr::word(1)))
+    }
+
+    /// What to do on finding that another invocation has failed. Invocations that act alike may not leave alone.
+    fn give_up(&mut self, function: &mut Function, leave: &Statement) -> Block {
+        let tell = (self.scope != Scope::Invocation).then(|| self.tell_workgroup(function));
+        tell.into_iter().chain((self.scope != Scope::Workgroup).then(|| leave.clone())).collect()
     }
 
     fn report(&self, code: &mut Code<'_>, site: Expr) {
@@ -132,9 +151,11 @@ impl Lowering<'_> {
                     Statement::Assign(..) | Statement::Reduce(..) => {}
                     Statement::Parallel(lanes) => {
                         self.branch(code, &mut waiting, leave);
-                        if most_operands(&lanes.body).is_some() {
+                        if self.watches || most_operands(&lanes.body).is_some() {
                             let body = std::mem::take(&mut lanes.body);
-                            lanes.body = Code::block(code.function, |code| self.guarded(code, body, true));
+                            self.scope = Scope::Lane;
+                            lanes.body = Code::block(code.function, |code| self.guarded(code, body));
+                            self.scope = Scope::Workgroup;
                         }
                     }
                     _ => {
@@ -143,7 +164,8 @@ impl Lowering<'_> {
                             *inner = self.block(code.function, std::mem::take(inner), leave)
                         });
                         if let (Statement::Loop { body, .. }, true) = (&mut statement, self.watches) {
-                            watch(code, body, leave);
+                            let give_up = self.give_up(code.function, leave);
+                            watch(code, body, give_up);
                         }
                     }
                 }
@@ -223,15 +245,15 @@ impl Lowering<'_> {
     }
 }
 
-/// Makes the loop with this body, which `code` is about to get, leave once any invocation has failed.
-fn watch(code: &mut Code<'_>, body: &mut Block, leave: &Statement) {
+/// Makes the loop with this body, which `code` is about to get, `give_up` once any invocation has failed.
+fn watch(code: &mut Code<'_>, body: &mut Block, give_up: Block) {
     let rounds = code.variable("rounds", Expr::word(0));
     let look = Code::block(code.function, |code| {
         let count = code.function.read(rounds);
         code.assign(rounds, count.clone() + Expr::word(1));
         code.when((count % Expr::word(WATCH_ROUNDS)).equals(Expr::word(0)), |code| {
             let failing = code.fetch(WORD, word_at(Area::Control, control::FAILING), AtomicOp::Load);
-            code.push(Statement::when(failing.differs(Expr::word(0)), vec![leave.clone()]));
+            code.push(Statement::when(failing.differs(Expr::word(0)), give_up));
         });
     });
     body.splice(0..0, look);

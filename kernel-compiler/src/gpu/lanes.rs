@@ -9,16 +9,16 @@ use super::reductions::GroupFold;
 use crate::ir::{
     Area, ArrayId, Block, Expr, ExprKind, Function, Label, Memory, Parallel, ParallelLoop, Place,
 };
-use crate::ir::{ReduceOp, Statement, Storage, VariableId, for_each_statement, for_each_statement_mut};
+use crate::ir::{
+    ReduceOp, Statement, Storage, VariableId, any_statement, for_each_statement, for_each_statement_mut,
+};
 use crate::optimize::expand_update;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
 /// Whether `block` holds a lanes loop.
 pub(super) fn any(block: &[Statement]) -> bool {
-    let mut found = false;
-    for_each_statement(block, &mut |statement| found |= matches!(statement, Statement::Parallel(_)));
-    found
+    any_statement(block, |statement| matches!(statement, Statement::Parallel(_)))
 }
 
 /// The number of lanes in a loop.
@@ -158,9 +158,7 @@ impl Lowering<'_> {
         let writes_shared = statement.written_memory().is_some_and(|memory| self.written.contains(&memory));
         match statement {
             Statement::Parallel(lanes) => {
-                let mut may_go_astray = false;
-                for_each_statement(&lanes.body, &mut |inner| may_go_astray |= is_open_ended(inner));
-                if let Some(flag) = self.failed.filter(|_| may_go_astray) {
+                if let Some(flag) = self.failed.filter(|_| any_statement(&lanes.body, is_open_ended)) {
                     let test = self.leave_if_failed(code.function, flag);
                     code.block.extend(test);
                 }

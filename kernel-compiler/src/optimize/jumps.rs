@@ -1,6 +1,6 @@
 //! Turns early `return`s and `continue`s into plain branches, which the other passes see through.
 
-use crate::ir::{Block, Label, Statement, for_each_statement};
+use crate::ir::{Block, Label, Statement, any_statement, for_each_statement};
 
 /// Moving the rest of a block into a branch nests it deeper; this bounds that.
 const MOST_MOVES: usize = 24;
@@ -12,12 +12,10 @@ pub(super) fn straighten(body: &mut Block) {
 
 /// Whether a statement in or below `block` jumps to `label`.
 pub(super) fn jumps_to(block: &[Statement], label: Label) -> bool {
-    let mut found = false;
-    for_each_statement(block, &mut |statement| {
-        found |=
-            matches!(statement, Statement::Break(target) | Statement::Continue(target) if *target == label);
-    });
-    found
+    any_statement(
+        block,
+        |statement| matches!(statement, Statement::Break(target) | Statement::Continue(target) if *target == label),
+    )
 }
 
 /// Whether a jump may leave `block`.

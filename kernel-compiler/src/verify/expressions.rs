@@ -129,7 +129,9 @@ impl Verifier<'_> {
         let allowed = match area {
             Area::Buffer(index) => match self.parameter(index)? {
                 Some(ParameterKind::Buffer { element_bytes, mutable }) => {
-                    (mutable || !writes) && element_bytes % ty.bytes() == 0
+                    // A GPU updates a narrow element atomically through the word that holds it.
+                    let is_word = self.stage == Stage::Gpu && mutable && ty == ScalarType::U32;
+                    (mutable || !writes) && (element_bytes % ty.bytes() == 0 || is_word)
                 }
                 kind => kind.is_none(),
             },

@@ -10,7 +10,7 @@
 //! 4. What is assigned has its target's type, and every condition is a `bool`.
 //! 5. Nested statements have different labels. A jump names an enclosing statement, `Continue` names a loop, and
 //!    no jump or `Return` leaves a parallel loop.
-//! 6. A loop's end or count is a constant, argument, captured scalar or variable, and its body assigns neither
+//! 6. A loop's end or count is a constant, argument, input or variable, and its body assigns neither
 //!    that nor its counter.
 //! 7. A parallel loop has an axis, counts in `usize` and never reads what it reduces into. A lanes loop has
 //!    constant counts and no checkpoint.
