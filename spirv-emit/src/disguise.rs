@@ -7,16 +7,24 @@ use kernel_compiler::ir::{BinaryOp, ScalarType, UnaryOp};
 use rspirv::spirv::{BuiltIn, Op};
 
 impl Writer<'_> {
-    /// The same integer, of which a Vulkan driver knows nothing. Dispatches lie along x, so it gains a zero.
+    /// The same integer, of which a Vulkan driver knows nothing. Dispatches lie along x, which gives a hidden zero.
     pub fn opaque(&mut self, value: Value) -> Value {
-        if self.flavour != Flavour::Vulkan || self.body.entry.is_none() {
+        if self.flavour != Flavour::Vulkan {
             return value;
         }
         let zero = self.built_in(BuiltIn::WorkgroupId, 1);
-        // Signed, so that it may reach the high half too.
-        let zero = self.cast(zero, ScalarType::I32);
+        if value.ty.bits() == 64 {
+            // Either half of the result then seems to need the high half.
+            return self.binary(BinaryOp::ShiftRight, value, zero);
+        }
         let zero = self.cast(zero, value.ty);
         self.binary(BinaryOp::Xor, value, zero)
+    }
+
+    /// An integer that a float was converted to. Where only the low half of 64 bits is used, the driver converts to
+    /// 32 bits instead, which saturates.
+    pub fn disguised_conversion(&mut self, value: Value) -> Value {
+        if value.ty.bits() == 64 { self.opaque(value) } else { value }
     }
 
     /// The result of a kernel's `op` whose right operand is no constant. The driver takes `a * b / a != b` and

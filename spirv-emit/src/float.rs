@@ -157,7 +157,8 @@ impl Writer<'_> {
         let raised = self.select(is_above_low, value, low);
         let clamped = self.binary(BinaryOp::Min, raised, high);
         let op = if to.is_signed() { Op::ConvertFToS } else { Op::ConvertFToU };
-        let mut result = self.conversion(op, clamped, to);
+        let converted = self.conversion(op, clamped, to);
+        let mut result = self.disguised_conversion(converted);
         if from.float(beyond - 1) as i128 != greatest {
             let (overflows, greatest) =
                 (self.binary(BinaryOp::Less, high, value), self.constant(to, to.wrap(greatest)));

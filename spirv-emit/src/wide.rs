@@ -72,6 +72,7 @@ impl Writer<'_> {
             let operands = [self.cast(rest, FLOAT), reciprocal];
             let estimate = self.operation(Op::FMul, FLOAT, &operands);
             let estimate = self.operation(Op::ConvertFToU, ScalarType::U64, &[estimate]);
+            let estimate = self.disguised_conversion(estimate);
             let taken = self.binary(BinaryOp::Multiply, estimate, divisor);
             rest = self.binary(BinaryOp::Subtract, rest, taken);
             quotient = self.binary(BinaryOp::Add, quotient, estimate);

@@ -75,7 +75,8 @@ macro_rules! corpus {
                     from_f32 from_f64 library_of_f32 library_of_f64
                 }
                 optimised {
-                    packed_elements runs_of_divisions inner_loops_in_steps borders floats_added_twice overflow_tests
+                    packed_elements runs_of_divisions inner_loops_in_steps borders floats_added_twice
+                    truncated_conversions overflow_tests
                 }
                 parallel {
                     elementwise stencil_in_one_dimension stencil_in_two_dimensions images_with_channels

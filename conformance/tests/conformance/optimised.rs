@@ -151,6 +151,20 @@ fn overflows(words: &[u32], small: &[u8], out: &mut [u32]) -> usize {
     most
 }
 
+#[kernel]
+fn low_halves(wide: &[u64], out: &mut [[u32; 4]]) {
+    #[parallel]
+    for i in 0..out.len() {
+        let x = wide[i];
+        out[i] = [x as f32 as u64 as u32, (x as i64 as f64) as i64 as u32, (x / 10) as u32, (!x / (x >> 50 | 1)) as u32 & 1];
+    }
+}
+
+pub fn truncated_conversions(on: &Target) {
+    let n = on.size(20, 3000);
+    check!(on, low_halves(&random(n, |bits| bits >> (bits % 40)), &mut vec![[0; 4]; n]));
+}
+
 pub fn overflow_tests(on: &Target) {
     let n = on.size(20, 3000);
     let (words, mut small) = (random(n + 1, |bits| bits as u32), bytes(n + 1));

@@ -137,9 +137,10 @@ fn only_a_jump_out_of_a_loop_costs_a_flag() {
 fn idioms_that_nvidia_gets_wrong_are_disguised() {
     Listing::vulkan("u8", "a / 3").expect(&["OpBitFieldUExtract"], &[]);
     Listing::vulkan("i16", "a / 3").expect(&["OpBitFieldSExtract"], &[]);
-    let xors = |ty, value| Listing::vulkan(ty, value).lines("OpBitwiseXor").count();
-    for (ty, value) in [("u32", "a / (b | 1)"), ("u64", "a * b"), ("u32", "a.count_ones()")] {
-        assert!(xors(ty, value) > xors(ty, "a | b"), "{value}");
+    let zeros = |ty, value| Listing::vulkan(ty, value).lines("OpCompositeExtract 1").count();
+    let idioms = [("u32", "a / (b | 1)"), ("u64", "a * b"), ("u32", "a.count_ones()"), ("u64", "a / 7")];
+    for (ty, value) in idioms.into_iter().chain([("u32", "a as f32 as u64 as u32")]) {
+        assert!(zeros(ty, value) > zeros(ty, "a | b"), "{value}");
     }
 }
 
