@@ -1,8 +1,10 @@
-//! Writes the kernels whose seeds are in `FUZZ_SEEDS`, such as `0..500`, each to a file of its own.
+//! Writes the kernels whose seeds are in `FUZZ_SEEDS`, such as `0..500,1042`, each to a file of its own.
 
 mod generator;
 
+use std::collections::BTreeSet;
 use std::error::Error;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -11,15 +13,12 @@ const QUICK_SET: &str = "0..32";
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-env-changed=FUZZ_SEEDS");
     let seeds = env::var("FUZZ_SEEDS").unwrap_or(QUICK_SET.into());
-    let range = seeds
-        .split_once("..")
-        .and_then(|(first, end)| Some(first.trim().parse().ok()?..end.trim().parse().ok()?));
-    let range: std::ops::Range<u64> =
-        range.ok_or(format!("FUZZ_SEEDS is `{seeds}`, not a range such as `{QUICK_SET}`"))?;
+    let ranges: Option<Vec<_>> = seeds.split(',').map(range).collect();
+    let ranges = ranges.ok_or(format!("FUZZ_SEEDS is `{seeds}`, not a list such as `0..500,1042`"))?;
 
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let (mut modules, mut table) = (String::new(), String::new());
-    for seed in range {
+    for seed in ranges.into_iter().flatten().collect::<BTreeSet<_>>() {
         write(&out.join(format!("{seed}.rs")), &generator::kernel(seed))?;
         modules +=
             &format!("mod seed_{seed} {{ use kernel_runtime::prelude::*; include!(\"{seed}.rs\"); }}\n");
@@ -32,6 +31,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     #[cfg(feature = "fpga")]
     kernel_build::compile()?;
     Ok(())
+}
+
+fn range(text: &str) -> Option<Range<u64>> {
+    let number = |text: &str| text.trim().parse::<u64>().ok();
+    match text.split_once("..") {
+        Some((first, end)) => Some(number(first)?..number(end)?),
+        None => number(text).map(|seed| seed..seed + 1),
+    }
 }
 
 fn write(path: &Path, text: &str) -> std::io::Result<()> {

@@ -28,14 +28,19 @@ impl Writer<'_> {
     }
 
     /// The result of a kernel's `op` whose right operand is no constant. The driver takes `a * b / a != b` and
-    /// `a as u64 * b as u64 > u32::MAX as u64` for a test of overflow, which it then fails to compile.
+    /// `a as u64 * b as u64 > u32::MAX as u64` for a test of overflow, which it then fails to compile. In
+    /// `x & flag as u64` it finds the low bit of `x`, as [`Self::by_parity`] tells.
     pub fn disguised_result(&mut self, op: BinaryOp, result: Value) -> Value {
-        let may_test = op == BinaryOp::Divide || op == BinaryOp::Multiply && result.ty.bits() == 64;
-        if may_test && result.ty.is_integer() { self.opaque(result) } else { result }
+        let is_wide_product = op == BinaryOp::Multiply && result.ty.bits() == 64;
+        if (is_wide_product || matches!(op, BinaryOp::Divide | BinaryOp::And)) && result.ty.is_integer() {
+            self.opaque(result)
+        } else {
+            result
+        }
     }
 
-    /// An integer of 8 or 16 bits that was just loaded and extended. Where the driver sees that extension it does
-    /// later operations in the narrow type, and counts bits of a byte that it has extended with the wrong sign.
+    /// An integer of 8 or 16 bits, extended from the low bits of its register. Where the driver sees an extension it
+    /// does later operations in the narrow type. It then counts a byte's bits wrongly, and fails to compile `signum`.
     pub fn disguised_narrow(&mut self, value: Value) -> Value {
         if self.flavour != Flavour::Vulkan {
             return value;

@@ -1,5 +1,6 @@
 //! Integer operators. Those on 8 and 16 bits work on 32 and wrap afterwards, which every device can do.
 
+use crate::Flavour;
 use crate::writer::{Value, Writer, register_type};
 use kernel_compiler::ir::{BinaryOp, ScalarType, UnaryOp};
 use rspirv::spirv::{GlslStd450Op as GLOp, Op, OpenclStd100Op as CLOp};
@@ -33,7 +34,11 @@ impl Writer<'_> {
         }
         let value = self.bitcast(value, to);
         let fits = to.limits().0 <= from.limits().0 && from.limits().1 <= to.limits().1;
-        if fits { value } else { self.wrap(value) }
+        match self.flavour {
+            _ if fits || to.bits() >= 32 => value,
+            Flavour::Vulkan => self.disguised_narrow(value),
+            _ => self.wrap(value),
+        }
     }
 
     pub fn integer_binary(&mut self, op: BinaryOp, left: Value, right: Value) -> Value {

@@ -266,3 +266,27 @@ pub fn order_of_evaluation(on: &Target) {
     assert_eq!(check!(on, order(&mut x)), (161, 9, true));
     assert_eq!(x, [50, 1, 1, 2, 1, 5]);
 }
+
+#[kernel]
+#[allow(clippy::never_loop)]
+fn leaves_in_first_round(x: &mut [u32], rounds: usize) {
+    for row in 0..x.len() {
+        for _ in row % 2..rounds + x[0] as usize % 2 {
+            checkpoint!();
+            x[row] += 1;
+            for _ in 0..rounds {
+                #[parallel]
+                for i in 1..x.len() {
+                    x[i] *= 3;
+                }
+                break;
+            }
+            break;
+        }
+    }
+}
+
+/// Nothing reads such a loop's counter or end after the stop, but a resumed run must still get inside.
+pub fn loops_that_never_repeat(on: &Target) {
+    check!(on.disturbed(1), leaves_in_first_round(&mut [1, 2, 3, 4], 2));
+}

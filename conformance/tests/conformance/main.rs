@@ -49,6 +49,7 @@ macro_rules! corpus {
             tests! { $target:
                 control {
                     match_patterns options labelled_jumps range_headers iterator_headers order_of_evaluation
+                    loops_that_never_repeat
                 }
                 data {
                     structs arguments_and_results nested_arrays_and_tables local_arrays sub_slices

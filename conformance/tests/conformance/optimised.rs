@@ -156,12 +156,29 @@ fn low_halves(wide: &[u64], out: &mut [[u32; 4]]) {
     #[parallel]
     for i in 0..out.len() {
         let x = wide[i];
-        out[i] = [x as f32 as u64 as u32, (x as i64 as f64) as i64 as u32, (x / 10) as u32, (!x / (x >> 50 | 1)) as u32 & 1];
+        out[i] = [
+            x as f32 as u64 as u32,
+            (x as i64 as f64) as i64 as u32,
+            (x / 10) as u32,
+            (!x / (x >> 50 | 1)) as u32 & 1,
+        ];
+    }
+}
+
+#[kernel]
+fn low_bits(words: &[i32], s: i64, out: &mut [u64]) {
+    #[parallel]
+    for i in 0..words.len() {
+        let near = s as u16 as i32;
+        out[i / 2] *= (near ^ (near - 8).signum()) as u64;
+        out[i / 2] *= 1 + 2 * ((words[i] as u64 / 10) & (s < 0) as u64) * words[i] as u64;
+        out[i / 2] *= (words[i] as u64 / 10) & (s < 0) as u64;
     }
 }
 
 pub fn truncated_conversions(on: &Target) {
     let n = on.size(20, 3000);
+    check!(on, low_bits(&random(n, |bits| bits as i32 >> (bits >> 59)), -4, &mut vec![3; n]));
     check!(on, low_halves(&random(n, |bits| bits >> (bits % 40)), &mut vec![[0; 4]; n]));
 }
 

@@ -3,7 +3,7 @@
 use super::effects::{for_each_loaded, for_each_read};
 use super::flow::{Facts, Moment, backward};
 use super::nests::outermost_parallel_loops;
-use crate::ir::{ArrayId, Function, Memory, Statement, Storage, VariableId, for_each_statement};
+use crate::ir::{ArrayId, Axis, Function, Memory, Statement, Storage, VariableId, for_each_statement};
 
 /// Variables and local arrays, each in rising order.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -40,9 +40,27 @@ pub(super) fn for_each_live(function: &Function, mut visit: impl FnMut(&Statemen
     };
     let mut at_exit = no_facts(function);
     function.results.iter().for_each(|result| at_exit.insert(result.0));
+    // A resumed run enters each loop around its point through that loop's test, even if it never goes round again.
+    let mut tested = Vec::<Vec<VariableId>>::new();
+    let keep = |loops: &[Vec<VariableId>], live: &mut Facts| {
+        loops.iter().flatten().for_each(|variable| live.insert(variable.0))
+    };
     backward(&function.body, &at_exit, |statement, moment, live| match (moment, statement) {
-        (Moment::Start, Statement::Checkpoint | Statement::Commit(_)) => visit(statement, live),
+        (Moment::End, Statement::For { counter, end, .. }) => {
+            tested.push([*counter].into_iter().chain(end.as_variable()).collect());
+        }
+        (Moment::End, Statement::Parallel(parallel)) => {
+            let of_axis = |axis: &Axis| [axis.counter].into_iter().chain(axis.count.as_variable());
+            tested.push(parallel.axes.iter().flat_map(of_axis).collect());
+        }
+        (Moment::Start, Statement::Checkpoint | Statement::Commit(_)) => {
+            keep(&tested, live);
+            visit(statement, live);
+        }
         (Moment::Start, _) => {
+            if matches!(statement, Statement::For { .. } | Statement::Parallel(_)) {
+                tested.pop();
+            }
             statement.for_each_assigned(|variable| live.remove(variable.0));
             for_each_read(statement, |variable| live.insert(variable.0));
             match (statement, statement.written_memory().and_then(array_fact)) {
@@ -60,6 +78,7 @@ pub(super) fn for_each_live(function: &Function, mut visit: impl FnMut(&Statemen
         (Moment::Head, Statement::Parallel(parallel)) => {
             for_each_read(statement, |count| live.insert(count.0));
             parallel.reductions.iter().for_each(|(variable, _)| live.insert(variable.0));
+            keep(&tested, live);
             parallel.axes.iter().for_each(|axis| live.remove(axis.counter.0));
             visit(statement, live);
             parallel.axes.iter().for_each(|axis| live.insert(axis.counter.0));
