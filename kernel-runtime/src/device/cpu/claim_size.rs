@@ -5,12 +5,14 @@ use std::time::Duration;
 /// The time to aim for, in nanoseconds, where every iteration does about the same work.
 const STEADY_TARGET: f32 = 100_000.0;
 /// The same where the work depends on values, and a claim may meet iterations far slower than the last.
-const VARYING_TARGET: f32 = 50_000.0;
+const VARYING_TARGET: f32 = 25_000.0;
 /// The time that a claim may take if all its iterations are as slow as the slowest lately seen.
 const WORST_CASE: f32 = 300_000.0;
 /// The slowest cost fades by this factor with each claim, as it may only have been a descheduled thread.
 const FADE: f32 = 0.99;
-const LARGEST_VARYING_CLAIM: u64 = 4096;
+const LARGEST_VARYING_CLAIM: u64 = 2048;
+/// Once this many claims in a row have each cost about what the one before did, both of those bounds double.
+const EVEN_CLAIMS: u32 = 8;
 /// The shortest claim worth making to share out the end of a loop.
 const SHORTEST: f32 = 3_000.0;
 /// How much longer than the one before a claim may be.
@@ -24,12 +26,13 @@ pub(super) struct ClaimSize {
     cost: Option<f32>,
     slowest: f32,
     limit: u64,
+    even_claims: u32,
 }
 
 impl ClaimSize {
     pub(super) fn new(steady: bool, expected_cost: Option<f32>) -> Self {
         let first = expected_cost.filter(|_| steady).map_or(1, |cost| (SHORTEST / cost) as u64);
-        Self { steady, cost: expected_cost, slowest: 0.0, limit: first.max(1) }
+        Self { steady, cost: expected_cost, slowest: 0.0, limit: first.max(1), even_claims: 0 }
     }
 
     pub(super) fn cost(&self) -> Option<f32> {
@@ -42,7 +45,9 @@ impl ClaimSize {
         let by_time = match self.steady {
             true => (STEADY_TARGET / cost) as u64,
             false => {
-                ((VARYING_TARGET / cost).min(WORST_CASE / self.slowest) as u64).min(LARGEST_VARYING_CLAIM)
+                let trust = if self.even_claims < EVEN_CLAIMS { 1 } else { 2 };
+                let usual = ((VARYING_TARGET / cost) as u64).min(LARGEST_VARYING_CLAIM);
+                (trust * usual).min((WORST_CASE / self.slowest) as u64)
             }
         };
         let share =
@@ -52,6 +57,8 @@ impl ClaimSize {
 
     pub(super) fn record(&mut self, iterations: u64, time: Duration) {
         let cost = time.as_nanos().max(1) as f32 / iterations as f32;
+        let is_even = self.cost.is_some_and(|earlier| (0.5..2.0).contains(&(cost / earlier)));
+        self.even_claims = if is_even { self.even_claims.saturating_add(1) } else { 0 };
         self.cost = Some(cost);
         self.slowest = cost.max(self.slowest * FADE);
         self.limit = iterations.saturating_mul(GROWTH);
@@ -79,6 +86,11 @@ mod tests {
         let times = claim_times(true, &vec![2; 1_000_000]);
         assert_eq!(times.iter().max(), Some(&100_000));
         assert!(times.len() < 32, "{} claims", times.len());
+    }
+
+    #[test]
+    fn claims_of_varying_work_double_while_it_stays_even() {
+        assert_eq!(claim_times(false, &vec![20; 100_000]).iter().max(), Some(&50_000));
     }
 
     #[test]
