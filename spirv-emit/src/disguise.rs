@@ -7,36 +7,37 @@ use kernel_compiler::ir::{BinaryOp, ScalarType, UnaryOp};
 use rspirv::spirv::{BuiltIn, Op};
 
 impl Writer<'_> {
-    /// The same integer, of which a Vulkan driver knows nothing. Dispatches lie along x, which gives a hidden zero.
-    pub fn opaque(&mut self, value: Value) -> Value {
+    /// The same integer. If it has 64 bits, either half of the result seems to a Vulkan driver to need its high half.
+    pub fn kept_wide(&mut self, value: Value) -> Value {
+        if self.flavour != Flavour::Vulkan || value.ty.bits() != 64 {
+            return value;
+        }
+        let zero = self.built_in(BuiltIn::WorkgroupId, 1);
+        self.binary(BinaryOp::ShiftRight, value, zero)
+    }
+
+    /// The same integer, whose low bits a Vulkan driver neither knows nor can trace. Dispatches lie along x, which
+    /// gives a zero that it cannot see.
+    pub fn blurred(&mut self, value: Value) -> Value {
         if self.flavour != Flavour::Vulkan {
             return value;
         }
         let zero = self.built_in(BuiltIn::WorkgroupId, 1);
-        if value.ty.bits() == 64 {
-            // Either half of the result then seems to need the high half.
-            return self.binary(BinaryOp::ShiftRight, value, zero);
-        }
-        let zero = self.cast(zero, value.ty);
+        let zero =
+            if value.ty.bits() == 64 { self.cast(zero, value.ty) } else { self.bitcast(zero, value.ty) };
         self.binary(BinaryOp::Xor, value, zero)
     }
 
-    /// An integer that a float was converted to. Where only the low half of 64 bits is used, the driver converts to
-    /// 32 bits instead, which saturates.
-    pub fn disguised_conversion(&mut self, value: Value) -> Value {
-        if value.ty.bits() == 64 { self.opaque(value) } else { value }
-    }
-
-    /// The result of a kernel's `op` whose right operand is no constant. The driver takes `a * b / a != b` and
-    /// `a as u64 * b as u64 > u32::MAX as u64` for a test of overflow, which it then fails to compile. In
-    /// `x & flag as u64` it finds the low bit of `x`, as [`Self::by_parity`] tells.
-    pub fn disguised_result(&mut self, op: BinaryOp, result: Value) -> Value {
-        let is_wide_product = op == BinaryOp::Multiply && result.ty.bits() == 64;
-        if (is_wide_product || matches!(op, BinaryOp::Divide | BinaryOp::And)) && result.ty.is_integer() {
-            self.opaque(result)
-        } else {
-            result
+    /// A kernel's `left op right`, where `right` is no constant.
+    pub fn disguised_binary(&mut self, op: BinaryOp, mut operands: [Value; 2]) -> Value {
+        let is_integer = operands[0].ty.is_integer();
+        // The driver does `x & flag as u64` in one bit, and tests the low bit of 64 beside a high word of junk.
+        if is_integer && op == BinaryOp::And {
+            operands = operands.map(|operand| self.blurred(operand));
         }
+        let result = self.binary(op, operands[0], operands[1]);
+        // It takes `a * b / a != b` for a test of overflow, which it then fails to compile.
+        if is_integer && op == BinaryOp::Divide { self.blurred(result) } else { result }
     }
 
     /// An integer of 8 or 16 bits, extended from the low bits of its register. Where the driver sees an extension it

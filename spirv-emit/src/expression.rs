@@ -27,9 +27,9 @@ impl Writer<'_> {
             ExprKind::Binary(op, left, right) => {
                 let operands = (self.expression(left), self.expression(right));
                 let wide = self.wide_binary(*op, operands.0, operands.1, right.as_constant());
-                let value = wide.unwrap_or_else(|| {
-                    let value = self.binary(*op, operands.0, operands.1);
-                    if right.as_constant().is_some() { value } else { self.disguised_result(*op, value) }
+                let value = wide.unwrap_or_else(|| match right.as_constant() {
+                    Some(_) => self.binary(*op, operands.0, operands.1),
+                    None => self.disguised_binary(*op, operands.into()),
                 });
                 match (op, small_constant(left), small_constant(right)) {
                     (BinaryOp::Add, _, Some(term)) => self.note_sum(value, operands.0, term),

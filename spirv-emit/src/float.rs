@@ -158,7 +158,8 @@ impl Writer<'_> {
         let clamped = self.binary(BinaryOp::Min, raised, high);
         let op = if to.is_signed() { Op::ConvertFToS } else { Op::ConvertFToU };
         let converted = self.conversion(op, clamped, to);
-        let mut result = self.disguised_conversion(converted);
+        // Where only the low half of 64 bits is used, NVIDIA converts to 32 bits instead, which saturates.
+        let mut result = self.kept_wide(converted);
         if from.float(beyond - 1) as i128 != greatest {
             let (overflows, greatest) =
                 (self.binary(BinaryOp::Less, high, value), self.constant(to, to.wrap(greatest)));

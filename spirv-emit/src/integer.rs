@@ -45,7 +45,12 @@ impl Writer<'_> {
         if let Some(value) = self.by_parity(op, left, right) {
             return value;
         }
-        let (ty, operands) = (left.ty, [left, right]);
+        let (ty, mut operands) = (left.ty, [left, right]);
+        // NVIDIA's compiler (580) finds `(x << 3) > 0` true for a negative result of 64 bits.
+        let orders = matches!(op, BinaryOp::Less | BinaryOp::LessEqual | BinaryOp::Min | BinaryOp::Max);
+        if orders && ty.is_signed() && ty.bits() == 64 {
+            operands = operands.map(|operand| self.blurred(operand));
+        }
         let by_sign = |signed, unsigned| if ty.is_signed() { signed } else { unsigned };
         match op {
             BinaryOp::Add => self.wrapping(Op::IAdd, &operands),
@@ -171,7 +176,7 @@ impl Writer<'_> {
         match op {
             UnaryOp::CountOnes if self.is_opencl() => self.extended(CLOp::popcount as u32, &[word]),
             UnaryOp::CountOnes => {
-                let word = self.opaque(word);
+                let word = self.blurred(word);
                 self.operation(Op::BitCount, word.ty, &[word])
             }
             UnaryOp::LeadingZeros if self.is_opencl() => {

@@ -1,4 +1,4 @@
-//! A kernel's 64-bit sums, differences and quotients on Vulkan, built from parts that NVIDIA's compiler (580) gets
+//! A kernel's 64-bit sums, differences, products and quotients on Vulkan, built from parts that NVIDIA's compiler (580) gets
 //! right. The faults that they avoid are listed in `docs/vulkan.md`.
 
 use crate::Flavour;
@@ -28,6 +28,17 @@ impl Writer<'_> {
         match op {
             BinaryOp::Add | BinaryOp::Subtract => Some(self.by_halves(op, left, right)),
             BinaryOp::Divide | BinaryOp::Remainder if !is_shift => Some(self.by_magnitudes(op, left, right)),
+            // A factor that is known to be 0 or 1 makes the product a selection, which tests the wrong bits.
+            BinaryOp::Multiply if constant.is_some() => {
+                let left = self.blurred(left);
+                Some(self.binary(op, left, right))
+            }
+            // The driver takes `a as u64 * b as u64 > u32::MAX as u64` for a test of overflow, and fails to compile it.
+            BinaryOp::Multiply => {
+                let [left, right] = [left, right].map(|factor| self.blurred(factor));
+                let product = self.binary(op, left, right);
+                Some(self.kept_wide(product))
+            }
             _ => None,
         }
     }
@@ -67,13 +78,14 @@ impl Writer<'_> {
         const FLOAT: ScalarType = ScalarType::F32;
         let operands = [self.constant(FLOAT, FLOAT.float_bits(1.0 - SHORTFALL)), self.cast(divisor, FLOAT)];
         let reciprocal = self.operation(Op::FDiv, FLOAT, &operands);
+        let factor = self.blurred(divisor);
         let (mut quotient, mut rest) = (self.constant(ScalarType::U64, 0), dividend);
         for _ in 0..ESTIMATES {
             let operands = [self.cast(rest, FLOAT), reciprocal];
             let estimate = self.operation(Op::FMul, FLOAT, &operands);
             let estimate = self.operation(Op::ConvertFToU, ScalarType::U64, &[estimate]);
-            let estimate = self.disguised_conversion(estimate);
-            let taken = self.binary(BinaryOp::Multiply, estimate, divisor);
+            let estimate = self.kept_wide(estimate);
+            let taken = self.binary(BinaryOp::Multiply, estimate, factor);
             rest = self.binary(BinaryOp::Subtract, rest, taken);
             quotient = self.binary(BinaryOp::Add, quotient, estimate);
         }

@@ -170,6 +170,9 @@ fn low_bits(words: &[i32], s: i64, out: &mut [u64]) {
     #[parallel]
     for i in 0..words.len() {
         let near = s as u16 as i32;
+        let flag = if words.len() as i64 / s < 0 { s as u32 / 64 > s as u16 as u32 } else { s == 3 };
+        out[i / 2 + 1] *=
+            ((words[i] as u64 / 10) & flag as u64) + 2 * (s * words[i] as i64 * 8).signum() as u64;
         out[i / 2] *= (near ^ (near - 8).signum()) as u64;
         out[i / 2] *= 1 + 2 * ((words[i] as u64 / 10) & (s < 0) as u64) * words[i] as u64;
         out[i / 2] *= (words[i] as u64 / 10) & (s < 0) as u64;
