@@ -40,8 +40,15 @@ impl Writer<'_> {
         if is_integer && op == BinaryOp::Divide { self.blurred(result) } else { result }
     }
 
+    /// A kernel's `as`. The driver fails to compile some arithmetic on integers that it knows to be `bool`s, as in
+    /// `signum`.
+    pub fn disguised_cast(&mut self, value: Value, to: ScalarType) -> Value {
+        let result = self.cast(value, to);
+        if value.ty == ScalarType::Bool && to.is_integer() { self.blurred(result) } else { result }
+    }
+
     /// An integer of 8 or 16 bits, extended from the low bits of its register. Where the driver sees an extension it
-    /// does later operations in the narrow type. It then counts a byte's bits wrongly, and fails to compile `signum`.
+    /// does later operations in the narrow type. It then counts a byte's bits wrongly.
     pub fn disguised_narrow(&mut self, value: Value) -> Value {
         if self.flavour != Flavour::Vulkan {
             return value;

@@ -47,7 +47,7 @@ impl Writer<'_> {
             }
             ExprKind::Cast(operand) => {
                 let operand = self.expression(operand);
-                let value = self.cast(operand, expr.ty);
+                let value = self.disguised_cast(operand, expr.ty);
                 self.note_alignment(value, expr, &[operand]);
                 value
             }
