@@ -19,10 +19,14 @@ impl Writer<'_> {
     /// The same integer, whose low bits a Vulkan driver neither knows nor can trace. Dispatches lie along x, which
     /// gives a zero that it cannot see.
     pub fn blurred(&mut self, value: Value) -> Value {
+        self.blurred_by_axis(value, 1)
+    }
+
+    fn blurred_by_axis(&mut self, value: Value, axis: u32) -> Value {
         if self.flavour != Flavour::Vulkan {
             return value;
         }
-        let zero = self.built_in(BuiltIn::WorkgroupId, 1);
+        let zero = self.built_in(BuiltIn::WorkgroupId, axis);
         let zero =
             if value.ty.bits() == 64 { self.cast(zero, value.ty) } else { self.bitcast(zero, value.ty) };
         self.binary(BinaryOp::Xor, value, zero)
@@ -44,7 +48,8 @@ impl Writer<'_> {
     /// `signum`.
     pub fn disguised_cast(&mut self, value: Value, to: ScalarType) -> Value {
         let result = self.cast(value, to);
-        if value.ty == ScalarType::Bool && to.is_integer() { self.blurred(result) } else { result }
+        // Another zero, which does not cancel when the result is blurred as an operand.
+        if value.ty == ScalarType::Bool && to.is_integer() { self.blurred_by_axis(result, 2) } else { result }
     }
 
     /// An integer of 8 or 16 bits, extended from the low bits of its register. Where the driver sees an extension it
