@@ -8,13 +8,7 @@ pub(super) fn lower(function: &mut Function) {
     let mut body = take(&mut function.body);
     for_each_statement_mut(&mut body, &mut |statement| {
         *statement = match statement {
-            Statement::Reduce(variable, op, value) => {
-                Statement::Assign(*variable, function.read(*variable).binary((*op).into(), value.clone()))
-            }
-            Statement::Update(place, op, value) => {
-                let updated = Expr::load(value.ty, place.clone()).binary((*op).into(), value.clone());
-                Statement::Store(place.clone(), updated)
-            }
+            Statement::Reduce(..) | Statement::Update(..) => statement.clone().into_plain(),
             Statement::Parallel(lanes) => {
                 let (last, outer) = lanes.axes.split_last().expect("a parallel loop has an axis");
                 let innermost = vec![over_axis(lanes.label, last, take(&mut lanes.body))];

@@ -193,6 +193,20 @@ impl Place {
 }
 
 impl Statement {
+    /// A `Reduce` as an assignment and an `Update` as a store, for where no other iteration shares the target.
+    pub(crate) fn into_plain(self) -> Self {
+        match self {
+            Self::Reduce(variable, op, value) => {
+                let old = Expr { ty: value.ty, kind: ExprKind::Variable(variable) };
+                Self::Assign(variable, old.binary(op.into(), value))
+            }
+            Self::Update(place, op, value) => {
+                Self::Store(place.clone(), Expr::load(value.ty, place).binary(op.into(), value))
+            }
+            other => other,
+        }
+    }
+
     /// An `If` with nothing to do otherwise.
     pub fn when(condition: Expr, then: Block) -> Self {
         Self::If { condition, then, otherwise: Block::new() }

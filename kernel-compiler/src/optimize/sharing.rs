@@ -161,11 +161,10 @@ pub(crate) fn ordered_areas(iteration: &Function) -> BTreeSet<Area> {
 /// Turns an `Update` into an atomic one, or into a load and a store.
 pub(crate) fn expand_update(statement: &mut Statement, atomic: bool) {
     if let Statement::Update(place, op, value) = statement {
-        let (place, op, value) = (place.clone(), *op, value.clone());
         *statement = if atomic {
-            Statement::Atomic { place, op: AtomicOp::Update(op, value), result: None }
+            Statement::Atomic { place: place.clone(), op: AtomicOp::Update(*op, value.clone()), result: None }
         } else {
-            Statement::Store(place.clone(), Expr::load(value.ty, place).binary(op.into(), value))
+            statement.clone().into_plain()
         };
     }
 }

@@ -157,7 +157,7 @@ fn settle_levels(block: &mut Block, free: Option<Level>, reduced: &[(VariableId,
         let mut statement = match statement {
             Statement::Parallel(parallel) if Some(parallel.level) != free => sequential::for_nest(parallel),
             Statement::Reduce(variable, op, value) if !reduced.contains(&(variable, op)) => {
-                sequential::fold(variable, op, value)
+                Statement::Reduce(variable, op, value).into_plain()
             }
             other => other,
         };

@@ -1,6 +1,6 @@
 //! The sequential meaning of the parallel statements.
 
-use crate::ir::{Block, Expr, ExprKind, Label, Parallel, ReduceOp, Statement, VariableId};
+use crate::ir::{Block, Expr, Label, Parallel, Statement};
 
 /// Removes every `Parallel`, `Reduce` and `Update`. A loop to which `head` gives a position gets its mark at the
 /// start of each iteration.
@@ -11,8 +11,7 @@ pub(super) fn flatten(block: &mut Block, head: &impl Fn(Label) -> Option<u32>) {
                 parallel.body.splice(..0, head(parallel.label).map(Statement::Commit));
                 for_nest(parallel)
             }
-            Statement::Reduce(variable, op, value) => fold(variable, op, value),
-            other => plain_update(other),
+            other => other.into_plain(),
         };
         statement.blocks_mut().for_each(|inner| flatten(inner, head));
         block.push(statement);
@@ -31,20 +30,4 @@ pub(super) fn for_nest(parallel: Parallel) -> Statement {
         label = UNNAMED;
     }
     body.remove(0)
-}
-
-/// A `Reduce` as an assignment.
-pub(super) fn fold(variable: VariableId, op: ReduceOp, value: Expr) -> Statement {
-    let old = Expr { ty: value.ty, kind: ExprKind::Variable(variable) };
-    Statement::Assign(variable, old.binary(op.into(), value))
-}
-
-/// An `Update` as a store; any other statement as it is.
-pub(super) fn plain_update(statement: Statement) -> Statement {
-    match statement {
-        Statement::Update(place, op, value) => {
-            Statement::Store(place.clone(), Expr::load(value.ty, place).binary(op.into(), value))
-        }
-        other => other,
-    }
 }

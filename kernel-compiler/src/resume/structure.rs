@@ -42,7 +42,7 @@ pub(super) fn resumable(
     let mut body = builder.block(body, false);
     for_each_statement_mut(&mut body, &mut |statement| {
         if let Statement::Update(..) = statement {
-            *statement = sequential::plain_update(statement.clone());
+            *statement = statement.clone().into_plain();
         }
     });
     if has_points {

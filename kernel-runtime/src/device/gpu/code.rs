@@ -1,9 +1,9 @@
 //! The code cache in memory: each kernel's pipelines, compiled on first need for each specialisation.
 
+use super::arithmetic::Arithmetic;
 use super::disk_cache::{DiskCache, digest};
 use super::driver::{Driver, Pipelines, Source};
 use super::requirements::Requirements;
-use super::self_test::Arithmetic;
 use crate::Error;
 use crate::kernel::Kernel;
 use crate::sync::lock;

@@ -1,7 +1,7 @@
 //! The little that Vulkan and Level Zero each supply: blocks of memory, pipelines, and queues of commands.
 
 use super::block::{Block, Location, Place};
-use super::requirements::Need;
+use super::need::Need;
 use crate::Error;
 use crate::kernel::Kernel;
 use kernel_abi::gpu::{DIRECT_INPUT_BYTES, Entry};

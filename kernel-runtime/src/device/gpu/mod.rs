@@ -1,11 +1,13 @@
 //! What Vulkan and Level Zero share: everything above the [`driver::Driver`] trait.
 
+mod arithmetic;
 pub(crate) mod block;
 mod code;
 mod disk_cache;
 pub(crate) mod driver;
 mod heap;
 mod memory;
+pub(crate) mod need;
 pub(crate) mod requirements;
 mod self_test;
 mod staging;
@@ -26,7 +28,7 @@ use driver::{Driver, Facts};
 use heap::Heap;
 use kernel_abi::gpu::Entry;
 use memory::GpuMemory;
-use requirements::Need;
+use need::Need;
 use staging::Lanes;
 use std::sync::{Arc, Mutex};
 use stop::{StopFlag, StopMethod};

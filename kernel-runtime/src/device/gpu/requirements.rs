@@ -1,24 +1,9 @@
 //! What a SPIR-V module asks of a device.
 
 use super::driver::Facts;
+use super::need::Need;
 use kernel_abi::gpu::Entry;
 use rustc_hash::FxHashSet;
-
-/// Something that not every device has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Need {
-    /// A capability, by its number in the SPIR-V specification.
-    Capability(u32),
-    /// A floating-point execution mode, by its number, for floats of one width.
-    FloatMode { mode: u32, bits: u32 },
-    /// Vulkan offers these apart from those on buffers, though one capability covers both.
-    WorkgroupInt64Atomics,
-}
-
-impl Need {
-    pub const FLOAT64: Self = Self::Capability(10);
-    pub const INT64_ATOMICS: Self = Self::Capability(12);
-}
 
 const HEADER_WORDS: usize = 5;
 const OP_EXT_INST: u32 = 12;

@@ -3,7 +3,7 @@
 use super::bindings::*;
 use super::loader::{Failure, call, drivers, list};
 use crate::device::gpu::driver::Facts;
-use crate::device::gpu::requirements::Need;
+use crate::device::gpu::need::Need;
 use std::ffi::{CStr, c_char};
 use std::ptr::null_mut;
 

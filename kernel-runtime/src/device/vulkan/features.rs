@@ -1,7 +1,7 @@
 //! Which features a device is opened with, and what modules may therefore not ask for.
 
 use super::adapter::{Adapter, Details};
-use crate::device::gpu::requirements::Need;
+use crate::device::gpu::need::Need;
 use crate::device::gpu::switches::Switches;
 use ash::vk;
 

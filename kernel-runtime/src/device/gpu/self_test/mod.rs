@@ -2,7 +2,7 @@
 
 mod arithmetic;
 
-pub(super) use arithmetic::{Arithmetic, measure as arithmetic};
+pub(super) use arithmetic::measure as arithmetic;
 
 use super::Gpu;
 use super::stop::{StopFlag, StopMethod};
