@@ -1,10 +1,24 @@
-//! Keeps NVIDIA's compiler (580) from recognising integer idioms that it then gets wrong. The faults are listed in
+//! Keeps NVIDIA's compiler (580) from recognising idioms that it then gets wrong. The faults are listed in
 //! `docs/vulkan.md`.
 
 use crate::Flavour;
 use crate::writer::{Value, Writer};
+use kernel_abi::gpu::specialization::DISGUISE_COMPARISONS;
 use kernel_compiler::ir::{BinaryOp, ScalarType, UnaryOp};
 use rspirv::spirv::{BuiltIn, Op};
+
+fn orders(op: BinaryOp) -> bool {
+    matches!(op, BinaryOp::Less | BinaryOp::LessEqual | BinaryOp::Min | BinaryOp::Max)
+}
+
+/// Whether a shift by `distance` moves whole bytes, and not whole words.
+fn moves_bytes(distance: u64) -> bool {
+    distance.is_multiple_of(8) && !distance.is_multiple_of(32)
+}
+
+fn is_unsigned_word(ty: ScalarType) -> bool {
+    ty.is_integer() && !ty.is_signed() && ty.bits() == 32
+}
 
 impl Writer<'_> {
     /// The same integer. If it has 64 bits, either half of the result seems to a Vulkan driver to need its high half.
@@ -16,7 +30,7 @@ impl Writer<'_> {
         self.binary(BinaryOp::ShiftRight, value, zero)
     }
 
-    /// The same integer, whose low bits a Vulkan driver neither knows nor can trace. Dispatches lie along x, which
+    /// The same number, whose low bits a Vulkan driver neither knows nor can trace. Dispatches lie along x, which
     /// gives a zero that it cannot see.
     pub fn blurred(&mut self, value: Value) -> Value {
         self.blurred_by_axis(value, 1)
@@ -27,9 +41,105 @@ impl Writer<'_> {
             return value;
         }
         let zero = self.built_in(BuiltIn::WorkgroupId, axis);
+        self.mixed_with(value, zero)
+    }
+
+    /// `value ^ zero`, for any number and a `u32`.
+    fn mixed_with(&mut self, value: Value, zero: Value) -> Value {
+        if value.ty.is_float() {
+            let bits = self.bitcast(value, ScalarType::integer(value.ty.bits(), false));
+            let bits = self.mixed_with(bits, zero);
+            return self.bitcast(bits, value.ty);
+        }
         let zero =
             if value.ty.bits() == 64 { self.cast(zero, value.ty) } else { self.bitcast(zero, value.ty) };
         self.binary(BinaryOp::Xor, value, zero)
+    }
+
+    /// The operands of any `op`, a kernel's or the emitter's own.
+    pub fn disguised_operands(&mut self, op: BinaryOp, mut operands: [Value; 2]) -> [Value; 2] {
+        let ty = operands[0].ty;
+        if self.flavour != Flavour::Vulkan || operands.iter().all(|&operand| self.is_foreseen(operand)) {
+            return operands;
+        }
+        // The driver finds `(x << 3) > 0` true for a negative result of 64 bits.
+        if orders(op) && ty.is_integer() && ty.is_signed() && ty.bits() == 64 {
+            operands = operands.map(|operand| self.kept_wide(operand));
+        }
+        let hidden = self.misleading_operands(op, operands);
+        operands =
+            [0, 1].map(|side| if hidden[side] { self.blurred(operands[side]) } else { operands[side] });
+        if ty.is_integer() && matches!(op, BinaryOp::Less | BinaryOp::LessEqual) {
+            // So `a < b`, `a <= b` and `a == b` all differ, and `b < a` is the negation of the second.
+            let side = usize::from(op == BinaryOp::LessEqual);
+            operands[side] = self.blurred_on_request(operands[side]);
+        }
+        operands
+    }
+
+    /// Which operands the driver must not see. Most are constants, which cost nothing to blur inside a loop.
+    fn misleading_operands(&self, op: BinaryOp, operands: [Value; 2]) -> [bool; 2] {
+        let ty = operands[0].ty;
+        let foreseen = operands.map(|operand| self.is_foreseen(operand));
+        let literals =
+            |test: &dyn Fn(u64) -> bool| operands.map(|operand| self.literal(operand).is_some_and(test));
+        match op {
+            // It reasons about a float's range as if there were no NaN, as in `x.min(1.0).max(0.0)`.
+            _ if ty.is_float() && orders(op) => foreseen,
+            _ if !ty.is_integer() => [false; 2],
+
+            // It takes a sum's comparison with these for a test of overflow in 8 or 16 bits, which it does in 32.
+            BinaryOp::Less | BinaryOp::LessEqual if ty.bits() >= 32 => literals(&|bits| {
+                matches!(bits as i32, -128 | -129 | 255 | 256 | -32768 | -32769 | 65535 | 65536)
+            }),
+
+            // It drops the negation in `(-x).max(y).max(z)`. It finds negations in other arithmetic, and `max` in an
+            // `if`, so both ends are hidden.
+            BinaryOp::Min | BinaryOp::Max if ty.is_signed() => {
+                operands.map(|operand| self.body.computed.contains(&operand.id))
+            }
+            BinaryOp::Subtract => [self.literal(operands[0]) == Some(0), false],
+            BinaryOp::Xor => literals(&|bits| bits == u32::MAX.into()),
+
+            // It divides by way of floats: see `disguised_for_conversion`.
+            BinaryOp::Divide | BinaryOp::Remainder if is_unsigned_word(ty) && !foreseen[1] => [true; 2],
+
+            // It finds swaps of bytes, and gives junk for a swap of two. Each moves a byte down.
+            BinaryOp::ShiftRight | BinaryOp::RotateLeft => [false, literals(&moves_bytes)[1]],
+            BinaryOp::Divide => {
+                [literals(&|bits| bits.is_power_of_two() && moves_bytes(bits.ilog2().into()))[1], false]
+            }
+            _ => [false; 2],
+        }
+    }
+
+    /// The same integer, blurred under [`DISGUISE_COMPARISONS`].
+    fn blurred_on_request(&mut self, value: Value) -> Value {
+        let zero = self.body.comparison_zero.unwrap_or_else(|| {
+            self.in_prologue(|writer| {
+                let zero = writer.built_in(BuiltIn::WorkgroupId, 2);
+                let is_wanted = writer.specialization_constant(DISGUISE_COMPARISONS);
+                writer.binary(BinaryOp::Multiply, zero, is_wanted)
+            })
+        });
+        self.body.comparison_zero = Some(zero);
+        self.mixed_with(value, zero)
+    }
+
+    /// A float constant. The driver takes a choice between `1.0` and `-0.0` for a comparison's result as a float.
+    pub fn disguised_constant(&mut self, ty: ScalarType, bits: u64) -> Value {
+        let constant = self.constant(ty, bits);
+        if bits == ty.float_bits(-0.0) { self.blurred(constant) } else { constant }
+    }
+
+    /// An integer on its way to a float. The driver converts `-1i16 as u32` as if it were still signed.
+    pub fn disguised_for_conversion(&mut self, value: Value) -> Value {
+        if is_unsigned_word(value.ty) && !self.is_foreseen(value) { self.blurred(value) } else { value }
+    }
+
+    /// The end of a loop's range. The driver can crash on a loop that it finds empty wherever it starts.
+    pub fn disguised_end(&mut self, [start, end]: [Value; 2]) -> Value {
+        if self.is_foreseen(end) && !self.is_foreseen(start) { self.blurred(end) } else { end }
     }
 
     /// A kernel's `left op right`, where `right` is no constant.
@@ -68,9 +178,7 @@ impl Writer<'_> {
     /// widens such a bit to 64 bits and finds it in `i - i / 2 * 2`, but does not look into a bit field.
     pub fn by_parity(&mut self, op: BinaryOp, left: Value, right: Value) -> Option<Value> {
         let ty = left.ty;
-        let mut is = |value: Value, number| {
-            self.flavour == Flavour::Vulkan && value.id == self.constant(ty, number).id
-        };
+        let is = |value, number| self.flavour == Flavour::Vulkan && self.literal(value) == Some(number);
         let whole = match op {
             BinaryOp::And if is(left, 1) => right,
             BinaryOp::And if is(right, 1) => left,

@@ -203,6 +203,7 @@ impl<'a> Writer<'a> {
             writer.decorate(id, Decoration::SpecId, &[number.into()]);
             id
         });
+        self.foreseen.insert(id, None);
         Value { id, ty: ScalarType::U32 }
     }
 }

@@ -78,11 +78,16 @@ impl Writer<'_> {
     }
 
     pub fn binary(&mut self, op: BinaryOp, left: Value, right: Value) -> Value {
+        let [left, right] = self.disguised_operands(op, [left, right]);
         if left.ty.is_float() {
             return self.float_binary(op, left, right);
         }
         if left.ty.is_integer() {
-            return self.integer_binary(op, left, right);
+            let result = self.integer_binary(op, left, right);
+            if matches!(op, BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply | BinaryOp::Divide) {
+                self.body.computed.insert(result.id);
+            }
+            return result;
         }
         let op = match op {
             BinaryOp::And | BinaryOp::Min => Op::LogicalAnd,
@@ -117,6 +122,7 @@ impl Writer<'_> {
             (from, _) if from.is_float() && to.is_float() => self.conversion(Op::FConvert, value, to),
             (from, _) if from.is_float() => self.saturating_cast(value, to),
             (from, _) if to.is_float() => {
+                let value = self.disguised_for_conversion(value);
                 self.conversion(if from.is_signed() { Op::ConvertSToF } else { Op::ConvertUToF }, value, to)
             }
             _ => self.integer_cast(value, to),

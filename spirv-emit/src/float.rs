@@ -30,7 +30,7 @@ impl Writer<'_> {
     /// WGSL has no constant that is infinite or NaN, so for the exports such bits pass through a variable.
     pub fn float_constant(&mut self, ty: ScalarType, bits: u64) -> Value {
         if self.flavour != Flavour::VulkanDescriptors || ty.float(bits).is_finite() {
-            return self.constant(ty, bits);
+            return self.disguised_constant(ty, bits);
         }
         let bits = self.constant(ScalarType::integer(ty.bits(), false), bits);
         let type_id = self.value_type(bits.ty);

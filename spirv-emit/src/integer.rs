@@ -45,12 +45,7 @@ impl Writer<'_> {
         if let Some(value) = self.by_parity(op, left, right) {
             return value;
         }
-        let (ty, mut operands) = (left.ty, [left, right]);
-        // NVIDIA's compiler (580) finds `(x << 3) > 0` true for a negative result of 64 bits.
-        let orders = matches!(op, BinaryOp::Less | BinaryOp::LessEqual | BinaryOp::Min | BinaryOp::Max);
-        if orders && ty.is_signed() && ty.bits() == 64 {
-            operands = operands.map(|operand| self.blurred(operand));
-        }
+        let (ty, operands) = (left.ty, [left, right]);
         let by_sign = |signed, unsigned| if ty.is_signed() { signed } else { unsigned };
         match op {
             BinaryOp::Add => self.wrapping(Op::IAdd, &operands),

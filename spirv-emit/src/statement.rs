@@ -30,6 +30,7 @@ pub(crate) struct Body<'a> {
     pub inputs: FxHashMap<Input, Value>,
     pub push_constants: Option<Word>,
     pub varying_zero: Option<Value>,
+    pub comparison_zero: Option<Value>,
     /// The global variables that it uses.
     pub interface: Vec<Word>,
     /// Whether invocations see each other's stores to buffers.
@@ -38,6 +39,8 @@ pub(crate) struct Body<'a> {
     pub sums: FxHashMap<Word, (Value, i64)>,
     /// For the id of an integer, how many of its low bits are known to be zero.
     pub low_zeros: FxHashMap<Word, u32>,
+    /// The ids of integer sums, differences, products and quotients.
+    pub computed: FxHashSet<Word>,
     pub packed: Packed,
     /// The areas that it may change.
     pub written: FxHashSet<Area>,
@@ -240,7 +243,8 @@ impl Writer<'_> {
         let mut control = LoopControl::NONE;
         let mut range = None;
         if let Repeat::Count { counter, start, end } = repeat {
-            range = Some((counter, self.expression(start), self.expression(end), self.id()));
+            let bounds = [start, end].map(|bound| self.expression(bound));
+            range = Some((counter, bounds[0], self.disguised_end(bounds), self.id()));
             if trip_count(start, end)
                 .is_some_and(|trips| trips.saturating_mul(unrolled_size(body)) <= MOST_UNROLLED)
             {

@@ -41,6 +41,9 @@ pub(crate) struct Writer<'a> {
     pub body: Body<'a>,
     pub library: Library,
     pub descriptors: Descriptors,
+    /// The values that a driver can work out as it compiles: constants, with their registers' bits, and what is made
+    /// only of constants and specialisations.
+    pub foreseen: FxHashMap<Word, Option<u64>>,
     /// `GLSL.std.450` or `OpenCL.std`.
     extended_set: Word,
     next_id: Word,
@@ -67,6 +70,7 @@ impl<'a> Writer<'a> {
             body: Body::default(),
             library: Library::default(),
             descriptors: Descriptors::new(source, flavour),
+            foreseen: FxHashMap::default(),
             extended_set: 1,
             next_id: 2,
             unique: FxHashMap::default(),
@@ -225,6 +229,7 @@ impl<'a> Writer<'a> {
             64 => writer.declare(Op::Constant, Some(type_id), vec![Operand::LiteralBit64(bits)]),
             _ => writer.declare(Op::Constant, Some(type_id), vec![Operand::LiteralBit32(bits as u32)]),
         });
+        self.foreseen.insert(id, Some(bits));
         Value { id, ty }
     }
 
@@ -249,8 +254,9 @@ impl<'a> Writer<'a> {
     /// Appends an instruction from scalars to a scalar.
     pub fn operation(&mut self, op: Op, ty: ScalarType, operands: &[Value]) -> Value {
         let type_id = self.value_type(ty);
-        let operands = operands.iter().map(|operand| Operand::IdRef(operand.id)).collect();
-        Value { id: self.result(op, type_id, operands), ty }
+        let id =
+            self.result(op, type_id, operands.iter().map(|operand| Operand::IdRef(operand.id)).collect());
+        self.made_of(Value { id, ty }, operands)
     }
 
     /// Appends an instruction of the flavour's extended set, whose result has its first operand's type.
@@ -259,6 +265,23 @@ impl<'a> Writer<'a> {
         let type_id = self.value_type(ty);
         let mut all = vec![Operand::IdRef(self.extended_set), Operand::LiteralExtInstInteger(number)];
         all.extend(operands.iter().map(|operand| Operand::IdRef(operand.id)));
-        Value { id: self.result(Op::ExtInst, type_id, all), ty }
+        let id = self.result(Op::ExtInst, type_id, all);
+        self.made_of(Value { id, ty }, operands)
+    }
+
+    fn made_of(&mut self, result: Value, operands: &[Value]) -> Value {
+        if !operands.is_empty() && operands.iter().all(|&operand| self.is_foreseen(operand)) {
+            self.foreseen.insert(result.id, None);
+        }
+        result
+    }
+
+    pub fn is_foreseen(&self, value: Value) -> bool {
+        self.foreseen.contains_key(&value.id)
+    }
+
+    /// The bits of a constant's register.
+    pub fn literal(&self, value: Value) -> Option<u64> {
+        *self.foreseen.get(&value.id)?
     }
 }

@@ -290,3 +290,26 @@ fn leaves_in_first_round(x: &mut [u32], rounds: usize) {
 pub fn loops_that_never_repeat(on: &Target) {
     check!(on.disturbed(1), leaves_in_first_round(&mut [1, 2, 3, 4], 2));
 }
+
+#[kernel]
+#[allow(clippy::reversed_empty_ranges, unused_variables)]
+fn never_enters(bytes: &[u8], x: &[f32], #[specialize] end: usize) -> u16 {
+    fn nearly(value: u32) -> f32 {
+        checkpoint!();
+        if value as i32 != -1 { value as f32 } else { value as f32 - 7.0 }
+    }
+    let differs = (bytes[5] as f32 != x[0]) as u16;
+    let unused = 0.5 / bytes[5] as f64;
+    for _ in (2..=0usize).step_by(2) {
+        let unused = !(nearly(x[4] as u32) as u16);
+    }
+    for _ in 0..end {
+        let unused = !(nearly(x[4] as u32) as u16);
+    }
+    differs
+}
+
+/// Such a loop still has a place to resume, which no run reaches.
+pub fn loops_that_never_start(on: &Target) {
+    assert_eq!(check!(on, never_enters(&[3; 6], &[2.0; 5], 0)), 1);
+}

@@ -49,7 +49,7 @@ macro_rules! corpus {
             tests! { $target:
                 control {
                     match_patterns options labelled_jumps range_headers iterator_headers order_of_evaluation
-                    loops_that_never_repeat
+                    loops_that_never_repeat loops_that_never_start
                 }
                 data {
                     structs arguments_and_results nested_arrays_and_tables local_arrays sub_slices
@@ -74,6 +74,7 @@ macro_rules! corpus {
                 operators {
                     of_i8 of_i16 of_i32 of_i64 of_isize of_u8 of_u16 of_u32 of_u64 of_usize of_f32 of_f64
                     from_f32 from_f64 library_of_f32 library_of_f64
+                    idioms_of_i16 idioms_of_i32 idioms_of_u64 idioms_of_f32 idioms_of_f64
                 }
                 optimised {
                     packed_elements runs_of_divisions inner_loops_in_steps borders floats_added_twice

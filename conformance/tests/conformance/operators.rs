@@ -98,6 +98,30 @@ floats! {
     of_f64 f64 f64_float F64_FLOAT 0.0, from_f64 f64 f64_float_to_integer F64_FLOAT_TO_INTEGER 0,
 }
 
+macro_rules! idioms {
+    ($($test:ident $kernel:ident $lines:ident |$on:pat_param| $edges:expr,)*) => {$(
+        pub fn $test(on: &Target) {
+            let $on = on;
+            let (left, right) = pairs(on, &$edges);
+            let count = left.len();
+            // Each line starts one pair later than the last.
+            let [left, right] = [left, right].map(|values| {
+                values.into_iter().cycle().take(count + $lines.len()).collect::<Vec<_>>()
+            });
+            let zeros = [Default::default(); $lines.len()];
+            check!(on.labelled(&$lines), $kernel(&left, &right, &mut vec![zeros; count]));
+        }
+    )*};
+}
+
+idioms! {
+    idioms_of_i16 i16_idioms I16_IDIOMS |_| integer_edges(16),
+    idioms_of_i32 i32_idioms I32_IDIOMS |_| integer_edges(32),
+    idioms_of_u64 u64_idioms U64_IDIOMS |_| integer_edges(64),
+    idioms_of_f32 f32_idioms F32_IDIOMS |on| float_edges!(on, f32),
+    idioms_of_f64 f64_idioms F64_IDIOMS |on| float_edges!(on, f64),
+}
+
 /// How far `std` itself may be from the true value.
 const ULPS_OF_STD: u64 = 2;
 

@@ -54,6 +54,10 @@ settings! { "vulkan", ["vulkan::optimised::runs_of_divisions", "vulkan::operator
     vulkan_with_corrected_division "inexact",
 }
 
+settings! { "vulkan", ["vulkan::operators::idioms_of_u64", "vulkan::optimised::borders"], "KERNEL_INTERNAL_GPU":
+    vulkan_compiling_on_the_second_try "refuse",
+}
+
 /// A software device has one queue, so its flag is written only between batches and never inside a parallel loop.
 #[test]
 fn vulkan_stopped_by_transfer_queue() {

@@ -21,3 +21,8 @@ pub const EXACT_SQRT_F64: u32 = EXACT_DIVIDE_F32 + 3;
 /// Set to 1 on lavapipe. It runs code that no invocation reaches, after a `break` or in a short `if`, and masks a
 /// load there only if its address may differ between invocations. With this set, it cannot tell that any does not.
 pub const HIDE_UNIFORM_ADDRESSES: u32 = EXACT_DIVIDE_F32 + 4;
+
+/// Set to 1 after a Vulkan driver has failed to compile an entry point without it. It hides that two comparisons have
+/// the same operands, at the cost of an instruction each. NVIDIA's compiler (580) joins such a pair into one three-way
+/// comparison, which it cannot always translate.
+pub const DISGUISE_COMPARISONS: u32 = EXACT_DIVIDE_F32 + 5;

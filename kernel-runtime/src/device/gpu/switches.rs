@@ -28,6 +28,8 @@ pub(crate) struct Switches {
     pub one_queue: bool,
     /// `inexact`: correct every Vulkan division and square root, whatever the self-test finds.
     pub inexact: bool,
+    /// `refuse`: act as if the Vulkan driver failed the first try at compiling each entry point.
+    pub refuse: bool,
     /// `without=NAME`, any number of times: Vulkan features to take as absent.
     pub without: Vec<String>,
     /// Where compiled code is kept.
@@ -47,6 +49,7 @@ impl Default for Switches {
             non_coherent: false,
             one_queue: false,
             inexact: false,
+            refuse: false,
             without: Vec::new(),
             cache: super::disk_cache::folder(),
         }
@@ -81,6 +84,7 @@ impl Switches {
             ("non-coherent", "") => self.non_coherent = true,
             ("one-queue", "") => self.one_queue = true,
             ("inexact", "") => self.inexact = true,
+            ("refuse", "") => self.refuse = true,
             ("without", _) => self.without.push(value.into()),
             _ => return None,
         }

@@ -23,6 +23,8 @@ pub(super) struct Device {
     /// The compute queue, then up to two transfer queues.
     engines: Vec<Engine>,
     pub timestamps: bool,
+    /// See [`Switches::refuse`].
+    pub refuses_first_try: bool,
 }
 
 /// A `VkQueue`.
@@ -104,6 +106,7 @@ impl Device {
             engines: places.map(engine).collect(),
             families: counts.iter().map(|&(family, _)| family).collect(),
             timestamps: switches.timestamps && adapter.families[compute as usize].timestamp_valid_bits > 0,
+            refuses_first_try: switches.refuse,
             layout: vk::PipelineLayout::null(),
             raw,
             adapter,

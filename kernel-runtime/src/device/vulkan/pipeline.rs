@@ -5,7 +5,7 @@ use crate::Error;
 use crate::device::gpu::driver::{Pipelines, Source};
 use crate::device::gpu::requirements::words;
 use ash::vk::{self, Handle};
-use kernel_abi::gpu::specialization::HIDE_UNIFORM_ADDRESSES;
+use kernel_abi::gpu::specialization::{DISGUISE_COMPARISONS, HIDE_UNIFORM_ADDRESSES};
 use std::ffi::CString;
 use std::sync::Arc;
 
@@ -18,10 +18,26 @@ pub(super) struct Pipeline {
 
 impl Pipeline {
     pub fn new(device: &Arc<Device>, source: &Source<'_>, saved: Option<&[u8]>) -> Result<Self, Error> {
+        match Self::compile(device, source, saved, false) {
+            Ok(pipeline) if !device.refuses_first_try => Ok(pipeline),
+            Ok(_) | Err(Error::Device { .. }) => Self::compile(device, source, saved, true),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn compile(
+        device: &Arc<Device>,
+        source: &Source<'_>,
+        saved: Option<&[u8]>,
+        is_second_try: bool,
+    ) -> Result<Self, Error> {
         let [entry] = source.entries else { unreachable!("Vulkan compiles one entry point at a time") };
         let name = CString::new(entry.name.as_str()).expect("entry points are named by identifiers");
-        let constants =
-            [source.constants, &[(HIDE_UNIFORM_ADDRESSES, device.facts.software.into())]].concat();
+        let disguises = [
+            (HIDE_UNIFORM_ADDRESSES, device.facts.software.into()),
+            (DISGUISE_COMPARISONS, is_second_try.into()),
+        ];
+        let constants = [source.constants, &disguises].concat();
         let values: Vec<u32> = constants.iter().map(|&(_, value)| value).collect();
         let place = |(&(constant_id, _), index): (&(u32, u32), u32)| vk::SpecializationMapEntry {
             constant_id,
