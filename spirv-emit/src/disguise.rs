@@ -53,7 +53,7 @@ impl Writer<'_> {
         }
         let zero =
             if value.ty.bits() == 64 { self.cast(zero, value.ty) } else { self.bitcast(zero, value.ty) };
-        self.binary(BinaryOp::Xor, value, zero)
+        self.operation(Op::BitwiseXor, value.ty, &[value, zero])
     }
 
     /// The operands of any `op`, a kernel's or the emitter's own.

@@ -5,7 +5,9 @@ use crate::packing::Packed;
 use crate::variables::Variable;
 use crate::writer::{Unique, Value, Writer, ids};
 use kernel_abi::gpu::{Entry, Input};
-use kernel_compiler::ir::{Area, Array, BinaryOp, Expr, Function, ScalarType, Statement, VariableId};
+use kernel_compiler::ir::{
+    Area, Array, BinaryOp, Expr, Function, ScalarType, Statement, VariableId, trip_count,
+};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{FunctionControl, LoopControl, MemorySemantics, Op, Scope, SelectionControl, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -299,10 +301,6 @@ impl Writer<'_> {
         let (scope, semantics) = (self.word(Scope::Workgroup as u32), self.word(semantics.bits()));
         self.effect(Op::ControlBarrier, ids(&[scope.id, scope.id, semantics.id]));
     }
-}
-
-fn trip_count(start: &Expr, end: &Expr) -> Option<u64> {
-    Some((end.ty.number(end.as_constant()?) - start.ty.number(start.as_constant()?)).max(0) as u64)
 }
 
 /// The number of statements in `block` once all its loops are unrolled; huge if one cannot be.

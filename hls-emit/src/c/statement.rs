@@ -7,7 +7,7 @@ use super::progress;
 use kernel_abi::ScalarType;
 use kernel_abi::context::DONE;
 use kernel_abi::fault::{MAX_OPERANDS, MessagePart};
-use kernel_compiler::ir::{ArrayId, Expr, ExprKind, Label, Statement, UnaryOp, for_each_statement};
+use kernel_compiler::ir::{ArrayId, Expr, ExprKind, Label, Statement, UnaryOp, any_statement};
 
 /// A loop with constant bounds and at most this many iterations need not tell the watchdog that it is alive.
 const SHORT_LOOP: i128 = 4096;
@@ -31,11 +31,9 @@ pub(super) struct Printer<'a> {
 }
 
 fn has_loop(block: &[Statement]) -> bool {
-    let mut found = false;
-    for_each_statement(block, &mut |statement| {
-        found |= matches!(statement, Statement::Loop { .. } | Statement::For { .. } | Statement::Fill(..));
-    });
-    found
+    any_statement(block, |statement| {
+        matches!(statement, Statement::Loop { .. } | Statement::For { .. } | Statement::Fill(..))
+    })
 }
 
 impl<'a> Printer<'a> {

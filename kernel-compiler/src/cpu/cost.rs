@@ -1,6 +1,6 @@
 //! A rough count of the operations in an iteration, from which the runtime sizes its first claims.
 
-use crate::ir::{BinaryOp, Expr, ExprKind, Function, Statement};
+use crate::ir::{BinaryOp, Expr, ExprKind, Function, Statement, trip_count};
 
 /// A body with more operations than this is not held back by the latency of one accumulator.
 pub(super) const VECTORISABLE: u32 = 256;
@@ -15,13 +15,11 @@ pub(super) fn operations(function: &Function, block: &[Statement]) -> Option<u32
         statement.for_each_own_expr(|expr| expr.walk(&mut |part| own = own.saturating_add(weight(part))));
         let inner = match statement {
             Statement::Loop { .. } => return None,
-            Statement::For { start, end, body, .. } => {
-                let trips = constant(end)? - constant(start)?;
-                operations(function, body)?.saturating_mul(trips.clamp(0, u32::MAX.into()) as u32)
-            }
+            Statement::For { start, end, body, .. } => operations(function, body)?
+                .saturating_mul(trip_count(start, end)?.try_into().unwrap_or(u32::MAX)),
             Statement::Parallel(lanes) => {
                 lanes.axes.iter().try_fold(operations(function, &lanes.body)?, |inner, axis| {
-                    Some(inner.saturating_mul(constant(&axis.count)? as u32))
+                    Some(inner.saturating_mul(axis.count.as_number()? as u32))
                 })?
             }
             Statement::Fill(array, _) => function[*array].length(),
@@ -32,10 +30,6 @@ pub(super) fn operations(function: &Function, block: &[Statement]) -> Option<u32
         };
         Some(total.saturating_add(own).saturating_add(inner))
     })
-}
-
-fn constant(expr: &Expr) -> Option<i128> {
-    expr.as_constant().map(|bits| expr.ty.number(bits))
 }
 
 fn weight(expr: &Expr) -> u32 {

@@ -1,7 +1,6 @@
 //! Moves a second version of a loop's body into the function of the first.
 
-use crate::ir::{ArrayId, Block, ExprKind, Memory, ParallelLoop, Place, Statement, VariableId};
-use crate::ir::{for_each_statement_mut, rewrite_exprs};
+use crate::ir::{ArrayId, Block, Name, ParallelLoop, VariableId, for_each_statement_mut};
 
 /// The body of `guest`, with its declarations added to `host`. The two share their counters and reductions.
 pub(super) fn body(host: &mut ParallelLoop, guest: ParallelLoop) -> Block {
@@ -25,35 +24,12 @@ pub(super) fn body(host: &mut ParallelLoop, guest: ParallelLoop) -> Block {
         })
         .collect();
 
-    let rename = |variable: &mut VariableId| *variable = variables[variable.0 as usize];
-    let rename_array = |array: &mut ArrayId| *array = arrays[array.0 as usize];
-    let relocate = |place: &mut Place| {
-        if let Memory::Array(array) = &mut place.memory {
-            rename_array(array);
-        }
-    };
     let mut body = guest.function.body;
-    rewrite_exprs(&mut body, &mut |expr| match &mut expr.kind {
-        ExprKind::Variable(variable) => rename(variable),
-        ExprKind::Load(place) => relocate(place),
-        _ => {}
-    });
-    for_each_statement_mut(&mut body, &mut |statement| match statement {
-        Statement::Assign(variable, _)
-        | Statement::Reduce(variable, ..)
-        | Statement::Poll(variable)
-        | Statement::For { counter: variable, .. } => rename(variable),
-        Statement::Store(place, _) | Statement::Update(place, ..) => relocate(place),
-        Statement::Fill(array, _) => rename_array(array),
-        Statement::Atomic { place, result, .. } => {
-            relocate(place);
-            result.iter_mut().for_each(rename);
-        }
-        Statement::Parallel(lanes) => {
-            lanes.axes.iter_mut().for_each(|axis| rename(&mut axis.counter));
-            lanes.reductions.iter_mut().for_each(|(variable, _)| rename(variable));
-        }
-        _ => {}
+    for_each_statement_mut(&mut body, &mut |statement| {
+        statement.rename(|name| match name {
+            Name::Variable(variable) => *variable = variables[variable.0 as usize],
+            Name::Array(array) => *array = arrays[array.0 as usize],
+        })
     });
     body
 }

@@ -4,8 +4,11 @@
 //! A segment ends with its row, with the range, or where the interior starts or ends. Only the first iteration's
 //! place is found by division. Short constant axes inside the row axis are loops within the body.
 
-use super::{import, serial};
-use crate::ir::{Area, Array, Axis, BinaryOp, Block, Expr, ExprKind, Function, ParallelLoop, Place, Query};
+use super::import;
+use crate::ir::{
+    Area, Array, Axis, BinaryOp, Block, Expr, ExprKind, Function, ParallelLoop, Place, Query, coordinates,
+    nest,
+};
 use crate::ir::{ArrayId, ReduceOp, ScalarType, Statement, Storage, VariableId, for_each_statement_mut};
 use crate::optimize::Interior;
 use kernel_abi::gpu::Input;
@@ -58,7 +61,7 @@ pub(super) fn over_iterations(parallel: &ParallelLoop, shape: Shape) -> Function
     let to = function.add_variable("to", size);
     let mut walked = outer.to_vec();
     walked.push(Axis { counter: from, count: row.count.clone() });
-    let mut code = locate(&mut function, &walked, input(Input::Origin) / granule.clone());
+    let mut code = locate(&walked, input(Input::Origin) / granule.clone());
     code.push(Statement::Assign(left, (input(Input::End) - input(Input::Origin)) / granule));
     let reductions: Vec<_> = reductions
         .into_iter()
@@ -76,7 +79,7 @@ pub(super) fn over_iterations(parallel: &ParallelLoop, shape: Shape) -> Function
     let mut segment = |mut body: Block| {
         let lane = function.read(row.counter) - from_value.clone();
         reductions.iter().for_each(|reduction| reduction.redirect(&mut body, &lane));
-        let body = serial::nest(&mut function, &axes[shape.row_axis + 1..], body);
+        let body = nest(&axes[shape.row_axis + 1..], body, || function.add_label());
         let (start, end) = (from_value.clone(), to_value.clone());
         Statement::For { label: function.add_label(), counter: row.counter, start, end, body }
     };
@@ -114,16 +117,10 @@ fn input(input: Input) -> Expr {
 }
 
 /// Sets the counters to the place with this number.
-fn locate(function: &mut Function, axes: &[Axis], number: Expr) -> Block {
-    let rest = function.add_variable("rest", ScalarType::U64);
-    let mut code = vec![Statement::Assign(rest, number)];
-    for axis in axes[1..].iter().rev() {
-        let count = axis.count.clone().cast(ScalarType::U64);
-        code.push(Statement::Assign(axis.counter, (function.read(rest) % count.clone()).cast(axis.count.ty)));
-        code.push(Statement::Assign(rest, function.read(rest) / count));
-    }
-    code.push(Statement::Assign(axes[0].counter, function.read(rest).cast(axes[0].count.ty)));
-    code
+fn locate(axes: &[Axis], number: Expr) -> Block {
+    let counts: Vec<_> = axes.iter().map(|axis| axis.count.clone()).collect();
+    let places = axes.iter().zip(coordinates(number, &counts));
+    places.map(|(axis, place)| Statement::Assign(axis.counter, place.cast(axis.count.ty))).collect()
 }
 
 /// Moves on to the next row, plane and so on, if the last counter has reached its axis's end.
@@ -192,9 +189,9 @@ impl Reduction {
             let round = function.add_variable("round", ScalarType::U32);
             let mut halve =
                 vec![Statement::Assign(half, Expr::word(ACCUMULATORS / 2) >> function.read(round))];
-            halve.extend(serial::nest(function, &[lanes], fold));
+            halve.extend(nest(&[lanes], fold, || function.add_label()));
             let rounds = Axis { counter: round, count: Expr::word(ACCUMULATORS.ilog2()) };
-            code.extend(serial::nest(function, &[rounds], halve));
+            code.extend(nest(&[rounds], halve, || function.add_label()));
             code.push(Statement::Assign(self.variable, Expr::load(ty, element(Expr::word(0)))));
         }
         let (value, unsigned) = (function.read(self.variable), ScalarType::integer(ty.bits(), false));

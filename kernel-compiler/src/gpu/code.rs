@@ -1,6 +1,8 @@
 //! Pieces of device code that several passes here write.
 
-use crate::ir::{Area, Array, ArrayId, AtomicOp, BinaryOp, Block, Expr, ExprKind, Function, Place, Query};
+use crate::ir::{
+    Area, Array, ArrayId, AtomicOp, BinaryOp, Block, Expr, ExprKind, Function, Place, Query, coordinates,
+};
 use crate::ir::{ScalarType, Statement, Storage, VariableId};
 use kernel_abi::gpu::{Input, control, report};
 
@@ -65,19 +67,6 @@ pub(super) fn divide_up(value: Expr, divisor: u32) -> Expr {
 
 pub(super) fn minimum(a: Expr, b: Expr) -> Expr {
     a.binary(BinaryOp::Min, b)
-}
-
-/// The places, on axes of these lengths, of the element with this row-major number.
-pub(super) fn coordinates(mut number: Expr, lengths: &[Expr]) -> Vec<Expr> {
-    let mut places = Vec::new();
-    for length in lengths.iter().skip(1).rev() {
-        let length = length.clone().cast(number.ty);
-        places.push(number.clone() % length.clone());
-        number = number / length;
-    }
-    places.extend(lengths.first().map(|_| number));
-    places.reverse();
-    places
 }
 
 pub(super) fn workgroup_array(

@@ -218,7 +218,7 @@ impl Lowering<'_> {
                 }
             }
             ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, divisor)
-                if ty.is_integer() && divisor.as_constant().is_none_or(|bits| ty.number(bits) < 1) =>
+                if ty.is_integer() && !divisor.is_safe_divisor() =>
             {
                 let passed = all_passed(waiting).expect("a check is waiting");
                 **divisor = passed.select((**divisor).clone(), Expr::constant(ty, 1));

@@ -1,9 +1,9 @@
 //! Writes the code that runs the iterations of one claim.
 
-use super::code::{Code, WORD, coordinates, divide_up, input, local_index, minimum, query};
+use super::code::{Code, WORD, divide_up, input, local_index, minimum, query};
 use super::parallel_loop::Form;
 use super::shape::{Shape, Spread};
-use crate::ir::{Axis, Block, Expr, ParallelLoop, Query, ScalarType, Statement, VariableId};
+use crate::ir::{Axis, Block, Expr, ParallelLoop, Query, ScalarType, Statement, VariableId, coordinates};
 use crate::optimize::{interior, jam, simplify};
 use kernel_abi::gpu::Input;
 

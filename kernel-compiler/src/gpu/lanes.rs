@@ -4,10 +4,10 @@
 //! Each piece of code that touches memory which the workgroup shares and changes is followed by a barrier, so any
 //! two accesses that could conflict have one between them.
 
-use super::code::{BARRIER, Code, WORD, coordinates, in_leader, local_index, workgroup_array};
+use super::code::{BARRIER, Code, WORD, in_leader, local_index, workgroup_array};
 use super::reductions::GroupFold;
 use crate::ir::{
-    Area, ArrayId, Block, Expr, ExprKind, Function, Label, Memory, Parallel, ParallelLoop, Place,
+    Area, ArrayId, Block, Expr, ExprKind, Function, Label, Memory, Parallel, ParallelLoop, Place, coordinates,
 };
 use crate::ir::{
     ReduceOp, Statement, Storage, VariableId, any_statement, for_each_statement, for_each_statement_mut,

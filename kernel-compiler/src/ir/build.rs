@@ -99,6 +99,16 @@ impl Expr {
         if let ExprKind::Constant(bits) = self.kind { Some(bits) } else { None }
     }
 
+    /// The value, if this is an integer constant.
+    pub(crate) fn as_number(&self) -> Option<i128> {
+        self.as_constant().map(|bits| self.ty.number(bits))
+    }
+
+    /// Whether this is a constant by which any integer can be divided.
+    pub(crate) fn is_safe_divisor(&self) -> bool {
+        self.as_number().is_some_and(|number| number > 0)
+    }
+
     /// The variable, if this only reads one.
     pub fn as_variable(&self) -> Option<VariableId> {
         if let ExprKind::Variable(variable) = self.kind { Some(variable) } else { None }

@@ -14,6 +14,7 @@ mod evaluate;
 mod expression;
 mod function;
 mod lanes;
+mod loops;
 mod program;
 mod statement;
 mod visit;
@@ -25,7 +26,9 @@ pub use function::{Array, ArrayId, Function, Label, Storage, Variable, VariableI
 pub use kernel_abi::gpu::Area;
 pub use kernel_abi::{PointerWidth, ReduceOp, ScalarType};
 pub use lanes::{LaneArrays, lane_arrays};
+pub use loops::trip_count;
+pub(crate) use loops::{coordinates, nest};
 pub use program::{GpuModule, Kernel, ParallelLoop, Program};
 pub use statement::{AtomicOp, Axis, Block, Level, Parallel, Statement};
+pub(crate) use visit::{Name, for_each_statement_mut, rewrite_exprs};
 pub use visit::{any_statement, for_each_expr, for_each_statement};
-pub(crate) use visit::{for_each_statement_mut, rewrite_exprs};

@@ -1,7 +1,8 @@
 //! Walking statements and expressions.
 
 use super::{
-    AtomicOp, BinaryOp, Block, Expr, ExprKind, MathFn, Memory, Place, ScalarType, Statement, VariableId,
+    ArrayId, AtomicOp, BinaryOp, Block, Expr, ExprKind, MathFn, Memory, Place, ScalarType, Statement,
+    VariableId,
 };
 
 /// The shared and the mutable form of each accessor, from one text.
@@ -106,7 +107,57 @@ impl Expr {
     }
 }
 
+/// Where a statement names a variable or an array.
+pub(crate) enum Name<'a> {
+    Variable(&'a mut VariableId),
+    Array(&'a mut ArrayId),
+}
+
+impl Place {
+    fn name(&mut self) -> Option<Name<'_>> {
+        if let Memory::Array(array) = &mut self.memory { Some(Name::Array(array)) } else { None }
+    }
+}
+
 impl Statement {
+    /// Calls `change` on each name in this statement, but not those in its blocks. A kernel's identity in a snapshot
+    /// depends on the order.
+    pub(crate) fn rename(&mut self, mut change: impl FnMut(Name<'_>)) {
+        self.for_each_own_expr_mut(|expr| {
+            expr.rewrite(&mut |expr| match &mut expr.kind {
+                ExprKind::Variable(variable) => change(Name::Variable(variable)),
+                ExprKind::Load(place) => place.name().into_iter().for_each(&mut change),
+                _ => {}
+            })
+        });
+        match self {
+            Self::Assign(variable, _)
+            | Self::Reduce(variable, ..)
+            | Self::Poll(variable)
+            | Self::For { counter: variable, .. } => change(Name::Variable(variable)),
+            Self::Store(place, _) | Self::Update(place, ..) => place.name().into_iter().for_each(change),
+            Self::Atomic { place, result, .. } => {
+                place.name().into_iter().chain(result.as_mut().map(Name::Variable)).for_each(change)
+            }
+            Self::Fill(array, _) => change(Name::Array(array)),
+            Self::Parallel(parallel) => {
+                let counters = parallel.axes.iter_mut().map(|axis| &mut axis.counter);
+                let totals = parallel.reductions.iter_mut().map(|(variable, _)| variable);
+                counters.chain(totals).map(Name::Variable).for_each(change);
+            }
+            Self::Check { .. }
+            | Self::If { .. }
+            | Self::Scope { .. }
+            | Self::Loop { .. }
+            | Self::Break(_)
+            | Self::Continue(_)
+            | Self::Return
+            | Self::Checkpoint
+            | Self::Commit(_)
+            | Self::Barrier { .. } => {}
+        }
+    }
+
     /// Calls `visit` on each variable that this statement itself sets, loop counters included.
     pub fn for_each_assigned(&self, mut visit: impl FnMut(VariableId)) {
         match self {

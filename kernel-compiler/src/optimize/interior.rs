@@ -117,7 +117,7 @@ impl Split {
         let unfit = tree.any(|expr| {
             operations += usize::from(!expr.is_atom());
             let may_fault = matches!(&expr.kind, Binary(BinaryOp::Divide | BinaryOp::Remainder, _, divisor)
-                if divisor.as_constant().is_none_or(|bits| divisor.ty.number(bits) < 1));
+                if !divisor.is_safe_divisor());
             may_fault || expr.ty.is_float() || matches!(expr.kind, Variable(_) | Load(_) | Query(_))
         });
         (!unfit && operations <= MOST_OPERATIONS).then_some(tree)

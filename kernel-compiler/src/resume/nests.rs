@@ -126,7 +126,7 @@ pub(super) fn needs_no_check(expr: &Expr) -> bool {
     match &expr.kind {
         ExprKind::Load(_) => false,
         ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, divisor) if expr.ty.is_integer() => {
-            divisor.as_constant().is_some_and(|bits| expr.ty.number(bits) > 0)
+            divisor.is_safe_divisor()
         }
         _ => true,
     }
@@ -155,7 +155,9 @@ fn only_if_entered(statement: Statement, is_entered: &Expr, variables: &[Variabl
 fn settle_levels(block: &mut Block, free: Option<Level>, reduced: &[(VariableId, ReduceOp)]) {
     for statement in take(block) {
         let mut statement = match statement {
-            Statement::Parallel(parallel) if Some(parallel.level) != free => sequential::for_nest(parallel),
+            Statement::Parallel(parallel) if Some(parallel.level) != free => {
+                parallel.into_nest(|| sequential::UNNAMED)
+            }
             Statement::Reduce(variable, op, value) if !reduced.contains(&(variable, op)) => {
                 Statement::Reduce(variable, op, value).into_plain()
             }

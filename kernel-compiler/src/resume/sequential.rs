@@ -1,6 +1,6 @@
 //! The sequential meaning of the parallel statements.
 
-use crate::ir::{Block, Expr, Label, Parallel, Statement};
+use crate::ir::{Block, Label, Statement};
 
 /// Removes every `Parallel`, `Reduce` and `Update`. A loop to which `head` gives a position gets its mark at the
 /// start of each iteration.
@@ -9,7 +9,7 @@ pub(super) fn flatten(block: &mut Block, head: &impl Fn(Label) -> Option<u32>) {
         let mut statement = match statement {
             Statement::Parallel(mut parallel) => {
                 parallel.body.splice(..0, head(parallel.label).map(Statement::Commit));
-                for_nest(parallel)
+                parallel.into_nest(|| UNNAMED)
             }
             other => other.into_plain(),
         };
@@ -20,14 +20,3 @@ pub(super) fn flatten(block: &mut Block, head: &impl Fn(Label) -> Option<u32>) {
 
 /// Stands for the label of a loop that no jump names, until `renumber` gives it one of its own.
 pub(super) const UNNAMED: Label = Label(u32::MAX);
-
-/// One `For` for each axis.
-pub(super) fn for_nest(parallel: Parallel) -> Statement {
-    let (mut label, mut body) = (parallel.label, parallel.body);
-    for axis in parallel.axes.into_iter().rev() {
-        let start = Expr::constant(axis.count.ty, 0);
-        body = vec![Statement::For { label, counter: axis.counter, start, end: axis.count, body }];
-        label = UNNAMED;
-    }
-    body.remove(0)
-}

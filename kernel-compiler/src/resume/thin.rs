@@ -2,7 +2,7 @@
 
 use crate::ir::{
     BinaryOp, Block, Expr, ExprKind, Function, ScalarType, Statement, any_statement, for_each_statement,
-    for_each_statement_mut, rewrite_exprs,
+    for_each_statement_mut, rewrite_exprs, trip_count,
 };
 use std::collections::BTreeMap;
 
@@ -78,8 +78,7 @@ fn cost(block: &[Statement], function: &Function) -> Option<u64> {
             Statement::If { then, otherwise, .. } => cost(then, function)?.max(cost(otherwise, function)?),
             Statement::Scope { body, .. } => cost(body, function)?,
             Statement::For { start, end, body, .. } if !has_mark(body) => {
-                let trips = end.ty.number(end.as_constant()?) - start.ty.number(start.as_constant()?);
-                (trips.max(0) as u64).checked_mul(cost(body, function)? + 1)?
+                trip_count(start, end)?.checked_mul(cost(body, function)? + 1)?
             }
             Statement::For { .. } | Statement::Loop { .. } | Statement::Parallel(_) => return None,
             _ => 1,

@@ -114,7 +114,7 @@ fn plain_range(value: &Value, ty: &Type) -> Option<(Expr, Expr)> {
         return None;
     };
     let [Value::Scalar(start), Value::Scalar(end)] = ends.as_slice() else { return None };
-    let end = match end.as_constant().map(|bits| end.ty.number(bits)) {
+    let end = match end.as_number() {
         _ if !end.ty.is_integer() || start.ty != end.ty => return None,
         _ if !inclusive => end.clone(),
         Some(last) if last < end.ty.limits().1 => Expr::integer(end.ty, last + 1),

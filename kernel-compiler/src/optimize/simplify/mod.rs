@@ -7,7 +7,9 @@ mod values;
 
 use super::jumps::{diverges, jumps_to};
 use super::scoping::Scoping;
-use crate::ir::{ArrayId, Block, Expr, ExprKind, Function, Label, Memory, Statement, Storage, VariableId};
+use crate::ir::{
+    ArrayId, Block, Expr, ExprKind, Function, Label, Memory, Statement, Storage, VariableId, trip_count,
+};
 use crate::ir::{for_each_expr, for_each_statement};
 use values::{Cell, Values};
 
@@ -198,13 +200,13 @@ impl Simplifier<'_> {
         end: &Expr,
         body: &[Statement],
     ) -> bool {
-        let Some(trips) = shape::constant_trips(start, end) else { return false };
+        let (Some(first), Some(trips)) = (start.as_number(), trip_count(start, end)) else { return false };
         let room = self.values.function.variables.len() < self.value_limit;
-        let is_suitable = room && shape::is_worth_unrolling(&trips, body) && !jumps_to(body, label);
-        if !trips.is_empty() && !is_suitable {
+        let is_suitable = room && shape::is_worth_unrolling(trips, body) && !jumps_to(body, label);
+        if trips > 0 && !is_suitable {
             return false;
         }
-        for trip in trips {
+        for trip in first..first + i128::from(trips) {
             self.values.bind(counter, Expr::integer(start.ty, trip));
             self.block(body);
         }
