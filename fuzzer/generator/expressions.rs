@@ -41,6 +41,12 @@ impl Generator {
     }
 
     pub(super) fn expression(&mut self, ty: Type, depth: u32) -> String {
+        let text = self.repeated_part(ty).unwrap_or_else(|| self.new_expression(ty, depth));
+        self.scope.parts.iter_mut().for_each(|parts| parts.push((ty, text.clone())));
+        text
+    }
+
+    fn new_expression(&mut self, ty: Type, depth: u32) -> String {
         if depth == 0 || self.chance(10) {
             return self.leaf(ty, depth);
         }

@@ -3,6 +3,7 @@
 //! Every kernel has one signature, ends, and has independent parallel iterations. Its result does not depend on the
 //! bits of a NaN, on which zero `min` picks, or on the order of a float sum.
 
+mod dense;
 mod expressions;
 mod indices;
 mod parallel;
@@ -62,6 +63,8 @@ struct Scope {
     offsets: Vec<String>,
     /// The type of the function, if `return` is allowed.
     returns: Option<Type>,
+    /// In a dense line, the expressions so far.
+    parts: Option<Vec<(Type, String)>>,
     in_parallel: bool,
     in_lanes: bool,
     in_helper: bool,
@@ -100,12 +103,19 @@ pub fn kernel(seed: u64) -> String {
         may_fail,
     };
     generator.line("#[kernel]");
-    generator.braces("pub mod generated", Generator::module);
+    generator.braces("pub mod generated", |this| {
+        if seed < dense::FIRST_SEED {
+            this.items();
+            this.entry(Generator::body);
+        } else {
+            this.entry(Generator::dense_body);
+        }
+    });
     generator.text
 }
 
 impl Generator {
-    fn module(&mut self) {
+    fn items(&mut self) {
         if self.chance(40) {
             let (ty, length) = (self.number_type(), self.random.usize(1..6));
             let values: Vec<_> = (0..length).map(|_| self.literal(ty)).collect();
@@ -120,8 +130,11 @@ impl Generator {
         for _ in 0..self.random.u32(..3) {
             self.helper();
         }
+    }
+
+    fn entry(&mut self, body: fn(&mut Self)) {
         self.line("#[kernel]");
-        self.braces(&format!("pub fn fuzzed({SIGNATURE}) -> (u64, f64)"), Self::body);
+        self.braces(&format!("pub fn fuzzed({SIGNATURE}) -> (u64, f64)"), body);
     }
 
     fn helper(&mut self) {
