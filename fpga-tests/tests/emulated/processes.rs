@@ -94,3 +94,16 @@ fn a_missing_or_failing_compiler_is_named() {
         assert!(said.contains(reason), "{said}");
     }
 }
+
+/// As where the build's folder is mounted `noexec`.
+#[test]
+fn a_region_that_cannot_start_gives_the_cause() {
+    let script = concat!(env!("CARGO_TARGET_TMPDIR"), "/compile-without-execute-bit");
+    std::fs::write(script, "umask 111; exec cc \"$@\"").unwrap();
+    let output = program().env("CC", format!("sh {script}")).output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        said.contains("cannot start a process for region") && said.contains("Permission denied"),
+        "{said}"
+    );
+}

@@ -88,20 +88,23 @@ impl Emulator {
         self.memory.ram_word(region as usize, (offset % REGION_STRIDE).checked_sub(CONTEXT_BLOCK)?)
     }
 
-    fn launch(&self, index: usize, arguments: &[u32]) {
+    fn launch(&self, index: usize, arguments: &[u32]) -> io::Result<()> {
         let chip = self.chip.clone();
         let return_offset = self.shell.signature().offset(Port::Return);
         let finish = move |value: u64| chip.change(|registers| registers.finish(index, return_offset, value));
         let mut region = self.regions[index].lock().unwrap();
         if !region.process.as_mut().is_some_and(Process::is_alive) {
-            let start = |program| Process::start(program, &self.memory, index, finish.clone()).ok();
+            let start = |program| Process::start(program, &self.memory, index, finish.clone());
             region.process = None;
-            region.process = region.program.as_ref().and_then(start);
+            region.process = region.program.as_ref().map(start).transpose().map_err(|error| {
+                io::Error::other(format!("the emulator cannot start a process for region {index}: {error}"))
+            })?;
         }
-        // A region that cannot run ends at once without a status, as one that crashes does.
+        // A region that is empty, or has just died, ends at once without a status.
         if region.process.as_mut().is_none_or(|process| process.launch(arguments).is_err()) {
             finish(0);
         }
+        Ok(())
     }
 
     fn load(&self, image: &[u8], partial: bool) -> io::Result<()> {
@@ -145,7 +148,7 @@ impl Hardware for Emulator {
         }
         match self.chip.change(|registers| registers.write(offset, value))? {
             Effect::None => {}
-            Effect::Start { region, arguments } => self.launch(region, &arguments),
+            Effect::Start { region, arguments } => self.launch(region, &arguments)?,
             Effect::Isolate { region } => {
                 self.regions[region].lock().unwrap().process = None;
                 self.chip.change(|registers| registers.drain(region));
