@@ -81,6 +81,7 @@ impl Writer<'_> {
     fn misleading_operands(&self, op: BinaryOp, operands: [Value; 2]) -> [bool; 2] {
         let ty = operands[0].ty;
         let foreseen = operands.map(|operand| self.is_foreseen(operand));
+        let computed = operands.map(|operand| self.body.computed.contains(&operand.id));
         let literals =
             |test: &dyn Fn(u64) -> bool| operands.map(|operand| self.literal(operand).is_some_and(test));
         match op {
@@ -95,11 +96,11 @@ impl Writer<'_> {
 
             // It drops the negation in `(-x).max(y).max(z)`. It finds negations in other arithmetic, and `max` in an
             // `if`, so both ends are hidden.
-            BinaryOp::Min | BinaryOp::Max if ty.is_signed() => {
-                operands.map(|operand| self.body.computed.contains(&operand.id))
-            }
+            BinaryOp::Min | BinaryOp::Max if ty.is_signed() => computed,
             BinaryOp::Subtract => [self.literal(operands[0]) == Some(0), false],
-            BinaryOp::Xor => literals(&|bits| bits == u32::MAX.into()),
+            BinaryOp::Xor if ty.is_signed() || computed.contains(&true) => {
+                literals(&|bits| bits == u32::MAX.into())
+            }
 
             // It divides by way of floats: see `disguised_for_conversion`.
             BinaryOp::Divide | BinaryOp::Remainder if is_unsigned_word(ty) && !foreseen[1] => [true; 2],
