@@ -84,6 +84,8 @@ impl Writer<'_> {
         let computed = operands.map(|operand| self.body.computed.contains(&operand.id));
         let literals =
             |test: &dyn Fn(u64) -> bool| operands.map(|operand| self.literal(operand).is_some_and(test));
+        let distance =
+            |test: fn(u64) -> bool| [false, foreseen[1] && self.literal(operands[1]).is_none_or(test)];
         match op {
             // It reasons about a float's range as if there were no NaN, as in `x.min(1.0).max(0.0)`.
             _ if ty.is_float() && orders(op) => foreseen,
@@ -106,10 +108,13 @@ impl Writer<'_> {
             BinaryOp::Divide | BinaryOp::Remainder if is_unsigned_word(ty) && !foreseen[1] => [true; 2],
 
             // It finds swaps of bytes, and gives junk for a swap of two. Each moves a byte down.
-            BinaryOp::ShiftRight | BinaryOp::RotateLeft => [false, literals(&moves_bytes)[1]],
+            BinaryOp::ShiftRight | BinaryOp::RotateLeft => distance(moves_bytes),
             BinaryOp::Divide => {
                 [literals(&|bits| bits.is_power_of_two() && moves_bytes(bits.ilog2().into()))[1], false]
             }
+
+            // It does `(x as i64) << 31` as a product with a negative factor of 32 bits.
+            BinaryOp::ShiftLeft if ty.bits() == 64 => distance(|bits| bits % 64 == 31),
             _ => [false; 2],
         }
     }
