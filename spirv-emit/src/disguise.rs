@@ -1,5 +1,5 @@
-//! Keeps NVIDIA's compiler (580) from recognising idioms that it then gets wrong. The faults are listed in
-//! `docs/vulkan.md`.
+//! Keeps Vulkan drivers from recognising idioms that they then get wrong. Unless another is named, the driver is
+//! NVIDIA's (580). The faults are listed in `docs/vulkan.md`.
 
 use crate::Flavour;
 use crate::writer::{Value, Writer};
@@ -84,11 +84,15 @@ impl Writer<'_> {
         let computed = operands.map(|operand| self.body.computed.contains(&operand.id));
         let literals =
             |test: &dyn Fn(u64) -> bool| operands.map(|operand| self.literal(operand).is_some_and(test));
-        let distance =
-            |test: fn(u64) -> bool| [false, foreseen[1] && self.literal(operands[1]).is_none_or(test)];
+        let may_be = |test: fn(u64) -> bool| {
+            [0, 1].map(|side| foreseen[side] && self.literal(operands[side]).is_none_or(test))
+        };
+        let distance = |test| [false, may_be(test)[1]];
         match op {
-            // It reasons about a float's range as if there were no NaN, as in `x.min(1.0).max(0.0)`.
+            // The driver reasons about a float's range as if there were no NaN, as in `x.min(1.0).max(0.0)`.
             _ if ty.is_float() && orders(op) => foreseen,
+            // Lavapipe gives zero for `0.0 / x` and `x / 0.0`.
+            BinaryOp::Divide if ty.is_float() => may_be(|bits| bits == 0),
             _ if !ty.is_integer() => [false; 2],
 
             // It takes a sum's comparison with these for a test of overflow in 8 or 16 bits, which it does in 32.
