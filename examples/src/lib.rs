@@ -82,5 +82,5 @@ pub mod filters {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/scheduling.md")]
+#[doc = include_str!("../../docs/guide/scheduling.md")]
 struct SchedulingPage;

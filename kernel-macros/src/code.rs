@@ -1,6 +1,5 @@
 //! Runs the back ends, and embeds what they give as a `static`.
 
-use crate::rust;
 use kernel_compiler::ir::{Kernel, Program};
 use kernel_compiler::{cpu, resume};
 use proc_macro2::{Literal, TokenStream};
@@ -37,7 +36,7 @@ impl Code {
         Self {
             info: kernel_abi::encode(&program.info),
             ir: kernel.to_string(),
-            rust: rust::print(&module),
+            rust: rust_emit::print(&module),
             cpu: kernel_abi::encode(&module.loops),
             gpu: gpu_code(&program, polls),
         }

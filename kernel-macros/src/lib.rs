@@ -9,7 +9,6 @@ mod compile;
 mod element;
 mod launch;
 mod plain;
-mod rust;
 mod stack;
 mod stub;
 

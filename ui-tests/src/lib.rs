@@ -1,1 +1,1 @@
-#![doc = include_str!("../../docs/language.md")]
+#![doc = include_str!("../../docs/guide/language.md")]

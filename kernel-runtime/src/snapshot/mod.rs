@@ -1,4 +1,4 @@
-//! Snapshots: a stopped task in a file. `docs/formats.md` describes the format.
+//! Snapshots: a stopped task in a file. `docs/guide/formats.md` describes the format.
 
 mod context;
 mod header;

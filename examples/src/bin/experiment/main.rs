@@ -1,4 +1,4 @@
-//! The scheduling experiment of Rodriguez-Canal et al., in virtual time or live. See `docs/experiment.md`.
+//! The scheduling experiment of Rodriguez-Canal et al., in virtual time or live. See `docs/guide/experiment.md`.
 
 mod figures;
 mod live;

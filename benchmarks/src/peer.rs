@@ -1,0 +1,143 @@
+//! The peers: shared libraries that run a kernel by name. `cuda/peer.cuh` gives the interface.
+
+use anyhow::{Context, Result, bail, ensure};
+use libloading::Library;
+use std::ffi::{CStr, CString, c_char};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::mem::ManuallyDrop;
+use std::path::Path;
+use std::process::Command;
+
+const HEADERS: [(&str, &str); 2] =
+    [("peer.cuh", include_str!("../cuda/peer.cuh")), ("formulas.cuh", include_str!("../cuda/formulas.cuh"))];
+
+#[repr(C)]
+struct Request {
+    name: *const c_char,
+    buffer_count: usize,
+    buffers: *const *const u8,
+    buffer_bytes: *const usize,
+    numbers: *const i64,
+    output: *mut u8,
+    sample_count: usize,
+    samples: *mut f64,
+    error: [u8; 256],
+}
+
+/// Never unloaded, since its driver's threads may outlive it.
+pub struct Peer(ManuallyDrop<Library>);
+
+#[derive(Default)]
+pub struct Peers {
+    pub cuda: Option<Peer>,
+    pub tuned: Option<Peer>,
+    pub cubecl: Option<Peer>,
+    copy_bandwidth: Option<f64>,
+}
+
+impl Peers {
+    pub fn load(with_cuda: bool, cubecl: Option<&Path>) -> Result<Self> {
+        let mut peers = Self { cubecl: cubecl.map(Peer::open).transpose()?, ..Self::default() };
+        if with_cuda && let Err(error) = peers.add_cuda() {
+            eprintln!("leaving out the CUDA peers: {error:#}");
+        }
+        Ok(peers)
+    }
+
+    fn add_cuda(&mut self) -> Result<()> {
+        let (cuda, tuned) = std::thread::scope(|scope| {
+            let tuned =
+                scope.spawn(|| Peer::compile("tuned", include_str!("../cuda/tuned.cu"), &["-lcublas"]));
+            (
+                Peer::compile("plain", include_str!("../cuda/plain.cu"), &[]),
+                tuned.join().expect("it does not panic"),
+            )
+        });
+        let (cuda, tuned) = (cuda?, tuned?);
+        // The better of the driver's copy and a tuned kernel's, counting bytes read and written.
+        let block = vec![1; 1 << 28];
+        let mut least = f64::INFINITY;
+        for name in ["driver_copy", "copy"] {
+            let samples =
+                tuned.run(name, &[&block, &block], &[], None, 21)?.context("the copy is missing")?;
+            least = least.min(crate::bench::percentile(samples, 50));
+        }
+        (self.cuda, self.tuned, self.copy_bandwidth) =
+            (Some(cuda), Some(tuned), Some(2.0 * block.len() as f64 / least));
+        Ok(())
+    }
+
+    /// In bytes a microsecond.
+    pub fn copy_bandwidth(&self) -> Option<f64> {
+        self.copy_bandwidth
+    }
+}
+
+impl Peer {
+    /// Builds for the GPU that is present, in a folder beside the executable, unless that has been done.
+    fn compile(name: &str, source: &str, libraries: &[&str]) -> Result<Self> {
+        let version = Command::new("nvcc").arg("--version").output().context("cannot run nvcc")?.stdout;
+        let key = BuildHasherDefault::<DefaultHasher>::default().hash_one((source, HEADERS, version));
+        let cache = std::env::current_exe()?.with_file_name("cuda-peers");
+        let library = cache.join(format!("{name}-{key:016x}.so"));
+        if !library.exists() {
+            std::fs::create_dir_all(&cache)?;
+            let folder = tempfile::tempdir_in(&cache)?;
+            for (file, text) in HEADERS.into_iter().chain([("peer.cu", source)]) {
+                std::fs::write(folder.path().join(file), text)?;
+            }
+            let flags = ["-O3", "-arch=native", "-shared", "-Xcompiler=-fPIC", "peer.cu", "-o", "peer.so"];
+            let output = Command::new("nvcc").args(flags).args(libraries).current_dir(&folder).output()?;
+            ensure!(
+                output.status.success(),
+                "nvcc failed on {name}.cu:\n{}",
+                String::from_utf8_lossy(&output.stderr)
+            );
+            std::fs::rename(folder.path().join("peer.so"), &library)?;
+        }
+        Self::open(&library)
+    }
+
+    fn open(path: &Path) -> Result<Self> {
+        // SAFETY: the library is one of this benchmark's peers, whose initialisers only register kernels.
+        let library = unsafe { Library::new(std::path::absolute(path)?) };
+        Ok(Self(ManuallyDrop::new(library.with_context(|| format!("cannot load {}", path.display()))?)))
+    }
+
+    /// Gives `count` measurements, or `None` if the peer has no such kernel. The last of `buffers` is what the kernel
+    /// writes, and `output` receives it as it is after the first run.
+    pub fn run(
+        &self,
+        name: &str,
+        buffers: &[&[u8]],
+        numbers: &[usize],
+        output: Option<&mut [u8]>,
+        count: usize,
+    ) -> Result<Option<Vec<f64>>> {
+        let name = CString::new(name)?;
+        let (pointers, bytes): (Vec<_>, Vec<_>) =
+            buffers.iter().map(|buffer| (buffer.as_ptr(), buffer.len())).unzip();
+        assert!(output.as_ref().is_none_or(|output| Some(&output.len()) == bytes.last()));
+        let numbers: Vec<i64> = numbers.iter().map(|&number| number as i64).collect();
+        let mut samples = vec![0.0; count];
+        let mut request = Request {
+            name: name.as_ptr(),
+            buffer_count: buffers.len(),
+            buffers: pointers.as_ptr(),
+            buffer_bytes: bytes.as_ptr(),
+            numbers: numbers.as_ptr(),
+            output: output.map_or(std::ptr::null_mut(), <[u8]>::as_mut_ptr),
+            sample_count: count,
+            samples: samples.as_mut_ptr(),
+            error: [0; 256],
+        };
+        // SAFETY: every peer exports this signature, and keeps within the lengths that the request gives.
+        let is_known =
+            unsafe { self.0.get::<unsafe extern "C" fn(&mut Request) -> bool>(b"peer_run")?(&mut request) };
+        let error = CStr::from_bytes_until_nul(&request.error)?;
+        if !error.is_empty() {
+            bail!("{}", error.to_string_lossy());
+        }
+        Ok(is_known.then_some(samples))
+    }
+}
