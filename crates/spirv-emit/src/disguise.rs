@@ -1,5 +1,5 @@
 //! Keeps Vulkan drivers from recognising idioms that they then get wrong. Unless another is named, the driver is
-//! NVIDIA's (580). The faults are listed in `docs/devices/vulkan.md`.
+//! NVIDIA's (580). The faults are listed in `docs/internals/driver-faults.md`.
 
 use crate::Flavour;
 use crate::writer::{Value, Writer};

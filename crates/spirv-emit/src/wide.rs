@@ -1,5 +1,5 @@
 //! A kernel's 64-bit sums, differences, products and quotients on Vulkan, built from parts that NVIDIA's compiler (580) gets
-//! right. The faults that they avoid are listed in `docs/devices/vulkan.md`.
+//! right. The faults that they avoid are listed in `docs/internals/driver-faults.md`.
 
 use crate::Flavour;
 use crate::writer::{Value, Writer};
