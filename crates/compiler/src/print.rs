@@ -188,7 +188,17 @@ impl Printer<'_> {
                 format!("'{}: {level} {heading}", parallel.label.0)
             }
             Statement::Checkpoint => "checkpoint".into(),
-            Statement::Poll(variable) => format!("{} = poll", self.variable(*variable)),
+            Statement::Poll { stop, progress } => match progress.as_deref() {
+                None => format!("{} = poll", self.variable(*stop)),
+                Some([finished, total]) => {
+                    format!(
+                        "{} = poll at {} of {}",
+                        self.variable(*stop),
+                        self.expr(finished),
+                        self.expr(total)
+                    )
+                }
+            },
             Statement::Commit(context::DONE) => "commit done".into(),
             Statement::Commit(position) => format!("commit {position}"),
             Statement::Atomic { place, op, result } => self.atomic(place, op, *result),

@@ -62,7 +62,7 @@ impl Printer<'_> {
             Statement::Break(label) => emit!(self.text, "break 'b{}", label.0),
             Statement::Continue(label) => emit!(self.text, "break 'c{}", label.0),
             Statement::Return => self.text.push_str("return Ok(())"),
-            Statement::Poll(variable) => match self.role {
+            Statement::Poll { stop: variable, .. } => match self.role {
                 Role::Sequential => emit!(self.text, "v{} = should_stop(frame)", variable.0),
                 Role::Loop => emit!(self.text, "v{} = earlier_failed(iterations)", variable.0),
             },

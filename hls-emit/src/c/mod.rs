@@ -7,7 +7,6 @@ mod function;
 mod interface;
 mod literal;
 mod names;
-mod progress;
 mod statement;
 mod test_bench;
 

@@ -3,7 +3,6 @@
 use super::function::Declarations;
 use super::literal::helper;
 use super::names::comment;
-use super::progress;
 use kernel_abi::ScalarType;
 use kernel_abi::context::DONE;
 use kernel_abi::fault::{MAX_OPERANDS, MessagePart};
@@ -55,15 +54,7 @@ impl<'a> Printer<'a> {
     }
 
     fn block(&mut self, block: &[Statement]) {
-        for (index, statement) in block.iter().enumerate() {
-            if let Statement::Poll(_) = statement
-                && let Some(progress) = progress::at_poll(block, index, &self.names.info.context)
-            {
-                let [finished, total] = progress.map(|expr| self.names.expression(&expr));
-                self.line(format!("rs_progress(context_ram, {finished}, {total});"));
-            }
-            self.statement(statement);
-        }
+        block.iter().for_each(|statement| self.statement(statement));
     }
 
     fn statement(&mut self, statement: &Statement) {
@@ -115,8 +106,12 @@ impl<'a> Printer<'a> {
             Statement::Break(label) => self.jump(*label, true),
             Statement::Continue(label) => self.jump(*label, false),
             Statement::Return => self.line("return STATUS_STOPPED;"),
-            Statement::Poll(variable) => {
-                self.line(format!("{} = rs_should_stop(context_ram);", names.variables[variable]))
+            Statement::Poll { stop, progress } => {
+                if let Some(progress) = progress {
+                    let [finished, total] = progress.each_ref().map(|count| names.expression(count));
+                    self.line(format!("rs_progress(context_ram, {finished}, {total});"));
+                }
+                self.line(format!("{} = rs_should_stop(context_ram);", names.variables[stop]))
             }
             Statement::Commit(position) => {
                 for buffer in &names.written {

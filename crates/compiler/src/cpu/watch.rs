@@ -35,7 +35,10 @@ pub(super) fn add_polls(function: &mut Function) {
 fn poll(function: &mut Function, rounds: VariableId) -> [Statement; 2] {
     let failed = function.add_variable("failed", ScalarType::Bool);
     let is_due = (function.read(rounds) & Expr::word(ROUNDS - 1)).equals(Expr::word(0));
-    let look = vec![Statement::Poll(failed), Statement::when(function.read(failed), vec![Statement::Return])];
+    let look = vec![
+        Statement::Poll { stop: failed, progress: None },
+        Statement::when(function.read(failed), vec![Statement::Return]),
+    ];
     [Statement::Assign(rounds, function.read(rounds) + Expr::word(1)), Statement::when(is_due, look)]
 }
 
@@ -134,7 +137,7 @@ mod tests {
         let (general, fast) = &module.functions[0];
         [general, fast.as_ref().unwrap_or(general)].map(|form| {
             verify::function(form).unwrap();
-            any_statement(&form.body, |statement| matches!(statement, Statement::Poll(_)))
+            any_statement(&form.body, |statement| matches!(statement, Statement::Poll { .. }))
         })
     }
 

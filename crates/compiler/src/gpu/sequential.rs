@@ -13,7 +13,7 @@ pub(super) fn lower(program: &Program) -> Function {
         Statement::Commit(position) => {
             code.push(Statement::Store(word_at(Area::Context, 0), Expr::word(position)))
         }
-        Statement::Poll(stop) => {
+        Statement::Poll { stop, .. } => {
             let (left, asked) = (code.function.read(fuel), code.stop_requested());
             code.assign(fuel, left.clone() - Expr::word(1));
             code.assign(stop, asked | left.equals(Expr::word(0)));

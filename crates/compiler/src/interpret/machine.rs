@@ -122,7 +122,7 @@ impl<'a> Machine<'a> {
             Statement::Return => return Err(Exit::Return),
             Statement::Parallel(parallel) => self.parallel(parallel, &parallel.axes)?,
             Statement::Checkpoint => {}
-            Statement::Poll(variable) => {
+            Statement::Poll { stop: variable, .. } => {
                 let stop = self.task.poll();
                 self.set(*variable, stop.into());
             }

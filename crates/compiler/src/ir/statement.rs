@@ -40,8 +40,10 @@ pub enum Statement {
     Parallel(Parallel),
     /// A place where the task may stop. A sequential `for_save!` has one at the start of its body.
     Checkpoint,
-    /// Sets a `bool` variable to whether the task should stop; in a CPU's parallel loop, because of a fault.
-    Poll(VariableId),
+    /// Sets the `bool` variable `stop` to whether the task should stop; in a CPU's parallel loop, because of a fault.
+    /// `progress` is the finished and the total iterations, as `u32`, of a parallel loop that runs here in sequence.
+    /// A device may show it to the host.
+    Poll { stop: VariableId, progress: Option<Box<[Expr; 2]>> },
     /// Publishes this position, with all that was stored to the context and the buffers before.
     Commit(u32),
     /// A relaxed atomic access, which sets `result` to the place's earlier value. `Load` has a result and

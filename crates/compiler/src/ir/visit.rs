@@ -43,6 +43,7 @@ macro_rules! accessors {
                     Self::If { condition, .. } => visit(condition),
                     Self::For { start, end, .. } => [start, end].into_iter().for_each(visit),
                     Self::Parallel(parallel) => parallel.axes.$iter().for_each(|axis| visit(& $($mutable)? axis.count)),
+                    Self::Poll { progress, .. } => progress.$iter().flat_map(|both| both.$iter()).for_each(visit),
                     Self::Atomic { place, op, .. } => {
                         place.indices.$iter().for_each(&mut visit);
                         match op {
@@ -57,7 +58,6 @@ macro_rules! accessors {
                     | Self::Continue(_)
                     | Self::Return
                     | Self::Checkpoint
-                    | Self::Poll(_)
                     | Self::Commit(_)
                     | Self::Barrier { .. } => {}
                 }
@@ -133,7 +133,7 @@ impl Statement {
         match self {
             Self::Assign(variable, _)
             | Self::Reduce(variable, ..)
-            | Self::Poll(variable)
+            | Self::Poll { stop: variable, .. }
             | Self::For { counter: variable, .. } => change(Name::Variable(variable)),
             Self::Store(place, _) | Self::Update(place, ..) => place.name().into_iter().for_each(change),
             Self::Atomic { place, result, .. } => {
@@ -163,7 +163,7 @@ impl Statement {
         match self {
             Self::Assign(variable, _)
             | Self::Reduce(variable, ..)
-            | Self::Poll(variable)
+            | Self::Poll { stop: variable, .. }
             | Self::For { counter: variable, .. }
             | Self::Atomic { result: Some(variable), .. } => visit(*variable),
             Self::Parallel(parallel) => parallel.axes.iter().for_each(|axis| visit(axis.counter)),

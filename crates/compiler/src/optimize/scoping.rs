@@ -44,7 +44,7 @@ impl Scoping {
                 Statement::Assign(variable, _) | Statement::Atomic { result: Some(variable), .. } => {
                     self.bind(*variable, depth, &mut bound);
                 }
-                Statement::Reduce(variable, ..) | Statement::Poll(variable) => {
+                Statement::Reduce(variable, ..) | Statement::Poll { stop: variable, .. } => {
                     self.assignments[variable.0 as usize] += 1;
                     self.carried[variable.0 as usize] = true;
                 }

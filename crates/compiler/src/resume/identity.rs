@@ -141,7 +141,7 @@ impl Encoder {
                 .list(&parallel.axes, |encoder, axis| encoder.number(axis.counter.0).expr(&axis.count))
                 .list(&parallel.reductions, |encoder, (variable, op)| encoder.number(variable.0).fold(*op)),
             Statement::Checkpoint => self.word("checkpoint"),
-            Statement::Poll(_)
+            Statement::Poll { .. }
             | Statement::Commit(_)
             | Statement::Atomic { .. }
             | Statement::Barrier { .. } => {

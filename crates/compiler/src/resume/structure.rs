@@ -202,12 +202,13 @@ impl Builder<'_> {
     /// A resumed run skips this, so it always gets further before it can stop again.
     fn stop_point(&mut self, position: u32) -> Block {
         let (mut save, stop) = (self.save(position), self.function.read(self.stop));
+        let poll = Statement::Poll { stop: self.stop, progress: self.progress(position).map(Box::new) };
         let point = if self.stopping == Stopping::Reset {
-            save.extend([Statement::Poll(self.stop), Statement::when(stop, vec![Statement::Return])]);
+            save.extend([poll, Statement::when(stop, vec![Statement::Return])]);
             save
         } else {
             save.push(Statement::Return);
-            vec![Statement::Poll(self.stop), Statement::when(stop, save)]
+            vec![poll, Statement::when(stop, save)]
         };
         let Some(&period) = self.periods.get(&position) else { return point };
         let since_poll = self.function.read(self.since_poll);
@@ -216,6 +217,17 @@ impl Builder<'_> {
             Statement::Assign(self.since_poll, since_poll.clone() + Expr::word(1)),
             Statement::when(Expr::word(period).at_most(since_poll), due),
         ]
+    }
+
+    /// The finished and total iterations of the parallel loop that a position is in, if it is in one.
+    fn progress(&self, position: u32) -> Option<[Expr; 2]> {
+        let index = self.analysis.heads.iter().position(|(_, positions)| positions.contains(&position))?;
+        let axes = &super::nests::outermost_parallel_loops(&self.analysis.function.body)[index].axes;
+        axes.iter()
+            .map(|axis| {
+                [self.function.read(axis.counter), axis.count.clone()].map(|own| own.cast(ScalarType::U32))
+            })
+            .reduce(|[finished, total], [counter, count]| [finished * count.clone() + counter, total * count])
     }
 
     /// Hands a parallel loop to the host, and goes on when called again with no iterations left.

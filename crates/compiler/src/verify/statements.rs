@@ -85,7 +85,11 @@ impl<'a> Verifier<'a> {
                     "lanes cannot stop".into()
                 })
             }
-            Statement::Poll(variable) => same_type(ScalarType::Bool, self.variable(*variable)?),
+            Statement::Poll { stop, progress } => {
+                let mut counts = progress.iter().flat_map(|both| both.iter());
+                counts.try_for_each(|count| same_type(ScalarType::U32, count.ty))?;
+                same_type(ScalarType::Bool, self.variable(*stop)?)
+            }
             Statement::Commit(position) => {
                 let exists =
                     self.layout.is_none_or(|layout| (1..=layout.points.len() as u32).contains(position));
@@ -107,7 +111,7 @@ impl<'a> Verifier<'a> {
                 &[Stage::Source, Stage::Sequential, Stage::Iteration]
             }
             Statement::Return => &[Stage::Source, Stage::Sequential, Stage::Gpu],
-            Statement::Poll(_) | Statement::Commit(_) => &[Stage::Sequential],
+            Statement::Poll { .. } | Statement::Commit(_) => &[Stage::Sequential],
             Statement::Atomic { .. } | Statement::Barrier { .. } => &[Stage::Gpu],
             _ => return true,
         };

@@ -120,7 +120,7 @@ fn a_cheap_loop_polls_between_strips_that_hold_no_poll() {
     for_each_statement(&thinned.function.body, &mut |statement| {
         if let Statement::For { body, .. } = statement {
             for_each_statement(body, &mut |inner| {
-                assert!(!matches!(inner, Statement::Poll(_) | Statement::If { .. }))
+                assert!(!matches!(inner, Statement::Poll { .. } | Statement::If { .. }))
             });
         }
     });
