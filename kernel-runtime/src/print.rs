@@ -54,10 +54,10 @@ fn hls(kernel: &Kernel) -> String {
 }
 
 /// Prints a launch with its arguments, if launches are wanted.
-pub(crate) fn launch(work: &Work, device: &str, slot: usize, priority: u8, is_resumed: bool) {
+pub(crate) fn launch(steps: &[Step], device: &str, slot: usize, priority: u8, is_resumed: bool) {
     if wanted(Topic::Launch) {
         let verb = if is_resumed { "resume" } else { "launch" };
-        for step in &work.steps {
+        for step in steps {
             let call = call(step, |_, length| format!("[{length} elements]"));
             line(format_args!("{verb} {call} on {device}, slot {slot}, priority {priority}"));
         }

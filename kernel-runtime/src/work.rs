@@ -71,16 +71,6 @@ impl Work {
         vec![0; self.steps.iter().map(Step::context_words).sum()]
     }
 
-    /// The first step that is not done, with its context.
-    pub(crate) fn current_step<'a>(&self, contexts: &'a [u64]) -> Option<(&Step, &'a [u8])> {
-        let mut rest = contexts;
-        self.steps.iter().find_map(|step| {
-            let words = rest.split_off(..step.context_words()).expect("each step has a context");
-            let bytes = crate::element::bytes_of(words);
-            (context::position(bytes) != context::DONE).then_some((step, bytes))
-        })
-    }
-
     /// The bits of what a finished plain launch returned.
     pub(crate) fn results(&self, contexts: &[u64]) -> Vec<u64> {
         let [step] = &self.steps[..] else { return Vec::new() };

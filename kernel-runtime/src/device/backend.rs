@@ -40,7 +40,9 @@ pub(crate) trait Backend: Send + Sync {
 
     /// Runs the jobs in order, each from its context, until all are done or the control asks for a stop. Jobs that
     /// are already done are skipped. Unless this fails, each context and buffer is then at one point of its
-    /// kernel's sequential run.
+    /// kernel's sequential run. That also holds after [`Error::OutOfMemory`], so the run can be tried again.
+    ///
+    /// However early [`RunControl::STOP`] comes, some context moves on, so that frequent stops starve no task.
     fn run(&self, slot: usize, jobs: &mut [Job<'_>], control: &RunControl) -> Result<RunReport, Error>;
 
     /// Tells a slot, without blocking, that its run's [`RunControl::stop`] has just been set. That may happen
@@ -88,7 +90,7 @@ pub(crate) trait Memory: Any + Send + Sync {
     fn clear(&self) -> Result<(), Error>;
 }
 
-/// One kernel's part of a task. A task made from a graph has several.
+/// One kernel's part of a task. A graph has several, and a run is given only the next of them.
 pub(crate) struct Job<'a> {
     pub kernel: &'static Kernel,
     /// One for each parameter.

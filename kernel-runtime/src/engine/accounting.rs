@@ -5,13 +5,13 @@ use super::task_state::Run;
 use crate::device::backend::RunReport;
 use crate::sync::lock;
 use crate::{Error, Progress, trace};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// How a launch ended.
 pub(super) enum Ending {
     Done(Vec<u64>),
     Failed(Error),
-    /// The buffers do not fit on this device, and nothing has run.
+    /// This device has too little memory for it to go on. Another may take it from where it stands.
     NoRoom(Error),
     Stopped {
         progressed: bool,
@@ -24,9 +24,25 @@ pub(super) enum Ending {
 #[derive(Default)]
 pub(super) struct Measured {
     pub transferred_bytes: usize,
-    /// When its buffers were ready, if it came to run.
+    /// When its first buffers were ready, if it came to run.
     pub run_began: Option<Instant>,
+    /// The time since then that went to bringing in more.
+    later_transfers: Duration,
     pub report: RunReport,
+}
+
+impl Measured {
+    /// Does a transfer, which adds its bytes to the count that it is given.
+    pub fn transferring<R>(&mut self, transfer: impl FnOnce(&mut usize) -> R) -> R {
+        let began = self.run_began.map(|_| Instant::now());
+        let result = transfer(&mut self.transferred_bytes);
+        self.later_transfers += began.map_or(Duration::ZERO, |began| began.elapsed());
+        result
+    }
+
+    pub fn run_time(&self, ended: Instant) -> Duration {
+        self.run_began.map_or(Duration::ZERO, |began| (ended - began).saturating_sub(self.later_transfers))
+    }
 }
 
 impl Engine {
@@ -41,9 +57,9 @@ impl Engine {
         };
         let mut record = run.task.record.lock();
         record.waiting_since = matches!(ending, Ending::Stopped { .. } | Ending::NoRoom(_)).then_some(ended);
-        record.stats.transfer += run_began - began;
+        record.stats.transfer += run_began - began + measured.later_transfers;
         record.stats.transferred_bytes += measured.transferred_bytes as u64;
-        record.stats.run += ended - run_began;
+        record.stats.run += measured.run_time(ended);
         record.stats.device_time += measured.report.device_time;
         if measured.run_began.is_some() {
             let previous = record.device.replace(run.device);

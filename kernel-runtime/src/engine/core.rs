@@ -30,6 +30,9 @@ pub(super) struct Entry {
     pub is_whole: bool,
     /// Whether its submitter runs it, and not a slot's thread.
     pub is_direct: bool,
+    pub was_launched: bool,
+    /// A bit for each device that is known to support its kernels.
+    pub supported: u64,
     /// Its device and slot, while it has one.
     pub slot: Option<(usize, usize)>,
     /// What its last run gave, until the scheduler says that it has finished.
@@ -165,6 +168,7 @@ impl Locked<'_> {
             work: entry.work.clone().expect("host accesses get no slot"),
             priority: self.core.scheduler.priority(task).unwrap_or(u8::MAX),
             may_transfer: !entry.is_direct,
+            is_first: !std::mem::replace(&mut entry.was_launched, true),
             launch,
             device,
             slot,

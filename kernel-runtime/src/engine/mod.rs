@@ -4,6 +4,7 @@
 //! a task's `steering`, its `reading`, the core, then any one other.
 
 mod accounting;
+mod contexts;
 mod core;
 mod lifetime;
 mod open_device;
@@ -13,6 +14,7 @@ mod speeds;
 mod steering;
 mod submit;
 mod task_state;
+mod window;
 
 pub(crate) use lifetime::Threads;
 pub(crate) use open_device::OpenDevice;

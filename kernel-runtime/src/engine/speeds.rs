@@ -10,6 +10,8 @@ use std::time::Duration;
 
 /// When there are this many exact measurements, they are forgotten and gathered afresh.
 const MAX_SHAPES: usize = 4096;
+/// The most buffers of a task whose transfers are looked at.
+const SAMPLED_BUFFERS: usize = 64;
 /// Given to identical devices before anything is measured, so that tasks spread over them.
 const TWIN_ESTIMATE: Duration = Duration::from_millis(10);
 
@@ -111,8 +113,16 @@ impl Speeds {
                 let whole = self.whole_run(shape, device.class);
                 whole.and_then(|seconds| Duration::try_from_secs_f64((seconds * left).min(1e9)).ok())
             };
-            let transfers = work.buffers.iter().map(|used| used.storage.transfer_cost(device.place));
-            choice.estimate = run.map(|run| transfers.fold(run, Duration::saturating_add));
+            choice.estimate = run.map(|run| run.saturating_add(transfer_cost(work, shape, device.place)));
         }
     }
+}
+
+/// How long bringing the buffers to `place` is expected to take. Each stop asks anew, so many are judged by a few.
+fn transfer_cost(work: &Work, shape: Shape, place: usize) -> Duration {
+    let sample = work.buffers.iter().step_by(work.buffers.len().div_ceil(SAMPLED_BUFFERS).max(1));
+    let (seconds, bytes) = sample.fold((0.0, 1.0), |(seconds, bytes), used| {
+        (seconds + used.storage.transfer_cost(place).as_secs_f64(), bytes + used.storage.bytes as f64)
+    });
+    Duration::from_secs_f64((seconds * shape.bytes as f64 / bytes).min(1e9))
 }

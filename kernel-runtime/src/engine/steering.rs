@@ -22,9 +22,15 @@ impl Engine {
         let _steering = lock(&task.steering);
         if let Some(device) = device {
             let Some(work) = self.work_of(task) else { return Ok(()) };
-            self.devices[device].check(&work)?;
+            // Each step is checked only the first time.
+            let supported =
+                self.locked(|locked| locked.core.tasks.get(&task.id).map(|entry| entry.supported));
+            if supported.unwrap_or(0) & 1 << device == 0 || self.devices[device].place().lost().is_some() {
+                self.devices[device].check(&work)?;
+            }
             self.locked(|locked| {
                 if let Some(entry) = locked.core.tasks.get_mut(&task.id) {
+                    entry.supported |= 1 << device;
                     entry.choices = vec![Choice { device, estimate: None }];
                     locked.place(task.id);
                 }
@@ -77,7 +83,7 @@ impl Engine {
         let hold = self.hold(task);
         let reading = lock(&task.reading);
         let result = match (hold, self.work_of(task)) {
-            (Hold::Suspended, Some(work)) => Ok(inspect(&work, &lock(&task.contexts))),
+            (Hold::Suspended, Some(work)) => Ok(inspect(&work, &lock(&task.contexts).words)),
             (_, Some(_)) => Err("the task has not begun, as earlier tasks still use its buffers"),
             (_, None) => Err("the task has finished"),
         };

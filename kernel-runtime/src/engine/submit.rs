@@ -163,6 +163,8 @@ impl Entry {
             spent,
             is_whole: true,
             is_direct: false,
+            was_launched: false,
+            supported: 0,
             slot: None,
             result: None,
         }

@@ -1,5 +1,6 @@
 //! What a task's handle and the engine share.
 
+use super::contexts::Contexts;
 use crate::sync::Watched;
 use crate::work::Work;
 use crate::{Error, Progress, Stats};
@@ -12,8 +13,8 @@ use std::time::Instant;
 pub(crate) struct TaskState {
     pub id: TaskId,
     pub record: Watched<Record>,
-    /// The contexts of its steps. Locked for the whole of a run.
-    pub contexts: Mutex<Vec<u64>>,
+    /// Locked for the whole of a run.
+    pub(super) contexts: Mutex<Contexts>,
     /// Held for the whole of a suspension, resumption or snapshot, so that none undoes another.
     pub steering: Mutex<()>,
     /// Held while a snapshot reads its buffers, which a cancellation would hand on to later tasks.
@@ -60,6 +61,8 @@ pub(super) struct Run {
     pub priority: u8,
     /// If not, a buffer that is not already on the device is an error.
     pub may_transfer: bool,
+    /// Whether the task has had no turn before.
+    pub is_first: bool,
     pub launch: LaunchId,
     pub device: usize,
     /// Among its device's slots.
@@ -81,7 +84,7 @@ impl TaskState {
         Self {
             id,
             record: Watched::new(record),
-            contexts: Mutex::new(contexts),
+            contexts: Mutex::new(Contexts::new(contexts)),
             steering: Mutex::new(()),
             reading: Mutex::new(()),
         }

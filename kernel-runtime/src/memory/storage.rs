@@ -33,7 +33,7 @@ impl Heap {
         Arc::new(Self { places, residents: Mutex::default(), clock: AtomicU64::new(0) })
     }
 
-    pub(super) fn tick(&self) -> u64 {
+    pub(crate) fn tick(&self) -> u64 {
         self.clock.fetch_add(1, Ordering::Relaxed)
     }
 }

@@ -67,6 +67,13 @@ impl Bench {
         started
     }
 
+    /// Lets the operation that is held up go, and returns once the next that matches is.
+    pub fn advance_to(&self, filter: Filter) {
+        self.state.lock().block = Some(filter);
+        self.unblock();
+        eventually(|| self.state.lock().is_blocked);
+    }
+
     pub fn unblock(&self) {
         unblock(&self.state);
     }

@@ -7,6 +7,7 @@ mod failures;
 mod graphs;
 mod kernels;
 mod memory;
+pub(crate) mod progress;
 mod running;
 
 /// A command that runs the calling test alone in a new process.

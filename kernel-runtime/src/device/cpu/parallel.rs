@@ -47,6 +47,7 @@ pub(super) unsafe fn run(
         code,
         // A total that saturated need not be whole granules, and is never reached.
         total: total - total % granule,
+        first,
         block: has_floats.then(|| plan::reduction_block(code.form, total)),
         reductions: layout.reductions.len(),
         partials: Partials::new(&layout.reductions, context, first),
@@ -85,6 +86,8 @@ struct Run<'a> {
     code: Code<'a>,
     context: *mut u8,
     total: u64,
+    /// The iterations that earlier runs finished.
+    first: u64,
     /// The length of the blocks in which floats are reduced, if any are.
     block: Option<u64>,
     reductions: usize,
@@ -140,8 +143,10 @@ impl Run<'_> {
         self.block.unwrap_or(self.code.form.granule.into())
     }
 
+    /// A stop counts only after the first claim, so that every run makes progress.
     fn should_end(&self) -> bool {
-        self.call.control.stop.load(Relaxed) != 0 || self.failed.load(Relaxed)
+        let is_stopped = self.call.control.stop.load(Relaxed) != 0 && self.next.0.load(Relaxed) != self.first;
+        is_stopped || self.failed.load(Relaxed)
     }
 
     /// Claims and runs iterations while there are any and `go_on` holds.

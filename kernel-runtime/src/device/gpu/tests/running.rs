@@ -103,6 +103,16 @@ fn level_zero_stops_by_a_transfer_beside_the_dispatch() {
 }
 
 #[test]
+fn every_run_makes_progress() {
+    for (device, switches) in
+        [("vulkan", "stop=mapped"), ("vulkan", "stop=short"), ("level-zero:1", "stop=transfer,one-queue")]
+    {
+        let Some((gpu, _)) = open(device, switches) else { continue };
+        crate::tests::progress::every_run_makes_progress(&gpu);
+    }
+}
+
+#[test]
 fn the_self_test_passes_over_a_flag_that_is_not_seen() {
     let Some((mut gpu, _)) = open("vulkan", "stop=short") else { return };
     // Its fill waits behind the dispatch on lavapipe's one queue.

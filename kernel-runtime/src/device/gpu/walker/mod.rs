@@ -54,6 +54,10 @@ pub(super) struct Walker<'a, 'job> {
     in_flight: VecDeque<Batch>,
     /// A fault in a step on the host. It counts only if no dispatch before it halts.
     host_fault: Option<Error>,
+    /// Why the driver took no more work, for want of memory.
+    refusal: Option<Error>,
+    /// Whether the run has done, or submitted, something that a stop will not undo.
+    has_progressed: bool,
     /// Whether the flag may be up though no stop was asked for. The queue drains before it is lowered.
     pausing: bool,
     outcome: Outcome,
@@ -81,6 +85,8 @@ impl<'a, 'job> Walker<'a, 'job> {
             open: Batch::default(),
             in_flight: VecDeque::new(),
             host_fault: None,
+            refusal: None,
+            has_progressed: false,
             pausing: true,
             outcome: Outcome::default(),
         };
@@ -89,28 +95,60 @@ impl<'a, 'job> Walker<'a, 'job> {
 
     fn walk(&mut self) -> Result<(), Error> {
         loop {
-            if self.pausing && self.in_flight.is_empty() {
-                self.gpu.flag.lower()?;
-                self.pausing = false;
-            }
-            // Read after lowering the flag, so that no request is lost.
-            let stopping = self.control.stop.load(Ordering::SeqCst) != 0;
-            if stopping && self.open.dispatches > 0 {
-                self.rewind(self.open.first_serial)?;
-            }
-            let may_queue = !stopping && !self.pausing;
-            if may_queue && self.may_step() {
-                self.step()?;
-            } else if may_queue && self.open.dispatches > 0 && self.in_flight.len() < DEPTH {
-                // SAFETY: the jobs and variants outlive the walker, whose `drop` waits for the queue.
-                unsafe { self.stream.submit() }?;
-                self.in_flight.push_back(std::mem::take(&mut self.open));
-            } else if !self.in_flight.is_empty() {
-                self.collect()?;
-            } else {
-                return self.host_fault.take().map_or(Ok(()), Err);
+            match self.feed() {
+                Ok(true) => {}
+                // Nothing of the open batch has run, so the run ends as if it had been stopped before that.
+                Err(refusal @ Error::OutOfMemory { .. }) => {
+                    self.forget_open_batch()?;
+                    self.refusal = Some(refusal);
+                }
+                Err(error) => return Err(error),
+                Ok(false) if !self.in_flight.is_empty() => self.collect()?,
+                Ok(false) => return self.host_fault.take().or(self.refusal.take()).map_or(Ok(()), Err),
             }
         }
+    }
+
+    /// Takes a step or submits a batch, and says whether it could.
+    fn feed(&mut self) -> Result<bool, Error> {
+        if self.refusal.is_some() {
+            return Ok(false);
+        }
+        if self.pausing && self.in_flight.is_empty() {
+            self.gpu.flag.lower()?;
+            self.pausing = false;
+        }
+        // Read after lowering the flag, so that no request is lost.
+        let stop = self.control.stop.load(Ordering::SeqCst);
+        if stop == RunControl::ABANDON || stop != 0 && self.has_progressed {
+            return self.forget_open_batch().map(|()| false);
+        }
+        if self.pausing {
+            return Ok(false);
+        }
+        // A run that is stopped before it has done anything submits one dispatch, with the flag up.
+        if self.may_step() && (stop == 0 || self.open.dispatches == 0) {
+            self.step()?;
+        } else if self.open.dispatches > 0 && self.in_flight.len() < DEPTH {
+            if stop != 0 {
+                self.gpu.flag.raise();
+            }
+            // SAFETY: the jobs and variants outlive the walker, whose `drop` waits for the queue.
+            unsafe { self.stream.submit() }?;
+            self.in_flight.push_back(std::mem::take(&mut self.open));
+            self.has_progressed = true;
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    fn forget_open_batch(&mut self) -> Result<(), Error> {
+        if self.open.dispatches > 0 {
+            self.rewind(self.open.first_serial)?;
+        }
+        self.stream.discard();
+        Ok(())
     }
 
     fn may_step(&self) -> bool {

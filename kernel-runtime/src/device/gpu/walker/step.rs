@@ -63,6 +63,7 @@ impl Walker<'_, '_> {
 
     /// Runs sequential code that touches no buffer.
     fn steer(&mut self) {
+        self.has_progressed |= self.open.dispatches == 0;
         let job = &mut self.jobs[self.job];
         let frame = Frame {
             arguments: job.arguments.as_ptr(),
