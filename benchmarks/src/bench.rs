@@ -1,7 +1,7 @@
 //! What the rows share: timing a kernel, and comparing it with its plain function and its peers.
 
-use crate::line::Line;
-use crate::peer::{Peer, Peers};
+use crate::line::{Line, Table};
+use crate::peer::Peers;
 use anyhow::Result;
 use bytemuck::Pod;
 use kernel_runtime::{Buffer, Device, Element, Error, Runtime, Task};
@@ -65,9 +65,8 @@ pub fn bytes<T: Pod>(elements: &[T]) -> &[u8] {
 }
 
 impl Bench {
-    pub fn new(peers: Arc<Peers>, is_small: bool) -> Result<Self> {
-        let best = Runtime::new()?.devices()[0].name().to_owned();
-        Ok(Self { rt: Runtime::builder().devices(&best).build()?, peers, is_small })
+    pub fn new(device: &str, peers: Arc<Peers>, is_small: bool) -> Result<Self> {
+        Ok(Self { rt: Runtime::builder().devices(device).build()?, peers, is_small })
     }
 
     pub fn device(&self) -> &Device {
@@ -126,7 +125,7 @@ impl Bench {
         (found, times): (Vec<T>, Times),
         plain: impl FnOnce(&mut [T]),
     ) -> Line {
-        let mut line = Line { is_throughput: true, ..Line::new(name, "us", times.device) };
+        let mut line = Line::new(Table::Kernels, name, "us", times.device);
         let mut expected = work.initial.to_vec();
         let mut is_checked = self.is_small;
         if self.is_small {
@@ -140,18 +139,19 @@ impl Bench {
         let peers =
             [("CUDA", &self.peers.cuda), ("tuned CUDA", &self.peers.tuned), ("CubeCL", &self.peers.cubecl)];
         let times_of_peers = peers.map(|(peer_name, peer)| {
-            let output = Some(bytemuck::cast_slice_mut(&mut expected));
-            let samples = peer.as_ref()?.run(work.kernel, &buffers, work.numbers, output, self.repeats());
-            let samples = samples
+            let measurement =
+                peer.as_ref()?.run_once(work.kernel, &buffers, work.numbers, true, self.repeats());
+            let measurement = measurement
                 .inspect_err(|error| line.notes.push(format!("{peer_name} failed: {error}")))
                 .ok()??;
+            bytemuck::cast_slice_mut(&mut expected).copy_from_slice(&measurement.output);
             let is_reference = !std::mem::replace(&mut is_checked, true);
             if let Some(difference) = difference(&found, &expected, work.tolerance) {
                 line.is_wrong |= is_reference;
                 line.notes.push(format!("**differs from {peer_name}** {difference}"));
                 return None;
             }
-            Some(percentile(samples, 50))
+            Some(percentile(measurement.samples.clone(), 50))
         });
         [line.cuda, line.tuned, line.cubecl] = times_of_peers;
         if !is_checked {
@@ -160,10 +160,13 @@ impl Bench {
         line.note(format!("{:.0} us by the host's clock", times.host))
     }
 
-    /// Adds the target of moving `moved` bytes at this share of the copy bandwidth.
-    pub fn at_bandwidth(&self, line: Line, moved: usize, percent: f64) -> Line {
-        let share = self.peers.copy_bandwidth().map(|bandwidth| 100.0 * moved as f64 / line.ours / bandwidth);
-        line.at_least(share, "% of copy", percent)
+    /// A kernel's line, and the share of the copy bandwidth at which it moved `moved` bytes.
+    pub fn with_bandwidth(&self, line: Line, moved: usize) -> Vec<Line> {
+        let share = self.peers.copy_bandwidth().filter(|_| !line.is_wrong).map(|bandwidth| {
+            let name = format!("{}, of the copy bandwidth", line.name);
+            Line::new(Table::Bandwidth, &name, "%", 100.0 * moved as f64 / line.ours / bandwidth)
+        });
+        [line].into_iter().chain(share).collect()
     }
 
     /// Measurements from plain CUDA that have no output to compare.
@@ -174,7 +177,8 @@ impl Bench {
         numbers: &[usize],
         count: usize,
     ) -> Result<Option<Vec<f64>>> {
-        self.peers.cuda.as_ref().map_or(Ok(None), |cuda: &Peer| cuda.run(name, buffers, numbers, None, count))
+        let Some(cuda) = &self.peers.cuda else { return Ok(None) };
+        Ok(cuda.run_once(name, buffers, numbers, false, count)?.map(|found| found.samples.clone()))
     }
 }
 

@@ -2,11 +2,13 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use libloading::Library;
+use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_char};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::process::Command;
+use std::sync::{Arc, Mutex, MutexGuard};
 
 const HEADERS: [(&str, &str); 2] =
     [("peer.cuh", include_str!("../cuda/peer.cuh")), ("formulas.cuh", include_str!("../cuda/formulas.cuh"))];
@@ -24,8 +26,22 @@ struct Request {
     error: [u8; 256],
 }
 
-/// Never unloaded, since its driver's threads may outlive it.
-pub struct Peer(ManuallyDrop<Library>);
+/// What a peer gave for one kernel.
+pub struct Measurement {
+    pub samples: Vec<f64>,
+    /// The last buffer after the first run, if that was asked for.
+    pub output: Vec<u8>,
+}
+
+/// By a kernel's name and numbers.
+type Measurements = HashMap<(String, Vec<usize>), Option<Arc<Measurement>>>;
+
+pub struct Peer {
+    /// Never unloaded, since its driver's threads may outlive it.
+    library: ManuallyDrop<Library>,
+    /// Those of the present row, which each device is compared with.
+    measurements: Mutex<Measurements>,
+}
 
 #[derive(Default)]
 pub struct Peers {
@@ -67,6 +83,14 @@ impl Peers {
         Ok(())
     }
 
+    /// Drops the outputs of the row that has ended.
+    pub fn end_row(&self) {
+        [&self.cuda, &self.tuned, &self.cubecl]
+            .into_iter()
+            .flatten()
+            .for_each(|peer| peer.measurements().clear());
+    }
+
     /// In bytes a microsecond.
     pub fn copy_bandwidth(&self) -> Option<f64> {
         self.copy_bandwidth
@@ -101,7 +125,32 @@ impl Peer {
     fn open(path: &Path) -> Result<Self> {
         // SAFETY: the library is one of this benchmark's peers, whose initialisers only register kernels.
         let library = unsafe { Library::new(std::path::absolute(path)?) };
-        Ok(Self(ManuallyDrop::new(library.with_context(|| format!("cannot load {}", path.display()))?)))
+        let library = library.with_context(|| format!("cannot load {}", path.display()))?;
+        Ok(Self { library: ManuallyDrop::new(library), measurements: Mutex::default() })
+    }
+
+    fn measurements(&self) -> MutexGuard<'_, Measurements> {
+        self.measurements.lock().expect("nothing panics while it is locked")
+    }
+
+    /// Like [`Self::run`], but once in a row, however many devices run that row.
+    pub fn run_once(
+        &self,
+        name: &str,
+        buffers: &[&[u8]],
+        numbers: &[usize],
+        wants_output: bool,
+        count: usize,
+    ) -> Result<Option<Arc<Measurement>>> {
+        let key = (name.to_owned(), numbers.to_vec());
+        if let Some(known) = self.measurements().get(&key) {
+            return Ok(known.clone());
+        }
+        let mut output = vec![0; buffers.last().filter(|_| wants_output).map_or(0, |last| last.len())];
+        let samples = self.run(name, buffers, numbers, wants_output.then_some(&mut output[..]), count)?;
+        let measurement = samples.map(|samples| Arc::new(Measurement { samples, output }));
+        self.measurements().insert(key, measurement.clone());
+        Ok(measurement)
     }
 
     /// Gives `count` measurements, or `None` if the peer has no such kernel. The last of `buffers` is what the kernel
@@ -132,8 +181,9 @@ impl Peer {
             error: [0; 256],
         };
         // SAFETY: every peer exports this signature, and keeps within the lengths that the request gives.
-        let is_known =
-            unsafe { self.0.get::<unsafe extern "C" fn(&mut Request) -> bool>(b"peer_run")?(&mut request) };
+        let is_known = unsafe {
+            self.library.get::<unsafe extern "C" fn(&mut Request) -> bool>(b"peer_run")?(&mut request)
+        };
         let error = CStr::from_bytes_until_nul(&request.error)?;
         if !error.is_empty() {
             bail!("{}", error.to_string_lossy());

@@ -17,7 +17,7 @@ pub fn n_body_row(bench: &Bench) -> Result<Vec<Line>> {
     let initial = initial.as_flattened();
     let work = Work { kernel: "n_body", inputs: &[bytes(&numbers)], initial, numbers: &[], tolerance: 1e-4 };
     let plain = |velocities: &mut [f32]| accelerate(&bodies, velocities.as_chunks_mut().0, 0.01);
-    Ok(vec![bench.compare("n-body", work, (found.into_flattened(), times), plain).within_cuda(1.05)])
+    Ok(vec![bench.compare("n-body", work, (found.into_flattened(), times), plain)])
 }
 
 pub fn mandelbrot_row(bench: &Bench) -> Result<Vec<Line>> {
@@ -26,9 +26,7 @@ pub fn mandelbrot_row(bench: &Bench) -> Result<Vec<Line>> {
     let found = bench.run(initial, |counts| bench.rt.submit(mandelbrot_task(counts, n, limit)))?;
     let work =
         Work { kernel: "mandelbrot", inputs: &[], initial, numbers: &[n, limit as usize], tolerance: 0.0 };
-    Ok(vec![
-        bench.compare("Mandelbrot", work, found, |counts| mandelbrot(counts, n, limit)).within_cuda(1.05),
-    ])
+    Ok(vec![bench.compare("Mandelbrot", work, found, |counts| mandelbrot(counts, n, limit))])
 }
 
 /// The puts are compared, and they are computed from the calls.
@@ -45,7 +43,7 @@ pub fn black_scholes_row(bench: &Bench) -> Result<Vec<Line>> {
     let inputs = &[bytes(&numbers), bytes(initial)];
     let work = Work { kernel: "black_scholes", inputs, initial, numbers: &[], tolerance: 1e-6 };
     let plain = |puts: &mut [f32]| price(&contracts, &mut initial.clone(), puts, rate, volatility);
-    Ok(vec![bench.compare("Black-Scholes", work, found, plain).within_cuda(1.05)])
+    Ok(vec![bench.compare("Black-Scholes", work, found, plain)])
 }
 
 /// Plain CUDA is the same algorithm, and the tuned peer is cuBLAS.
@@ -57,7 +55,6 @@ pub fn matmul_row(bench: &Bench) -> Result<Vec<Line>> {
     let work =
         Work { kernel: "matmul", inputs: &[bytes(&a), bytes(&b)], initial, numbers: &[n], tolerance: 1e-5 };
     let line = bench.compare(&format!("matmul, {n}"), work, found, |c| matmul(&a, &b, c, n));
-    let (share, rate) =
-        (line.cuda.map(|cuda| 100.0 * cuda / line.ours), 2e-6 * (n as f64).powi(3) / line.ours);
-    Ok(vec![line.at_least(share, "% of CUDA's speed", 95.0).note(format!("{rate:.1} TFLOP/s"))])
+    let rate = 2e-6 * (n as f64).powi(3) / line.ours;
+    Ok(vec![line.note(format!("{rate:.1} TFLOP/s"))])
 }

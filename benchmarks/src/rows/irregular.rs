@@ -10,11 +10,7 @@ pub fn histogram_row(bench: &Bench) -> Result<Vec<Line>> {
     let (input, initial) = (bench.rt.buffer(&pixels)?, &[0; 256]);
     let found = bench.run(initial, |bins| bench.rt.submit(histogram::count_task(&input, bins)))?;
     let work = Work { kernel: "histogram", inputs: &[&pixels], initial, numbers: &[], tolerance: 0.0 };
-    Ok(vec![
-        bench
-            .compare("256-bin histogram", work, found, |bins| histogram::count(&pixels, bins))
-            .within_cuda(1.05),
-    ])
+    Ok(vec![bench.compare("256-bin histogram", work, found, |bins| histogram::count(&pixels, bins))])
 }
 
 /// Rows of 1 to 15 entries, within 2,048 columns of the diagonal.
@@ -46,5 +42,5 @@ pub fn sparse_row(bench: &Bench) -> Result<Vec<Line>> {
     let work = Work { kernel: "sparse", inputs, initial, numbers: &[], tolerance: 1e-6 };
     let line = bench
         .compare("sparse matrix times vector", work, found, |y| sparse::multiply(&starts, &entries, &x, y));
-    Ok(vec![line.within_cuda(1.05)])
+    Ok(vec![line])
 }

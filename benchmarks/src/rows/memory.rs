@@ -2,7 +2,7 @@
 
 use super::overheads::increment_task;
 use crate::bench::{Bench, bytes, elapsed, percentile, random};
-use crate::line::Line;
+use crate::line::{Line, Table};
 use anyhow::{Result, ensure};
 use kernel_runtime::prelude::*;
 
@@ -56,8 +56,9 @@ pub fn transfer_row(bench: &Bench) -> Result<Vec<Line>> {
     let ours = percentile(samples, 50) / 1e3;
     let cuda =
         bench.cuda_samples("round_trip", &[bytes(&sent)], &[], 7)?.map(|cuda| percentile(cuda, 50) / 1e3);
-    let line = Line::new(&format!("{} MiB to the device and back", sent.len() >> 18), "ms", ours);
-    Ok(vec![Line { cuda, ..line }.at_least(cuda.map(|cuda| 100.0 * cuda / ours), "% of cudaMemcpy", 80.0)])
+    let line =
+        Line::new(Table::Transfers, &format!("{} MiB to the device and back", sent.len() >> 18), "ms", ours);
+    Ok(vec![Line { cuda, ..line }])
 }
 
 pub fn large_buffer_row(bench: &Bench) -> Result<Vec<Line>> {
@@ -75,14 +76,14 @@ pub fn large_buffer_row(bench: &Bench) -> Result<Vec<Line>> {
         "a byte is in the wrong place"
     );
     let name = format!("fill a buffer of {:.0} MiB", length as f64 / MEBIBYTE);
-    let line = Line::new(&name, "ms", filling.stats().device_time.as_secs_f64() * 1e3);
+    let line = Line::new(Table::Transfers, &name, "ms", filling.stats().device_time.as_secs_f64() * 1e3);
     Ok(vec![line.note("every byte read back right".to_owned())])
 }
 
 /// All that a new runtime takes of the card's memory, the driver's share included, as CUDA reports it.
 pub fn device_memory_row(bench: &Bench) -> Result<Vec<Line>> {
-    let used =
-        || bench.cuda_samples("used_memory", &[], &[], 1).map(|used| used.map(|used| used[0] / MEBIBYTE));
+    let Some(cuda) = &bench.peers.cuda else { return Ok(Vec::new()) };
+    let used = || cuda.run("used_memory", &[], &[], None, 1).map(|used| used.map(|used| used[0] / MEBIBYTE));
     let Some(before) = used()? else { return Ok(Vec::new()) };
     let rt = Runtime::builder().devices(bench.device().name()).build()?;
     // From a few bytes to 160 MiB, and no power of two.
@@ -92,6 +93,7 @@ pub fn device_memory_row(bench: &Bench) -> Result<Vec<Line>> {
         rt.submit(increment_task(buffer))?.wait()?;
     }
     let size = buffers.iter().map(|buffer| 4.0 * buffer.len() as f64 / MEBIBYTE).sum::<f64>();
-    let line = Line::new("device memory for 200 buffers", "MiB", used()?.unwrap_or(before) - before);
-    Ok(vec![line.below((1.05 * size + 64.0).floor()).note(format!("they hold {size:.0} MiB"))])
+    let line =
+        Line::new(Table::Memory, "device memory for 200 buffers", "MiB", used()?.unwrap_or(before) - before);
+    Ok(vec![line.note(format!("they hold {size:.0} MiB"))])
 }

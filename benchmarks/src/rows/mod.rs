@@ -15,7 +15,8 @@ use crate::line::Line;
 
 pub type Row = fn(&Bench) -> anyhow::Result<Vec<Line>>;
 
-pub const ALL: &[(&str, Row)] = &[
+/// These run on each device that is measured.
+pub const ON_DEVICE: &[(&str, Row)] = &[
     ("copy", streaming::copy_row),
     ("saxpy", streaming::saxpy_row),
     ("scale", streaming::scale_row),
@@ -41,6 +42,10 @@ pub const ALL: &[(&str, Row)] = &[
     ("preempt-cost", preemption::cost_row),
     ("preempt-latency", preemption::latency_row),
     ("preempt-throughput", preemption::throughput_row),
+];
+
+/// These open the CPU device themselves, and run once.
+pub const ON_CPU: &[(&str, Row)] = &[
     ("cpu-stop", preemption::cpu_stop_row),
     ("cpu-scheduler", overheads::scheduler_row),
     ("rayon-copy", against_rayon::streaming::copy),

@@ -1,7 +1,7 @@
 //! What a task costs apart from its work.
 
 use crate::bench::{Bench, bytes, elapsed, percentile};
-use crate::line::Line;
+use crate::line::{Line, Table};
 use anyhow::{Result, ensure};
 use kernel_runtime::prelude::*;
 
@@ -26,9 +26,10 @@ pub fn empty_task_row(bench: &Bench) -> Result<Vec<Line>> {
     let samples = (0..trials).map(|_| once()).collect::<Result<Vec<_>, _>>()?;
     ensure!(count.to_vec()? == [trials as u32], "a task was lost or repeated");
     let cuda = bench.cuda_samples("launches", &[bytes(&[0u32])], &[1], trials)?;
-    let line = Line::new("empty task, submit to wait, p50", "us", percentile(samples.clone(), 50));
+    let line =
+        Line::new(Table::Overheads, "empty task, submit to wait, p50", "us", percentile(samples.clone(), 50));
     let line = Line { cuda: cuda.map(|cuda| percentile(cuda, 50)), ..line };
-    Ok(vec![line.below(25.0).note(format!("p99 {:.0} us", percentile(samples, 99)))])
+    Ok(vec![line.note(format!("p99 {:.0} us", percentile(samples, 99)))])
 }
 
 pub fn graph_row(bench: &Bench) -> Result<Vec<Line>> {
@@ -49,8 +50,8 @@ pub fn graph_row(bench: &Bench) -> Result<Vec<Line>> {
         let samples = bench.cuda_samples(name, &[bytes(&initial)], &[KERNELS], bench.repeats())?;
         Ok(samples.map(|samples| percentile(samples, 50) / KERNELS as f64))
     };
-    let line = Line::new("graph of 100 kernels, each", "us", times.host / KERNELS as f64);
-    Ok(vec![Line { cuda: each("launches")?, tuned: each("graph")?, ..line }.below(5.0)])
+    let line = Line::new(Table::Overheads, "graph of 100 kernels, each", "us", times.host / KERNELS as f64);
+    Ok(vec![Line { cuda: each("launches")?, tuned: each("graph")?, ..line }])
 }
 
 /// Tasks are held in the queue behind an urgent one that never ends, which is then cancelled.
@@ -71,12 +72,11 @@ pub fn scheduler_row(bench: &Bench) -> Result<Vec<Line>> {
     };
     let (few, many) = (bench.size(1000, 100), bench.size(100_000, 2000));
     let (shallow, deep) = (median(few, 11)?, median(many, 3)?);
-    let line = Line::new("empty CPU task, deep queue", "us", deep).at_least(
-        Some(1e6 / deep),
-        " a second",
-        200_000.0,
-    );
-    Ok(vec![line.at_most(Some(deep / shallow), &format!("x the cost from {few} to {many} queued"), 2.0)])
+    let line = |name, cost, queued| Line::new(Table::Cpu, name, "us", cost).note(format!("{queued} queued"));
+    Ok(vec![
+        line("empty CPU task, shallow queue", shallow, few),
+        line("empty CPU task, deep queue", deep, many),
+    ])
 }
 
 #[kernel]

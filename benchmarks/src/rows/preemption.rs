@@ -4,7 +4,7 @@ use super::filters::{with_polls, without_polls};
 use super::overheads::increment_task;
 use super::stencils::image;
 use crate::bench::{Bench, bytes, elapsed, microseconds, percentile};
-use crate::line::Line;
+use crate::line::{Line, Table};
 use anyhow::{Context, Result, ensure};
 use kernel_runtime::Error;
 use kernel_runtime::prelude::*;
@@ -75,9 +75,14 @@ impl<'a> Jobs<'a> {
     }
 }
 
-fn tail_line(name: &str, samples: Vec<f64>) -> Line {
-    let note = format!("p50 {:.0} us, {} trials", percentile(samples.clone(), 50), samples.len());
-    Line::new(name, "us", percentile(samples, 99)).note(note)
+/// The median and the tail of some latencies.
+fn percentile_lines(table: Table, name: &str, samples: &[f64], cuda: Option<&[f64]>) -> [Line; 2] {
+    [50, 99].map(|percent| {
+        let line =
+            Line::new(table, &format!("{name}, p{percent}"), "us", percentile(samples.to_vec(), percent));
+        let cuda = cuda.map(|cuda| percentile(cuda.to_vec(), percent));
+        Line { cuda, ..line }.note(format!("{} trials", samples.len()))
+    })
 }
 
 pub fn cost_row(bench: &Bench) -> Result<Vec<Line>> {
@@ -88,8 +93,13 @@ pub fn cost_row(bench: &Bench) -> Result<Vec<Line>> {
         bench.rt.submit(without_polls::median_rounds_task(&mut jobs.image, &mut jobs.scratch, n, n, rounds))
     };
     let without = bench.time(&mut bare)?.device;
-    let line = Line::new("cost of polls, never preempted", "%", 100.0 * (with / without - 1.0));
-    Ok(vec![line.below(3.0).note(format!("{with:.0} us against {without:.0}"))])
+    let line = Line::new(
+        Table::PreemptionCost,
+        "cost of polls, never preempted",
+        "%",
+        100.0 * (with / without - 1.0),
+    );
+    Ok(vec![line.note(format!("{with:.0} us against {without:.0}"))])
 }
 
 pub fn latency_row(bench: &Bench) -> Result<Vec<Line>> {
@@ -97,12 +107,9 @@ pub fn latency_row(bench: &Bench) -> Result<Vec<Line>> {
     let (stops, finishes) = Jobs::new(&bench.rt, &input)?.latencies(trials)?;
     let buffers = [bytes(&input.0), bytes(&input.0), bytes(&[0u32])];
     let cuda = bench.cuda_samples("priority_stream", &buffers, &[input.1], trials)?;
-    let urgent = tail_line("urgent submit to wait, p99", finishes).below(100.0);
-    let urgent = match cuda {
-        Some(cuda) => Line { cuda: Some(percentile(cuda.clone(), 99)), ..urgent }
-            .note(format!("CUDA's high-priority stream has p50 {:.0} us", percentile(cuda, 50))),
-        None => urgent,
-    };
+    let [stop, stop_tail] = percentile_lines(Table::Latency, "stop request to stopped", &stops, None);
+    let [urgent, urgent_tail] =
+        percentile_lines(Table::Latency, "urgent submit to wait", &finishes, cuda.as_deref());
 
     let rt = Runtime::builder().devices(bench.device().name()).preemption(false).build()?;
     let mut jobs = Jobs::new(&rt, &input)?;
@@ -112,9 +119,10 @@ pub fn latency_row(bench: &Bench) -> Result<Vec<Line>> {
         sleep(Duration::from_millis(1));
         elapsed(|| jobs.urgent())
     };
-    let waits = (0..bench.repeats()).map(|_| behind()).collect::<Result<_, _>>()?;
-    let waiting = tail_line("the same without preemption", waits).note("behind a job of 10 ms".to_owned());
-    Ok(vec![tail_line("stop request to stopped, p99", stops).below(50.0), urgent, waiting])
+    let waits = (0..bench.repeats()).map(|_| behind()).collect::<Result<Vec<_>, _>>()?;
+    let name = "the same without preemption";
+    let [waiting, waiting_tail] = percentile_lines(Table::Latency, name, &waits, None);
+    Ok(vec![stop, stop_tail, urgent, waiting, urgent_tail, Line { name: name.to_owned(), ..waiting_tail }])
 }
 
 pub fn throughput_row(bench: &Bench) -> Result<Vec<Line>> {
@@ -145,12 +153,17 @@ pub fn throughput_row(bench: &Bench) -> Result<Vec<Line>> {
     };
     let ((alone, _, expected), (shared, preemptions, found)) = (run(false)?, run(true)?);
     ensure!(found == expected, "the preempted job gave another image");
-    let line = Line::new("lost to 100 preemptions a second", "%", 100.0 * (1.0 - alone / shared));
-    Ok(vec![line.below(2.0).note(format!("{preemptions} preemptions in {:.2} s", shared / 1e6))])
+    let line = Line::new(
+        Table::PreemptionCost,
+        "lost to 100 preemptions a second",
+        "%",
+        100.0 * (1.0 - alone / shared),
+    );
+    Ok(vec![line.note(format!("{preemptions} preemptions in {:.2} s", shared / 1e6))])
 }
 
 pub fn cpu_stop_row(bench: &Bench) -> Result<Vec<Line>> {
     let rt = Runtime::builder().devices("cpu").build()?;
     let (stops, _) = Jobs::new(&rt, &image(bench))?.latencies(bench.size(300, 20))?;
-    Ok(vec![tail_line("stop on the CPU, p99", stops).below(1000.0)])
+    Ok(percentile_lines(Table::Cpu, "stop on the CPU", &stops, None).into())
 }

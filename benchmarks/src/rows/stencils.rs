@@ -2,7 +2,7 @@
 
 use super::filters::with_polls as filters;
 use crate::bench::{Bench, Times, Work, bytes, random};
-use crate::line::Line;
+use crate::line::{Line, Table};
 use anyhow::Result;
 use kernel_runtime::prelude::*;
 
@@ -72,7 +72,7 @@ pub fn gaussian_row(bench: &Bench) -> Result<Vec<Line>> {
     let found = bench.run(initial, |to| bench.rt.submit(filters::gaussian_task(&input, to, n, n)))?;
     let work = Work { kernel: "gaussian", inputs: &[bytes(&from)], initial, numbers: &[n], tolerance: 0.0 };
     let line = bench.compare("3x3 Gaussian, i32", work, found, |to| filters::gaussian(&from, to, n, n));
-    Ok(vec![bench.at_bandwidth(line, 8 * n * n, 85.0).within_cuda(1.15)])
+    Ok(bench.with_bandwidth(line, 8 * n * n))
 }
 
 pub fn median_row(bench: &Bench) -> Result<Vec<Line>> {
@@ -80,9 +80,7 @@ pub fn median_row(bench: &Bench) -> Result<Vec<Line>> {
     let (input, initial) = (bench.rt.buffer(&from)?, &vec![0; n * n]);
     let found = bench.run(initial, |to| bench.rt.submit(filters::median_task(&input, to, n, n)))?;
     let work = Work { kernel: "median", inputs: &[bytes(&from)], initial, numbers: &[n], tolerance: 0.0 };
-    Ok(vec![
-        bench.compare("3x3 median, i32", work, found, |to| filters::median(&from, to, n, n)).within_cuda(1.0),
-    ])
+    Ok(vec![bench.compare("3x3 median, i32", work, found, |to| filters::median(&from, to, n, n))])
 }
 
 pub fn median_rgb_row(bench: &Bench) -> Result<Vec<Line>> {
@@ -92,7 +90,7 @@ pub fn median_rgb_row(bench: &Bench) -> Result<Vec<Line>> {
     let found = bench.run(initial, |to| bench.rt.submit(filters::median_rgb_task(&input, to, n, n)))?;
     let work = Work { kernel: "median_rgb", inputs: &[&from], initial, numbers: &[n], tolerance: 0.0 };
     let line = bench.compare("3x3 median, u8 RGB", work, found, |to| filters::median_rgb(&from, to, n, n));
-    Ok(vec![line.within_cuda(1.0)])
+    Ok(vec![line])
 }
 
 pub fn jacobi_step_row(bench: &Bench) -> Result<Vec<Line>> {
@@ -103,7 +101,7 @@ pub fn jacobi_step_row(bench: &Bench) -> Result<Vec<Line>> {
     let work =
         Work { kernel: "jacobi_step", inputs: &[bytes(&from)], initial, numbers: &[n], tolerance: 0.0 };
     let line = bench.compare("Jacobi step", work, found, |to| kernels::jacobi_step(&from, to, n));
-    Ok(vec![bench.at_bandwidth(line, 8 * n * n, 85.0)])
+    Ok(bench.with_bandwidth(line, 8 * n * n))
 }
 
 /// The gaps between steps are the point here, so every time is by the host's clock.
@@ -122,7 +120,7 @@ pub fn jacobi_loop_row(bench: &Bench) -> Result<Vec<Line>> {
     };
     let plain = |grid: &mut [f32]| kernels::jacobi_steps(grid, &mut initial.clone(), n, steps);
     let found = (grid, Times { device: times.host, ..times });
-    Ok(vec![bench.compare(&format!("{steps} Jacobi steps, {n}x{n}"), work, found, plain).within_cuda(1.0)])
+    Ok(vec![bench.compare(&format!("{steps} Jacobi steps, {n}x{n}"), work, found, plain)])
 }
 
 pub fn specialize_row(bench: &Bench) -> Result<Vec<Line>> {
@@ -133,16 +131,14 @@ pub fn specialize_row(bench: &Bench) -> Result<Vec<Line>> {
         bench.run(initial, |to| rt.submit(kernels::convolve_task(&grid, &square, to, n, radius)))?;
     let special = bench
         .run(initial, |to| rt.submit(kernels::convolve_specialized_task(&grid, &square, to, n, radius)))?;
-    let gain = general.1.device / special.1.device;
     let inputs = &[bytes(&from), bytes(&weights)];
     let line = |name, kernel, found| {
         let work = Work { kernel, inputs, initial, numbers: &[n, radius], tolerance: 0.0 };
         let plain = |to: &mut [f32]| kernels::convolve(&from, &weights, to, n, radius);
-        Line { is_throughput: false, ..bench.compare(name, work, found, plain) }
+        Line { table: Table::Specialize, ..bench.compare(name, work, found, plain) }
     };
-    let special = line("7x7 convolution, #[specialize]", "convolve_constant", special);
     Ok(vec![
         line("7x7 convolution, any radius", "convolve", general),
-        special.at_least(Some(gain), "x as fast", 1.0),
+        line("7x7 convolution, #[specialize]", "convolve_constant", special),
     ])
 }

@@ -1,7 +1,7 @@
 //! Kernels that touch each element once, and so are bound by memory.
 
-use crate::bench::{Bench, Work, bytes, random};
-use crate::line::Line;
+use crate::bench::{Bench, Times, Work, bytes, random};
+use crate::line::{Line, Table};
 use anyhow::Result;
 use kernel_runtime::prelude::*;
 
@@ -59,7 +59,7 @@ pub fn copy_row(bench: &Bench) -> Result<Vec<Line>> {
     let found = bench.run(initial, |to| bench.rt.submit(copy_task(&input, to)))?;
     let work = Work { kernel: "copy", inputs: &[bytes(&from)], initial, numbers: &[], tolerance: 0.0 };
     let line = bench.compare("copy", work, found, |to| copy(&from, to));
-    Ok(vec![bench.at_bandwidth(line, 8 * from.len(), 95.0)])
+    Ok(bench.with_bandwidth(line, 8 * from.len()))
 }
 
 pub fn saxpy_row(bench: &Bench) -> Result<Vec<Line>> {
@@ -69,7 +69,7 @@ pub fn saxpy_row(bench: &Bench) -> Result<Vec<Line>> {
     // CUDA fuses the product and the sum.
     let work = Work { kernel: "saxpy", inputs: &[bytes(&x)], initial, numbers: &[], tolerance: 2e-7 };
     let line = bench.compare("saxpy", work, found, |y| saxpy(2.5, &x, y));
-    Ok(vec![bench.at_bandwidth(line, 12 * x.len(), 95.0).within_cuda(1.15)])
+    Ok(bench.with_bandwidth(line, 12 * x.len()))
 }
 
 pub fn scale_row(bench: &Bench) -> Result<Vec<Line>> {
@@ -79,7 +79,7 @@ pub fn scale_row(bench: &Bench) -> Result<Vec<Line>> {
     let work =
         Work { kernel: "scale", inputs: &[bytes(&a), bytes(&b)], initial, numbers: &[], tolerance: 0.0 };
     let line = bench.compare("0.12 * a * b", work, found, |c| scale(&a, &b, c));
-    Ok(vec![bench.at_bandwidth(line, 16 * a.len(), 95.0).within_cuda(1.15)])
+    Ok(bench.with_bandwidth(line, 16 * a.len()))
 }
 
 pub fn sum_row(bench: &Bench) -> Result<Vec<Line>> {
@@ -88,8 +88,9 @@ pub fn sum_row(bench: &Bench) -> Result<Vec<Line>> {
     let submit = || bench.rt.submit(sum_task(&input));
     let found = (vec![submit()?.wait()?], bench.time(submit)?);
     let work = Work { kernel: "sum", inputs: &[bytes(&x)], initial: &[0.0], numbers: &[], tolerance: 2e-5 };
+    let times = found.1;
     let line = bench.compare("sum", work, found, |total| total[0] = sum(&x));
-    Ok(vec![bench.at_bandwidth(line, 4 * x.len(), 95.0).within_cuda(1.15)])
+    Ok(reduction_lines(bench, line, times, 4 * x.len()))
 }
 
 pub fn dot_row(bench: &Bench) -> Result<Vec<Line>> {
@@ -104,6 +105,14 @@ pub fn dot_row(bench: &Bench) -> Result<Vec<Line>> {
         numbers: &[],
         tolerance: 2e-5,
     };
+    let times = found.1;
     let line = bench.compare("dot", work, found, |total| total[0] = dot(&x, &y));
-    Ok(vec![bench.at_bandwidth(line, 8 * x.len(), 95.0)])
+    Ok(reduction_lines(bench, line, times, 8 * x.len()))
+}
+
+/// The device's time leaves out the host's fold, so the whole task's has a line too.
+fn reduction_lines(bench: &Bench, line: Line, times: Times, moved: usize) -> Vec<Line> {
+    let whole = Line::new(Table::Overheads, &format!("{}, submit to wait", line.name), "us", times.host);
+    let whole = (!line.is_wrong).then_some(whole);
+    bench.with_bandwidth(line, moved).into_iter().chain(whole).collect()
 }

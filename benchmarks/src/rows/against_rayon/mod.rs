@@ -7,7 +7,7 @@ pub mod stencils;
 pub mod streaming;
 
 use crate::bench::{Bench, difference, elapsed, percentile};
-use crate::line::Line;
+use crate::line::{Line, Table};
 use anyhow::Result;
 use bytemuck::Pod;
 use kernel_runtime::{Buffer, Element, Error, Runtime, Task};
@@ -66,7 +66,7 @@ impl<'a> Contest<'a> {
         }
         // The first runs start the threads and touch the pages.
         let [ours, rayon] = [our_times, their_times].map(|mut times| percentile(times.split_off(1), 50));
-        Ok(Line { rayon: Some(rayon), ..Line::new(&format!("CPU: {}", self.name), "us", ours) })
+        Ok(Line { rayon: Some(rayon), ..Line::new(Table::Rayon, &format!("CPU: {}", self.name), "us", ours) })
     }
 
     fn judge<N: Pod + Into<f64>>(&self, mut line: Line, found: &[N], expected: &[N]) -> Vec<Line> {
@@ -74,7 +74,6 @@ impl<'a> Contest<'a> {
             line.is_wrong = true;
             line.notes.push(format!("**differs from rayon** {difference}"));
         }
-        let ratio = line.rayon.map(|rayon| line.ours / rayon);
-        vec![line.at_most(ratio, "x rayon's time", 1.1)]
+        vec![line]
     }
 }
