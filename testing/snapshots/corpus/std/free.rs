@@ -1,0 +1,14 @@
+// Functions of `std`'s modules.
+
+// for T in i8; i16; i32; i64; isize; u8; u16; u32; u64; usize
+fn cmp_min(a: $T, b: $T) -> $T { std::cmp::min(a, b) }
+fn cmp_max(a: $T, b: $T) -> $T { core::cmp::max(a, b) }
+
+// for T in i8; i16; i32; i64; isize; u8; u16; u32; u64; usize; f32; f64
+fn array_from_fn(a: $T) -> [$T; 4] { std::array::from_fn(|i| a + i as $T) }
+
+// for T in i8; i16; i32; i64; u8; u16; u32; u64; f32; f64
+fn mem_swap(mut a: $T, x: &mut [$T]) -> $T { std::mem::swap(&mut a, &mut x[1]); a }
+fn mem_replace(a: $T, x: &mut [$T]) -> $T { std::mem::replace(&mut x[1], a) }
+fn mem_take(x: &mut [$T]) -> $T { std::mem::take(&mut x[1]) }
+fn iter_zip(x: &[$T], y: &mut [$T]) { for (p, q) in std::iter::zip(x, y) { *q += p; } }

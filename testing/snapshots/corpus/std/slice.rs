@@ -1,0 +1,39 @@
+// The methods of slices, with a stop wherever a reference that they give is live.
+
+// for T in u8; i16; u32; i64; f32; f64
+fn len(x: &[$T]) -> usize { x.len() }
+fn chunks_exact(x: &[$T], n: usize, y: &mut [$T]) { for_save!(piece, x.chunks_exact(n), { y[0] += piece[1]; }); }
+fn chunks_exact_mut(x: &mut [$T], n: usize) { for_save!(piece, x.chunks_exact_mut(n), { piece[0] += piece[1]; }); }
+fn chunks(x: &[$T], n: usize, y: &mut [$T]) { for_save!(piece, x.chunks(n), { y[0] += piece[piece.len() - 1]; }); }
+fn chunks_mut(x: &mut [$T], n: usize) { for piece in x.chunks_mut(n) { for_save!(v, piece, { *v += 1 as $T; }); } }
+fn windows(x: &[$T], n: usize, y: &mut [$T]) { for_save!(piece, x.windows(n), { y[0] += piece[1]; }); }
+fn iter(x: &[$T], y: &mut [$T]) { for_save!(v, x.iter(), { y[0] += v; }); }
+fn iter_mut(x: &mut [$T]) { for_save!(v, x.iter_mut(), { *v *= *v; }); }
+fn is_empty(x: &[$T]) -> bool { x.is_empty() }
+fn get(x: &[$T], i: usize) -> Option<$T> { let v = x.get(i); checkpoint!(); v.copied() }
+fn get_mut(x: &mut [$T], i: usize) { let v = x.get_mut(i); checkpoint!(); if let Some(v) = v { *v += 1 as $T; } }
+fn first(x: &[$T]) -> $T { let v = x.first(); checkpoint!(); *v.unwrap() }
+fn first_mut(x: &mut [$T]) { let v = x.first_mut().unwrap(); checkpoint!(); *v += 1 as $T; }
+fn last(x: &[$T]) -> $T { let v = x.last(); checkpoint!(); *v.unwrap_or(&(1 as $T)) }
+fn last_mut(x: &mut [$T]) { let v = x.last_mut().unwrap(); checkpoint!(); *v += 1 as $T; }
+fn split_first(x: &[$T]) -> $T { let (v, rest) = x.split_first().unwrap(); checkpoint!(); v + rest[0] }
+fn split_last(x: &[$T]) -> $T { let (v, rest) = x.split_last().unwrap(); checkpoint!(); v + rest[0] }
+fn split_at(x: &[$T], n: usize) -> $T { let (low, high) = x.split_at(n); checkpoint!(); low[1] + high[1] }
+fn split_at_mut(x: &mut [$T]) { let (low, high) = x.split_at_mut(x[0] as usize); checkpoint!(); low[1] = high[1]; }
+fn contains(x: &[$T], a: $T) -> bool { x.contains(&a) }
+fn swap(x: &mut [$T], i: usize, j: usize) { x.swap(i, j); }
+fn reverse(x: &mut [$T]) { x.reverse(); }
+fn fill(x: &mut [$T], a: $T) { x.fill(a); }
+fn copy_from_slice(x: &mut [$T], y: &[$T]) { x.copy_from_slice(y); }
+fn ranges(x: &[$T], i: usize, j: usize) -> [$T; 6] { [x[i..j][0], x[i..=j][0], x[i..][0], x[..j][0], x[..=j][0], x[..][0]] }
+fn of_an_array(mut a: [$T; 5], i: usize) -> ([$T; 5], bool) {
+    a.swap(i, 1);
+    a[1..].reverse();
+    a[..i].fill(2 as $T);
+    for_save!(piece, a.chunks_mut(2), { piece[0] += piece[piece.len() - 1]; });
+    (a, a.contains(&(3 as $T)) && a.first() < a.last())
+}
+
+// for T in i8; u16; i32; u64
+fn sort(x: &mut [$T]) { x.sort(); }
+fn sort_unstable(x: &mut [$T], mut a: [($T, bool); 4]) -> [($T, bool); 4] { x.sort_unstable(); a.sort_unstable(); a }
