@@ -5,6 +5,11 @@ pub mod programs;
 
 use kernel_runtime::prelude::*;
 
+/// Prints the runtime's warnings, such as why a GPU could not be opened, unless `RUST_LOG` asks for something else.
+pub fn show_warnings() {
+    env_logger::init_from_env(env_logger::Env::new().default_filter_or("warn"));
+}
+
 /// 3x3 filters on one channel of `h` rows and `w` columns, with clamped edges.
 #[kernel]
 pub mod filters {

@@ -35,6 +35,7 @@
 //!
 //! | feature | default | gives |
 //! | --- | --- | --- |
+//! | `cuda` | on | The `cuda` device |
 //! | `vulkan` | on | The `vulkan` device |
 //! | `level-zero` | on | The `level-zero` device |
 //! | `fpga` | on | On Linux, the `fpga` and `fpga-emu` devices, for kernels that `kernel-build` has built |

@@ -10,6 +10,7 @@ use std::io::Write;
 struct Options {}
 
 fn main() -> anyhow::Result<()> {
+    examples::show_warnings();
     Options::parse();
     let (rt, mut out) = (Runtime::new()?, std::io::stdout().lock());
     for device in rt.devices() {

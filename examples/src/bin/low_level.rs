@@ -13,6 +13,7 @@ fn scale(a: &[i32], b: &[i32], c: &mut [f64]) {
 }
 
 fn main() -> anyhow::Result<()> {
+    examples::show_warnings();
     const N: usize = 128;
     let (host_a, host_b): (Vec<i32>, Vec<i32>) = (0..N as i32).map(|i| (i, 1000 - i)).unzip();
     let rt = Runtime::new()?;

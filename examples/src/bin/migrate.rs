@@ -22,6 +22,7 @@ struct Options {
 }
 
 fn main() -> anyhow::Result<()> {
+    examples::show_warnings();
     let Options { size, iterations, laps } = Options::parse();
     let (rt, side) = (Runtime::new()?, size.into());
     let devices = rt.devices();

@@ -30,6 +30,7 @@ struct Options {
 }
 
 fn main() -> anyhow::Result<()> {
+    examples::show_warnings();
     let options = Options::parse();
     let side = options.size.into();
     let rt = Runtime::new()?;

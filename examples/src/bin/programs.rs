@@ -22,6 +22,7 @@ fn describe(program: &Program) -> PossibleValue {
 }
 
 fn main() -> Result<()> {
+    examples::show_warnings();
     let options = Options::parse();
     let rt = Runtime::new()?;
     let device = &rt.devices()[0];

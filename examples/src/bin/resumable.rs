@@ -53,6 +53,7 @@ struct Options {
 }
 
 fn main() -> anyhow::Result<ExitCode> {
+    examples::show_warnings();
     let Options { snapshot, walkers, rounds, save_every } = Options::parse();
     let must_exit = Arc::new(AtomicBool::new(false));
     for signal in [SIGTERM, SIGINT] {

@@ -16,7 +16,7 @@ pub(crate) trait Backend: Send + Sync {
     fn description(&self) -> &Description;
 
     /// A GPU's PCI vendor and device numbers, so that one which two APIs reach is discovered once.
-    #[cfg(any(feature = "vulkan", feature = "level-zero"))]
+    #[cfg(any(feature = "cuda", feature = "vulkan", feature = "level-zero"))]
     #[cfg_attr(not(feature = "level-zero"), expect(dead_code))]
     fn hardware_id(&self) -> Option<[u32; 2]> {
         None
@@ -54,7 +54,7 @@ pub(crate) trait Backend: Send + Sync {
 /// Fixed facts about a device.
 #[derive(Clone, Debug)]
 pub(crate) struct Description {
-    /// As `KERNEL_DEVICE` spells it: `cpu`, `vulkan`, `level-zero`, `fpga` or `fpga-emu`.
+    /// As `KERNEL_DEVICE` spells it: `cpu`, `cuda`, `vulkan`, `level-zero`, `fpga` or `fpga-emu`.
     pub kind: &'static str,
     /// Its place among the devices of its kind.
     pub index: usize,

@@ -2,15 +2,18 @@
 
 pub(crate) mod backend;
 pub(crate) mod cpu;
+#[cfg(feature = "cuda")]
+pub(crate) mod cuda;
 #[cfg(any(test, feature = "__faults"))]
 pub(crate) mod faults;
 #[cfg(all(feature = "fpga", target_os = "linux"))]
 mod fpga;
-#[cfg(any(feature = "vulkan", feature = "level-zero"))]
+#[cfg(any(feature = "cuda", feature = "vulkan", feature = "level-zero"))]
 mod gpu;
 pub(crate) mod host_memory;
 #[cfg(feature = "level-zero")]
 pub(crate) mod level_zero;
+mod missing;
 pub(crate) mod select;
 #[cfg(feature = "vulkan")]
 pub(crate) mod vulkan;

@@ -3,7 +3,7 @@
 use super::backend::{Backend, Description};
 use crate::Error;
 
-const KINDS: [&str; 5] = ["cpu", "vulkan", "level-zero", "fpga", "fpga-emu"];
+const KINDS: [&str; 6] = ["cpu", "cuda", "vulkan", "level-zero", "fpga", "fpga-emu"];
 
 /// A kind of device with an optional index, such as `vulkan:1`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +32,8 @@ impl DeviceName {
     fn open(&self) -> Result<Box<dyn Backend>, Error> {
         let index = self.index.unwrap_or(0);
         match self.kind {
+            #[cfg(feature = "cuda")]
+            "cuda" => super::cuda::open(index),
             #[cfg(feature = "vulkan")]
             "vulkan" => super::vulkan::open(index),
             #[cfg(feature = "level-zero")]
@@ -83,13 +85,55 @@ pub(crate) fn open(list: &str) -> Result<Vec<Box<dyn Backend>>, Error> {
 
 /// The real hardware, best first.
 fn discover() -> Result<Vec<Box<dyn Backend>>, Error> {
-    let mut backends = Vec::new();
+    #[allow(unused_mut, reason = "there may be no GPU feature")]
+    let mut found = Discovery::default();
     #[cfg(feature = "vulkan")]
-    backends.extend(super::vulkan::discover());
+    super::vulkan::discover(&mut found);
     #[cfg(feature = "level-zero")]
-    backends.extend(super::level_zero::discover(&backends));
+    super::level_zero::discover(&mut found);
+    super::missing::report(&found);
+    let mut backends = found.backends;
     #[cfg(all(feature = "fpga", target_os = "linux"))]
     backends.extend(super::fpga::discover());
     backends.extend([super::cpu::open(0)?]);
     Ok(backends)
+}
+
+/// The GPUs that have been found so far, by one API after another.
+#[derive(Default)]
+pub(crate) struct Discovery {
+    pub backends: Vec<Box<dyn Backend>>,
+    /// Why each of the others did not open.
+    pub refusals: Vec<Error>,
+    /// The PCI vendors of both sorts.
+    pub vendors: Vec<u32>,
+    /// Each kind that was looked for, with the reason if its API could list nothing.
+    pub searched: Vec<(&'static str, Option<String>)>,
+    /// The UUID of each card that CUDA shows, and whether it opened.
+    pub cuda_cards: Vec<([u8; 16], bool)>,
+    /// Whether the user has chosen which cards CUDA shows.
+    pub hides_other_nvidia_cards: bool,
+}
+
+#[allow(dead_code, reason = "each GPU feature uses a part")]
+impl Discovery {
+    /// Notes what an API said when asked for its adapters, and gives those.
+    pub(crate) fn adapters<T>(&mut self, kind: &'static str, listed: Result<Vec<T>, String>) -> Vec<T> {
+        self.searched.push((kind, listed.as_ref().err().cloned()));
+        listed.unwrap_or_default()
+    }
+
+    /// Notes a try at opening a GPU, and says whether it worked.
+    pub(crate) fn add(&mut self, vendor: u32, opened: Result<Box<dyn Backend>, Error>) -> bool {
+        self.vendors.push(vendor);
+        opened.map(|backend| self.backends.push(backend)).map_err(|error| self.refusals.push(error)).is_ok()
+    }
+
+    /// Whether a GPU is open through CUDA already, or is one that the user has hidden from it.
+    pub(crate) fn is_left_to_cuda(&self, vendor: u32, uuid: [u8; 16]) -> bool {
+        match self.cuda_cards.iter().find(|(card, _)| *card == uuid) {
+            Some(&(_, is_open)) => is_open,
+            None => vendor == super::missing::NVIDIA && self.hides_other_nvidia_cards,
+        }
+    }
 }

@@ -38,6 +38,7 @@ enum Filter {
 }
 
 fn main() -> Result<()> {
+    examples::show_warnings();
     let mut options = Options::parse();
     let Some((input, output)) = options.input.as_ref().zip(options.output.as_ref()) else {
         options.check = true;

@@ -19,6 +19,7 @@ use scenario::{Results, Timeline};
 const SIMULATED: &str = "simulated FPGA, virtual time";
 
 fn main() -> Result<()> {
+    examples::show_warnings();
     let options = Options::parse();
     if let Some(folder) = &options.figures {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;

@@ -1,10 +1,11 @@
-//! The little that Vulkan and Level Zero each supply: blocks of memory, pipelines, and queues of commands.
+//! The little that CUDA, Vulkan and Level Zero each supply: blocks of memory, pipelines, and queues of commands.
 
 use super::block::{Block, Location, Place};
 use super::need::Need;
 use crate::Error;
 use crate::kernel::Kernel;
 use kernel_abi::gpu::{DIRECT_INPUT_BYTES, Entry};
+use std::sync::Weak;
 use std::time::Duration;
 
 /// An open device. Whatever it hands out keeps the device alive.
@@ -22,6 +23,16 @@ pub(crate) trait Driver: Send + Sync {
 
     /// A queue that holds up to `depth` unfinished batches. It may share the device's engine with other queues.
     fn queue(&self, purpose: Purpose, depth: usize) -> Result<Box<dyn Queue>, Error>;
+
+    /// Gives the driver a way to cut dispatches short before a call that would wait for them.
+    fn may_pause(&self, _running: Weak<dyn Pause>) {}
+}
+
+/// Whatever a device is running.
+#[cfg_attr(not(feature = "cuda"), expect(dead_code))]
+pub(crate) trait Pause: Send + Sync {
+    /// Has its dispatches end soon, and does not wait. It goes on by itself afterwards.
+    fn pause(&self);
 }
 
 /// What is known of a device before anything has run on it.
@@ -57,6 +68,10 @@ pub(crate) struct Facts {
     pub promises_exact_division: bool,
     /// Whether memory may be freed while unfinished dispatches hold its address, if they never touch it.
     pub frees_beside_dispatches: bool,
+    /// Whether a dispatch may start before the one ahead has ended. Before it touches memory, each entry point must
+    /// then run PTX's `griddepcontrol.wait` and `griddepcontrol.launch_dependents`, in that order.
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
+    pub overlaps_dispatches: bool,
 }
 
 impl Facts {
@@ -124,7 +139,7 @@ pub(crate) enum Command {
 
 /// Batches of commands. Each command sees all that earlier ones on its queue did. Dropping the queue waits for it.
 pub(crate) trait Queue: Send {
-    /// Starts a batch. If this fails, none of it runs.
+    /// Starts a batch. If this fails, none of it goes on running, and after [`Error::OutOfMemory`] no dispatch ran.
     ///
     /// # Safety
     ///

@@ -1,4 +1,4 @@
-//! What Vulkan and Level Zero share: everything above the [`driver::Driver`] trait.
+//! What CUDA, Vulkan and Level Zero share: everything above the [`driver::Driver`] trait.
 
 mod arithmetic;
 pub(crate) mod block;
@@ -42,7 +42,7 @@ pub(crate) struct Gpu {
     description: Description,
     driver: Arc<dyn Driver>,
     stream: Mutex<Stream>,
-    flag: StopFlag,
+    flag: Arc<StopFlag>,
     code: CodeCache,
     heap: Arc<Heap>,
     lanes: Arc<Lanes>,
@@ -74,7 +74,7 @@ impl Gpu {
         let mut gpu = Self {
             description: describe(driver.facts()),
             stream: Mutex::new(Stream::new(driver.clone())?),
-            flag: StopFlag::new(driver.as_ref(), method)?,
+            flag: Arc::new(StopFlag::new(driver.as_ref(), method)?),
             code: CodeCache::new(driver.clone(), switches.cache.clone()),
             heap: Heap::new(driver.clone()),
             lanes: Lanes::new(driver.clone()),
@@ -93,6 +93,7 @@ impl Gpu {
             gpu.tuning = Tuning::new(gpu.driver.facts(), switches, gpu.flag.method);
         }
         gpu.description.stop_method = gpu.flag.method.describe().into();
+        gpu.driver.may_pause(Arc::<StopFlag>::downgrade(&gpu.flag));
         Ok(gpu)
     }
 

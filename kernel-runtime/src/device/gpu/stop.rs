@@ -1,7 +1,7 @@
 //! The stop flag that kernels poll, and the ways to raise it under a running dispatch.
 
 use super::block::{Block, Location};
-use super::driver::{Command, Driver, Purpose, Queue};
+use super::driver::{Command, Driver, Pause, Purpose, Queue};
 use crate::Error;
 use crate::sync::lock;
 use std::sync::Mutex;
@@ -94,6 +94,12 @@ impl StopFlag {
         }
         state.raised = false;
         Ok(())
+    }
+}
+
+impl Pause for StopFlag {
+    fn pause(&self) {
+        self.raise();
     }
 }
 

@@ -243,7 +243,14 @@ impl Stream {
             self.commands.insert(0, Command::Fill { to, bytes: 4 * u64::from(end - first), value: false });
         }
         // SAFETY: the caller answers for its own memory, and the stream's is freed only while the queue is idle.
-        unsafe { self.queue.submit(&self.commands) }?;
+        if let Err(error) = unsafe { self.queue.submit(&self.commands) } {
+            // A part of it may have run, and halted.
+            (self.stale_header, self.stale_records, self.resumed) = (true, true, 0);
+            return self.mailboxes[self.submitted % self.mailboxes.len()]
+                .report
+                .zero(0, REPORT_BYTES)
+                .and(Err(error));
+        }
         (self.stale_header, self.stale_records) = (false, false);
         self.submitted += 1;
         self.discard();

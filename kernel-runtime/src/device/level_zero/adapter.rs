@@ -154,6 +154,7 @@ impl Adapter {
             promises_exact_division: true,
             // Indirect access keeps every allocation in use until a launch has finished.
             frees_beside_dispatches: false,
+            overlaps_dispatches: false,
         })
     }
 }

@@ -13,6 +13,7 @@ use super::gpu;
 use super::gpu::block::{Block, Location};
 use super::gpu::driver::{Driver, Facts, Pipelines, Purpose, Queue, Source};
 use super::gpu::switches::Switches;
+use super::select::Discovery;
 use crate::Error;
 use crate::kernel::Kernel;
 use adapter::Adapter;
@@ -27,12 +28,13 @@ pub(crate) fn open(index: usize) -> Result<Box<dyn Backend>, Error> {
 }
 
 /// Opens every real GPU that can be used, except those that are open already through another API.
-pub(crate) fn discover(open_already: &[Box<dyn Backend>]) -> Vec<Box<dyn Backend>> {
-    let adapters = Adapter::all().unwrap_or_default();
-    let taken: Vec<_> = open_already.iter().filter_map(|backend| backend.hardware_id()).collect();
-    let wanted =
-        |(_, adapter): &(usize, &Adapter)| !adapter.is_software() && !taken.contains(&adapter.hardware_id());
-    adapters.iter().enumerate().filter(wanted).filter_map(|(index, _)| open(index).ok()).collect()
+pub(crate) fn discover(found: &mut Discovery) {
+    let taken: Vec<_> = found.backends.iter().filter_map(|backend| backend.hardware_id()).collect();
+    for (index, adapter) in found.adapters(KIND, Adapter::all()).iter().enumerate() {
+        if !adapter.is_software() && !taken.contains(&adapter.hardware_id()) {
+            found.add(adapter.hardware_id()[0], open(index));
+        }
+    }
 }
 
 pub(super) fn driver(index: usize, switches: &Switches) -> Result<Arc<dyn Driver>, String> {

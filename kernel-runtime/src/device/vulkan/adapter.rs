@@ -17,6 +17,7 @@ pub(super) struct Adapter {
 /// The properties that need Vulkan 1.2.
 pub(super) struct Details {
     pub vulkan12: vk::PhysicalDeviceVulkan12Properties<'static>,
+    pub uuid: [u8; 16],
     pub largest_buffer: u64,
     pub resident_invocations: u32,
 }
@@ -101,7 +102,12 @@ impl Adapter {
         };
         // A GPU's driver may grant more than the size that it promises, so there the allocation itself decides.
         let promised = if self.is_software() { vulkan11.max_memory_allocation_size } else { u64::MAX };
-        Ok(Details { vulkan12, largest_buffer: vulkan13.max_buffer_size.min(promised), resident_invocations })
+        Ok(Details {
+            vulkan12,
+            uuid: vulkan11.device_uuid,
+            largest_buffer: vulkan13.max_buffer_size.min(promised),
+            resident_invocations,
+        })
     }
 }
 

@@ -73,6 +73,7 @@ impl Device {
             compiles_whole_modules: false,
             promises_exact_division: false,
             frees_beside_dispatches: true,
+            overlaps_dispatches: false,
         };
 
         let transfer = transfer.map(|family| (family, adapter.families[family as usize].queue_count.min(2)));

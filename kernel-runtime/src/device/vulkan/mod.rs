@@ -15,6 +15,7 @@ use super::gpu;
 use super::gpu::block::{Block, Location};
 use super::gpu::driver::{Driver, Facts, Pipelines, Purpose, Queue, Source};
 use super::gpu::switches::Switches;
+use super::select::Discovery;
 use crate::Error;
 use crate::kernel::Kernel;
 use adapter::Adapter;
@@ -29,11 +30,15 @@ pub(crate) fn open(index: usize) -> Result<Box<dyn Backend>, Error> {
     gpu::open(KIND, index, driver)
 }
 
-/// Opens every real GPU that can be used.
-pub(crate) fn discover() -> Vec<Box<dyn Backend>> {
-    let adapters = Instance::new().and_then(Adapter::all).unwrap_or_default();
-    let hardware = adapters.iter().take_while(|adapter| !adapter.is_software()).count();
-    (0..hardware).filter_map(|index| open(index).ok()).collect()
+/// Opens every real GPU that can be used, except those that are left to CUDA.
+pub(crate) fn discover(found: &mut Discovery) {
+    let adapters = found.adapters(KIND, Instance::new().and_then(Adapter::all));
+    for (index, adapter) in adapters.iter().take_while(|adapter| !adapter.is_software()).enumerate() {
+        let vendor = adapter.properties.vendor_id;
+        if !adapter.details().is_ok_and(|details| found.is_left_to_cuda(vendor, details.uuid)) {
+            found.add(vendor, open(index));
+        }
+    }
 }
 
 pub(super) fn driver(index: usize, switches: &Switches) -> Result<Arc<dyn Driver>, String> {

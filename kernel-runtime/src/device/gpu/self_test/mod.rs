@@ -68,7 +68,7 @@ pub(super) fn choose_flag(gpu: &mut Gpu) -> Result<(), Error> {
             Err(Error::OutOfMemory { .. }) => continue,
             flag => flag?,
         };
-        let fallback = std::mem::replace(&mut gpu.flag, flag);
+        let fallback = std::mem::replace(&mut gpu.flag, flag.into());
         if flag_is_seen(gpu)? {
             break;
         }

@@ -110,7 +110,10 @@ fn without_drivers_the_devices_are_absent() {
 #[test]
 fn emulated_devices_open_only_when_named() {
     if is_set_up("vulkan") && is_set_up("level-zero") {
-        assert!(vulkan::discover().is_empty() && level_zero::discover(&[]).is_empty());
+        let mut found = crate::device::select::Discovery::default();
+        vulkan::discover(&mut found);
+        level_zero::discover(&mut found);
+        assert!(found.backends.is_empty() && found.refusals.is_empty());
         assert!(refusal("vulkan:1").ends_with("the last Vulkan device is `vulkan:0`"));
     }
 }

@@ -73,7 +73,7 @@ pub(crate) fn in_child(variables: &[(&str, &str)]) -> std::process::Output {
     command.envs(variables.iter().copied()).output().unwrap()
 }
 
-fn assert_passed(child: &std::process::Output) {
+pub(crate) fn assert_passed(child: &std::process::Output) {
     let (out, errors) = (String::from_utf8_lossy(&child.stdout), String::from_utf8_lossy(&child.stderr));
     assert!(child.status.success() && out.contains("1 passed"), "{out}{errors}");
 }

@@ -116,8 +116,9 @@ fn every_run_makes_progress() {
 fn the_self_test_passes_over_a_flag_that_is_not_seen() {
     let Some((mut gpu, _)) = open("vulkan", "stop=short") else { return };
     // Its fill waits behind the dispatch on lavapipe's one queue.
-    gpu.flag =
-        crate::device::gpu::stop::StopFlag::new(gpu.driver.as_ref(), StopMethod::TransferQueue).unwrap();
+    gpu.flag = crate::device::gpu::stop::StopFlag::new(gpu.driver.as_ref(), StopMethod::TransferQueue)
+        .unwrap()
+        .into();
     assert!(!crate::device::gpu::self_test::flag_is_seen(&gpu).unwrap());
 }
 
