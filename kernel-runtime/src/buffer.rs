@@ -3,7 +3,7 @@
 use crate::element::{bytes_of, bytes_of_mut, zeroed_vec};
 use crate::engine::Engine;
 use crate::memory::{Lease, Pace, Storage};
-use crate::{Element, Error};
+use crate::{Element, Error, Poison};
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use std::sync::Arc;
 ///
 /// Host access waits for the tasks submitted before it, suspended ones included, whose use conflicts with it. A
 /// task that fails or is cancelled poisons the buffers that it takes by `&mut`: reads and later tasks give its
-/// error until the next [`write`](Self::write).
+/// error until the next [`write`](Self::write) or [`recover`](Self::recover).
 pub struct Buffer<T> {
     pub(crate) storage: Arc<Storage>,
     pub(crate) engine: Arc<Engine>,
@@ -71,6 +71,34 @@ impl<T: Element> Buffer<T> {
         self.check_length(elements.len())?;
         self.engine.on_host(&self.storage, true, |pace| {
             Lease::overwrite(&self.storage, pace, |lease| lease.write(0, bytes_of(elements), pace))
+        })
+    }
+
+    /// Lifts the poison that the tasks submitted so far leave on it, so that it can be read and used as it stands.
+    /// Gives that poison, or `None` if they all succeed. Fails if the contents went with a lost device.
+    ///
+    /// ```
+    /// use kernel_runtime::prelude::*;
+    ///
+    /// #[kernel]
+    /// fn store(cache: &mut [u32], at: usize, value: u32) {
+    ///     cache[at] = value;
+    /// }
+    ///
+    /// # fn main() -> Result<(), kernel_runtime::Error> {
+    /// let rt = Runtime::new()?;
+    /// let mut cache = rt.buffer(&[1, 2])?;
+    /// rt.submit(store_task(&mut cache, 9, 3))?;
+    /// assert!(cache.to_vec().is_err());
+    /// assert!(cache.recover()?.is_some_and(|poison| poison.touched));
+    /// assert_eq!(cache.to_vec()?, [1, 2]);
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn recover(&mut self) -> Result<Option<Poison>, Error> {
+        self.engine.on_host(&self.storage, true, |_| {
+            Lease::for_reading(&self.storage)?;
+            Ok(self.storage.take_poison())
         })
     }
 

@@ -63,6 +63,7 @@ mod launch;
 mod launch_builder;
 pub mod low_level;
 mod memory;
+mod poison;
 mod print;
 mod print_topics;
 mod runtime;
@@ -87,6 +88,7 @@ pub use launch::Launch;
 /// The version whose `ArrayView2` and `ArrayViewMut2` a kernel can take.
 #[cfg(feature = "ndarray")]
 pub use ndarray;
+pub use poison::Poison;
 pub use runtime::{Runtime, RuntimeBuilder};
 pub use stats::{Progress, Stats};
 pub use task::Task;

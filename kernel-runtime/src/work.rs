@@ -1,8 +1,9 @@
 //! What a task does: kernels with their arguments, in order.
 
+use crate::Error;
 use crate::kernel::Kernel;
 use crate::memory::Storage;
-use kernel_abi::context;
+use kernel_abi::{ParameterKind, context};
 use std::sync::Arc;
 
 /// One kernel and its arguments.
@@ -69,6 +70,18 @@ impl Work {
     /// The contexts at the start.
     pub(crate) fn new_contexts(&self) -> Vec<u64> {
         vec![0; self.steps.iter().map(Step::context_words).sum()]
+    }
+
+    /// Poisons every buffer that it writes, as touched if one of the first `begun` steps may write it.
+    pub(crate) fn poison_outputs(&self, error: &Error, begun: usize) {
+        for (index, step) in self.steps.iter().enumerate() {
+            for (parameter, buffer) in step.kernel.info().parameters.iter().zip(&step.buffers) {
+                if let (ParameterKind::Buffer { mutable: true, .. }, Some(buffer)) = (parameter.kind, buffer)
+                {
+                    self.buffers[*buffer].storage.add_poison(error, index < begun);
+                }
+            }
+        }
     }
 
     /// The bits of what a finished plain launch returned.

@@ -196,7 +196,9 @@ impl Locked<'_> {
         };
         match (&result, &entry.work, entry.shape) {
             (Err(error), Some(work), _) => {
-                work.buffers.iter().filter(|used| used.writes).for_each(|used| used.storage.poison(error));
+                // Restoring a snapshot has already replaced the contents.
+                let begun = entry.task.steps_begun.load(Ordering::SeqCst).max(usize::from(!entry.is_whole));
+                work.poison_outputs(error, begun);
             }
             (Ok(_), _, Some(shape)) if entry.is_whole => self.core.speeds.record(shape, &entry.spent),
             _ => {}

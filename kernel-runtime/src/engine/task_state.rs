@@ -6,6 +6,7 @@ use crate::work::Work;
 use crate::{Error, Progress, Stats};
 use kernel_scheduler::{LaunchId, TaskId};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
 use std::task::Waker;
 use std::time::Instant;
@@ -15,6 +16,8 @@ pub(crate) struct TaskState {
     pub record: Watched<Record>,
     /// Locked for the whole of a run.
     pub(super) contexts: Mutex<Contexts>,
+    /// How many of its steps may have written something.
+    pub(super) steps_begun: AtomicUsize,
     /// Held for the whole of a suspension, resumption or snapshot, so that none undoes another.
     pub steering: Mutex<()>,
     /// Held while a snapshot reads its buffers, which a cancellation would hand on to later tasks.
@@ -85,6 +88,7 @@ impl TaskState {
             id,
             record: Watched::new(record),
             contexts: Mutex::new(Contexts::new(contexts)),
+            steps_begun: AtomicUsize::new(0),
             steering: Mutex::new(()),
             reading: Mutex::new(()),
         }

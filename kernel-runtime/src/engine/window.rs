@@ -89,11 +89,22 @@ impl Engine {
     ) -> Result<(), Interrupted> {
         let (device, work) = (&self.devices[run.device], &*run.work);
         let steps = &work.steps[contexts.step..work.steps.len().min(contexts.step + length)];
-        let window = measured.transferring(|bytes| self.prepare(run, steps, bytes))?;
+        let (begun, end) = (run.task.steps_begun.load(Ordering::SeqCst), contexts.step + steps.len());
+        let window = {
+            let _preparing = device.preparing.read().unwrap_or_else(PoisonError::into_inner);
+            let window = measured.transferring(|bytes| self.prepare(run, steps, bytes))?;
+            // Before the run, as the loss of its device fails the task without waiting for it.
+            run.task.steps_begun.fetch_max(end, Ordering::SeqCst);
+            window
+        };
         print::launch(steps, &device.name, run.slot, run.priority, contexts.has_begun(work));
         measured.run_began.get_or_insert_with(Instant::now);
         let report = device.run(run.slot, &mut window.jobs(contexts.rest()), self.control(run));
         contexts.skip_done(work);
+        // A failing device may have run ahead of the contexts.
+        if matches!(report, Ok(_) | Err(Error::Fault { .. } | Error::OutOfMemory { .. })) {
+            run.task.steps_begun.store(begun.max(end.min(contexts.step + 1)), Ordering::SeqCst);
+        }
         let report = report?;
         measured.report.device_time += report.device_time;
         measured.report.was_reset |= report.was_reset;
@@ -108,7 +119,6 @@ impl Engine {
         transferred_bytes: &mut usize,
     ) -> Result<Window<'a>, Interrupted> {
         let (device, buffers) = (&self.devices[run.device], &run.work.buffers);
-        let _preparing = device.preparing.read().unwrap_or_else(PoisonError::into_inner);
         if let Some(error) = device.place().lost() {
             return Err(error.clone().into());
         }

@@ -58,7 +58,7 @@ impl<'a> Lease<'a> {
         }
         lease.allocate(pace)?;
         lease.begin_writing();
-        storage.clear_poison();
+        storage.take_poison();
         write(&lease).inspect_err(|interrupted| {
             if let Interrupted::Failed(error) = interrupted {
                 storage.poison(error);

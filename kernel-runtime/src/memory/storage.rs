@@ -1,11 +1,11 @@
 //! A buffer's copies, and which of them are current.
 
 use super::place::{HOST, Places};
-use crate::Error;
 use crate::device::backend::Memory;
 use crate::device::host_memory::HostMemory;
 use crate::exit::DriverOwned;
 use crate::sync::lock;
+use crate::{Error, Poison};
 use rustc_hash::FxHashMap;
 use std::any::Any;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering};
@@ -72,7 +72,7 @@ pub(crate) struct Storage {
     /// A place from which it is never evicted.
     pub(super) home: Option<usize>,
     pub(super) is_resident: AtomicBool,
-    poison: Mutex<Option<Error>>,
+    poison: Mutex<Option<Poison>>,
 }
 
 impl Storage {
@@ -136,16 +136,21 @@ impl Storage {
 
     /// Fails with the error of the task that left the contents unfinished, if one did.
     pub(crate) fn check_poison(&self) -> Result<(), Error> {
-        lock(&self.poison).clone().map_or(Ok(()), Err)
+        lock(&self.poison).as_ref().map_or(Ok(()), |poison| Err(poison.error.clone()))
     }
 
-    /// Marks the contents as unfinished. An earlier error stays, as it is the cause.
+    /// Marks the contents as partly changed.
     pub(crate) fn poison(&self, error: &Error) {
-        lock(&self.poison).get_or_insert_with(|| error.clone());
+        self.add_poison(error, true);
     }
 
-    pub(super) fn clear_poison(&self) {
-        *lock(&self.poison) = None;
+    /// Marks the contents as not what later users expect. An earlier error stays, as it is the cause.
+    pub(crate) fn add_poison(&self, error: &Error, touched: bool) {
+        lock(&self.poison).get_or_insert_with(|| Poison { error: error.clone(), touched }).touched |= touched;
+    }
+
+    pub(crate) fn take_poison(&self) -> Option<Poison> {
+        lock(&self.poison).take()
     }
 
     pub(super) fn set_current(&self, place: usize) {

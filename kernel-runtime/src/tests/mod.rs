@@ -8,6 +8,7 @@ mod graphs;
 mod kernels;
 mod memory;
 pub(crate) mod progress;
+mod recovery;
 mod running;
 
 /// A command that runs the calling test alone in a new process.
