@@ -1,7 +1,8 @@
 //! `struct context`: a kernel's context layout as a C header.
 
 use super::literal::type_name;
-use super::names::{Namer, comment};
+use super::names::Namer;
+use super::text::comment;
 use kernel_abi::KernelInfo;
 use kernel_abi::ScalarType;
 use kernel_abi::context::{Slot, stored_element, stored_scalar};

@@ -3,10 +3,10 @@
 //! C's own operator is used where it means the same, and where a compiler cannot find the user's code suspicious,
 //! as it would `x < 0u`. Otherwise a function of `rust.h` is called.
 
-use super::function::Declarations;
-use super::literal::{fixed, helper, is_constant_expression, literal, type_name};
+use super::declarations::Declarations;
+use super::literal::{fixed, helper, is_table_of_bits, literal, type_name};
 use kernel_abi::{ParameterKind, ScalarType};
-use kernel_compiler::ir::{Area, BinaryOp, Expr, ExprKind, MathFn, Memory, Place, Storage, UnaryOp};
+use kernel_compiler::ir::{Area, BinaryOp, Expr, ExprKind, MathFn, Memory, Place, UnaryOp};
 
 /// How tightly an expression binds, loosest first. Operators that people mix up all count as the loosest.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -238,9 +238,4 @@ impl Declarations<'_> {
         };
         format!("{}({})", helper(verb, ty), self.location(ty, place, "COMMITTED"))
     }
-}
-
-/// Whether a table of floats is declared as their bits, because C cannot write some of them.
-pub(super) fn is_table_of_bits(ty: ScalarType, storage: &Storage) -> bool {
-    matches!(storage, Storage::Constant(table) if ty.is_float() && !table.iter().all(|&bits| is_constant_expression(ty, bits)))
 }

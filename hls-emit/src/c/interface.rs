@@ -1,6 +1,6 @@
 //! The top function, whose signature and interface pragmas are the same for all kernels of a shell.
 
-use super::wrapped;
+use super::text::wrapped;
 use kernel_abi::context::DONE;
 use kernel_abi::fpga::context_ram::{self, status};
 use kernel_abi::fpga::files::TOP_FUNCTION;

@@ -1,6 +1,7 @@
 //! C's names for scalar types, and its constants.
 
 use kernel_abi::ScalarType;
+use kernel_compiler::ir::Storage;
 
 /// The fixed-width type that stands for `usize` or `isize`; any other type as it is.
 pub(super) fn fixed(ty: ScalarType) -> ScalarType {
@@ -22,7 +23,7 @@ pub(super) fn helper(operation: &str, ty: ScalarType) -> String {
 }
 
 /// Whether the value can be written in an initialiser.
-pub(super) fn is_constant_expression(ty: ScalarType, bits: u64) -> bool {
+fn is_constant_expression(ty: ScalarType, bits: u64) -> bool {
     !ty.is_float() || ty.float(bits).is_finite()
 }
 
@@ -41,4 +42,9 @@ pub(super) fn literal(ty: ScalarType, bits: u64) -> String {
         ScalarType::U64 => ty.format(bits) + "ull",
         _ => ty.format(bits),
     }
+}
+
+/// Whether a table of floats is declared as their bits, because C cannot write some of them.
+pub(super) fn is_table_of_bits(ty: ScalarType, storage: &Storage) -> bool {
+    matches!(storage, Storage::Constant(table) if ty.is_float() && !table.iter().all(|&bits| is_constant_expression(ty, bits)))
 }

@@ -1,4 +1,4 @@
-//! Turning users' names and messages into C that means nothing else.
+//! Turning users' names into identifiers that mean nothing else.
 
 use std::collections::HashSet;
 
@@ -50,11 +50,4 @@ pub(super) fn identifier(text: &str) -> String {
         _ => format!("u{:04x}", u32::from(c)),
     };
     text.chars().map(letter).collect()
-}
-
-/// `text` as a comment that it cannot end, continue or hide a trigraph in.
-pub(super) fn comment(text: &str) -> String {
-    let printable: String =
-        text.chars().map(|c| if c == ' ' || c.is_ascii_graphic() { c } else { '_' }).collect();
-    format!("/* {} */", printable.replace("*/", "* /").replace("/*", "/ *").replace('?', "? ").trim_end())
 }

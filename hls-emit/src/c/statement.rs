@@ -1,8 +1,8 @@
 //! Statements. A jump that C has no word for is a forward `goto`.
 
-use super::function::Declarations;
+use super::declarations::Declarations;
 use super::literal::helper;
-use super::names::comment;
+use super::text::comment;
 use kernel_abi::ScalarType;
 use kernel_abi::context::DONE;
 use kernel_abi::fault::{MAX_OPERANDS, MessagePart};

@@ -1,7 +1,7 @@
 //! A kernel's C test bench: a made-up input, which is easy to edit, for the harness in `test_bench.h`.
 
 use super::interface::SIMULATED_WORDS;
-use super::names::comment;
+use super::text::comment;
 use kernel_abi::fpga::Signature;
 use kernel_abi::{ParameterKind, ScalarType};
 use kernel_compiler::ir::{Area, ExprKind, Memory, for_each_expr};
