@@ -8,6 +8,13 @@ pub(crate) mod cuda;
 pub(crate) mod faults;
 #[cfg(all(feature = "fpga", target_os = "linux"))]
 mod fpga;
+#[cfg(any(
+    feature = "cuda",
+    feature = "vulkan",
+    feature = "level-zero",
+    all(feature = "fpga", target_os = "linux")
+))]
+mod gaps;
 #[cfg(any(feature = "cuda", feature = "vulkan", feature = "level-zero"))]
 mod gpu;
 pub(crate) mod host_memory;

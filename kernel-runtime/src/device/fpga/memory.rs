@@ -3,8 +3,8 @@
 
 use crate::Error;
 use crate::device::backend::Memory;
+use crate::device::gaps::Gaps;
 use memmap2::MmapRaw;
-use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
@@ -28,8 +28,8 @@ pub(super) struct Pool {
     map: MmapRaw,
     /// Where the fabric sees the first byte.
     address: u64,
-    /// The start and end of each free range. No two touch.
-    free: Mutex<BTreeMap<usize, usize>>,
+    /// By their offsets in the pool.
+    free: Mutex<Gaps>,
     upkeep: Box<dyn Upkeep>,
 }
 
@@ -42,28 +42,27 @@ pub(super) struct Block {
 
 impl Pool {
     pub fn new(map: MmapRaw, address: u64, upkeep: impl Upkeep + 'static) -> Arc<Self> {
-        let free = Mutex::new(BTreeMap::from([(0, map.len() / ALIGNMENT * ALIGNMENT)]));
-        Arc::new(Self { map, address, free, upkeep: Box::new(upkeep) })
+        let (mut free, whole) = (Gaps::default(), 0..(map.len() / ALIGNMENT * ALIGNMENT) as u64);
+        free.give(whole.clone(), whole);
+        Arc::new(Self { map, address, free: Mutex::new(free), upkeep: Box::new(upkeep) })
     }
 
     pub fn bytes(&self) -> usize {
         self.map.len()
     }
 
-    /// Takes the first free range that is large enough.
+    /// Takes the smallest free range that is large enough.
     pub fn allocate(self: &Arc<Self>, bytes: usize, device: &str) -> Result<Block, Error> {
         let size = bytes.max(1).checked_next_multiple_of(ALIGNMENT).unwrap_or(usize::MAX);
         let mut free = self.free.lock().unwrap();
-        let Some((&start, &end)) = free.iter().find(|&(start, end)| end - start >= size) else {
-            let largest = free.iter().map(|(start, end)| end - start).max().unwrap_or(0);
+        let Some((_, start)) = free.fitting(size as u64).next() else {
+            let largest = free.fitting(0).next_back().map_or(0, |(size, _)| size);
             let total = self.bytes();
             let reason = format!("the largest free block of its {total} bytes (`memory_mib`) has {largest}");
             return Err(Error::OutOfMemory { device: device.into(), bytes: bytes as u64, reason });
         };
-        free.remove(&start);
-        if start + size < end {
-            free.insert(start + size, end);
-        }
+        free.take(start, size as u64);
+        let start = start as usize;
         Ok(Block { pool: self.clone(), range: start..start + size, device: device.into() })
     }
 }
@@ -119,10 +118,47 @@ impl Memory for Block {
 impl Drop for Block {
     fn drop(&mut self) {
         self.pool.upkeep.release(&self.pool.map, self.range.clone());
-        let mut free = self.pool.free.lock().unwrap();
-        let end = free.remove(&self.range.end).unwrap_or(self.range.end);
-        let before = free.range(..self.range.start).next_back().filter(|&(_, &end)| end == self.range.start);
-        let start = before.map_or(self.range.start, |(&start, _)| start);
-        free.insert(start, end);
+        let range = self.range.start as u64..self.range.end as u64;
+        self.pool.free.lock().unwrap().give(range, 0..self.pool.bytes() as u64);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Coherent;
+
+    impl Upkeep for Coherent {
+        fn sync_for_cpu(&self, _: Range<usize>) -> io::Result<()> {
+            Ok(())
+        }
+
+        fn sync_for_device(&self, _: Range<usize>) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    /// At this size, an allocator that walked the gaps would take a minute.
+    #[test]
+    fn blocks_pass_over_small_gaps_fill_them_and_join_up_again() {
+        const COUNT: usize = 50_000;
+        let (bytes, lines) = (2 * COUNT * ALIGNMENT, |count: usize| count * ALIGNMENT);
+        let pool = Pool::new(memmap2::MmapMut::map_anon(bytes).unwrap().into(), 0, Coherent);
+        let allocate =
+            |count, size| (0..count).map(|_| pool.allocate(size, "fpga").unwrap()).collect::<Vec<_>>();
+        let starts =
+            |blocks: &[Block]| blocks.iter().map(|block| block.address() as usize).collect::<Vec<_>>();
+        let refusal = |size| pool.allocate(size, "fpga").err().unwrap().to_string();
+
+        let kept: Vec<_> = allocate(COUNT, 1).into_iter().skip(1).step_by(2).collect();
+        let large = allocate(COUNT / 2, lines(2));
+        assert!(starts(&large).into_iter().eq((lines(COUNT)..bytes).step_by(lines(2))));
+        assert!(refusal(lines(2)).contains("has 64"));
+        let small = allocate(COUNT / 2, lines(1));
+        assert!(starts(&small).into_iter().eq((0..lines(COUNT)).step_by(lines(2))));
+        assert!(refusal(0).contains("has 0"));
+        drop((kept, large, small));
+        assert_eq!(starts(&allocate(1, bytes)), [0]);
     }
 }

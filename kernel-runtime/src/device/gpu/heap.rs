@@ -3,6 +3,7 @@
 use super::block::{Block, Location, Place};
 use super::driver::Driver;
 use crate::Error;
+use crate::device::gaps::Gaps;
 use crate::sync::lock;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
@@ -22,10 +23,8 @@ pub(super) struct Heap {
 #[derive(Default)]
 struct State {
     blocks: BTreeMap<u64, Arc<Block>>,
-    /// The size of the gap at each address. A gap lies within one block.
-    gaps: BTreeMap<u64, u64>,
-    /// The same gaps, as size and address.
-    gaps_by_size: BTreeSet<(u64, u64)>,
+    /// A gap lies within one block.
+    gaps: Gaps,
     /// The blocks that hold no buffer.
     empty: BTreeSet<u64>,
     reserved: u64,
@@ -101,36 +100,23 @@ impl State {
         let suits = |&(size, address): &(u64, u64)| {
             !self.empty.contains(&address) || size <= self.used.max(SMALLEST_BLOCK) + bytes
         };
-        self.gaps_by_size.range((bytes, 0)..).copied().find(suits)
+        self.gaps.fitting(bytes).find(suits)
     }
 
     fn block_at(&self, address: u64) -> &Arc<Block> {
         self.blocks.range(..=address).next_back().expect("every gap lies in a block").1
     }
 
-    fn add_gap(&mut self, address: u64, size: u64) {
-        if size > 0 {
-            self.gaps.insert(address, size);
-            self.gaps_by_size.insert((size, address));
-        }
-    }
-
-    fn remove_gap(&mut self, address: u64) -> u64 {
-        let size = self.gaps.remove(&address).unwrap_or(0);
-        self.gaps_by_size.remove(&(size, address));
-        size
-    }
-
     fn add_block(&mut self, block: Block) {
         self.reserved += block.bytes;
-        self.add_gap(block.place.address, block.bytes);
+        let whole = block.place.address..block.place.address + block.bytes;
+        self.gaps.give(whole.clone(), whole);
         self.blocks.insert(block.place.address, Arc::new(block));
     }
 
     fn take(&mut self, bytes: u64) -> (Arc<Block>, Place) {
-        let (size, address) = self.best_gap(bytes).expect("a block was added for it");
-        self.remove_gap(address);
-        self.add_gap(address + bytes, size - bytes);
+        let (_, address) = self.best_gap(bytes).expect("a block was added for it");
+        self.gaps.take(address, bytes);
         self.empty.remove(&address);
         self.used += bytes;
         let block = self.block_at(address).clone();
@@ -140,18 +126,9 @@ impl State {
 
     fn give_back(&mut self, span: &Span) {
         let (first, last) = (span.block.place.address, span.block.place.address + span.block.bytes);
-        let (mut start, mut end) = (span.place.address, span.place.address + span.bytes);
-        if end < last {
-            end += self.remove_gap(end);
-        }
-        if let Some((&before, &size)) = self.gaps.range(first..start).next_back()
-            && before + size == start
-        {
-            start -= self.remove_gap(before);
-        }
-        self.add_gap(start, end - start);
+        let gap = self.gaps.give(span.place.address..span.place.address + span.bytes, first..last);
         self.used -= span.bytes;
-        if (start, end) == (first, last) {
+        if gap == (first..last) {
             self.empty.insert(first);
         }
     }
@@ -162,7 +139,7 @@ impl State {
         while self.reserved - self.used > unused
             && let Some(address) = self.empty.pop_first()
         {
-            self.reserved -= self.remove_gap(address);
+            self.reserved -= self.gaps.remove(address);
             taken.extend(self.blocks.remove(&address));
         }
         taken
