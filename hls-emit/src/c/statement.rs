@@ -85,7 +85,7 @@ impl<'a> Printer<'a> {
                 self.block(body);
                 self.close();
             }
-            Statement::Loop { label, body } => self.repeat("for (;;) {", *label, body, false),
+            Statement::Loop { label, body } => self.repeat("for (;;) {", *label, body, true),
             Statement::For { label, counter, start, end, body } => {
                 let trips = |(start, bits)| end.ty.number(bits) - end.ty.number(start);
                 let is_short = start
@@ -191,7 +191,7 @@ impl<'a> Printer<'a> {
         self.line("}");
     }
 
-    /// Only a loop that must end shows signs of life by itself. Any other does so at its checkpoints.
+    /// Nothing can tell a long loop from an endless one, so the watchdog hears of both. It is for a core that has stalled.
     fn repeat(&mut self, head: &str, label: Label, body: &[Statement], shows_life: bool) {
         self.line(head);
         self.open.push(Open { label, is_loop: true, after: None, next: None });

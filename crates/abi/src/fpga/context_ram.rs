@@ -12,7 +12,7 @@ pub const STOP: u32 = 0;
 pub const STATUS: u32 = 1;
 /// The copy that holds the last whole context: 0 or 1.
 pub const COMMIT: u32 = 2;
-/// Set by the kernel as it makes progress, and cleared by the host's watchdog.
+/// Set by the kernel at its polls and as its loops go round, and cleared by the host's watchdog.
 pub const ALIVE: u32 = 3;
 /// Receives the reads by which the kernel waits for its writes. Its value means nothing.
 pub const FENCE: u32 = 4;

@@ -11,44 +11,62 @@ fn error_of<R>(rt: &Runtime, launch: Launch<'_, R>) -> Error {
     error
 }
 
+/// Each form of loop, none with a checkpoint, runs `rounds` times.
 #[kernel]
-fn spin(step: u32) -> u32 {
-    let mut value = 0u32;
-    while value != 1 {
-        value = value.wrapping_add(step);
-    }
-    value
-}
-
-#[test]
-fn a_hung_kernel_fails_its_task() {
-    let rt = open("regions=1,watchdog_ms=1000");
-    let error = error_of(&rt, spin_task(2)).to_string();
-    assert!(error.contains("`spin` hung") && error.contains("region 0 was reset"), "{error}");
-    assert_eq!(rt.submit(spin_task(1)).unwrap().wait().unwrap(), 1);
-}
-
-#[kernel]
-fn count(outer: u32, inner: u32) -> u32 {
-    let mut value = 0u32;
-    for i in 0..outer {
-        for j in 0..inner {
-            value = value.rotate_left(1) ^ i ^ j;
+fn count(form: u32, rounds: u64) -> u64 {
+    let (mut value, mut left) = (0u64, rounds);
+    match form {
+        0 => {
+            for round in 0..rounds {
+                value = value.rotate_left(1) ^ round;
+            }
+        }
+        1 => {
+            while left > 0 {
+                value = value.rotate_left(1) ^ left;
+                left -= 1;
+            }
+        }
+        2 => loop {
+            for short in 0..4 {
+                value = value.rotate_left(1) ^ left ^ short;
+            }
+            if left == 0 {
+                break;
+            }
+            left -= 1;
+        },
+        3 => {
+            for round in (0..=rounds).rev().step_by(3) {
+                value = value.rotate_left(1) ^ round;
+            }
+        }
+        _ => {
+            while left > 0 {
+                left -= 1;
+                if left > 5 {
+                    continue;
+                }
+                checkpoint!();
+                value += left;
+            }
         }
     }
     value
 }
 
 #[test]
-fn a_long_kernel_without_checkpoints_is_not_hung_and_can_be_cancelled() {
-    let rt = open("regions=1,watchdog_ms=1000");
+fn a_long_loop_of_any_form_is_not_hung_and_can_be_cancelled() {
+    let rt = open("regions=5,watchdog_ms=1000");
     rt.install(&count_task(0, 0)).unwrap();
-    let task = rt.submit(count_task(u32::MAX, u32::MAX)).unwrap();
-    std::thread::sleep(std::time::Duration::from_millis(1600));
-    assert!(!task.is_finished());
-    task.cancel();
-    assert!(task.wait().is_err());
-    assert_serves(&rt);
+    let tasks = [0, 1, 2, 3, 4].map(|form| rt.submit(count_task(form, 1 << 60)).unwrap());
+    std::thread::sleep(std::time::Duration::from_millis(1800));
+    assert_eq!(tasks.each_ref().map(|task| task.is_finished()), [false; 5]);
+    tasks.iter().for_each(|task| task.cancel());
+    for (form, task) in (0..).zip(tasks) {
+        assert!(task.wait().is_err());
+        assert_eq!(rt.submit(count_task(form, 100)).unwrap().wait().unwrap(), count(form, 100));
+    }
 }
 
 #[test]

@@ -83,7 +83,7 @@ impl Driver {
                 "left a context that is not valid".into()
             }
             (_, End::Hung) => format!(
-                "hung: for {:?} it passed no checkpoint and no `for` iteration (see `watchdog_ms` in KERNEL_FPGA)",
+                "hung: for {:?} it showed no sign of life (see `watchdog_ms` in KERNEL_FPGA)",
                 self.settings.watchdog
             ),
             _ => "crashed: it ended without a valid status".into(),
