@@ -1,6 +1,6 @@
 //! Compiling the emitted C with the host's compiler, when a kernel is first loaded and not when it is built, so
 //! that only those who use the emulator wait for it. Each result lies beside its source, named by a hash of all
-//! that went into it.
+//! that went into it. Its checksum lies there too, and a result that no longer matches is made again.
 
 use kernel_abi::fpga::files;
 use std::fs::{self, File};
@@ -25,7 +25,7 @@ struct Recipe {
 /// Says why a form cannot be compiled, if that is plain without compiling it.
 pub(super) fn check(form: &Path) -> Result<(), String> {
     let recipes = [Recipe::region(form)?, Recipe::kernel(form)?];
-    let Some(recipe) = recipes.iter().find(|recipe| !recipe.output.exists()) else { return Ok(()) };
+    let Some(recipe) = recipes.iter().find(|recipe| !recipe.is_made()) else { return Ok(()) };
     recipe.run(recipe.command().arg("--version")).map(drop)
 }
 
@@ -98,13 +98,27 @@ impl Recipe {
         Err(format!("fpga-emu needs a C compiler, and `{name}` did not start ({cause}); name one in CC"))
     }
 
+    fn checksum_path(&self) -> PathBuf {
+        self.output.with_extension("checksum")
+    }
+
+    fn checksum(&self) -> io::Result<String> {
+        fs::read(&self.output).map(|bytes| format!("{} {:08x}\n", bytes.len(), crc32fast::hash(&bytes)))
+    }
+
+    /// Whether the output is there as the compiler left it.
+    fn is_made(&self) -> bool {
+        let recorded = fs::read_to_string(self.checksum_path());
+        recorded.is_ok_and(|recorded| self.checksum().is_ok_and(|found| found == recorded))
+    }
+
     fn make(self) -> Result<PathBuf, String> {
         let folder = self.source.parent().expect("a source is in a folder");
         let failed = |error: io::Error| format!("cannot compile in {}: {error}", folder.display());
         // Other threads and processes may want the same file.
         let lock = File::open(folder).map_err(failed)?;
         lock.lock().map_err(failed)?;
-        if !self.output.exists() {
+        if !self.is_made() {
             let unfinished = self.output.with_extension("unfinished");
             let mut command = self.command();
             command.args(FLAGS).arg("-I").arg(&self.include).arg(&self.source).args(self.flags);
@@ -118,6 +132,7 @@ impl Recipe {
                 ));
             }
             fs::rename(&unfinished, &self.output).map_err(failed)?;
+            self.checksum().and_then(|checksum| fs::write(self.checksum_path(), checksum)).map_err(failed)?;
         }
         Ok(self.output)
     }
