@@ -17,6 +17,9 @@ pub fn shell_files(shell: &Shell) -> Vec<File> {
     let fixed = assets![
         "emulator/region.c",
         "include/access.h",
+        "include/floats_exact.h",
+        "include/floats_exact_type.h",
+        "include/floats_native.h",
         "include/rust.h",
         "include/test_bench.h",
         "tcl/block_design.tcl",

@@ -79,29 +79,44 @@ RS_COMPARISONS(bool, bool)
 static inline bool rs_and_bool(bool a, bool b) { return a && b; }
 static inline bool rs_or_bool(bool a, bool b) { return a || b; }
 
+#define RS_BITS(NAME, F, U) \
+    static inline U rs_to_bits_##NAME(F a) { union { F value; U bits; } both; both.value = a; return both.bits; } \
+    static inline F rs_from_bits_##NAME(U a) { union { F value; U bits; } both; both.bits = a; return both.value; }
+
+RS_BITS(f32, float, uint32_t)
+RS_BITS(f64, double, uint64_t)
+
+/* The float operations whose result Rust defines to the bit. A processor's own give those bits, and AMD's do not. */
+#if defined __SYNTHESIS__ && !defined RS_FAST_MATH
+#include "floats_exact.h"
+#else
+#include "floats_native.h"
+#endif
+
 /* MAX may round up to a power of two as a float. Every float below that still fits T. */
-#define RS_SATURATE(FLOAT, F, NAME, T, MIN, MAX) \
+#define RS_CASTS(FLOAT, F, NAME, T, MIN, MAX) \
+    static inline F rs_##NAME##_as_##FLOAT(T a) { return RS_FROM_INTEGER(FLOAT, F, a); } \
     static inline T rs_##FLOAT##_as_##NAME(F a) { \
-        return a != a ? (T)0 : a <= (F)(MIN) ? (T)(MIN) : a >= (F)(MAX) ? (T)(MAX) : (T)a; \
+        if (rs_ne_##FLOAT(a, a)) return 0; \
+        if (rs_le_##FLOAT(a, (F)(MIN))) return MIN; \
+        return rs_le_##FLOAT((F)(MAX), a) ? (T)(MAX) : RS_TO_INTEGER(FLOAT, T, a); \
     }
 
-#define RS_FLOAT(NAME, F, U) \
-    RS_COMPARISONS(NAME, F) \
-    static inline U rs_to_bits_##NAME(F a) { union { F value; U bits; } both; both.value = a; return both.bits; } \
-    static inline F rs_from_bits_##NAME(U a) { union { F value; U bits; } both; both.bits = a; return both.value; } \
-    static inline F rs_min_##NAME(F a, F b) { return a != a || b < a ? b : a; } \
-    static inline F rs_max_##NAME(F a, F b) { return a != a || b > a ? b : a; } \
-    RS_SATURATE(NAME, F, i8, int8_t, INT8_MIN, INT8_MAX) \
-    RS_SATURATE(NAME, F, i16, int16_t, INT16_MIN, INT16_MAX) \
-    RS_SATURATE(NAME, F, i32, int32_t, INT32_MIN, INT32_MAX) \
-    RS_SATURATE(NAME, F, i64, int64_t, INT64_MIN, INT64_MAX) \
-    RS_SATURATE(NAME, F, u8, uint8_t, 0, UINT8_MAX) \
-    RS_SATURATE(NAME, F, u16, uint16_t, 0, UINT16_MAX) \
-    RS_SATURATE(NAME, F, u32, uint32_t, 0, UINT32_MAX) \
-    RS_SATURATE(NAME, F, u64, uint64_t, 0, UINT64_MAX)
+#define RS_FLOAT(NAME, F) \
+    static inline F rs_min_##NAME(F a, F b) { return rs_ne_##NAME(a, a) || rs_lt_##NAME(b, a) ? b : a; } \
+    static inline F rs_max_##NAME(F a, F b) { return rs_ne_##NAME(a, a) || rs_lt_##NAME(a, b) ? b : a; } \
+    static inline F rs_bool_as_##NAME(bool a) { return a ? (F)1 : (F)0; } \
+    RS_CASTS(NAME, F, i8, int8_t, INT8_MIN, INT8_MAX) \
+    RS_CASTS(NAME, F, i16, int16_t, INT16_MIN, INT16_MAX) \
+    RS_CASTS(NAME, F, i32, int32_t, INT32_MIN, INT32_MAX) \
+    RS_CASTS(NAME, F, i64, int64_t, INT64_MIN, INT64_MAX) \
+    RS_CASTS(NAME, F, u8, uint8_t, 0, UINT8_MAX) \
+    RS_CASTS(NAME, F, u16, uint16_t, 0, UINT16_MAX) \
+    RS_CASTS(NAME, F, u32, uint32_t, 0, UINT32_MAX) \
+    RS_CASTS(NAME, F, u64, uint64_t, 0, UINT64_MAX)
 
-RS_FLOAT(f32, float, uint32_t)
-RS_FLOAT(f64, double, uint64_t)
+RS_FLOAT(f32, float)
+RS_FLOAT(f64, double)
 
 static inline uint64_t rs_join(uint32_t low, uint32_t high) { return low | (uint64_t)high << 32; }
 

@@ -1,7 +1,8 @@
 //! Expressions. Each has Rust's value and the C type of its Rust type, or `int` where C promotes that.
 //!
 //! C's own operator is used where it means the same, and where a compiler cannot find the user's code suspicious,
-//! as it would `x < 0u`. Otherwise a function of `rust.h` is called.
+//! as it would `x < 0u`. Otherwise a function of `rust.h` is called, and so it is for every exact operation on floats,
+//! where C's own would become one of AMD's cores.
 
 use super::declarations::Declarations;
 use super::literal::{fixed, helper, is_table_of_bits, literal, type_name};
@@ -40,7 +41,6 @@ fn is_open(op: BinaryOp, left: &Expr, right: &Expr) -> bool {
     let is_sum = |expr: &Expr| matches!(&expr.kind, ExprKind::Binary(BinaryOp::Add, ..) if !is_known(expr));
     match (left.as_constant(), right.as_constant()) {
         _ if ty == ScalarType::Bool || left == right => false,
-        _ if ty.is_float() => true,
         (Some(bits), None) => is_inside(bits) && is_opaque(right),
         (None, Some(bits)) => is_inside(bits) && (is_opaque(left) || is_sum(left)),
         _ => is_opaque(right) && (is_opaque(left) || is_sum(left)),
@@ -58,16 +58,16 @@ fn subject(expr: &Expr) -> Option<&Expr> {
     }
 }
 
-fn library_name(function: MathFn) -> &'static str {
-    match function {
-        MathFn::RoundTiesEven => "rint",
-        MathFn::MulAdd => "fma",
+/// The name in `math.h` of a function that is not exact.
+fn library_name(function: MathFn, ty: ScalarType) -> String {
+    let name = match function {
         MathFn::ExpM1 => "expm1",
         MathFn::Ln => "log",
         MathFn::Ln1p => "log1p",
         MathFn::Powf => "pow",
         _ => function.name(),
-    }
+    };
+    format!("{name}{}", if ty == ScalarType::F32 { "f" } else { "" })
 }
 
 impl Declarations<'_> {
@@ -85,14 +85,8 @@ impl Declarations<'_> {
         (format!("{function}({})", operands.join(", ")), Binding::Tight)
     }
 
-    fn library<'e>(&self, name: &str, ty: ScalarType, operands: impl IntoIterator<Item = &'e Expr>) -> Text {
-        self.call(&format!("{name}{}", if ty == ScalarType::F32 { "f" } else { "" }), operands)
-    }
-
     fn prefix(&self, operator: &str, operand: &Expr) -> Text {
-        let operand = self.operand(operand, Binding::Tight);
-        let gap = if operand.starts_with('-') { " " } else { "" };
-        (format!("{operator}{gap}{operand}"), Binding::Tight)
+        (format!("{operator}{}", self.operand(operand, Binding::Tight)), Binding::Tight)
     }
 
     fn text(&self, expr: &Expr) -> Text {
@@ -113,8 +107,8 @@ impl Declarations<'_> {
             ExprKind::Cast(operand) | ExprKind::Bitcast(operand) if fixed(operand.ty) == fixed(ty) => {
                 self.text(operand)
             }
-            ExprKind::Cast(operand) if operand.ty.is_float() && !ty.is_float() => {
-                self.call(&helper(&format!("{}_as", operand.ty.name()), ty), [&**operand])
+            ExprKind::Cast(operand) if operand.ty.is_float() || ty.is_float() => {
+                self.call(&helper(&format!("{}_as", fixed(operand.ty).name()), ty), [&**operand])
             }
             ExprKind::Bitcast(operand) if ty.is_float() => self.call(&helper("from_bits", ty), [&**operand]),
             ExprKind::Bitcast(operand) if operand.ty.is_float() => {
@@ -124,7 +118,10 @@ impl Declarations<'_> {
             ExprKind::Cast(operand) | ExprKind::Bitcast(operand) => {
                 self.prefix(&format!("({})", type_name(ty)), operand)
             }
-            ExprKind::Math(function, operands) => self.library(library_name(*function), ty, operands),
+            ExprKind::Math(function, operands) if function.is_exact() => {
+                self.call(&helper(function.name(), ty), operands)
+            }
+            ExprKind::Math(function, operands) => self.call(&library_name(*function, ty), operands),
             ExprKind::Captured(_) | ExprKind::Query(_) => unreachable!("a whole kernel has no {expr:?}"),
         }
     }
@@ -133,8 +130,6 @@ impl Declarations<'_> {
         let ty = operand.ty;
         let name = match op {
             UnaryOp::Not if ty == ScalarType::Bool => return self.prefix("!", operand),
-            UnaryOp::Negate if ty.is_float() => return self.prefix("-", operand),
-            UnaryOp::Abs if ty.is_float() => return self.library("fabs", ty, [operand]),
             UnaryOp::Not => "not",
             UnaryOp::Negate => "neg",
             UnaryOp::Abs => "abs",
@@ -150,14 +145,13 @@ impl Declarations<'_> {
         use BinaryOp::*;
         use Binding::{Comparison, Loose, Product, Sum, Tight};
         let ty = left.ty;
-        let wraps = ty.is_float() || (!ty.is_signed() && ty.bits() >= 32);
+        let wraps = !ty.is_signed() && ty.bits() >= 32;
         let amount = right.as_constant();
-        let divides = ty.is_float() || is_opaque(right) || amount.is_some_and(|bits| ty.number(bits) > 0);
+        let divides = is_opaque(right) || amount.is_some_and(|bits| ty.number(bits) > 0);
         let shifts = amount.is_some_and(|amount| amount < ty.bits().into());
         let logical = ty == ScalarType::Bool;
         let unrelated = || subject(left).is_none() || subject(left) != subject(right);
         let (name, symbol, binding, is_plain) = match op {
-            Remainder if ty.is_float() => return self.library("fmod", ty, [left, right]),
             And if logical => ("and", "&&", Loose, unrelated()),
             Or if logical => ("or", "||", Loose, unrelated()),
             Xor if logical => ("ne", "", Loose, false),
@@ -179,7 +173,7 @@ impl Declarations<'_> {
             Less => ("lt", "<", Comparison, is_open(op, left, right)),
             LessEqual => ("le", "<=", Comparison, is_open(op, left, right)),
         };
-        if !is_plain {
+        if !is_plain || ty.is_float() {
             return self.call(&helper(name, ty), [left, right]);
         }
         let (left_binding, right_binding) = match binding {

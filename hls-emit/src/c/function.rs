@@ -63,7 +63,7 @@ pub(crate) fn kernel_source(whole: &Whole, context: &Context<'_>, shell: &Shell)
     );
     format!(
         "{title}
-#include \"access.h\"
+{fast_math}#include \"access.h\"
 #include \"context.h\"
 
 /* Runs from the position in the committed context, and gives a status. */
@@ -76,6 +76,7 @@ static uint32_t {function}(
 {top}",
         title =
             comment(&format!("Kernel `{}` for Vitis HLS. Generated: change the Rust, not this.", info.name)),
+        fast_math = if whole.fast_math { "#define RS_FAST_MATH\n" } else { "" },
         parameters = wrapped(parameters, "    "),
         locals = names.locals(),
         body = Printer::body(&names),

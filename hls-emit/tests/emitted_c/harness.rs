@@ -14,6 +14,8 @@ use tempfile::TempDir;
 pub const STRICT: [&str; 6] = ["-std=c11", "-Wall", "-Wextra", "-Werror", "-ffp-contract=off", "-Iinclude"];
 pub const SANITIZERS: [&str; 2] =
     ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"];
+/// Selects the code that Vitis would see.
+pub const SYNTHESIS: [&str; 2] = ["-D__SYNTHESIS__", "-Wno-unknown-pragmas"];
 
 pub fn kernel(source: &str) -> Kernel {
     front::compile_source(source).unwrap_or_else(|error| panic!("{error} in {source}")).remove(0).kernel

@@ -1,5 +1,6 @@
 //! Compiles and runs the emitted C, and compares it with the interpreter.
 
+mod floats;
 mod harness;
 mod meaning;
 mod reset;

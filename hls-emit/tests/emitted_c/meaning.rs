@@ -1,6 +1,6 @@
 //! The C has Rust's meaning, draws no warning, and does nothing that the sanitizers object to.
 
-use crate::harness::{self, SANITIZERS};
+use crate::harness::{self, SANITIZERS, SYNTHESIS};
 use kernel_abi::ScalarType;
 use kernel_abi::context::read_scalar;
 use kernel_abi::fpga::context_ram::{self, status};
@@ -9,12 +9,12 @@ use kernel_compiler::ir::Kernel;
 use kernel_compiler::resume::{self, Options, Stopping};
 use std::process::Stdio;
 
-/// Runs each task, stopped and resumed at every point, as built by each compiler.
-fn check(kernel: &Kernel, tasks: &[Task]) {
+/// Runs each task, stopped and resumed at every point, as built by each compiler with these flags.
+fn check(kernel: &Kernel, tasks: &[Task], flags: &[&str]) {
     let whole = resume::whole(kernel, Options { poll_everywhere: true, ..Options::default() });
     let (folder, layout) = (harness::folder(&whole), &whole.info.context);
     for compiler in harness::compilers() {
-        harness::compile(folder.path(), compiler, &[&SANITIZERS[..], &["harness.c"]].concat());
+        harness::compile(folder.path(), compiler, &[&SANITIZERS[..], flags, &["harness.c"]].concat());
         for task in tasks {
             let output = harness::launch(folder.path(), &whole, task);
             let (ram, rest) = output.split_at(harness::shell().context_bytes as usize);
@@ -56,7 +56,7 @@ fn check(kernel: &Kernel, tasks: &[Task]) {
 }
 
 /// A kernel that applies each of its type's expressions to all pairs of values, which it gets as 64-bit words.
-fn check_operators(groups: &[(String, Vec<String>)], values: &[u64]) {
+fn check_operators(groups: &[(String, Vec<String>)], values: &[u64], flags: &[&str]) {
     let mut body = String::new();
     for (operands, expressions) in groups {
         let stores =
@@ -72,6 +72,7 @@ fn check_operators(groups: &[(String, Vec<String>)], values: &[u64]) {
     check(
         &harness::kernel(&source),
         &[Task::new(vec![values.len() as u64, count as u64], vec![bytes, vec![0; 8 * count]])],
+        flags,
     );
 }
 
@@ -90,7 +91,7 @@ fn integer_operators_at_their_limits() {
     };
     let groups = ["i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64"].map(group);
     let values = [0, 1, 33, 0x7f, 0x80, 0x8000, 0x7fff_ffff, 1 << 31, 1 << 63, u64::MAX >> 1, u64::MAX];
-    check_operators(&groups, &values);
+    check_operators(&groups, &values, &[]);
 }
 
 #[test]
@@ -113,7 +114,9 @@ fn float_operators_at_their_limits() {
     let powers = [31, 32, 63, 64].map(|power| 2f64.powi(power));
     let values = [0.0, -0.0, 0.1, -1.9, 2.5, 300.5, 1e-40, -2147483649.0, 1e300, f64::NEG_INFINITY, f64::NAN];
     let values: Vec<_> = values.into_iter().chain(powers).map(f64::to_bits).collect();
-    check_operators(&["f32", "f64"].map(group), &values);
+    for flags in [&[][..], &SYNTHESIS] {
+        check_operators(&["f32", "f64"].map(group), &values, flags);
+    }
 }
 
 const AWKWARD: &str = r#"#[kernel]
@@ -146,7 +149,11 @@ fn awkward_names_jumps_and_narrow_elements() {
     let kernel = harness::kernel(AWKWARD);
     let task =
         |length, last, allowed| harness::task(&kernel, length, &[0xfd, last, 0.1f64.to_bits(), allowed]);
-    check(&kernel, &[task(11, 1 << 40, 1), task(11, 7, 1), task(11, 7, 0), task(3, 7, 1), task(0, 7, 1)]);
+    check(
+        &kernel,
+        &[task(11, 1 << 40, 1), task(11, 7, 1), task(11, 7, 0), task(3, 7, 1), task(0, 7, 1)],
+        &[],
+    );
 }
 
 #[test]
