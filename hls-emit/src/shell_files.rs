@@ -92,6 +92,9 @@ fn overlay(shell: &Shell) -> String {
         /* The fabric's second interrupt, a high level. */
         interrupt-parent = <&intc>;
         interrupts = <0 30 4>;
+        /* A bitstream does not set the fabric's clock. Linux does, as it binds a driver to this node. */
+        assigned-clocks = <&clkc 15>;
+        assigned-clock-rates = <{hertz}>;
     }};
 
     {MEMORY_NAME} {{
@@ -100,12 +103,10 @@ fn overlay(shell: &Shell) -> String {
         size = <{memory_bytes:#x}>;
     }};
 
-    /* A bitstream does not set the fabric's clock. */
+    /* Switches that clock on, where the kernel has this driver. PYNQ's has not, and leaves the clock on. */
     kernel-clock {{
         compatible = "xlnx,fclk";
         clocks = <&clkc 15>;
-        assigned-clocks = <&clkc 15>;
-        assigned-clock-rates = <{hertz}>;
     }};
 }};
 "#

@@ -20,6 +20,8 @@ pub(crate) struct Found {
     pub kernels: BTreeMap<Digest, Kernel>,
     /// Every source file that was looked for.
     pub inputs: BTreeSet<PathBuf>,
+    /// Whether a file that did not parse or an item that did not compile may hold more kernels.
+    pub passed_over: bool,
     /// Each file that was read, with whether its modules lie beside it.
     visited: BTreeSet<(PathBuf, bool)>,
 }
@@ -38,14 +40,16 @@ impl Found {
         let (true, Some(folder), Ok(text)) = (is_new, path.parent(), std::fs::read_to_string(path)) else {
             return;
         };
-        if ["#[", "mod", "include"].iter().any(|word| text.contains(word))
-            && !nests_too_deep(&text)
-            && let Ok(file) = syn::parse_file(&text)
-        {
-            let modules = if owns_folder { folder.to_owned() } else { path.with_extension("") };
-            Walker { found: self, width, file_folder: folder, paths: folder.to_owned(), modules }
-                .visit_file(&file);
+        if !["#[", "mod", "include"].iter().any(|word| text.contains(word)) {
+            return;
         }
+        let Some(Ok(file)) = (!nests_too_deep(&text)).then(|| syn::parse_file(&text)) else {
+            self.passed_over = true;
+            return;
+        };
+        let modules = if owns_folder { folder.to_owned() } else { path.with_extension("") };
+        Walker { found: self, width, file_folder: folder, paths: folder.to_owned(), modules }
+            .visit_file(&file);
     }
 }
 
@@ -71,13 +75,13 @@ impl Visit<'_> for Walker<'_> {
             return visit::visit_item(self, item);
         };
         let compile = || {
-            let compiled = front::compile(arguments, &item, self.width).unwrap_or_default();
-            compiled
-                .into_iter()
-                .map(|found| (resume::info(&found.kernel).fingerprint, found.kernel))
-                .collect()
+            let compiled = front::compile(arguments, &item, self.width).ok()?.into_iter();
+            Some(compiled.map(|found| (resume::info(&found.kernel).fingerprint, found.kernel)).collect())
         };
-        self.found.kernels.append(&mut catch_unwind(AssertUnwindSafe(compile)).unwrap_or_default());
+        match catch_unwind(AssertUnwindSafe(compile)) {
+            Ok(Some(mut kernels)) => self.found.kernels.append(&mut kernels),
+            _ => self.found.passed_over = true,
+        }
     }
 
     fn visit_item_mod(&mut self, module: &syn::ItemMod) {

@@ -50,10 +50,9 @@ fn build() -> Result<(), Error> {
 
     let targets = targets::find(&package)?;
     let found = discover::kernels(&targets.roots, width);
-    let shell = package.join("shell.toml");
-    watch::paths(&out, targets.inputs.iter().chain(&found.inputs).chain([&shell]))?;
     let written = files::write(&artefacts, &found.kernels)?;
-    fpga::write(&package, &artefacts, &found.kernels)?;
+    let fpga_inputs = fpga::write(&package, &artefacts, &found)?;
+    watch::paths(&out, targets.inputs.iter().chain(&found.inputs).chain(&fpga_inputs))?;
 
     println!("cargo::rustc-env=KERNEL_BUILD_ARTEFACTS={}", artefacts.display());
     if written > 0 {

@@ -117,6 +117,8 @@ proc add_region {region memory_ports} {
         control {ID 0 VLNV xilinx.com:interface:aximm_rtl:1.0 MODE slave PROTOCOL AXI4LITE}
         memory {ID 1 VLNV xilinx.com:interface:aximm_rtl:1.0 MODE master PROTOCOL AXI4}
     }}
+    clocked decoupler_$region control_aclk control_arstn
+    clocked decoupler_$region memory_aclk memory_arstn
     wire $decouple decoupler_$region/decouple
     attach decoupler_$region/s_control $core/s_axi_control/Reg [expr {$base + $::core_block}] $::block_bytes
     bus decoupler_$region/rp_control $core/s_axi_control

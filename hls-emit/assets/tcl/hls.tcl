@@ -1,7 +1,8 @@
 # Synthesises the kernel.c in the current folder, and packages it as IP in hls/solution/impl/ip.
 #
-#     cd kernels/KERNEL/FORM && vitis_hls -f ../../../tcl/hls.tcl
+#     cd kernels/KERNEL/FORM && vitis-run --mode hls --tcl ../../../tcl/hls.tcl
 #
+# Up to release 2024.2, `vitis_hls -f` does the same. `vitis-run` can pass a script no arguments.
 # With KERNEL_FPGA_SIMULATE=1 in the environment it also runs the test bench on the C and on the RTL.
 
 source [file join [file dirname [file normalize [info script]]] settings.tcl]

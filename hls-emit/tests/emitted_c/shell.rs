@@ -2,7 +2,7 @@
 
 use crate::harness;
 use hls_emit::parse_shell;
-use kernel_abi::fpga::{Port, Shell, StopMethod};
+use kernel_abi::fpga::{Port, Shell, Stamp, StopMethod};
 use std::process::Stdio;
 
 #[test]
@@ -10,10 +10,54 @@ fn a_description_reads_the_same_however_it_was_saved() {
     assert_eq!(parse_shell(""), Ok(Shell::default()));
     let expected =
         Shell { regions: 4, part: "xc7z010clg400-1".into(), stop: StopMethod::Reset, ..Shell::default() };
-    let saved = "\u{feff}# mine\r\n\r\n  regions=4\r\npart = ' XC7Z010CLG400-1 '\r\nstop = \"reset\"";
+    let saved = "\u{feff}# mine\r\n\r\n  regions=4\r\npart = ' XC7Z010CLG400-1 '\r\nstop = \"RESET \"";
     assert_eq!(parse_shell(saved).as_ref(), Ok(&expected));
     let written = hls_emit::shell_files(&expected).into_iter().find(|file| file.path.ends_with("shell.toml"));
     assert_eq!(parse_shell(&written.unwrap().text), Ok(expected));
+}
+
+/// Users keep these files, and bitstreams that are stamped with their hashes. Cases are added, and never changed.
+#[test]
+fn descriptions_of_version_1_keep_their_meaning_and_their_hash() {
+    let defaults = Shell {
+        version: 1,
+        part: "xc7z020clg400-1".into(),
+        clock_mhz: 100,
+        regions: 2,
+        buffers: 3,
+        integers: 8,
+        floats: 8,
+        context_bytes: 8192,
+        memory_mib: 64,
+        stop: StopMethod::Cooperative,
+        baseline: false,
+        floorplan: Vec::new(),
+        bitstreams: [].into(),
+    };
+    let every_key = Shell {
+        version: 1,
+        part: "xc7z045ffg900-2".into(),
+        clock_mhz: 50,
+        regions: 1,
+        buffers: 64,
+        integers: 0,
+        floats: 256,
+        context_bytes: 1 << 20,
+        memory_mib: 1024,
+        stop: StopMethod::Reset,
+        baseline: true,
+        floorplan: vec!["SLICE_X50Y0:SLICE_X113Y49  DSP48_X2Y0:DSP48_X4Y19".into()],
+        bitstreams: [("median_blur".into(), "hardware/median".into())].into(),
+    };
+    for (text, expected, hash) in [
+        ("", defaults.clone(), 16796),
+        ("version = 1\n[bitstreams]\n", defaults.clone(), 16796),
+        ("regions = 16", Shell { regions: 16, ..defaults }, 15673),
+        (include_str!("every_key_of_version_1.toml"), every_key, 1348),
+    ] {
+        let shell = parse_shell(text).unwrap();
+        assert_eq!((Stamp::hash(&shell), shell), (hash, expected), "{text}");
+    }
 }
 
 #[test]
@@ -58,11 +102,20 @@ fn wide_scalars_take_two_slots() {
 
 #[test]
 fn the_blank_core_the_emulated_region_and_the_overlay_compile() {
-    let folder = harness::write(hls_emit::shell_files(&Shell { integers: 0, floats: 0, ..Shell::default() }));
+    let folder = harness::write(hls_emit::shell_files(&Shell {
+        integers: 0,
+        floats: 0,
+        clock_mhz: 40,
+        ..Shell::default()
+    }));
     for compiler in harness::compilers() {
         harness::compile(folder.path(), compiler, &["emulator/region.c", "shell/blank/kernel.c", "-ldl"]);
     }
     if harness::is_installed("dtc") {
         harness::run(folder.path(), "dtc", &["-@", "-o", "shell.dtbo", "shell/shell.dts"], Stdio::null());
+        // Linux applies a rate only on a node that a driver binds to, as one must to this node.
+        let query =
+            ["-tu", "shell.dtbo", "/fragment@0/__overlay__/kernel-shell@40000000", "assigned-clock-rates"];
+        assert_eq!(harness::run(folder.path(), "fdtget", &query, Stdio::null()), b"40000000\n");
     }
 }

@@ -21,11 +21,6 @@ pub(super) fn write(
     shell: &Shell,
     kernels: &BTreeMap<Digest, Kernel>,
 ) -> Result<Vec<PathBuf>, Error> {
-    for name in shell.bitstreams.keys().filter(|name| kernels.values().all(|kernel| kernel.name != **name)) {
-        println!(
-            "cargo::warning=shell.toml has bitstreams for {name:?}, but this package has no such kernel"
-        );
-    }
     let write = || {
         // The driver has no use for the paths on this machine.
         let portable = Shell { bitstreams: BTreeMap::new(), ..shell.clone() };

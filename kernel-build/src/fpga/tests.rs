@@ -12,7 +12,7 @@ const WIDE: &str =
     "#[kernel] fn wide(a: &[u32], b: &[u32], c: &[u32], d: &mut [u32]) { d[0] = a[0] + b[0] + c[0]; }";
 
 struct Build {
-    _folder: TempDir,
+    package: TempDir,
     root: PathBuf,
     shell: Shell,
     /// In the order of their names.
@@ -23,7 +23,7 @@ impl Build {
     fn new(shell: Shell, source: &str) -> Self {
         let folder = tempfile::Builder::new().prefix("a {path} with $paces [").tempdir().unwrap();
         let mut build =
-            Self { root: folder.path().join("fpga"), _folder: folder, shell, kernels: Vec::new() };
+            Self { root: folder.path().join("fpga"), package: folder, shell, kernels: Vec::new() };
         build.write(source);
         build
     }
@@ -35,11 +35,27 @@ impl Build {
         self.kernels.sort();
     }
 
+    fn routed(&self) -> RoutedShell {
+        RoutedShell::beside(&self.package.path().join(files::SHELL), &self.shell)
+    }
+
     fn run(&self, goal: Goal) -> Result<(), String> {
+        self.run_with(&["vitis-run", "vivado"], goal)
+    }
+
+    /// As on a machine that has these tools.
+    fn run_with(&self, installed: &[&str], goal: Goal) -> Result<(), String> {
         let stubs = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/fpga/vendor_stubs.tcl");
-        let command = vec!["tclsh".into(), stubs.into_os_string()];
-        let tools = Tools { vitis: command.clone(), vivado: command };
-        vendor::build(&tools, &self.root, &self.shell, &self.kernels, goal).map_err(|error| error.to_string())
+        let mut tools = Tools::default();
+        for tool in tools.vitis.iter_mut().chain(&mut tools.vivado) {
+            if installed.iter().any(|name| tool[0] == *name) {
+                tool.splice(..0, ["tclsh".into(), stubs.clone().into()]);
+            } else {
+                tool[0].push("-absent");
+            }
+        }
+        vendor::build(&tools, &self.root, &self.shell, &self.routed(), &self.kernels, goal)
+            .map_err(|error| error.to_string())
     }
 }
 
@@ -144,11 +160,101 @@ fn only_what_changed_is_built_again() {
 }
 
 #[test]
+fn either_command_of_vitis_will_do() {
+    for command in ["vitis_hls", "vitis-run"].into_iter().filter(|_| has_tclsh()) {
+        let build = Build::new(Shell::default(), BUMP);
+        build.run_with(&[command], Goal::Hls).unwrap();
+        assert_eq!(calls(&build.kernels[0].join("cooperative"), "csynth_design").len(), 1);
+    }
+}
+
+#[test]
+fn a_damaged_bitstream_is_made_again() {
+    if !has_tclsh() {
+        return;
+    }
+    let build = Build::new(Shell::default(), BUMP);
+    build.run(Goal::Bitstreams).unwrap();
+    for path in [build.kernels[0].join("cooperative/region_1.bit"), build.root.join(files::SHELL_BITSTREAM)] {
+        let whole = stamp(&path);
+        fs::write(&path, "0x").unwrap();
+        build.run(Goal::Bitstreams).unwrap();
+        assert_eq!(stamp(&path), whole);
+    }
+}
+
+#[test]
+fn the_routed_shell_outlives_the_folder_that_it_was_built_in() {
+    if !has_tclsh() {
+        return;
+    }
+    let mut build = Build::new(Shell::default(), BUMP);
+    build.run(Goal::Bitstreams).unwrap();
+    let kept = build.routed().folder;
+    // A number that routing again within this second would not give.
+    let routing = stamp(&kept.join("shell.bit")).routing ^ 0x800;
+    fs::write(kept.join(RoutedShell::ROUTING), routing.to_string()).unwrap();
+
+    let mut build_in = |profile: &str, shell: Shell| {
+        (build.root, build.shell) = (build.package.path().join(profile), shell);
+        build.write(BUMP);
+        build.run(Goal::Bitstreams)?;
+        let placed = stamp(&build.kernels[0].join("cooperative/region_0.bit"));
+        Ok::<_, String>((calls(&build.root.join("shell"), "route_design").len(), placed.routing == routing))
+    };
+    assert_eq!(build_in("slower", Shell { clock_mhz: 50, ..Shell::default() }), Ok((1, false)));
+    assert_eq!(build_in("release", Shell { memory_mib: 8, ..Shell::default() }), Ok((0, true)));
+    fs::remove_file(kept.join("static.dcp")).unwrap();
+    assert!(
+        build_in("release", Shell::default())
+            .unwrap_err()
+            .contains("remove its folder to route the shell anew")
+    );
+    fs::remove_dir_all(&kept).unwrap();
+    assert_eq!(build_in("release", Shell::default()), Ok((1, false)));
+}
+
+#[test]
+fn of_two_routings_made_at_once_both_builds_take_the_first() {
+    let package = tempfile::tempdir().unwrap();
+    let routed = RoutedShell::beside(&package.path().join(files::SHELL), &Shell::default());
+    for build in ["first", "second"] {
+        let folder = package.path().join(build);
+        fs::create_dir(&folder).unwrap();
+        RoutedShell::FILES.iter().for_each(|name| fs::write(folder.join(name), build).unwrap());
+        routed.keep(&folder).unwrap();
+        assert!(RoutedShell::FILES.iter().all(|name| fs::read(folder.join(name)).unwrap() == b"first"));
+    }
+    assert_eq!(routed.folder.parent().unwrap().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn bitstreams_for_an_unknown_kernel_are_refused() {
+    let package = tempfile::tempdir().unwrap();
+    let (root, note) = (package.path().join("lib.rs"), package.path().join(files::UNKNOWN_KERNEL));
+    let check = |source: &str, name: &str, is_shared| {
+        fs::write(&root, source).unwrap();
+        let found = crate::discover::kernels(std::slice::from_ref(&root), kernel_abi::PointerWidth::Bits32);
+        let shell = Shell { bitstreams: [(name.into(), "mine".into())].into(), ..Shell::default() };
+        let checked =
+            check_own_bitstreams(package.path(), Path::new("shell.toml"), &shell, &found, is_shared);
+        checked.map(|()| fs::read_to_string(&note).ok()).map_err(|error| error.to_string())
+    };
+    let mistake =
+        r#"shell.toml: `[bitstreams]` names "Bump", but the package has no such kernel; it has {"bump"}"#;
+    assert_eq!(check(BUMP, "Bump", false), Err(mistake.into()));
+    // These are left for the board to refuse, and for the macro and rustc to report first.
+    assert_eq!(check(BUMP, "Bump", true), Ok(Some(mistake.into())));
+    assert!(matches!(check(&BUMP.replace("+= 1", "+= unknown"), "bump", false), Ok(Some(_))));
+    assert!(matches!(check(&BUMP.replace("+= 1", "+="), "bump", false), Ok(Some(_))));
+    assert_eq!(check(BUMP, "bump", false), Ok(None));
+}
+
+#[test]
 fn failures_of_the_tools_are_reported() {
     let build = Build::new(Shell::default(), BUMP);
-    let missing = Tools { vitis: vec!["no-such-vitis".into()], vivado: Vec::new() };
-    let error = vendor::build(&missing, &build.root, &build.shell, &build.kernels, Goal::Hls).unwrap_err();
-    assert!(error.to_string().contains("cannot run `no-such-vitis`"), "{error}");
+    let error = build.run_with(&[], Goal::Hls).unwrap_err();
+    assert!(error.contains("cannot find `vitis_hls-absent` or `vitis-run-absent`"), "{error}");
     let many = Build::new(Shell { regions: 7, ..Shell::default() }, BUMP);
     assert!(many.run(Goal::Full).unwrap_err().contains("more than 64 full bitstreams"));
     if !has_tclsh() {

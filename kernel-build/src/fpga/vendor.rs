@@ -1,13 +1,15 @@
-//! Running Vitis HLS and Vivado. A step is skipped if it has run on the same inputs before.
+//! Running Vitis HLS and Vivado. A step is skipped if it has run on the same inputs before, and its outputs are whole.
 
+use super::routed::RoutedShell;
 use crate::Error;
+use crate::output::remove;
 use hls_emit::{BASELINE, BLANK_CORE, REGISTER_HEADER};
 use kernel_abi::fpga::{Shell, files};
 use sha2::{Digest, Sha256};
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{fs, io};
 
 /// In a form's folder once Vitis has run there.
 pub(super) const STAMP: &str = "hls.stamp";
@@ -22,10 +24,13 @@ pub(super) enum Goal {
     Full,
 }
 
-/// The commands that run a Tcl script, up to the script's path.
+/// A command that runs a Tcl script, up to the script's path.
+type Tool = Vec<OsString>;
+
+/// For each tool, the commands that its releases have. The first that is installed runs.
 pub(super) struct Tools {
-    pub vitis: Vec<OsString>,
-    pub vivado: Vec<OsString>,
+    pub vitis: Vec<Tool>,
+    pub vivado: Vec<Tool>,
 }
 
 impl Goal {
@@ -45,7 +50,10 @@ impl Goal {
 impl Default for Tools {
     fn default() -> Self {
         let words = |command: &str| command.split(' ').map(Into::into).collect();
-        Self { vitis: words("vitis_hls -f"), vivado: words("vivado -nojournal -nolog -mode batch -source") }
+        Self {
+            vitis: vec![words("vitis_hls -f"), words("vitis-run --mode hls --tcl")],
+            vivado: vec![words("vivado -nojournal -nolog -mode batch -source")],
+        }
     }
 }
 
@@ -65,6 +73,7 @@ pub(super) fn build(
     tools: &Tools,
     root: &Path,
     shell: &Shell,
+    routed: &RoutedShell,
     kernels: &[PathBuf],
     goal: Goal,
 ) -> Result<(), Error> {
@@ -99,13 +108,15 @@ pub(super) fn build(
         return Ok(());
     }
 
-    let shell_bitstream = root.join(files::SHELL_BITSTREAM);
-    let folder = shell_bitstream.parent().expect("it is in a folder");
-    // Routing the shell again gives it a new number, and all that was placed into it must follow.
-    let routing = folder.join("routing.txt");
-    let outputs = vec![shell_bitstream.clone(), routing.clone()];
-    Step { script: "shell", folder, arguments: Vec::new(), inputs: vec![blank.join(STAMP)], outputs }
-        .run(&tools.vivado, root)?;
+    let folder = root.join(files::SHELL_FOLDER);
+    if !routed.restore(&folder)? {
+        let outputs = RoutedShell::FILES.map(|name| folder.join(name)).into();
+        Step { script: "shell", folder: &folder, arguments: Vec::new(), inputs: Vec::new(), outputs }
+            .run_anew(&tools.vivado, root)?;
+        routed.keep(&folder)?;
+    }
+    // Each routing of the shell has a new number, and all that was placed into it must follow.
+    let routing = folder.join(RoutedShell::ROUTING);
     for form in &forms {
         let outputs =
             (0..shell.regions as usize).map(|region| form.join(files::partial_bitstream(region))).collect();
@@ -129,54 +140,62 @@ pub(super) fn build(
 }
 
 impl Step<'_> {
+    fn own_file(&self, extension: &str) -> PathBuf {
+        self.folder.join(format!("{}.{extension}", self.script))
+    }
+
+    /// A hash of all that the step reads and writes, so that one whose output was damaged runs again.
     fn key(&self, root: &Path) -> Result<String, Error> {
-        let mut inputs = self.inputs.clone();
+        let mut paths = Vec::new();
         for folder in ["tcl", files::INCLUDE].map(|name| root.join(name)) {
-            inputs.extend(
-                folder
-                    .read_dir()
-                    .map_err(Error::cannot("read", &folder))?
-                    .flatten()
-                    .map(|entry| entry.path()),
-            );
+            let entries = folder.read_dir().map_err(Error::cannot("read", &folder))?;
+            paths.extend(entries.flatten().map(|entry| entry.path()));
         }
-        inputs.sort();
+        paths.sort();
         let mut hash = Sha256::new();
-        for input in inputs {
-            hash.update(Sha256::digest(fs::read(&input).map_err(Error::cannot("read", &input))?));
+        for path in paths.iter().chain(&self.inputs).chain(&self.outputs) {
+            hash.update(Sha256::digest(fs::read(path).map_err(Error::cannot("read", path))?));
         }
         Ok(format!("{:x}\n", hash.finalize()))
     }
 
-    fn run(&self, tool: &[OsString], root: &Path) -> Result<(), Error> {
-        let [stamp, log] =
-            ["stamp", "log"].map(|extension| self.folder.join(format!("{}.{extension}", self.script)));
-        let key = self.key(root)?;
-        let has_outputs = || self.outputs.iter().all(|output| output.exists());
-        if has_outputs() && fs::read_to_string(&stamp).is_ok_and(|old| old == key) {
+    fn run(&self, tools: &[Tool], root: &Path) -> Result<(), Error> {
+        let stamp = self.own_file("stamp");
+        if fs::read_to_string(&stamp).is_ok_and(|old| self.key(root).is_ok_and(|key| key == old)) {
             return Ok(());
         }
+        remove(&stamp).map_err(Error::cannot("remove", &stamp))?;
+        self.run_anew(tools, root)?;
+        fs::write(&stamp, self.key(root)?).map_err(Error::cannot("write", &stamp))
+    }
+
+    fn run_anew(&self, tools: &[Tool], root: &Path) -> Result<(), Error> {
         // Nothing from an earlier run may pass for this one's.
-        for old in self.outputs.iter().chain([&stamp]).filter(|old| old.exists()) {
-            fs::remove_file(old).map_err(Error::cannot("remove", old))?;
-        }
-        let open = fs::create_dir_all(self.folder).and_then(|()| fs::File::create(&log));
-        let (out, error) =
-            open.and_then(|file| Ok((file.try_clone()?, file))).map_err(Error::cannot("write", &log))?;
-        let mut command = Command::new(&tool[0]);
-        command.args(&tool[1..]).arg(root.join("tcl").join(format!("{}.tcl", self.script)));
-        if !self.arguments.is_empty() {
-            command.arg("-tclargs").args(&self.arguments);
-        }
-        let name = tool[0].display();
-        let status = command.current_dir(self.folder).stdin(Stdio::null()).stdout(out).stderr(error).status();
-        let status = status.map_err(|cause| {
-            Error::new(format!(
-                "cannot run `{name}` ({cause}); source AMD's settings64.sh, or unset {}",
-                super::BUILD_VARIABLE
-            ))
-        })?;
-        if !status.success() || !has_outputs() {
+        self.outputs.iter().try_for_each(|old| remove(old).map_err(Error::cannot("remove", old)))?;
+        let log = self.own_file("log");
+        for tool in tools {
+            let open = fs::create_dir_all(self.folder).and_then(|()| fs::File::create(&log));
+            let (out, error) =
+                open.and_then(|file| Ok((file.try_clone()?, file))).map_err(Error::cannot("write", &log))?;
+            let mut command = Command::new(&tool[0]);
+            command.args(&tool[1..]).arg(root.join("tcl").join(format!("{}.tcl", self.script)));
+            if !self.arguments.is_empty() {
+                command.arg("-tclargs").args(&self.arguments);
+            }
+            let name = tool[0].display();
+            let status = match command
+                .current_dir(self.folder)
+                .stdin(Stdio::null())
+                .stdout(out)
+                .stderr(error)
+                .status()
+            {
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => continue,
+                status => status.map_err(Error::cannot("run", Path::new(&tool[0])))?,
+            };
+            if status.success() && self.outputs.iter().all(|output| output.exists()) {
+                return Ok(());
+            }
             let text = String::from_utf8_lossy(&fs::read(&log).unwrap_or_default()).into_owned();
             let reason = text
                 .lines()
@@ -185,6 +204,11 @@ impl Step<'_> {
                 .unwrap_or_default();
             return Err(Error::new(format!("`{name}` failed ({status}); see {}: {reason}", log.display())));
         }
-        fs::write(&stamp, key).map_err(Error::cannot("write", &stamp))
+        let names: Vec<_> = tools.iter().map(|tool| format!("`{}`", tool[0].display())).collect();
+        Err(Error::new(format!(
+            "cannot find {}; source AMD's settings64.sh, or unset {}",
+            names.join(" or "),
+            super::BUILD_VARIABLE
+        )))
     }
 }

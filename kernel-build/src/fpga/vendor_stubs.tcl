@@ -1,10 +1,16 @@
-# Stands in for Vitis HLS and Vivado under tclsh: `tclsh vendor_stubs.tcl SCRIPT [-tclargs ...]`.
+# Stands in for Vitis HLS and Vivado under tclsh: `tclsh vendor_stubs.tcl COMMAND...`, with a tool's command line.
 #
 # It knows only the commands below, records each call in calls.txt, and checks what it can without the tools: that
-# pins belong to cells, that nothing is driven twice, and that steps come in order. A bitstream holds its UserID.
+# pins belong to cells, that nothing is driven twice, that every clock and reset is driven, and that steps come in order.
+# A bitstream holds its UserID.
 
-set script [lindex $argv 0]
-set argv [lrange $argv 2 end]
+switch -glob -- [join $argv] {
+    {vitis_hls -f *} { lassign [lrange $argv 2 end] script }
+    {vitis-run --mode hls --tcl *.tcl} { lassign [lrange $argv 4 end] script }
+    {vivado -nojournal -nolog -mode batch -source *} { lassign [lrange $argv 6 end] script }
+    default { error "no tool takes $argv" }
+}
+set argv [expr {"-tclargs" in $argv ? [lrange $argv [lsearch -exact $argv -tclargs]+1 end] : {}}]
 set argc [llength $argv]
 set calls [open calls.txt a]
 fconfigure $calls -buffering line
@@ -32,7 +38,7 @@ proc require_design {state} {
 foreach name {
     open_project set_top open_solution set_part create_clock config_interface config_rtl csim_design csynth_design
     cosim_design create_project close_project current_project current_fileset current_design update_ip_catalog
-    create_bd_design apply_bd_automation assign_bd_address validate_bd_design save_bd_design generate_target
+    create_bd_design apply_bd_automation assign_bd_address save_bd_design generate_target
     make_wrapper launch_runs wait_on_run add_cells_to_pblock resize_pblock opt_design place_design update_design
     lock_design report_utilization get_timing_paths create_ip
 } { stub $name }
@@ -71,7 +77,7 @@ stub export_design args {
 stub create_bd_cell args {
     set name [lindex $args end]
     if {[info exists ::cells($name)]} { error "two cells are named $name" }
-    set ::cells($name) 1
+    set ::cells($name) [lindex [split [lindex $args end-1] :] 2]
     return $name
 }
 
@@ -88,9 +94,48 @@ proc claim {pin} {
 stub connect_bd_net {from to} { claim $to }
 stub connect_bd_intf_net {from to} { claim $from; claim $to }
 
+# The clock and reset inputs of a cell, some of which follow from its settings.
+proc clocks_and_resets {cell} {
+    switch -- $::cells($cell) {
+        axi_bram_ctrl - axi_gpio - axi_intc { return {s_axi_aclk s_axi_aresetn} }
+        axi_interconnect {
+            set pins {ACLK ARESETN S00_ACLK S00_ARESETN}
+            for {set port 0} {$port < $::settings($cell,CONFIG.NUM_MI)} {incr port} {
+                lappend pins [format M%02d_ACLK $port] [format M%02d_ARESETN $port]
+            }
+            return $pins
+        }
+        blk_mem_gen { return {clkb rstb} }
+        dfx_axi_shutdown_manager { return {clk resetn} }
+        dfx_decoupler {
+            foreach name [dict keys [dict get $::settings($cell,CONFIG.ALL_PARAMS) INTF]] {
+                lappend pins ${name}_aclk ${name}_arstn
+            }
+            return $pins
+        }
+        kernel_top { return {ap_clk ap_rst_n} }
+        proc_sys_reset { return {slowest_sync_clk ext_reset_in} }
+        processing_system7 {
+            return [lmap key [array names ::settings $cell,CONFIG.PCW_USE_?_AXI_*] { regsub {.*PCW_USE_(.*)} $key {\1_ACLK} }]
+        }
+        smartconnect { return {aclk aresetn} }
+        util_vector_logic - xlconcat - xlconstant - xlslice { return {} }
+        default { error "the pins of $::cells($cell) are not known" }
+    }
+}
+
+stub validate_bd_design {} {
+    foreach cell [array names ::cells] {
+        foreach pin [clocks_and_resets $cell] {
+            if {![info exists ::driven($cell/$pin)]} { error "$cell/$pin is not connected" }
+        }
+    }
+}
+
 # Vivado's implementation.
 
 stub set_property {key value object} {
+    set ::settings($object,$key) $value
     if {$key eq "ip_repo_paths"} { require_file [lindex $value 0]/component.xml; set ::repository [lindex $value 0] }
     if {$key eq "BITSTREAM.CONFIG.USERID"} { set ::user_id $value }
 }

@@ -13,8 +13,12 @@ pub const SHELL: &str = "shell.toml";
 pub const INCLUDE: &str = "include";
 /// The program that stands for an emulated region.
 pub const EMULATED_REGION: &str = "emulator/region.c";
+/// Holds what is built of the static design.
+pub const SHELL_FOLDER: &str = "shell";
 /// The full bitstream of the shell with empty regions.
 pub const SHELL_BITSTREAM: &str = "shell/shell.bit";
+/// Is there if `[bitstreams]` names a kernel that the build did not find, and says which. A board then does not open.
+pub const UNKNOWN_KERNEL: &str = "unknown-kernel.txt";
 /// Holds a folder for each kernel.
 pub const KERNELS: &str = "kernels";
 /// Holds the full bitstreams, named by [`full_bitstream`].

@@ -40,12 +40,25 @@ pub struct Shell {
 
 /// How a running kernel is taken out of its region.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "lowercase", try_from = "String")]
 pub enum StopMethod {
     /// It polls a stop word, and saves only when that is set.
     Cooperative,
     /// It also commits as it goes, so that it can be reset at any moment. Only for kernels that are safe to replay.
     Reset,
+}
+
+impl TryFrom<String> for StopMethod {
+    type Error = String;
+
+    /// Letter case and surrounding spaces do not matter.
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.trim().to_lowercase().as_str() {
+            "cooperative" => Ok(Self::Cooperative),
+            "reset" => Ok(Self::Reset),
+            _ => Err(format!("`stop` must be `cooperative` or `reset`, not {text:?}")),
+        }
+    }
 }
 
 /// A member of the Zynq-7000 family.
@@ -147,6 +160,14 @@ impl Shell {
         let (die, idcode) = DIES.into_iter().find(|(die, _)| name.starts_with(die))?;
         let is_word = |text: &str| !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric());
         (is_word(&name[die.len()..]) && is_word(speed)).then_some(Part { name, idcode })
+    }
+
+    /// All in the description that shapes the static design, as bytes that are fixed for each version.
+    pub fn static_design(&self) -> Vec<u8> {
+        let Self { version, part, clock_mhz, regions, buffers, integers, floats, context_bytes, .. } = self;
+        let ranges: Vec<Vec<_>> =
+            self.floorplan.iter().map(|entry| entry.split_whitespace().collect()).collect();
+        crate::encode(&(version, part, clock_mhz, regions, buffers, integers, floats, context_bytes, ranges))
     }
 
     /// The arguments that every kernel is padded to.

@@ -21,14 +21,10 @@ impl Stamp {
     /// The region of a full bitstream.
     pub const WHOLE: u32 = (1 << Self::ROUTING_SHIFT) - 1;
 
-    /// The hash of all in a description that shapes the static design. It is never all ones, as in an unset `UserID`.
+    /// The hash of [`Shell::static_design`]. It is never all ones, as in an unset `UserID`.
     pub fn hash(shell: &Shell) -> u32 {
-        let Shell { version, part, clock_mhz, regions, buffers, integers, floats, context_bytes, .. } = shell;
-        let ranges: Vec<Vec<_>> =
-            shell.floorplan.iter().map(|entry| entry.split_whitespace().collect()).collect();
-        let shape = (version, part, clock_mhz, regions, buffers, integers, floats, context_bytes, ranges);
         let modulus = 32749; // The largest prime that fits.
-        crate::encode(&shape).into_iter().fold(1, |hash, byte| (hash * 257 + u32::from(byte)) % modulus)
+        shell.static_design().into_iter().fold(1, |hash, byte| (hash * 257 + u32::from(byte)) % modulus)
     }
 
     /// Splits a `UserID`.

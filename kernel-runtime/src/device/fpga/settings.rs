@@ -73,9 +73,7 @@ impl Settings {
                 ("reconfiguration", "partial") => self.reconfiguration = Reconfiguration::Partial,
                 ("reconfiguration", "full") => self.reconfiguration = Reconfiguration::Full,
                 ("reconfiguration", _) => return Err(wrong("`partial` or `full`")),
-                ("stop", "cooperative") => self.shell.stop = StopMethod::Cooperative,
-                ("stop", "reset") => self.shell.stop = StopMethod::Reset,
-                ("stop", _) => return Err(wrong("`cooperative` or `reset`")),
+                ("stop", _) => self.shell.stop = StopMethod::try_from(value.to_owned())?,
                 ("watchdog_ms", _) => self.watchdog = time()?,
                 ("regions" | "partial_load_ms" | "full_load_ms" | "memory_mib", _) if !emulated => {
                     return Err(format!("`{key}` is only for fpga-emu"));

@@ -41,8 +41,11 @@ pub(super) fn open(root: &Path, settings: &Settings) -> Result<Platform, String>
         "the program's `{}` folder was not found; copy it to this machine and name it in KERNEL_FPGA_DIR",
         files::FOLDER
     ))?;
+    if let Ok(mistake) = std::fs::read_to_string(folder.join(files::UNKNOWN_KERNEL)) {
+        return Err(mistake);
+    }
     let open = || -> io::Result<Platform> {
-        let board = Board { uio: Uio::open(root, settings.shell.regions)?, manager: Manager::open(root)? };
+        let board = Board { uio: Uio::open(root, &settings.shell)?, manager: Manager::open(root)? };
         Ok(Platform {
             kind: KIND,
             emulated: false,

@@ -24,6 +24,7 @@ fn double(a: u32) -> u32 {
 
 const MANAGER: &str = "sys/class/fpga_manager/fpga0";
 const MEMORY: &str = "sys/class/u-dma-buf/kernel-memory";
+const CLOCK: &str = "sys/class/uio/uio3/device/of_node/assigned-clock-rates";
 const ROUTING: u32 = 5;
 
 struct Fake(tempfile::TempDir);
@@ -85,6 +86,7 @@ impl Fake {
         ] {
             fake.put(path, text);
         }
+        fake.put(CLOCK, 100_000_000u32.to_be_bytes());
         fake.put("dev/kernel-memory", [0; 4096]);
         let mut window = vec![0; 0x60_0000];
         for region in 0..2 {
@@ -224,6 +226,9 @@ fn what_a_board_lacks_is_named() {
         ("sys/firmware/devicetree/base/compatible", Some("xlnx,zynqmp\0"), "not a Zynq-7000"),
         ("sys/class/uio/uio3/name", Some("other"), "no UIO device is named `kernel-shell`"),
         ("sys/class/uio/uio3/maps/map0/size", Some("0x400000"), "apply this shell's overlay"),
+        (CLOCK, None, "does not set the fabric's clock"),
+        (CLOCK, Some("\x07\x73\x59\x40"), "clock to 125 MHz, but the shell is for 100 MHz"),
+        ("fpga/unknown-kernel.txt", Some("what the build found"), "what the build found"),
         (&format!("{MANAGER}/flags"), None, "use AMD's kernel"),
         (&format!("{MEMORY}/phys_addr"), None, "phys_addr"),
         ("fpga/shell/shell.bit", None, "KERNEL_FPGA_BUILD=bitstreams"),

@@ -1,6 +1,7 @@
 //! The UIO device that maps the shell's window and delivers its interrupt.
 
 use super::sysfs;
+use kernel_abi::fpga::Shell;
 use kernel_abi::fpga::registers::{self, UIO_NAME};
 use memmap2::{MmapOptions, MmapRaw};
 use std::fs::{File, TryLockError};
@@ -24,7 +25,7 @@ pub(super) struct Interrupt {
 
 impl Uio {
     /// Finds the device by name, and locks it against other processes for as long as it is open.
-    pub fn open(root: &Path, regions: u32) -> io::Result<Self> {
+    pub fn open(root: &Path, shell: &Shell) -> io::Result<Self> {
         let entries = std::fs::read_dir(root.join("sys/class/uio")).into_iter().flatten().flatten();
         let mut named = entries
             .filter(|entry| sysfs::read(&entry.path().join("name")).is_ok_and(|name| name == UIO_NAME));
@@ -35,7 +36,7 @@ impl Uio {
         })?;
         let address = sysfs::read_number(&entry.path().join("maps/map0/addr"))?;
         let size = sysfs::read_number(&entry.path().join("maps/map0/size"))?;
-        let needed = registers::window_bytes(regions);
+        let needed = registers::window_bytes(shell.regions);
         if address != u64::from(registers::WINDOW) || size < u64::from(needed) {
             return Err(io::Error::other(format!(
                 "`{UIO_NAME}` maps {size:#x} bytes at {address:#x}, but the shell needs {needed:#x} at {:#x}; \
@@ -43,6 +44,7 @@ impl Uio {
                 registers::WINDOW
             )));
         }
+        check_clock(&entry.path(), shell.clock_mhz)?;
         let path = root.join("dev").join(entry.file_name());
         let device = sysfs::open_device(&path)?;
         let locked = device.try_lock().map_err(|error| match error {
@@ -68,6 +70,19 @@ impl Uio {
         // SAFETY: as for `read`.
         unsafe { self.word(offset).write_volatile(word) }
     }
+}
+
+/// The overlay sets the fabric's clock, and a design that runs faster than it was routed for goes wrong silently.
+fn check_clock(device: &Path, most_mhz: u32) -> io::Result<()> {
+    let property = std::fs::read(device.join("device/of_node/assigned-clock-rates")).unwrap_or_default();
+    let found = match property.first_chunk().map(|&cell| u32::from_be_bytes(cell)) {
+        Some(hertz) if (1..=most_mhz * 1_000_000).contains(&hertz) => return Ok(()),
+        Some(hertz @ 1..) => format!("sets the fabric's clock to {} MHz", f64::from(hertz) / 1e6),
+        _ => "does not set the fabric's clock".into(),
+    };
+    Err(io::Error::other(format!(
+        "the overlay of `{UIO_NAME}` {found}, but the shell is for {most_mhz} MHz; apply this shell's overlay"
+    )))
 }
 
 impl Interrupt {
