@@ -8,8 +8,13 @@
 source [file join [file dirname [file normalize [info script]]] settings.tcl]
 
 # Vitis splits these flags at spaces, so the folder is named from here.
-set depth [expr {[llength [file split [file normalize [pwd]]]] - [llength [file split $root]]}]
-set flags "-std=c11 -I[string repeat ../ $depth]include"
+set here [file split [file normalize [pwd]]]
+set there [file split [file join $root include]]
+while {[llength $here] > 0 && [lindex $here 0] eq [lindex $there 0]} {
+    set here [lrange $here 1 end]
+    set there [lrange $there 1 end]
+}
+set flags "-std=c11 -I[string repeat ../ [llength $here]][join $there /]"
 set simulate [expr {[file exists test_bench.c] && [array get env KERNEL_FPGA_SIMULATE] eq {KERNEL_FPGA_SIMULATE 1}}]
 
 open_project -reset hls

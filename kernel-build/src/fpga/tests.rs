@@ -5,6 +5,7 @@ use kernel_abi::fpga::{Stamp, StopMethod, registers};
 use kernel_compiler::{front, resume};
 use tempfile::TempDir;
 
+const STUBS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/fpga/vendor_stubs.tcl");
 const COPY: &str =
     "#[kernel] fn copy(a: &[u32], b: &mut [u32]) { #[parallel] for i in 0..b.len() { b[i] = a[i]; } }";
 const BUMP: &str = "#[kernel] fn bump(a: &mut [u32]) { #[parallel] for i in 0..a.len() { a[i] += 1; } }";
@@ -45,11 +46,10 @@ impl Build {
 
     /// As on a machine that has these tools.
     fn run_with(&self, installed: &[&str], goal: Goal) -> Result<(), String> {
-        let stubs = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/fpga/vendor_stubs.tcl");
         let mut tools = Tools::default();
         for tool in tools.vitis.iter_mut().chain(&mut tools.vivado) {
             if installed.iter().any(|name| tool[0] == *name) {
-                tool.splice(..0, ["tclsh".into(), stubs.clone().into()]);
+                tool.splice(..0, ["tclsh".into(), STUBS.into()]);
             } else {
                 tool[0].push("-absent");
             }
@@ -226,6 +226,35 @@ fn of_two_routings_made_at_once_both_builds_take_the_first() {
         assert!(RoutedShell::FILES.iter().all(|name| fs::read(folder.join(name)).unwrap() == b"first"));
     }
     assert_eq!(routed.folder.parent().unwrap().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn a_users_core_is_built_by_hand_where_it_lies() {
+    if !has_tclsh() {
+        return;
+    }
+    let build = Build::new(Shell::default(), BUMP);
+    build.run(Goal::Bitstreams).unwrap();
+    let own = build.package.path().join("hardware/bump");
+    fs::create_dir_all(&own).unwrap();
+    fs::copy(build.kernels[0].join("cooperative").join(files::SOURCE), own.join(files::SOURCE)).unwrap();
+    for (tool, script, arguments) in [
+        ("vitis-run --mode hls --tcl", "hls", &[][..]),
+        ("vivado -nojournal -nolog -mode batch -source", "partial", &["-tclargs", "."]),
+    ] {
+        let mut command = std::process::Command::new("tclsh");
+        command
+            .arg(STUBS)
+            .args(tool.split(' '))
+            .arg(build.root.join(format!("tcl/{script}.tcl")))
+            .args(arguments);
+        let output = command.current_dir(&own).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+    }
+    assert_eq!(
+        stamp(&own.join("region_1.bit")),
+        Stamp { region: 1, ..stamp(&build.routed().folder.join("shell.bit")) }
+    );
 }
 
 #[test]
