@@ -3,6 +3,8 @@
 mod allocations;
 mod environment;
 mod refusals;
+#[cfg(unix)]
+mod replacing;
 mod snapshots;
 
 use kernel_runtime::Error;
