@@ -1,11 +1,11 @@
-//! The order among tasks that share buffers, and the priority that they lend each other.
+//! The order among tasks that share buffers.
 //!
 //! A buffer's users form a line of turns, each one writer or any number of readers. A task may run when its turn is
 //! first on all of its buffers. No edges between tasks are stored, so many readers behind many writers cost no more
 //! than a chain. Turns leave only at the front: a cancelled task keeps its place until then.
 
-use crate::rule::Rule;
-use crate::task::{BufferUse, Place, TaskIndex};
+use crate::priorities::{Change, Priorities};
+use crate::task::{BufferUse, TaskIndex};
 use crate::{Access, BufferId, Scheduler};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
@@ -23,16 +23,30 @@ pub(crate) struct BufferUsers {
 #[derive(Default)]
 struct Turn {
     writes: bool,
-    members: SmallVec<[TaskIndex; 2]>,
-    /// How many members have each priority, most urgent first.
-    priorities: SmallVec<[(u8, u32); 2]>,
+    /// In order of arrival, until the turn is first.
+    members: SmallVec<[Member; 2]>,
+    /// What its members lend to the turn before, while there is one.
+    priorities: Priorities,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Member {
+    task: u32,
+    /// The buffer's position among the task's uses.
+    position: u32,
+}
+
+impl Member {
+    pub fn task(self) -> TaskIndex {
+        self.task as TaskIndex
+    }
 }
 
 impl BufferUsers {
-    fn turn(&self, number: u32) -> Option<&Turn> {
+    fn turn(&self, number: u32) -> &Turn {
         match number.wrapping_sub(self.first) {
-            0 => Some(&self.current),
-            offset => self.later.get(offset as usize - 1),
+            0 => &self.current,
+            offset => &self.later[offset as usize - 1],
         }
     }
 
@@ -41,6 +55,11 @@ impl BufferUsers {
             0 => &mut self.current,
             offset => &mut self.later[offset as usize - 1],
         }
+    }
+
+    /// Changes what a member of a turn lends, and says how that changes what the turn does.
+    pub fn count(&mut self, turn: u32, change: Change) -> Option<Change> {
+        if turn == self.first { None } else { self.turn_mut(turn).priorities.change(change) }
     }
 
     /// The number of the turn that a new user joins.
@@ -52,31 +71,6 @@ impl BufferUsers {
             self.later.push_back(Turn { writes, ..Turn::default() });
         }
         self.first.wrapping_add(self.later.len() as u32)
-    }
-}
-
-impl Turn {
-    fn most_urgent(&self) -> u8 {
-        self.priorities.first().map_or(u8::MAX, |&(priority, _)| priority)
-    }
-
-    fn least_urgent(&self) -> u8 {
-        self.priorities.last().map_or(0, |&(priority, _)| priority)
-    }
-
-    fn count(&mut self, priority: u8) {
-        match self.priorities.binary_search_by_key(&priority, |&(priority, _)| priority) {
-            Ok(at) => self.priorities[at].1 += 1,
-            Err(at) => self.priorities.insert(at, (priority, 1)),
-        }
-    }
-
-    fn discount(&mut self, priority: u8) {
-        let at = self.priorities.partition_point(|&(other, _)| other < priority);
-        self.priorities[at].1 -= 1;
-        if self.priorities[at].1 == 0 {
-            self.priorities.remove(at);
-        }
     }
 }
 
@@ -100,10 +94,11 @@ impl Scheduler {
             self.tasks[task].blockers += u32::from(turn != users.first);
             let members = &mut users.turn_mut(turn).members;
             let used = BufferUse { buffer: buffer as u32, turn, member: members.len() as u32 };
-            members.push(task);
+            members.push(Member { task: task as u32, position: self.tasks[task].uses.len() as u32 });
             self.tasks[task].uses.push(used);
-            self.recount(used, None, self.tasks[task].priority);
         }
+        self.join_chain(task);
+        self.lend(task, Change::add(self.tasks[task].priority));
         self.propagate_priorities();
     }
 
@@ -112,12 +107,9 @@ impl Scheduler {
         for used in std::mem::take(&mut self.tasks[task].uses) {
             let users = &mut self.buffers[used.buffer as usize];
             let turn = users.turn_mut(used.turn);
-            turn.discount(self.tasks[task].priority);
             turn.members.swap_remove(used.member as usize);
             if let Some(&moved) = turn.members.get(used.member as usize) {
-                let mut uses = self.tasks[moved].uses.iter_mut();
-                uses.find(|other| other.buffer == used.buffer).expect("a member uses its buffer").member =
-                    used.member;
+                self.tasks[moved.task()].uses[moved.position as usize].member = used.member;
             }
             if !users.current.members.is_empty() {
                 continue;
@@ -128,67 +120,26 @@ impl Scheduler {
             };
             users.first = users.first.wrapping_add(1);
             users.current = next;
-            for &member in &users.current.members {
+            for member in users.current.members.iter().map(|member| member.task()) {
                 self.tasks[member].blockers -= 1;
                 if self.tasks[member].blockers == 0 {
                     self.to_advance.push_back(member);
                 }
             }
         }
+        self.leave_chain(task);
+        self.propagate_priorities();
     }
 
-    /// Takes back what a cancelled task lent. It still passes on what is lent to it.
-    pub(crate) fn stop_lending(&mut self, task: TaskIndex) {
-        if self.keeps(Rule::ReturnLentPriority) {
-            self.tasks[task].own_priority = u8::MAX;
-            self.to_reprioritize.push((self.tasks[task].arrival, task));
-            self.propagate_priorities();
-        }
+    /// The members of the turn before a task's own.
+    pub(crate) fn awaited(&self, used: BufferUse) -> &[Member] {
+        let users = &self.buffers[used.buffer as usize];
+        if used.turn == users.first { &[] } else { &users.turn(used.turn.wrapping_sub(1)).members }
     }
 
-    /// Changes a member's priority in its turn's count, and lists the members of the turn before if that matters.
-    fn recount(&mut self, used: BufferUse, old: Option<u8>, new: u8) {
-        let transitive = self.keeps(Rule::InheritTransitively);
-        let users = &mut self.buffers[used.buffer as usize];
-        let turn = users.turn_mut(used.turn);
-        let lent_before = turn.most_urgent();
-        if let Some(old) = old {
-            turn.discount(old);
-        }
-        turn.count(new);
-        let lent = turn.most_urgent();
-        if lent == lent_before || used.turn == users.first || old.is_some() && !transitive {
-            return;
-        }
-        let earlier = users.turn_mut(used.turn.wrapping_sub(1));
-        let least_urgent = earlier.least_urgent();
-        if if lent < lent_before { lent < least_urgent } else { lent_before <= least_urgent } {
-            self.to_reprioritize.extend(earlier.members.iter().map(|&task| (self.tasks[task].arrival, task)));
-        }
-    }
-
-    /// Priority flows only to earlier tasks, so taking the latest first changes each task once.
-    fn propagate_priorities(&mut self) {
-        while let Some((_, index)) = self.to_reprioritize.pop() {
-            let task = &self.tasks[index];
-            let waiting =
-                |used: &BufferUse| self.buffers[used.buffer as usize].turn(used.turn.wrapping_add(1));
-            let new =
-                task.uses.iter().filter_map(waiting).map(Turn::most_urgent).fold(task.own_priority, u8::min);
-            let (old, place) = (task.priority, task.place);
-            if new == old {
-                continue;
-            }
-            if let Place::Queued { device } = place {
-                self.withdraw(index);
-                self.tasks[index].priority = new;
-                self.enqueue(index, device);
-            } else {
-                self.tasks[index].priority = new;
-            }
-            for position in 0..self.tasks[index].uses.len() {
-                self.recount(self.tasks[index].uses[position], Some(old), new);
-            }
-        }
+    /// The member of a task's own turn that stands before it.
+    pub(crate) fn previous_in_turn(&self, used: BufferUse) -> Option<TaskIndex> {
+        let members = &self.buffers[used.buffer as usize].turn(used.turn).members;
+        Some(members[used.member.checked_sub(1)? as usize].task())
     }
 }

@@ -14,19 +14,22 @@
 //! 9. A task that was reset since its last commit is next stopped cooperatively.
 //! 10. A load is followed by its task's launch and some progress, so that reconfiguration cannot thrash for ever.
 //!
-//! With n tasks, an event costs O(log n) for each task whose state or priority it changes. A task's priority can
-//! rise only 255 times unless a lender is cancelled, so that is O(log n) amortised.
+//! With n tasks, an event costs O(log n) for each task whose state or priority it changes. Lent priority
+//! skips over lines of waiting tasks, so a loan made or taken back behind one changes only its first.
 
+mod chains;
 mod command;
 mod configuration;
 mod dependencies;
 mod device;
 mod event;
 mod ids;
+mod inheritance;
 mod lifecycle;
 mod loading;
 mod migration;
 mod preemption;
+mod priorities;
 mod ready_queue;
 mod rule;
 mod task;
@@ -38,6 +41,7 @@ pub use configuration::{DeviceSpec, Policy, Reconfiguration};
 pub use event::{Access, Choice, End, Event, Submission};
 pub use ids::{BufferId, KernelId, LaunchId, TaskId};
 
+use chains::Chain;
 use dependencies::BufferUsers;
 use device::Device;
 use rule::Rule;
@@ -56,6 +60,7 @@ pub struct Scheduler {
     task_indices: FxHashMap<TaskId, TaskIndex>,
     buffers: Slab<BufferUsers>,
     buffer_indices: FxHashMap<BufferId, usize>,
+    chains: Slab<Chain>,
     submitted: u64,
     launches: u64,
     now: Duration,
@@ -69,6 +74,9 @@ pub struct Scheduler {
     to_reprioritize: BinaryHeap<(u64, TaskIndex)>,
     #[cfg(test)]
     removed_rule: Option<Rule>,
+    /// The work that lending priority has taken.
+    #[cfg(test)]
+    steps: std::cell::Cell<u64>,
 }
 
 impl Scheduler {
@@ -110,9 +118,10 @@ impl Scheduler {
         std::mem::swap(&mut self.commands, commands);
     }
 
-    /// An unfinished task's priority, with what it inherits.
+    /// A task's priority, with what it inherits, if it is unfinished and waits for no other task.
     pub fn priority(&self, task: TaskId) -> Option<u8> {
-        self.task_indices.get(&task).map(|&task| self.tasks[task].priority)
+        let task = &self.tasks[*self.task_indices.get(&task)?];
+        (task.blockers == 0).then_some(task.priority)
     }
 
     /// How many tasks are unfinished.
@@ -136,6 +145,11 @@ impl Scheduler {
         if self.policy.preemption {
             devices.for_each(|device| self.preempt(device));
         }
+    }
+
+    fn count_step(&self) {
+        #[cfg(test)]
+        self.steps.set(self.steps.get() + 1);
     }
 
     fn next_launch(&mut self) -> LaunchId {

@@ -12,6 +12,7 @@ pub(crate) enum Rule {
     StopAllForFullLoad,
     InheritTransitively,
     ReturnLentPriority,
+    FollowOnlyAGate,
     VictimIsLessUrgent,
     StoppingSlotIsCapacity,
     ReplanAfterEveryEvent,

@@ -1,5 +1,6 @@
 //! What is known of an unfinished task.
 
+use crate::priorities::Priorities;
 use crate::{Choice, KernelId, LaunchId, TaskId};
 use smallvec::SmallVec;
 use std::time::Duration;
@@ -12,8 +13,12 @@ pub(crate) struct Task {
     /// Its place in the order of submission.
     pub arrival: u64,
     pub own_priority: u8,
-    /// The most urgent of its own priority and those of the tasks that wait for it.
+    /// What the tasks that wait for it lend.
+    pub loans: Priorities,
+    /// The most urgent of its own priority and its loans.
     pub priority: u8,
+    /// The key of its chain, if it is in one.
+    pub chain: Option<usize>,
     pub kernel: KernelId,
     pub uses: SmallVec<[BufferUse; 3]>,
     /// On how many of its buffers it is not yet its turn.

@@ -36,7 +36,8 @@ impl Model<'_> {
         for index in members(self.unfinished) {
             let task = &self.tasks[index];
             require(task.due.is_none(), 1, "a task that ended was not finished")?;
-            require(priority(TaskId(index as u64)) == Some(task.priority), 6, "a wrong priority")?;
+            let expected = (!self.is_blocked(index)).then_some(task.priority);
+            require(priority(TaskId(index as u64)) == expected, 6, "a wrong priority")?;
             require(
                 task.fruitless.1 <= self.most_fruitless_loads(),
                 10,

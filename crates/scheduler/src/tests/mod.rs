@@ -1,6 +1,7 @@
 //! A seeded simulation under an independent checker, and scenarios for what the invariants leave open.
 
 mod checker;
+mod growth;
 mod model;
 mod promptness;
 mod scenarios;
@@ -32,6 +33,7 @@ fn removing_any_rule_breaks_its_invariant() {
         (Rule::StopAllForFullLoad, 5),
         (Rule::InheritTransitively, 6),
         (Rule::ReturnLentPriority, 6),
+        (Rule::FollowOnlyAGate, 6),
         (Rule::VictimIsLessUrgent, 7),
         (Rule::StoppingSlotIsCapacity, 7),
         (Rule::ReplanAfterEveryEvent, 8),
