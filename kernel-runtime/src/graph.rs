@@ -4,6 +4,7 @@ use crate::engine::Engine;
 use crate::memory::HOST;
 use crate::work::Work;
 use crate::{Device, Error, Launch, print};
+use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 /// Launches that are recorded once, and then replayed in order as one preemptible task on one device.
@@ -38,6 +39,8 @@ use std::sync::Arc;
 #[derive(Clone, Default)]
 pub struct Graph {
     work: Arc<Work>,
+    /// The index of each buffer in the work, by its id.
+    indices: FxHashMap<u64, usize>,
     engine: Option<Arc<Engine>>,
 }
 
@@ -64,7 +67,7 @@ impl Graph {
             engine.check_buffers(&request.work)?;
             self.engine = Some(engine);
         }
-        Arc::make_mut(&mut self.work).append(&request.work);
+        Arc::make_mut(&mut self.work).append(&request.work, &mut self.indices);
         Ok(())
     }
 

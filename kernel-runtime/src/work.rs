@@ -4,6 +4,7 @@ use crate::Error;
 use crate::kernel::Kernel;
 use crate::memory::Storage;
 use kernel_abi::{ParameterKind, context};
+use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 /// One kernel and its arguments.
@@ -38,8 +39,9 @@ pub(crate) struct Work {
 }
 
 impl Work {
-    /// Adds a use of a buffer, and returns its index.
+    /// Adds a use of one of a plain launch's few buffers, and returns its index.
     pub(crate) fn add_buffer(&mut self, storage: &Arc<Storage>, writes: bool) -> usize {
+        debug_assert!(self.steps.is_empty(), "this search is too slow for a graph");
         let known = self.buffers.iter().position(|used| Arc::ptr_eq(&used.storage, storage));
         let index = known.unwrap_or_else(|| {
             self.buffers.push(BufferUse { storage: storage.clone(), writes });
@@ -49,10 +51,17 @@ impl Work {
         index
     }
 
-    /// Adds a copy of `other`'s steps at the end.
-    pub(crate) fn append(&mut self, other: &Self) {
-        let indices: Vec<usize> =
-            other.buffers.iter().map(|used| self.add_buffer(&used.storage, used.writes)).collect();
+    /// Adds a copy of `other`'s steps at the end. `known` has the index of each buffer so far, by its id.
+    pub(crate) fn append(&mut self, other: &Self, known: &mut FxHashMap<u64, usize>) {
+        let add = |used: &BufferUse| {
+            let index = *known.entry(used.storage.id).or_insert_with(|| {
+                self.buffers.push(used.clone());
+                self.buffers.len() - 1
+            });
+            self.buffers[index].writes |= used.writes;
+            index
+        };
+        let indices: Vec<usize> = other.buffers.iter().map(add).collect();
         for step in &other.steps {
             let buffers = step.buffers.iter().map(|buffer| buffer.map(|index| indices[index])).collect();
             self.steps.push(Step { buffers, ..step.clone() });

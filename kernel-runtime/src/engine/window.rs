@@ -6,7 +6,7 @@ use super::accounting::{Ending, Measured};
 use super::contexts::Contexts;
 use super::task_state::Run;
 use crate::device::backend::{Job, RunControl};
-use crate::memory::{Interrupted, Lease, Pace};
+use crate::memory::{Interrupted, Lease, Pace, making_room};
 use crate::sync::lock;
 use crate::work::Step;
 use crate::{Error, print};
@@ -79,6 +79,10 @@ impl Engine {
         &self.slots[self.devices[run.device].first_slot + run.slot].control
     }
 
+    fn pace(&self, run: &Run) -> Pace<'_> {
+        Pace { priority: run.priority, stop: Some(&self.control(run).stop) }
+    }
+
     /// Runs the next `length` steps, or as many as are left.
     fn run_window(
         &self,
@@ -99,10 +103,16 @@ impl Engine {
         };
         print::launch(steps, &device.name, run.slot, run.priority, contexts.has_begun(work));
         measured.run_began.get_or_insert_with(Instant::now);
-        let report = device.run(run.slot, &mut window.jobs(contexts.rest()), self.control(run));
+        let mut jobs = window.jobs(contexts.rest());
+        let attempt = || device.run(run.slot, &mut jobs, self.control(run));
+        let report = making_room(&self.heap, device.place, self.pace(run), attempt);
         contexts.skip_done(work);
         // A failing device may have run ahead of the contexts.
-        if matches!(report, Ok(_) | Err(Error::Fault { .. } | Error::OutOfMemory { .. })) {
+        if let Ok(_)
+        | Err(
+            Interrupted::Stopped | Interrupted::Failed(Error::Fault { .. } | Error::OutOfMemory { .. }),
+        ) = report
+        {
             run.task.steps_begun.store(begun.max(end.min(contexts.step + 1)), Ordering::SeqCst);
         }
         let report = report?;
@@ -126,7 +136,7 @@ impl Engine {
         if run.is_first {
             buffers.iter().try_for_each(|used| used.storage.check_poison())?;
         }
-        let pace = Pace { priority: run.priority, stop: Some(&self.control(run).stop) };
+        let pace = self.pace(run);
         pace.check()?;
         let mut indices: Vec<usize> =
             steps.iter().flat_map(|step| &step.buffers).flatten().copied().collect();

@@ -1,6 +1,6 @@
 //! Using a buffer: bringing it to a place, and reading and writing it from the host.
 
-use super::eviction;
+use super::eviction::making_room;
 use super::link::{Interrupted, LARGE_CHUNK_BYTES, Pace};
 use super::place::HOST;
 use super::storage::{Replica, Storage};
@@ -96,7 +96,8 @@ impl<'a> Lease<'a> {
         if storage.is_zeros() {
             let _filling = lock(&replica.filled);
             if !storage.is_current(place) && !self.is_fresh {
-                storage.heap.places[place].call(|| replica.memory.clear())?;
+                let clear = || storage.heap.places[place].call(|| replica.memory.clear());
+                making_room(&storage.heap, place, pace, clear)?;
             }
             storage.set_current(place);
             return Ok(0);
@@ -112,7 +113,9 @@ impl<'a> Lease<'a> {
         let transfer = storage.heap.places[remote.0].link.begin(pace);
         while !storage.is_current(place) {
             transfer.give_way()?;
-            storage.copy_chunk(host, remote, place, pace.chunk_bytes())?;
+            making_room(&storage.heap, remote.0, pace, || {
+                storage.copy_chunk(host, remote, place, pace.chunk_bytes())
+            })?;
         }
         Ok(earlier_bytes + storage.bytes)
     }
@@ -147,7 +150,8 @@ impl<'a> Lease<'a> {
         for start in (0..bytes).step_by(LARGE_CHUNK_BYTES) {
             let chunk = start..bytes.min(start + LARGE_CHUNK_BYTES);
             transfer.give_way()?;
-            place.link.measure(chunk.len(), || place.call(|| copy(chunk)))?;
+            let attempt = || place.link.measure(chunk.len(), || place.call(|| copy(chunk.clone())));
+            making_room(&self.storage.heap, self.place, pace, attempt)?;
         }
         Ok(())
     }
@@ -156,14 +160,14 @@ impl<'a> Lease<'a> {
         if let Some(replica) = &self.replica {
             return Ok(replica.clone());
         }
-        let storage = self.storage;
-        let memory = eviction::allocate(&storage.heap, self.place, storage.capacity, pace)?;
+        let (storage, place) = (self.storage, &self.storage.heap.places[self.place]);
+        let memory = making_room(&storage.heap, self.place, pace, || place.allocate(storage.capacity))?;
         let new = Arc::new(Replica { memory: memory.into(), filled: Mutex::new(0) });
         // Another reader may have been quicker.
         let replica = lock(&storage.replicas)[self.place].get_or_insert_with(|| new.clone()).clone();
         self.is_fresh = self.place == HOST && Arc::ptr_eq(&replica, &new);
-        if self.place != HOST && !storage.is_resident.swap(true, Ordering::Relaxed) {
-            lock(&storage.heap.residents).insert(storage.id, Arc::downgrade(storage));
+        if self.place != HOST && storage.home != Some(self.place) {
+            lock(&place.residents).add(storage);
         }
         Ok(self.replica.insert(replica).clone())
     }

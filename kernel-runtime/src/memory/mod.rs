@@ -7,6 +7,7 @@ mod link;
 mod place;
 mod storage;
 
+pub(crate) use eviction::making_room;
 pub(crate) use lease::Lease;
 pub(crate) use link::{Interrupted, Pace};
 pub(crate) use place::{HOST, Place};

@@ -1,11 +1,12 @@
 //! The places that can hold a buffer: the host, and each device with memory of its own.
 
+use super::eviction::Residents;
 use super::link::Link;
 use crate::Error;
 use crate::device::backend::{Backend, Memory};
 use crate::device::host_memory::HostMemory;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 /// The index of the host's place, which the CPU device shares.
 pub(crate) const HOST: usize = 0;
@@ -20,11 +21,19 @@ pub(crate) struct Place {
     backend: Option<Weak<dyn Backend>>,
     lost: OnceLock<Error>,
     pub(super) link: Link,
+    /// Locked after a buffer's replicas.
+    pub(super) residents: Mutex<Residents>,
 }
 
 impl Place {
     pub(crate) fn host(name: &str) -> Self {
-        Self { name: name.into(), backend: None, lost: OnceLock::new(), link: Link::default() }
+        Self {
+            name: name.into(),
+            backend: None,
+            lost: OnceLock::new(),
+            link: Link::default(),
+            residents: Mutex::default(),
+        }
     }
 
     pub(crate) fn device(name: &str, backend: &Arc<dyn Backend>) -> Self {
@@ -34,6 +43,12 @@ impl Place {
     /// Why the device is gone, if it is.
     pub(crate) fn lost(&self) -> Option<&Error> {
         self.lost.get()
+    }
+
+    /// How many buffers have been ranked for eviction.
+    #[cfg(test)]
+    pub(crate) fn times_ranked(&self) -> usize {
+        crate::sync::lock(&self.residents).times_ranked
     }
 
     /// Calls the device's backend. A panic becomes an error, a loss is remembered, and an exit waits.

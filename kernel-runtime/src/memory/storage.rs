@@ -6,10 +6,9 @@ use crate::device::host_memory::HostMemory;
 use crate::exit::DriverOwned;
 use crate::sync::lock;
 use crate::{Error, Poison};
-use rustc_hash::FxHashMap;
 use std::any::Any;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 /// In [`Storage::current`]: the contents are all zero, so any place can make them without a transfer.
@@ -18,8 +17,6 @@ const ZEROS: u64 = 1 << 63;
 /// All of one runtime's memory.
 pub(crate) struct Heap {
     pub places: Box<Places>,
-    /// The buffers that have had a copy on a device, by id: the candidates for eviction.
-    pub(super) residents: Mutex<FxHashMap<u64, Weak<Storage>>>,
     /// Gives out ids, and the times by which the least recently used buffer is found.
     clock: AtomicU64,
 }
@@ -30,7 +27,7 @@ impl Heap {
 
     pub(crate) fn new(places: Box<Places>) -> Arc<Self> {
         assert!(places.len() <= Self::MAX_PLACES);
-        Arc::new(Self { places, residents: Mutex::default(), clock: AtomicU64::new(0) })
+        Arc::new(Self { places, clock: AtomicU64::new(0) })
     }
 
     pub(crate) fn tick(&self) -> u64 {
@@ -71,7 +68,6 @@ pub(crate) struct Storage {
     pub priority: AtomicU8,
     /// A place from which it is never evicted.
     pub(super) home: Option<usize>,
-    pub(super) is_resident: AtomicBool,
     poison: Mutex<Option<Poison>>,
 }
 
@@ -101,7 +97,6 @@ impl Storage {
             last_place: AtomicUsize::new(home.unwrap_or(HOST)),
             priority: AtomicU8::new(crate::DEFAULT_PRIORITY),
             home,
-            is_resident: AtomicBool::new(false),
             poison: Mutex::new(None),
         }))
     }
@@ -205,8 +200,10 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        if *self.is_resident.get_mut() {
-            lock(&self.heap.residents).remove(&self.id);
+        for (place, replica) in self.heap.places.iter().zip(lock(&self.replicas).iter()).skip(1) {
+            if replica.is_some() {
+                lock(&place.residents).remove(self);
+            }
         }
     }
 }

@@ -4,6 +4,7 @@ use super::bench::{Bench, CHUNK, assert_fails, eventually};
 use super::kernels::*;
 use crate::Error;
 use crate::device::faults::Operation::{Allocate, Clear, Read, Run, Write};
+use crate::device::faults::{Fault, Operation};
 
 #[test]
 fn buffers_move_only_when_they_must() -> Result<(), Error> {
@@ -51,6 +52,43 @@ fn the_least_recently_used_buffer_is_evicted() -> Result<(), Error> {
     bench.rt.submit(add_task(&mut buffers[1], 32).on(&bench.first))?.wait()?;
     for (buffer, expected) in buffers.iter().zip([21, 34, 8]) {
         assert!(buffer.to_vec()?.iter().all(|&value| value == expected));
+    }
+    Ok(())
+}
+
+#[test]
+fn an_eviction_does_not_look_at_every_buffer() -> Result<(), Error> {
+    for room in [4, 300] {
+        let bench = Bench::new();
+        bench.state.lock().capacity = Some(4 * room);
+        let mut buffers: Vec<_> = (0..600).map(|_| bench.rt.zeros(1).unwrap()).collect();
+        for (buffer, amount) in buffers.iter_mut().zip(1..) {
+            bench.rt.submit(add_task(buffer, amount).on(&bench.first))?;
+        }
+        assert!(buffers.iter().zip(1..).all(|(buffer, amount)| buffer.to_vec().unwrap() == [amount]));
+        assert!((300..=1200).contains(&bench.first.open().place().times_ranked()));
+    }
+    Ok(())
+}
+
+#[test]
+fn any_operation_that_is_refused_memory_is_tried_again_after_an_eviction() -> Result<(), Error> {
+    let filters: [fn(Operation) -> bool; 4] = [
+        |operation| operation == Run,
+        |operation| operation == Clear,
+        |operation| matches!(operation, Write(_)),
+        |operation| matches!(operation, Read(_)),
+    ];
+    for filter in filters {
+        let bench = Bench::new();
+        let (mut idle, input, mut output) =
+            (bench.rt.zeros(3)?, bench.rt.buffer(&[4, 5])?, bench.rt.zeros(2)?);
+        bench.rt.submit(add_task(&mut idle, 1))?.wait()?;
+        bench.fail(filter, Some(Fault::OutOfMemory));
+        bench.rt.submit(copy_task(&input, &mut output).on(&bench.first))?;
+        assert_eq!(output.to_vec()?, [4, 5]);
+        assert!(bench.take_log().iter().any(|operation| matches!(operation, Operation::Free(_))));
+        assert_eq!(idle.to_vec()?, [1; 3]);
     }
     Ok(())
 }
