@@ -30,6 +30,7 @@
 //! device gives the plain function's result, or an [`Error::Fault`] where that would panic.
 //!
 //! A [`Graph`] replays several launches as one task, and [`low_level`] makes each step a call of its own.
+//! [`foreign`] shares memory with other libraries.
 //!
 //! # Cargo features
 //!
@@ -40,6 +41,7 @@
 //! | `level-zero` | on | The `level-zero` device |
 //! | `fpga` | on | On Linux, the `fpga` and `fpga-emu` devices, for kernels that `kernel-build` has built |
 //! | `ndarray` | off | Two-dimensional parameters, as views of `ndarray` 0.17 |
+//! | `python` | off | The `python` module: kernels that take Python's arrays, through PyO3 0.30 |
 //!
 //! The `cpu` device is always there. Drivers are loaded at run time, so building needs none.
 //!
@@ -57,6 +59,7 @@ mod element;
 mod engine;
 mod error;
 mod exit;
+pub mod foreign;
 mod graph;
 mod kernel;
 mod launch;
@@ -66,6 +69,8 @@ mod memory;
 mod poison;
 mod print;
 mod print_topics;
+#[cfg(feature = "python")]
+pub mod python;
 mod runtime;
 mod snapshot;
 mod stats;

@@ -142,13 +142,18 @@ impl Device {
     /// Brings a buffer's contents to this device now, after the tasks that write it, unless they are here already.
     pub fn copy_in<T: Element>(&self, buffer: &Buffer<T>) -> Result<(), Error> {
         let storage = &buffer.storage;
-        if !std::sync::Arc::ptr_eq(&storage.heap, &self.engine.heap) {
-            return Err(Error::usage("the buffer belongs to another runtime".into()));
-        }
+        self.check_own(buffer)?;
         self.engine.on_host(storage, false, |pace: Pace<'_>| {
             storage.check_poison()?;
             self.open().place().lost().cloned().map_or(Ok(()), Err)?;
             Lease::new(storage, self.open().place).fetch(pace).map(drop)
         })
+    }
+
+    pub(crate) fn check_own<T>(&self, buffer: &Buffer<T>) -> Result<(), Error> {
+        if std::sync::Arc::ptr_eq(&buffer.storage.heap, &self.engine.heap) {
+            return Ok(());
+        }
+        Err(Error::usage("the buffer belongs to another runtime".into()))
     }
 }

@@ -53,23 +53,36 @@ impl<T> Watched<T> {
     }
 
     /// Waits until `ready` gives a result.
-    pub(crate) fn wait_for<R>(&self, mut ready: impl FnMut(&mut T) -> Option<R>) -> R {
+    pub(crate) fn wait_for<R>(&self, ready: impl FnMut(&mut T) -> Option<R>) -> R {
+        self.wait_at_most(Duration::MAX, ready).expect("there is no time limit")
+    }
+
+    /// The same, or `None` after about `limit`.
+    pub(crate) fn wait_at_most<R>(
+        &self,
+        limit: Duration,
+        mut ready: impl FnMut(&mut T) -> Option<R>,
+    ) -> Option<R> {
         let mut began = None;
         loop {
             let version = self.version.load(Ordering::Acquire);
             if let Some(result) = ready(&mut self.lock()) {
-                return result;
+                return Some(result);
             }
             if !self.spin_past(version, *began.get_or_insert_with(Instant::now)) {
                 break;
             }
         }
-        let mut value = self.lock();
+        let (mut value, end) = (self.lock(), began?.checked_add(limit));
         loop {
             if let Some(result) = ready(&mut value) {
-                return result;
+                return Some(result);
             }
-            value = self.sleep(value, None);
+            let left = end.map(|end| end.saturating_duration_since(Instant::now()));
+            if left == Some(Duration::ZERO) {
+                return None;
+            }
+            value = self.sleep(value, left);
         }
     }
 

@@ -5,6 +5,7 @@ use crate::kernel::Kernel;
 use crate::memory::Storage;
 use kernel_abi::{ParameterKind, context};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// One kernel and its arguments.
@@ -99,6 +100,46 @@ impl Work {
         let (layout, bytes) = (&step.kernel.info().context, crate::element::bytes_of(contexts));
         let slots = layout.results.iter().map(|&slot| &layout.slots[slot as usize]);
         slots.map(|slot| context::read_scalar(bytes, slot.offset, slot.ty)).collect()
+    }
+
+    /// Fails if a buffer borrows memory elsewhere than in `place`, or if a step writes memory that it also takes as
+    /// another argument.
+    pub(crate) fn check_borrowed(&self, place: usize, device: &str) -> Result<(), Error> {
+        let mut borrows = false;
+        for (index, BufferUse { storage, .. }) in self.buffers.iter().enumerate() {
+            let Some((home, _)) = storage.borrowed() else { continue };
+            if home != place {
+                let (name, owner) = (self.buffer_name(index), &storage.heap.places[home].name);
+                return Err(Error::usage(format!(
+                    "buffer `{name}` borrows memory of {owner}, so its tasks cannot run on {device}"
+                )));
+            }
+            borrows = true;
+        }
+        self.steps.iter().filter(|_| borrows).try_for_each(|step| self.check_overlaps(step))
+    }
+
+    fn check_overlaps(&self, step: &Step) -> Result<(), Error> {
+        let borrowed = || {
+            let arguments = step.buffers.iter().zip(&step.kernel.info().parameters);
+            arguments.filter_map(|(&index, parameter)| {
+                Some((index?, parameter, self.buffers[index?].storage.borrowed()?.1))
+            })
+        };
+        for (index, output, written) in borrowed() {
+            let meets = |(other, _, used): &(usize, _, Range<u64>)| {
+                *other != index && used.start.max(written.start) < used.end.min(written.end)
+            };
+            if let ParameterKind::Buffer { mutable: true, .. } = output.kind
+                && let Some((_, other, _)) = borrowed().find(meets)
+            {
+                return Err(Error::usage(format!(
+                    "output `{}` overlaps `{}` in memory",
+                    output.name, other.name
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// The name of the first parameter that a buffer is passed as.

@@ -32,6 +32,11 @@ pub(crate) trait Backend: Send + Sync {
     /// Memory of at least `bytes` bytes, which is at least one element, with unspecified contents.
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>, Error>;
 
+    /// Memory that another library owns, and keeps while the result lives.
+    fn borrow(&self, _address: u64, _bytes: usize) -> Result<Box<dyn Memory>, Error> {
+        Err(Error::usage(format!("{} cannot borrow memory", self.description().name())))
+    }
+
     /// Puts kernels into slots, none of which is running: one slot under [`Reconfiguration::Partial`], and every
     /// slot that should hold one under [`Reconfiguration::Full`].
     fn load(&self, _kernels: &[(usize, &'static Kernel)]) -> Result<(), Error> {
@@ -88,6 +93,11 @@ pub(crate) trait Memory: Any + Send + Sync {
 
     /// Sets every byte to zero.
     fn clear(&self) -> Result<(), Error>;
+
+    /// Where kernels find it, if that is a plain address.
+    fn address(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// One kernel's part of a task. A graph has several, and a run is given only the next of them.

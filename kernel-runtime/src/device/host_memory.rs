@@ -11,8 +11,8 @@ const ALIGNMENT: usize = 64;
 /// Bytes that start as zero. Whoever orders a buffer's users keeps conflicting accesses apart.
 #[derive(Debug)]
 pub(crate) struct HostMemory {
-    block: NonNull<u8>,
-    layout: Layout,
+    /// Absent if the bytes are borrowed.
+    block: Option<(NonNull<u8>, Layout)>,
     start: *mut u8,
     bytes: usize,
 }
@@ -34,10 +34,17 @@ impl HostMemory {
         // SAFETY: the layout is not empty.
         let block = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(refused)?;
         let start = block.as_ptr().wrapping_add(block.addr().get().wrapping_neg() % ALIGNMENT);
-        Ok(Self { block, layout, start, bytes })
+        Ok(Self { block: Some((block, layout)), start, bytes })
     }
 
-    /// The first byte, aligned to 64.
+    /// # Safety
+    ///
+    /// The bytes are valid, and nothing else uses them in a conflicting way, for as long as the result is used.
+    pub(crate) unsafe fn borrowed(start: *mut u8, bytes: usize) -> Self {
+        Self { block: None, start, bytes }
+    }
+
+    /// The first byte, aligned to 64 unless it is borrowed.
     pub(crate) fn as_ptr(&self) -> *mut u8 {
         self.start
     }
@@ -67,11 +74,17 @@ impl Memory for HostMemory {
         unsafe { self.start.write_bytes(0, self.bytes) };
         Ok(())
     }
+
+    fn address(&self) -> Option<u64> {
+        Some(self.start.expose_provenance() as u64)
+    }
 }
 
 impl Drop for HostMemory {
     fn drop(&mut self) {
-        // SAFETY: the block was allocated with this layout.
-        unsafe { alloc::dealloc(self.block.as_ptr(), self.layout) };
+        if let Some((block, layout)) = self.block {
+            // SAFETY: the block was allocated with this layout.
+            unsafe { alloc::dealloc(block.as_ptr(), layout) };
+        }
     }
 }

@@ -16,7 +16,7 @@ mod fpga;
 ))]
 mod gaps;
 #[cfg(any(feature = "cuda", feature = "vulkan", feature = "level-zero"))]
-mod gpu;
+pub(crate) mod gpu;
 pub(crate) mod host_memory;
 #[cfg(feature = "level-zero")]
 pub(crate) mod level_zero;

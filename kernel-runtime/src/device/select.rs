@@ -29,6 +29,11 @@ impl DeviceName {
         self.kind == description.kind && self.index.is_none_or(|index| index == description.index)
     }
 
+    /// The first device of its kind, unless it has an index.
+    pub(crate) fn exact(self) -> Self {
+        Self { index: self.index.or(Some(0)), ..self }
+    }
+
     fn open(&self) -> Result<Box<dyn Backend>, Error> {
         let index = self.index.unwrap_or(0);
         match self.kind {
@@ -75,8 +80,7 @@ pub(crate) fn open(list: &str) -> Result<Vec<Box<dyn Backend>>, Error> {
     }
     let mut backends: Vec<Box<dyn Backend>> = Vec::new();
     for name in names {
-        let exact = DeviceName { index: name.index.or(Some(0)), ..name };
-        if !backends.iter().any(|backend| exact.matches(backend.description())) {
+        if !backends.iter().any(|backend| name.exact().matches(backend.description())) {
             backends.push(name.open()?);
         }
     }

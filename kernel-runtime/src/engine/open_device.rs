@@ -36,7 +36,7 @@ impl OpenDevice {
     }
 
     /// Calls the backend, if the device is still open and working.
-    pub(super) fn call<R>(
+    pub(crate) fn call<R>(
         &self,
         operation: impl FnOnce(&dyn Backend) -> Result<R, Error>,
     ) -> Result<R, Error> {
@@ -81,6 +81,7 @@ impl OpenDevice {
         if let Some(error) = self.place().lost() {
             return Err(error.clone());
         }
+        work.check_borrowed(self.place, &self.name)?;
         let mut runs_of_one_kernel = work.steps.chunk_by(|a, b| std::ptr::eq(a.kernel, b.kernel));
         runs_of_one_kernel.try_for_each(|steps| self.check_kernel(steps[0].kernel))
     }

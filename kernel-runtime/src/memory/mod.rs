@@ -4,11 +4,13 @@
 mod eviction;
 mod lease;
 mod link;
+mod loan;
 mod place;
 mod storage;
 
 pub(crate) use eviction::making_room;
 pub(crate) use lease::Lease;
 pub(crate) use link::{Interrupted, Pace};
+pub(crate) use loan::Surrendered;
 pub(crate) use place::{HOST, Place};
 pub(crate) use storage::{Heap, Storage};

@@ -8,7 +8,7 @@ use crate::sync::lock;
 use crate::{Error, Poison};
 use std::any::Any;
 use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 /// In [`Storage::current`]: the contents are all zero, so any place can make them without a transfer.
@@ -68,6 +68,8 @@ pub(crate) struct Storage {
     pub priority: AtomicU8,
     /// A place from which it is never evicted.
     pub(super) home: Option<usize>,
+    /// Where it starts, if its copy at home is another library's memory.
+    pub(super) borrowed_at: OnceLock<u64>,
     poison: Mutex<Option<Poison>>,
 }
 
@@ -97,6 +99,7 @@ impl Storage {
             last_place: AtomicUsize::new(home.unwrap_or(HOST)),
             priority: AtomicU8::new(crate::DEFAULT_PRIORITY),
             home,
+            borrowed_at: OnceLock::new(),
             poison: Mutex::new(None),
         }))
     }
@@ -150,6 +153,11 @@ impl Storage {
 
     pub(super) fn set_current(&self, place: usize) {
         self.current.fetch_or(1 << place, Ordering::AcqRel);
+    }
+
+    /// Forgets every copy.
+    pub(super) fn set_zeros(&self) {
+        self.current.store(ZEROS, Ordering::Release);
     }
 
     pub(super) fn set_stale(&self, place: usize) {

@@ -36,7 +36,7 @@ fn empty_buffers_work_everywhere() -> Result<(), Error> {
         rt.submit(add_task(&mut values, 1).on(device))?.wait()?;
         values.write(&[])?;
     }
-    assert_eq!(values.to_vec()?, []);
+    assert!(values.to_vec()?.is_empty());
     Ok(())
 }
 

@@ -26,11 +26,13 @@ pub(super) struct Status(pub i32);
 
 impl Status {
     pub const SUCCESS: Self = Self(0);
+    pub const INVALID_VALUE: Self = Self(1);
     pub const OUT_OF_MEMORY: Self = Self(2);
     pub const NOT_INITIALIZED: Self = Self(3);
     pub const NO_DEVICE: Self = Self(100);
     pub const UNSUPPORTED_PTX_VERSION: Self = Self(222);
     pub const NOT_READY: Self = Self(600);
+    pub const STREAM_CAPTURE_UNSUPPORTED: Self = Self(900);
 
     /// Whether the context is beyond use: the errors that `cuda.h` says need a new process, uncorrectable memory
     /// errors, and a driver or context that has been shut down.
@@ -59,6 +61,7 @@ pub(super) mod jit {
     pub const INPUT_PTX: u32 = 1;
 }
 
+pub(super) const POINTER_ATTRIBUTE_DEVICE_ORDINAL: u32 = 9;
 pub(super) const STREAM_NON_BLOCKING: u32 = 1;
 pub(super) const STREAM_CAPTURE_MODE_RELAXED: u32 = 2;
 pub(super) const EVENT_DISABLE_TIMING: u32 = 2;
@@ -122,6 +125,7 @@ macro_rules! with_functions {
             cuDevicePrimaryCtxRelease_v2(device: i32);
             cuCtxPushCurrent_v2(context: Handle);
             cuCtxPopCurrent_v2(context: *mut Handle);
+            cuCtxSynchronize();
             cuCtxGetStreamPriorityRange(least: *mut i32, greatest: *mut i32);
             cuThreadExchangeStreamCaptureMode(mode: *mut u32);
             cuMemAlloc_v2(address: *mut u64, bytes: usize);
@@ -132,11 +136,13 @@ macro_rules! with_functions {
             cuMemPoolDestroy(pool: Handle);
             cuMemAllocFromPoolAsync(address: *mut u64, bytes: usize, pool: Handle, stream: Handle);
             cuMemFreeAsync(address: u64, stream: Handle);
+            cuPointerGetAttribute(value: *mut c_void, attribute: u32, address: u64);
             cuMemcpyAsync(to: u64, from: u64, bytes: usize, stream: Handle);
             cuMemsetD32Async(to: u64, value: u32, words: usize, stream: Handle);
             cuStreamWriteValue32_v2(stream: Handle, to: u64, value: u32, flags: u32);
             cuStreamCreateWithPriority(stream: *mut Handle, flags: u32, priority: i32);
             cuStreamDestroy_v2(stream: Handle);
+            cuStreamQuery(stream: Handle);
             cuStreamSynchronize(stream: Handle);
             cuEventCreate(event: *mut Handle, flags: u32);
             cuEventDestroy_v2(event: Handle);
@@ -166,6 +172,7 @@ macro_rules! declare {
     ($($name:ident($($parameter:ident: $ty:ty),*);)*) => {
         /// The driver's functions.
         #[allow(non_snake_case, reason = "they keep their names")]
+        #[cfg_attr(not(feature = "python"), allow(dead_code))]
         pub(super) struct Api {
             /// The newest version of CUDA that the driver has, as 1000 times the major and 10 times the minor.
             pub version: i32,
@@ -276,6 +283,9 @@ impl std::fmt::Display for Failure {
                 "; CUDA does not work in a process that was forked from one that had used it"
             }
             Status::UNSUPPORTED_PTX_VERSION => "; the driver is older than the PTX, so update it",
+            Status::STREAM_CAPTURE_UNSUPPORTED => {
+                "; a task cannot be captured in another library's CUDA graph"
+            }
             status if status.is_sticky() => {
                 "; CUDA may not work on this card again until the process restarts"
             }

@@ -5,9 +5,12 @@ mod card;
 mod context;
 mod memory;
 mod module;
+mod neighbours;
 mod queue;
 #[cfg(test)]
 mod tests;
+
+pub(crate) use neighbours::Neighbours;
 
 use super::backend::Backend;
 use super::gpu;

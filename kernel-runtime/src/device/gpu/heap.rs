@@ -1,6 +1,6 @@
 //! Cuts buffers out of large blocks, since drivers round every allocation up and allow only a few thousand.
 
-use super::block::{Block, Location, Place};
+use super::block::{Allocation, Block, Location, Place};
 use super::driver::Driver;
 use crate::Error;
 use crate::device::gaps::Gaps;
@@ -36,7 +36,20 @@ pub(super) struct Span {
     pub block: Arc<Block>,
     pub place: Place,
     pub bytes: u64,
-    heap: Arc<Heap>,
+    /// Absent if the block is another library's.
+    heap: Option<Arc<Heap>>,
+}
+
+impl Span {
+    /// Memory that the host cannot map, of a driver whose commands name memory by its address alone.
+    pub fn borrowed(address: u64, bytes: u64) -> Self {
+        struct Theirs;
+        impl Allocation for Theirs {}
+        let place = Place { block: address, offset: 0, address };
+        // SAFETY: there is no mapping.
+        let block = unsafe { Block::new(place, bytes, std::ptr::null_mut(), Box::new(Theirs)) };
+        Self { block: Arc::new(block), place, bytes, heap: None }
+    }
 }
 
 impl Heap {
@@ -72,7 +85,7 @@ impl Heap {
             state.add_block(block);
         }
         let (block, place) = state.take(bytes);
-        Ok(Span { block, place, bytes, heap: self.clone() })
+        Ok(Span { block, place, bytes, heap: Some(self.clone()) })
     }
 
     /// A block that grows with the heap, and that buffers of this size fill exactly.
@@ -148,7 +161,8 @@ impl State {
 
 impl Drop for Span {
     fn drop(&mut self) {
-        let mut state = lock(&self.heap.state);
+        let Some(heap) = &self.heap else { return };
+        let mut state = lock(&heap.state);
         state.give_back(self);
         let spare = state.take_empty_blocks(LARGEST_BLOCK);
         drop(state);

@@ -54,6 +54,10 @@ impl Memory for GpuMemory {
             self.lanes.with(|lane| lane.clear(*place, *bytes))
         }
     }
+
+    fn address(&self) -> Option<u64> {
+        Some(self.span.place.address)
+    }
 }
 
 /// Works on each part in a thread of its own, the first in this one.

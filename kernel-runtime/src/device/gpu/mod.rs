@@ -152,6 +152,13 @@ impl Backend for Gpu {
         Ok(Box::new(GpuMemory { span: self.heap.allocate(bytes as u64)?, lanes: self.lanes.clone() }))
     }
 
+    fn borrow(&self, address: u64, bytes: usize) -> Result<Box<dyn Memory>, Error> {
+        Ok(Box::new(GpuMemory {
+            span: heap::Span::borrowed(address, bytes as u64),
+            lanes: self.lanes.clone(),
+        }))
+    }
+
     fn run(&self, _slot: usize, jobs: &mut [Job<'_>], control: &RunControl) -> Result<RunReport, Error> {
         let outcome = Walker::run(self, self.tuning, &mut lock(&self.stream), jobs, control)?;
         Ok(RunReport { device_time: outcome.device_time, was_reset: false })

@@ -216,6 +216,7 @@ functions! { state;
     cuDevicePrimaryCtxRelease_v2(device: i32) {
         state.retained.remove(state.retained.iter().position(|&card| card == device).unwrap());
     }
+    cuCtxSynchronize() {}
     cuCtxGetStreamPriorityRange(least: *mut i32, greatest: *mut i32) { (*least, *greatest) = (0, -5) }
     cuMemAlloc_v2(address: *mut u64, bytes: usize) {
         let Some(start) = state.allocate(bytes, true) else { return Status::OUT_OF_MEMORY };
@@ -234,6 +235,10 @@ functions! { state;
         *address = start;
     }
     cuMemFreeAsync(address: u64, _stream: Handle) { state.free(address, true) }
+    cuPointerGetAttribute(value: *mut c_void, _attribute: u32, address: u64) {
+        if !state.memory.contains_key(&address) { return Status::INVALID_VALUE }
+        *value.cast() = 0i32;
+    }
     cuMemcpyAsync(to: u64, from: u64, bytes: usize, stream: Handle) {
         state.expect(stream, "stream");
         state.bytes(to, bytes).copy_from(state.bytes(from, bytes), bytes);
@@ -249,7 +254,10 @@ functions! { state;
         state.create(stream, "stream");
     }
     cuStreamDestroy_v2(stream: Handle) { state.destroy(stream, "stream") }
-    cuStreamSynchronize(stream: Handle) { state.expect(stream, "stream") }
+    cuStreamQuery(_stream: Handle) { if state.is_busy { return Status::NOT_READY } }
+    cuStreamSynchronize(stream: Handle) {
+        if stream.0.addr() == 1 { state.calls.push("the default stream") } else { state.expect(stream, "stream") }
+    }
     cuEventCreate(event: *mut Handle, _flags: u32) { state.create(event, "event") }
     cuEventDestroy_v2(event: Handle) { state.destroy(event, "event") }
     cuEventRecord(event: Handle, _stream: Handle) { state.expect(event, "event") }
