@@ -43,8 +43,8 @@ impl<R> Launch<'_, R> {
     /// saved lengths, and are overwritten now; the `&` buffers are never changed. A file that is truncated, altered
     /// or from another kernel is refused before any buffer is touched.
     ///
-    /// Restore only files that you would trust as a program. The checksums catch damage, not forgery: a file made to
-    /// describe a state that no run reaches can make the kernel read and write outside its buffers.
+    /// No file can make the kernel read or write outside its buffers. One that is edited and given right checksums again
+    /// can make it give another result, fail or run for ever.
     pub fn restore(mut self, path: impl AsRef<Path>) -> Result<Self, Error> {
         let (work, context) =
             crate::snapshot::restore(path.as_ref(), self.engine.as_deref(), &self.request.work)?;

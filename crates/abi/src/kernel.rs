@@ -1,6 +1,6 @@
 //! What the runtime knows of a kernel, whatever the device.
 
-use crate::{ContextLayout, FaultSite, ScalarType};
+use crate::{ContextLayout, FaultSite, Invariants, ScalarType};
 use serde::{Deserialize, Serialize};
 
 /// A SHA-256 hash.
@@ -26,6 +26,8 @@ pub struct KernelInfo {
     pub parameters: Vec<Parameter>,
     /// Where the position and the live variables are kept.
     pub context: ContextLayout,
+    /// What must hold of a saved state before it is run.
+    pub invariants: Invariants,
     /// Indexed by [`crate::Fault::site`].
     pub faults: Vec<FaultSite>,
 }

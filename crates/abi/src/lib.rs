@@ -9,12 +9,15 @@ pub mod fault;
 pub mod fpga;
 pub mod gpu;
 pub mod guard;
+pub mod invariants;
 pub mod kernel;
+pub mod saved;
 pub mod scalar;
 
 pub use context::ContextLayout;
 pub use fault::{Fault, FaultSite};
 pub use guard::Guard;
+pub use invariants::Invariants;
 pub use kernel::{Digest, KernelInfo, LaunchValues, Parameter, ParameterKind, Source};
 pub use scalar::{PointerWidth, ReduceOp, ScalarType};
 

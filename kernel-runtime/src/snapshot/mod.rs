@@ -1,6 +1,5 @@
 //! Snapshots: a stopped task in a file. `docs/guide/formats.md` describes the format.
 
-mod context;
 mod header;
 mod replacement;
 mod restore;

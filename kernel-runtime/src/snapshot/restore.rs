@@ -2,13 +2,13 @@
 //! bytes.
 
 use super::header::{CHECKSUM_BYTES, HEADER_BYTES, Header};
-use super::{BLOCK_BYTES, GRAPH, blocks, context};
+use super::{BLOCK_BYTES, GRAPH, blocks};
 use crate::Error;
 use crate::element::bytes_of_mut;
 use crate::engine::Engine;
 use crate::memory::{Lease, Storage};
 use crate::work::{Step, Work};
-use kernel_abi::{KernelInfo, ParameterKind, ScalarType};
+use kernel_abi::{KernelInfo, ParameterKind, ScalarType, saved};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
@@ -28,7 +28,7 @@ pub(crate) fn restore(path: &Path, engine: Option<&Engine>, given: &Work) -> Res
     let arguments = check_arguments(given_step, arguments, reader.file_bytes).map_err(refuse)?;
     let mut words = given.new_contexts();
     bytes_of_mut(&mut words)
-        .copy_from_slice(&context::for_running(&kernel.context, context).map_err(refuse)?);
+        .copy_from_slice(&saved::for_running(kernel, &arguments, context).map_err(refuse)?);
 
     let mut work = Work::default();
     let mut load_buffers = || {
@@ -69,7 +69,7 @@ fn check_arguments(given: &Step, saved: &[u8], file_bytes: u64) -> Result<Vec<u6
         let (name, saved) = (&parameter.name, u64::from_le_bytes(bytes));
         arguments.push(match parameter.kind {
             ParameterKind::Scalar { ty, .. } => {
-                context::narrow(name, ty, ScalarType::integer(64, ty.is_signed()), saved)?
+                saved::narrow(name, ty, ScalarType::integer(64, ty.is_signed()), saved)?
             }
             ParameterKind::Buffer { mutable: true, .. } if saved != given => {
                 return Err(format!("its `{name}` has {saved} elements, but the buffer given has {given}"));

@@ -2,12 +2,12 @@
 
 use super::header::Header;
 use super::replacement::Replacement;
-use super::{BLOCK_BYTES, GRAPH, blocks, context};
+use super::{BLOCK_BYTES, GRAPH, blocks};
 use crate::Error;
 use crate::element::bytes_of;
 use crate::memory::{Lease, Pace};
 use crate::work::Work;
-use kernel_abi::ParameterKind;
+use kernel_abi::{ParameterKind, saved};
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::atomic::Ordering;
@@ -22,7 +22,7 @@ pub(crate) fn save(
     let [step] = &work.steps[..] else { return Err(Error::snapshot(path, GRAPH)) };
     let unwritable = |error: io::Error| Error::snapshot(path, format!("it cannot be written: {error}"));
     let kernel = step.kernel.info();
-    let context = context::for_saving(&kernel.context, bytes_of(stopped))
+    let context = saved::for_saving(&kernel.context, bytes_of(stopped))
         .map_err(|reason| Error::snapshot(path, reason))?;
     let buffers = || step.buffers.iter().flatten().map(|&index| &work.buffers[index].storage);
     buffers().try_for_each(|storage| storage.check_poison())?;
@@ -37,7 +37,7 @@ pub(crate) fn save(
     };
     let arguments =
         kernel.parameters.iter().zip(&step.arguments).map(|(parameter, &bits)| match parameter.kind {
-            ParameterKind::Scalar { ty, .. } => context::widen(ty, bits),
+            ParameterKind::Scalar { ty, .. } => saved::widen(ty, bits),
             ParameterKind::Buffer { .. } => bits,
         });
     write(&arguments.flat_map(u64::to_le_bytes).chain(context).collect::<Vec<u8>>())?;

@@ -62,6 +62,13 @@ mod shapes {
     }
 }
 
+mod levels {
+    #[derive(Clone, Copy)]
+    pub enum Level { Low = 1, High = 10, Top = 100 }
+    #[kernel]
+    pub fn weight(level: Level) -> i32 { level as i32 }
+}
+
 fn nothing() {}
 fn by_value(a: [[u8; 2]; 2], (b, c): (bool, isize), d: Option<Option<f64>>) -> ([u8; 2], Option<f64>, ()) { (a[b as usize], d.unwrap_or(Some(c as f64)), ()) }
 fn score(text: &[u8], bonus: &[i32]) -> Option<i32> {

@@ -121,3 +121,8 @@ fn transpose(from: ArrayView2<f32>, mut to: ArrayViewMut2<f32>, #[specialize] sc
 }
 #[kernel(fast_math)]
 fn fast(x: &mut [f32], #[specialize] n: usize) { #[parallel] for i in 0..n { x[i] = x[i] * x[i] + x[i].sin(); } }
+fn optional_references(x: &mut [[u32; 2]], keys: &[u32]) {
+    #[parallel] for &key in keys { if let Some(cell) = x.get_mut(key as usize) && key > 1 { cell[1] += 1; } }
+    #[parallel] for row in x.chunks_mut(3) { let (last, rest) = keys.split_last().unwrap(); row.first_mut().unwrap()[0] = last + rest[1]; }
+    #[parallel] for (i, cell) in x.iter_mut().enumerate() { let Some((_, rest)) = keys[i..].split_first() else { continue }; cell[0] = rest.iter().sum(); }
+}

@@ -79,3 +79,15 @@ fn closures(x: &mut [u32]) -> u32 {
     next(x[0]) + next(x[1])
 }
 fn assertions(a: u32) { debug_assert!(a > 1); debug_assert_eq!(a, 2); debug_assert_ne!(a, 3); checkpoint!(); assert!(a != 4, "{a}"); }
+fn flag_before_a_stop(x: &mut [u32], y: &[u32]) {
+    let mut cell = x.get_mut(y[0] as usize);
+    for &v in y { if let Some(cell) = &mut cell { **cell += v; } checkpoint!(); validate(v); }
+    if let Some(cell) = x.get_mut(y[1] as usize) { checkpoint!(); *cell += 1; }
+    fn validate(v: u32) { assert!(v != 77); }
+}
+fn slices_that_change_places(x: &mut [u32], rounds: u32) {
+    let (mut from, mut to) = x.split_at_mut(x[0] as usize);
+    for_save!(_, 0..rounds, { to[0] = from[0]; to = &mut to[1..]; std::mem::swap(&mut from, &mut to); });
+}
+fn stop_after_the_access(x: &[u32], y: &mut [u32], n: usize) { let part = &x[..n]; for i in 0..n { y[0] += part[i]; checkpoint!(); y[0] ^= 1; } }
+fn stop_before_the_count(x: &[u32], n: usize) -> usize { let pieces = x.chunks_exact(n); checkpoint!(); pieces.count() }

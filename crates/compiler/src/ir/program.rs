@@ -9,12 +9,16 @@ use kernel_abi::{FaultSite, KernelInfo, Parameter};
 pub struct Kernel {
     /// The function's name, without `r#`.
     pub name: String,
+    /// The line of that name.
+    pub line: u32,
     /// The width of `usize`.
     pub width: PointerWidth,
     /// Whether floats may be fused, reordered and approximated.
     pub fast_math: bool,
     /// What `Argument` and `Area::Buffer` index.
     pub parameters: Vec<Parameter>,
+    /// The buffers among them whose length is the product of the next two, their rows and columns.
+    pub views: Vec<u32>,
     /// What a `Check` names.
     pub faults: Vec<FaultSite>,
     /// The code.

@@ -2,7 +2,7 @@
 
 use super::liveness::{State, for_each_live, no_facts};
 use super::renumber::renumbered;
-use super::{checkpoints, fixed, identity, nests};
+use super::{checkpoints, fixed, identity, nests, safety};
 use crate::ir::{ArrayId, Block, Expr, Function, Kernel, Label, Level, PointerWidth, Statement, VariableId};
 use kernel_abi::context::{
     AxisLayout, LoopLayout, Point, ReductionLayout, Slot, stored_element, stored_scalar,
@@ -57,9 +57,12 @@ impl Analysis {
             fingerprint: identity::fingerprint(kernel, &source, &context),
             parameters: kernel.parameters.clone(),
             context,
+            invariants: Default::default(),
             faults: kernel.faults.clone(),
         };
-        Self { function, info, width: kernel.width, contents, fixed, heads }
+        let mut analysis = Self { function, info, width: kernel.width, contents, fixed, heads };
+        safety::secure(kernel, &mut analysis);
+        analysis
     }
 
     /// The position at the head of the parallel loop with this label, if it is an outermost one.

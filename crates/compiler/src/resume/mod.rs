@@ -8,9 +8,10 @@
 //!
 //! Snapshots depend on all three. A change to what they give must come with a new `identity::VERSION`.
 //!
-//! The rest may change freely: `thin` decides which points poll, `structure` adds the paths that lead back to each
-//! point, `transfer` makes the loads and stores of the context, and `outline` cuts out the parallel loops. Between
-//! `analysis` and `structure`, a point is marked by a bare `Commit` of its position.
+//! The rest may change freely: `safety` makes it safe to resume from any state, `thin` decides which points poll,
+//! `structure` adds the paths that lead back to each point, `transfer` makes the loads and stores of the context, and
+//! `outline` cuts out the parallel loops. Between `analysis` and `structure`, a point is marked by a bare `Commit` of
+//! its position.
 
 mod analysis;
 mod checkpoints;
@@ -23,6 +24,7 @@ mod nests;
 mod outline;
 mod renumber;
 mod replay;
+mod safety;
 mod sequential;
 mod steering;
 mod structure;
@@ -33,6 +35,7 @@ mod transfer;
 
 pub(crate) use effects::{Effects, for_each_accessed, for_each_read};
 pub(crate) use liveness::{changing_state, live_at_start};
+pub use safety::IMPOSSIBLE_STATE;
 
 use crate::ir::{Function, Kernel, PointerWidth, Program};
 use analysis::Analysis;

@@ -25,9 +25,11 @@ fn verify(body: Block) -> Result<(), String> {
     }];
     super::kernel(&Kernel {
         name: "k".into(),
+        line: 1,
         width: PointerWidth::Bits64,
         fast_math: false,
         parameters,
+        views: Vec::new(),
         faults: Vec::new(),
         function,
     })

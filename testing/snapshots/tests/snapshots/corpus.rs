@@ -10,7 +10,9 @@ use kernel_compiler::ir::{Kernel, PointerWidth};
 /// One item of the corpus.
 pub struct Source {
     /// The file's path in the corpus, without its extension.
-    pub file: String,
+    file: String,
+    /// Whether it is not a repetition of an earlier one.
+    pub is_first: bool,
     /// The first of the values that it was repeated with.
     variant: Option<String>,
     item: syn::Item,
@@ -40,9 +42,9 @@ pub fn sources() -> Vec<Source> {
     for folder in ["", "std/"] {
         for path in files_in(&own("corpus").join(folder)) {
             let (file, text) = (format!("{folder}{}", stem(&path)), std::fs::read_to_string(&path).unwrap());
-            for (variant, text) in repeated(&text) {
+            for (variant, is_first, text) in repeated(&text) {
                 let items = syn::parse_file(&text).unwrap_or_else(|error| panic!("{file}: {error}")).items;
-                let source = |item| Source { file: file.clone(), variant: variant.clone(), item };
+                let source = |item| Source { file: file.clone(), is_first, variant: variant.clone(), item };
                 sources.extend(items.into_iter().map(source));
             }
         }
@@ -50,17 +52,17 @@ pub fn sources() -> Vec<Source> {
     sources
 }
 
-fn repeated(text: &str) -> Vec<(Option<String>, String)> {
+fn repeated(text: &str) -> Vec<(Option<String>, bool, String)> {
     let mut sections = text.split("\n// for ");
-    let mut texts = vec![(None, sections.next().unwrap_or_default().to_owned())];
+    let mut texts = vec![(None, true, sections.next().unwrap_or_default().to_owned())];
     for section in sections {
         let (header, template) = section.split_once('\n').expect("items follow the line");
         let (names, rows) = header.split_once(" in ").expect("the line lists values");
-        for row in rows.split("; ") {
+        for (index, row) in rows.split("; ").enumerate() {
             let pairs = names.split(", ").zip(row.split(", "));
             let text = pairs
                 .fold(template.to_owned(), |text, (name, value)| text.replace(&format!("${name}"), value));
-            texts.push((row.split(", ").next().map(str::to_owned), text));
+            texts.push((row.split(", ").next().map(str::to_owned), index == 0, text));
         }
     }
     texts

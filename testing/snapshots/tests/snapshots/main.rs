@@ -1,6 +1,12 @@
-//! What users have stored keeps restoring. `BLESS=1` records what is new, and never changes what is recorded.
+//! What users have stored keeps restoring, and what they forge stays inside its memory.
+//!
+//! `BLESS=1` records what is new, and never changes what is recorded.
 
 mod corpus;
+mod forged_files;
+mod forged_states;
+#[path = "../../../fuzzer/generator/mod.rs"]
+mod generator;
 mod kernels;
 mod pinned;
 mod stored;

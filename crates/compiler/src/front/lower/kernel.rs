@@ -28,11 +28,12 @@ pub(in crate::front) fn kernel(
     let span = function.signature.ident.span();
     let mut lowerer = Lowerer::new(unit, body.clone(), vec![id], span);
 
-    let (mut parameters, mut described) = (Vec::new(), Vec::new());
+    let (mut parameters, mut described, mut views) = (Vec::new(), Vec::new(), Vec::new());
     for ((parameter, ty), pattern) in
         rust_parameters.into_iter().zip(&prototype.parameters).zip(&body.code.parameters)
     {
         let bound = parameter.ok_or(Stop::Refused).and_then(|(parameter, specialize)| {
+            views.extend(matches!(parameter.passing, Passing::View(_)).then_some(parameters.len() as u32));
             let value = lowerer.parameter(&parameter, ty, specialize, &mut parameters);
             described.push(parameter);
             lowerer.bind(pattern, value, Keep::Passed, span)
@@ -59,8 +60,9 @@ pub(in crate::front) fn kernel(
         return None;
     }
     let (ident, output) = (function.signature.ident.clone(), function.signature.output.clone());
+    let (name, line) = (name_of(&ident), span.start().line as u32);
     let kernel =
-        Kernel { name: name_of(&ident), width: unit.width, fast_math, parameters, faults, function: code };
+        Kernel { name, line, width: unit.width, fast_math, parameters, views, faults, function: code };
     let signature = Signature {
         ident,
         visibility: syn::Visibility::Inherited,

@@ -1,15 +1,15 @@
 //! Checking a saved context and arguments against a kernel's layout, and writing them the same way from any device.
 
-use kernel_abi::context::{self, START, Slot, stored_element, stored_scalar};
-use kernel_abi::{ContextLayout, ScalarType};
+use crate::context::{self, START, Slot, stored_element, stored_scalar};
+use crate::{ContextLayout, KernelInfo, LaunchValues, ScalarType};
 
 /// A scalar's bits as a snapshot holds them: an integer is extended to 64 bits by its sign.
-pub(super) fn widen(ty: ScalarType, bits: u64) -> u64 {
+pub fn widen(ty: ScalarType, bits: u64) -> u64 {
     ty.number(bits) as u64
 }
 
 /// The bits of a saved value of type `ty`, which was stored as `stored`, if it is one on this host.
-pub(super) fn narrow(name: &str, ty: ScalarType, stored: ScalarType, bits: u64) -> Result<u64, String> {
+pub fn narrow(name: &str, ty: ScalarType, stored: ScalarType, bits: u64) -> Result<u64, String> {
     let (number, (least, greatest)) = (stored.number(bits), ty.limits());
     if (least..=greatest).contains(&number) {
         return Ok(bits & ty.mask());
@@ -54,12 +54,28 @@ fn rebuild(
 }
 
 /// A stopped task's context as a snapshot holds it, without what devices leave in dead slots.
-pub(super) fn for_saving(layout: &ContextLayout, stopped: &[u8]) -> Result<Vec<u8>, String> {
+pub fn for_saving(layout: &ContextLayout, stopped: &[u8]) -> Result<Vec<u8>, String> {
     rebuild(layout, stopped, |slot, _, bits| Ok(bits & slot.ty.mask()))
 }
 
-/// A saved context to run from, if the kernel could be at its position with its values on this host.
-pub(super) fn for_running(layout: &ContextLayout, saved: &[u8]) -> Result<Vec<u8>, String> {
+/// A saved context to run from, if it is safe to with these arguments, each of which fits its type.
+pub fn for_running(kernel: &KernelInfo, arguments: &[u64], saved: &[u8]) -> Result<Vec<u8>, String> {
+    if let Some(buffer) = kernel.invariants.misshapen_view(arguments) {
+        let name = &kernel.parameters[buffer as usize].name;
+        return Err(format!("the rows and columns of its `{name}` do not match that buffer's length"));
+    }
+    let context = well_formed(&kernel.context, saved)?;
+    if !kernel.invariants.hold(LaunchValues { arguments, context: &context }) {
+        return Err(format!(
+            "its variables and arguments are in a state that no run of `{}` reaches",
+            kernel.name
+        ));
+    }
+    Ok(context)
+}
+
+/// A saved context without its dead slots, if its position is a stop point and its values fit this host's types.
+fn well_formed(layout: &ContextLayout, saved: &[u8]) -> Result<Vec<u8>, String> {
     let rebuilt = rebuild(layout, saved, |slot, stored, bits| narrow(&slot.name, slot.ty, stored, bits))?;
     let position = context::position(&rebuilt);
     if position == START {
@@ -85,8 +101,8 @@ pub(super) fn for_running(layout: &ContextLayout, saved: &[u8]) -> Result<Vec<u8
 #[cfg(test)]
 mod tests {
     use super::*;
-    use kernel_abi::PointerWidth::{self, Bits32, Bits64};
-    use kernel_abi::context::{AxisLayout, LoopLayout, Point};
+    use crate::PointerWidth::{self, Bits32, Bits64};
+    use crate::context::{AxisLayout, LoopLayout, Point};
 
     /// At the head of a 2-D loop, with a live `isize`, two live `bool`s and a dead word.
     fn check(width: PointerWidth, words: [u64; 8]) -> Result<Vec<u64>, String> {
@@ -110,7 +126,7 @@ mod tests {
                 reductions: Vec::new(),
             }],
         };
-        let bytes = for_running(&layout, words.map(u64::to_le_bytes).as_flattened())?;
+        let bytes = well_formed(&layout, words.map(u64::to_le_bytes).as_flattened())?;
         Ok(bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect())
     }
 
