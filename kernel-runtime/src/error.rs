@@ -46,13 +46,13 @@ pub enum Error {
         /// What the kernel needs.
         reason: String,
     },
-    /// A buffer does not fit.
-    #[error("{device} cannot hold {bytes} more bytes: {reason}")]
+    /// A buffer does not fit, or a driver has too little memory to run a launch or a transfer.
+    #[error("{device} {}: {reason}", shortage(*bytes))]
     #[non_exhaustive]
     OutOfMemory {
         /// The device's name.
         device: String,
-        /// The size asked for.
+        /// The size asked for, or zero if the driver does not say.
         bytes: u64,
         /// Which limit was met.
         reason: String,
@@ -102,6 +102,10 @@ pub enum Error {
     #[error("the runtime has been dropped, and its devices are closed")]
     #[non_exhaustive]
     Closed,
+}
+
+fn shortage(bytes: u64) -> String {
+    if bytes == 0 { "is out of memory".into() } else { format!("cannot hold {bytes} more bytes") }
 }
 
 impl Error {

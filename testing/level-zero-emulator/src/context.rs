@@ -1,7 +1,7 @@
 //! Contexts, which count what is made in them and remember that their device is lost.
 
+use crate::allocations::Allocations;
 use crate::device::Model;
-use crate::memory::Allocations;
 use crate::{SUCCESS, Status, create, fatal};
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -24,6 +24,12 @@ impl Shared {
             model.contexts.fetch_add(1, SeqCst);
             model
         });
+    }
+
+    /// Whether all its device memory can be made resident, as a launch with indirect access needs.
+    pub fn fits(&self) -> bool {
+        let bytes = self.allocations.lock().unwrap().device_bytes();
+        self.model.get().is_none_or(|model| bytes <= model.resident_bytes)
     }
 
     /// Counts a launch that is about to run.

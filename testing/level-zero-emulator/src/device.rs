@@ -13,6 +13,8 @@ pub struct Model {
     pub float64: bool,
     /// The device memory that one context really gets, whatever the properties say.
     pub memory_bytes: usize,
+    /// With more device memory than this, allocations succeed and launches are refused.
+    pub resident_bytes: usize,
     /// The launch that loses a context's device.
     pub fatal_launch: usize,
     /// The contexts that have not been destroyed.
@@ -26,18 +28,20 @@ const fn model(name: &'static str) -> Model {
         concurrent: false,
         float64: true,
         memory_bytes: MEMORY_BYTES,
+        resident_bytes: usize::MAX,
         fatal_launch: usize::MAX,
         contexts,
     }
 }
 
 /// In the order of `level-zero:INDEX`. The first is as Intel's GPUs are.
-pub static MODELS: [Model; 5] = [
+pub static MODELS: [Model; 6] = [
     model("Level Zero emulator"),
     Model { concurrent: true, ..model("Level Zero emulator with concurrent access") },
     Model { float64: false, ..model("Level Zero emulator without f64") },
     Model { memory_bytes: 64 << 20, ..model("Level Zero emulator that runs out of memory") },
     Model { fatal_launch: 100, ..model("Level Zero emulator that gets lost") },
+    Model { resident_bytes: 16 << 20, ..model("Level Zero emulator that runs out of memory at a launch") },
 ];
 
 const MEMORY_BYTES: usize = 8 << 30;
@@ -50,6 +54,17 @@ pub const TICKS_PER_SECOND: u64 = 12_500_000;
 pub const TIMESTAMP_BITS: u32 = 32;
 /// The ordinal of the queue group that only copies, and fills only with single bytes.
 pub const COPY_GROUP: u32 = 1;
+
+/// The extension for large allocations, and its structure's type: as since version 1.17 if the variable is set.
+pub fn relaxed_limits() -> (&'static str, ze_structure_type_t) {
+    match std::env::var_os("LEVEL_ZERO_EMULATOR_NEW_NAMES") {
+        Some(_) => ("ZE_extension_relaxed_allocation_limits", 0x0001_0016),
+        None => (
+            "ZE_experimental_relaxed_allocation_limits",
+            ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC,
+        ),
+    }
+}
 
 /// For tests that look for leaks: a context can be destroyed only after all that was made in it.
 #[unsafe(no_mangle)]
@@ -102,7 +117,7 @@ pub unsafe extern "C" fn extensions(
     items: *mut ze_driver_extension_properties_t,
 ) -> Status {
     list(count, items, 1, |_, extension| {
-        copy_text(&mut extension.name, "ZE_experimental_relaxed_allocation_limits");
+        copy_text(&mut extension.name, relaxed_limits().0);
         extension.version = ZE_API_VERSION_1_0;
     })
 }

@@ -11,6 +11,7 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::undocumented_unsafe_blocks, unsafe_op_in_unsafe_fn, reason = "see above")]
 
+mod allocations;
 #[rustfmt::skip]
 #[path = "../../../kernel-runtime/src/device/level_zero/bindings.rs"]
 mod bindings;

@@ -6,13 +6,14 @@ use crate::device::{Model, TICKS_PER_SECOND, TIMESTAMP_BITS};
 use crate::list::{Command, List};
 use crate::signal::{Flag, Signal};
 use crate::{SUCCESS, Status, create, opencl, refuse};
+use std::ffi::c_void;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, LazyLock};
 use std::thread::JoinHandle;
 use std::time::Instant;
 
 pub struct Queue {
-    pub context: Context,
+    context: Context,
     group: u32,
     /// The commands since the last barrier, in whichever list they came.
     unordered: Vec<Command>,
@@ -42,6 +43,10 @@ pub extern "C" fn new(
     )
 }
 
+pub extern "C" fn new_fence(queue: &Queue, _: *const c_void, handle: &mut *mut Signal) -> Status {
+    create(handle, Signal::fence(&queue.context))
+}
+
 impl Queue {
     fn send(&self, execution: Execution) {
         self.worker.as_ref().unwrap().0.send(execution).unwrap();
@@ -52,6 +57,9 @@ impl Queue {
         let unsynchronised = |why| refuse(Status::ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT, why);
         if !list.closed || list.group != self.group {
             return Err(invalid("a command list is open, or is for another queue group"));
+        }
+        if list.commands.iter().any(|command| matches!(command, Command::Launch(_))) && !self.context.fits() {
+            return Err(Status::ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY);
         }
         let (mut unordered, mut holds) = (self.unordered.clone(), vec![list.users.clone()]);
         for command in &list.commands {

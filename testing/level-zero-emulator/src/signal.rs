@@ -2,7 +2,6 @@
 
 use crate::bindings::*;
 use crate::context::Context;
-use crate::queue::Queue;
 use crate::{SUCCESS, Status, create, refuse};
 use std::ffi::c_void;
 use std::sync::{Arc, Condvar, Mutex};
@@ -39,6 +38,12 @@ pub struct Signal {
     reaches_host: bool,
 }
 
+impl Signal {
+    pub fn fence(context: &Context) -> Self {
+        Self { context: context.clone(), flag: Arc::default(), reaches_host: true }
+    }
+}
+
 pub extern "C" fn new_pool(
     context: &Context,
     _: *const c_void,
@@ -52,10 +57,6 @@ pub extern "C" fn new_pool(
 pub extern "C" fn new_event(pool: &Pool, description: &ze_event_desc_t, handle: &mut *mut Signal) -> Status {
     let reaches_host = description.signal & ZE_EVENT_SCOPE_FLAG_HOST != 0;
     create(handle, Signal { context: pool.0.clone(), flag: Arc::default(), reaches_host })
-}
-
-pub extern "C" fn new_fence(queue: &Queue, _: *const c_void, handle: &mut *mut Signal) -> Status {
-    create(handle, Signal { context: queue.context.clone(), flag: Arc::default(), reaches_host: true })
 }
 
 pub extern "C" fn wait(signal: &Signal, nanoseconds: u64) -> Status {

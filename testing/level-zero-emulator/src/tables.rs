@@ -41,7 +41,7 @@ tables! {
         0: signal::new_event, 1: destroy::<signal::Signal>, 3: signal::wait, 5: signal::reset
     }
     zeGetFenceProcAddrTable {
-        0: signal::new_fence, 1: destroy::<signal::Signal>, 2: signal::wait, 4: signal::reset
+        0: queue::new_fence, 1: destroy::<signal::Signal>, 2: signal::wait, 4: signal::reset
     }
 }
 

@@ -37,7 +37,7 @@ pub(super) struct Span {
     pub place: Place,
     pub bytes: u64,
     /// Absent if the block is another library's.
-    heap: Option<Arc<Heap>>,
+    pub heap: Option<Arc<Heap>>,
 }
 
 impl Span {
@@ -86,6 +86,14 @@ impl Heap {
         }
         let (block, place) = state.take(bytes);
         Ok(Span { block, place, bytes, heap: Some(self.clone()) })
+    }
+
+    /// Gives the driver back every empty block if `error` says that it is short of memory, ahead of another try.
+    pub fn relieve(&self, error: &Error) {
+        if matches!(error, Error::OutOfMemory { .. }) {
+            let spare = lock(&self.state).take_empty_blocks(0);
+            drop(spare);
+        }
     }
 
     /// A block that grows with the heap, and that buffers of this size fill exactly.

@@ -2,7 +2,7 @@
 
 use super::block::Place;
 use super::heap::Span;
-use super::staging::Lanes;
+use super::staging::{Lane, Lanes};
 use crate::Error;
 use crate::device::backend::Memory;
 use std::sync::Arc;
@@ -17,6 +17,10 @@ impl GpuMemory {
         assert!(offset as u64 + length as u64 <= self.span.bytes, "a transfer lies within its buffer");
         self.span.place.advanced(offset as u64)
     }
+
+    fn staged(&self, work: impl FnOnce(&mut Lane) -> Result<(), Error>) -> Result<(), Error> {
+        self.lanes.with(work).inspect_err(|error| self.span.heap.iter().for_each(|heap| heap.relieve(error)))
+    }
 }
 
 impl Memory for GpuMemory {
@@ -28,7 +32,7 @@ impl Memory for GpuMemory {
             if block.is_mapped() {
                 block.write(to.offset, part)
             } else {
-                self.lanes.with(|lane| lane.write(to, part))
+                self.staged(|lane| lane.write(to, part))
             }
         })
     }
@@ -41,7 +45,7 @@ impl Memory for GpuMemory {
             if block.is_mapped() {
                 block.read(from.offset, part)
             } else {
-                self.lanes.with(|lane| lane.read(from, part))
+                self.staged(|lane| lane.read(from, part))
             }
         })
     }
@@ -51,7 +55,7 @@ impl Memory for GpuMemory {
         if block.is_mapped() {
             block.zero(place.offset, *bytes as usize)
         } else {
-            self.lanes.with(|lane| lane.clear(*place, *bytes))
+            self.staged(|lane| lane.clear(*place, *bytes))
         }
     }
 

@@ -160,7 +160,8 @@ impl Backend for Gpu {
     }
 
     fn run(&self, _slot: usize, jobs: &mut [Job<'_>], control: &RunControl) -> Result<RunReport, Error> {
-        let outcome = Walker::run(self, self.tuning, &mut lock(&self.stream), jobs, control)?;
+        let outcome = Walker::run(self, self.tuning, &mut lock(&self.stream), jobs, control);
+        let outcome = outcome.inspect_err(|error| self.heap.relieve(error))?;
         Ok(RunReport { device_time: outcome.device_time, was_reset: false })
     }
 

@@ -17,6 +17,13 @@ macro_rules! blank {
 /// Major and minor version, as Level Zero packs both its own and SPIR-V's.
 const VERSION_1_2: u32 = 0x0001_0002;
 
+/// One extension under two names, whose structures differ only in their type. The second came with version 1.17,
+/// after the header that the bindings are made from.
+const RELAXED_LIMITS: [(&str, ze_structure_type_t); 2] = [
+    ("ZE_experimental_relaxed_allocation_limits", ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC),
+    ("ZE_extension_relaxed_allocation_limits", 0x0001_0016),
+];
+
 pub(super) struct Adapter {
     pub loader: &'static Loader,
     pub driver: ze_driver_handle_t,
@@ -79,12 +86,14 @@ impl Adapter {
         Ok((first(compute | copy).ok_or("it has no queue that both computes and copies")?, first(copy)))
     }
 
-    fn has_extension(&self, name: &str) -> Result<bool, Failure> {
+    /// The type of the structure that allows an allocation above the device's plain limit, if the driver has one.
+    pub fn relaxed_limits(&self) -> Result<Option<ze_structure_type_t>, Failure> {
         // SAFETY: a query into values of the right type and count.
         let extensions = list(Default::default(), |count, extensions| unsafe {
             call!(self.loader, zeDriverGetExtensionProperties(self.driver, count, extensions))
         })?;
-        Ok(extensions.iter().any(|extension| text(&extension.name) == name))
+        let is_offered = |name: &str| extensions.iter().any(|extension| text(&extension.name) == name);
+        Ok(RELAXED_LIMITS.into_iter().find(|(name, _)| is_offered(name)).map(|(_, stype)| stype))
     }
 
     pub fn facts(&self, index: usize) -> Result<Facts, String> {
@@ -110,7 +119,7 @@ impl Adapter {
             return Err(format!("{model} does not take SPIR-V 1.2"));
         }
         let memory_bytes = memories.first().ok_or("it has no memory")?.totalSize;
-        let relaxed = self.has_extension("ZE_experimental_relaxed_allocation_limits")?;
+        let relaxed = self.relaxed_limits()?.is_some();
         let features = [
             (module.flags & ZE_DEVICE_MODULE_FLAG_FP64 != 0, Need::FLOAT64, "f64"),
             (module.flags & ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS != 0, Need::INT64_ATOMICS, "64-bit atomics"),

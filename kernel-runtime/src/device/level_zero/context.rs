@@ -16,6 +16,8 @@ pub(super) struct Context {
     /// Ordinals of queue groups, which may be the same.
     pub compute_group: u32,
     pub transfer_group: u32,
+    /// See [`Adapter::relaxed_limits`].
+    pub relaxed_limits: Option<ze_structure_type_t>,
 }
 
 // SAFETY: handles belong to no thread.
@@ -28,11 +30,12 @@ impl Context {
         let facts = adapter.facts(index)?;
         let (compute_group, copy_group) = adapter.queue_groups()?;
         let transfer_group = copy_group.filter(|_| !switches.one_queue).unwrap_or(compute_group);
+        let relaxed_limits = adapter.relaxed_limits()?;
         let description = ze_context_desc_t { stype: ZE_STRUCTURE_TYPE_CONTEXT_DESC, ..Default::default() };
         let mut raw = null_mut();
         // SAFETY: plain creation on a live driver.
         unsafe { call!(adapter.loader, zeContextCreate(adapter.driver, &description, &mut raw)) }?;
-        Ok(Self { raw, adapter, facts, compute_group, transfer_group })
+        Ok(Self { raw, adapter, facts, compute_group, transfer_group, relaxed_limits })
     }
 
     pub fn error(&self, failure: Failure) -> Error {
@@ -40,6 +43,11 @@ impl Context {
         match failure.result {
             ze_result_t::ZE_RESULT_ERROR_DEVICE_LOST | ze_result_t::ZE_RESULT_ERROR_DEVICE_REQUIRES_RESET => {
                 Error::DeviceLost { device, reason }
+            }
+            // Any call may give these. A driver may promise more memory than it has, and refuse to execute a list.
+            ze_result_t::ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY
+            | ze_result_t::ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY => {
+                Error::OutOfMemory { device, bytes: 0, reason }
             }
             _ => Error::Device { device, reason },
         }

@@ -24,15 +24,15 @@ pub(super) fn pointer(place: Place) -> *mut c_void {
 
 pub(super) fn allocate(context: &Arc<Context>, bytes: u64, location: Location) -> Result<Block, Error> {
     let (loader, device) = (context.adapter.loader, context.adapter.device);
-    let relaxed = ze_relaxed_allocation_limits_exp_desc_t {
-        stype: ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC,
+    let relaxed = context.relaxed_limits.map(|stype| ze_relaxed_allocation_limits_exp_desc_t {
+        stype,
         flags: ZE_RELAXED_ALLOCATION_LIMITS_EXP_FLAG_MAX_SIZE,
         ..Default::default()
-    };
+    });
     let mut on_device =
         ze_device_mem_alloc_desc_t { stype: ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC, ..Default::default() };
-    if bytes > context.adapter.properties.maxMemAllocSize {
-        on_device.pNext = (&raw const relaxed).cast();
+    if let Some(relaxed) = relaxed.as_ref().filter(|_| bytes > context.adapter.properties.maxMemAllocSize) {
+        on_device.pNext = std::ptr::from_ref(relaxed).cast();
     }
     let on_host =
         ze_host_mem_alloc_desc_t { stype: ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC, ..Default::default() };
@@ -47,7 +47,9 @@ pub(super) fn allocate(context: &Arc<Context>, bytes: u64, location: Location) -
         }
     };
     outcome.map_err(|failure| match context.error(failure) {
-        Error::Device { device, reason } => Error::OutOfMemory { device, bytes, reason },
+        Error::Device { device, reason } | Error::OutOfMemory { device, reason, .. } => {
+            Error::OutOfMemory { device, bytes, reason }
+        }
         lost => lost,
     })?;
     let address = start.expose_provenance() as u64;

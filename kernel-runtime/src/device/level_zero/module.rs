@@ -66,6 +66,12 @@ fn build(
                     let said = sized(|size, text| call!(loader, zeModuleBuildLogGetString(log, size, text)));
                     Error::Device { device, reason: format!("{reason}\n{}", text(&said.unwrap_or_default())) }
                 }
+                // No eviction helps a compiler that has used up the host's memory.
+                Error::OutOfMemory { device, reason, .. }
+                    if failure.result == ze_result_t::ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY =>
+                {
+                    Error::Device { device, reason }
+                }
                 other => other,
             }
         });

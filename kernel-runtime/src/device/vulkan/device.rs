@@ -142,6 +142,10 @@ impl Device {
             let (device, reason) = (self.facts.name(), format!("{call} gave {result:?}"));
             match result {
                 vk::Result::ERROR_DEVICE_LOST => Error::DeviceLost { device, reason },
+                // A submit that gives either has had no effect.
+                vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY => {
+                    Error::OutOfMemory { device, bytes: 0, reason }
+                }
                 _ => Error::Device { device, reason },
             }
         }

@@ -20,7 +20,7 @@ pub(super) fn allocate(device: &Arc<Device>, bytes: u64, location: Location) -> 
     let refuse = |reason| Error::OutOfMemory { device: device.facts.name(), bytes, reason };
     let failed = |call| {
         move |result| match device.failed(call)(result) {
-            Error::Device { reason, .. } => refuse(reason),
+            Error::Device { reason, .. } | Error::OutOfMemory { reason, .. } => refuse(reason),
             lost => lost,
         }
     };

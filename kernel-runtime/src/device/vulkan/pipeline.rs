@@ -69,7 +69,16 @@ impl Pipeline {
             let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(device.layout);
             let made = api.create_compute_pipelines(pipeline.cache, &[info], None);
             api.destroy_shader_module(module, None);
-            pipeline.raw = made.map_err(|(_, result)| device.failed("vkCreateComputePipelines")(result))?[0];
+            pipeline.raw =
+                made.map_err(|(_, result)| match device.failed("vkCreateComputePipelines")(result) {
+                    // No eviction helps a compiler that has used up the host's memory.
+                    Error::OutOfMemory { device, reason, .. }
+                        if result == vk::Result::ERROR_OUT_OF_HOST_MEMORY =>
+                    {
+                        Error::Device { device, reason }
+                    }
+                    other => other,
+                })?[0];
         }
         Ok(pipeline)
     }

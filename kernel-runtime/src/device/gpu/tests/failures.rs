@@ -87,6 +87,51 @@ fn a_submit_that_fails_with_batches_in_flight_fails_only_its_task_unless_the_dev
 }
 
 #[test]
+fn a_launch_that_level_zero_refuses_for_want_of_memory_goes_on_after_an_eviction() {
+    let Some((gpu, _)) = open("level-zero:5", "") else { return };
+    let rt = runtime(gpu);
+    // Two of them fit, and the kernel touches only one element.
+    let mut buffers = [(); 3].map(|()| rt.zeros::<u32>(6 << 18).unwrap());
+    for index in [0, 1, 2, 0] {
+        rt.submit(bump_task(&mut buffers[index])).unwrap().wait().unwrap();
+    }
+    assert_eq!(buffers.each_ref().map(|buffer| buffer.to_vec().unwrap()[0]), [2, 1, 1]);
+
+    let error = rt.submit(bump_task(&mut rt.zeros(20 << 18).unwrap())).unwrap().wait().unwrap_err();
+    assert!(matches!(error, Error::OutOfMemory { .. }), "{error}");
+    assert!(error.to_string().contains("is out of memory: zeCommandQueueExecuteCommandLists"), "{error}");
+    check_stir(&rt, 10, 3).unwrap();
+}
+
+#[kernel]
+fn bump(values: &mut [u32]) {
+    values[0] += 1;
+}
+
+#[test]
+fn a_submit_that_is_refused_memory_in_mid_run_loses_and_repeats_nothing() {
+    let Some((gpu, seen)) = open("vulkan", "stop=mapped,batch=4") else { return };
+    let rt = runtime(gpu);
+    for batch in 0..4 {
+        let refusal = Error::OutOfMemory { device: "vulkan".into(), bytes: 0, reason: "injected".into() };
+        *lock(&seen) = Seen { refusal: Some((batch, refusal)), ..Seen::default() };
+        check_stir(&rt, 1000, 40).unwrap();
+        assert!(lock(&seen).refusal.is_none());
+    }
+}
+
+#[test]
+fn a_large_buffer_is_allowed_under_the_newer_name_of_relaxed_limits() {
+    if !is_child() {
+        if is_set_up("level-zero") {
+            assert_passed(&in_child(&[("LEVEL_ZERO_EMULATOR_NEW_NAMES", "1")]));
+        }
+        return;
+    }
+    open("level-zero:0", "").unwrap().0.allocate((1 << 30) + 1).unwrap();
+}
+
+#[test]
 fn without_drivers_the_devices_are_absent() {
     if !is_child() {
         let nowhere = [

@@ -92,6 +92,8 @@ struct Seen {
     compilations: Vec<bool>,
     /// What every submit to the compute queue gives once there are this many batches.
     failure: Option<(usize, Error)>,
+    /// The same for one submit only.
+    refusal: Option<(usize, Error)>,
 }
 
 /// Passes everything on to a driver.
@@ -147,6 +149,10 @@ impl Queue for QueueSpy {
         let mut seen = lock(&self.seen);
         if let Some((_, error)) = seen.failure.as_ref().filter(|(after, _)| seen.batches.len() >= *after) {
             return Err(error.clone());
+        }
+        let batches = seen.batches.len();
+        if let Some((_, error)) = seen.refusal.take_if(|(after, _)| batches >= *after) {
+            return Err(error);
         }
         seen.batches.push(commands.to_vec());
         // SAFETY: as the caller promises.

@@ -103,7 +103,11 @@ impl<'a, 'job> Walker<'a, 'job> {
                     self.refusal = Some(refusal);
                 }
                 Err(error) => return Err(error),
-                Ok(false) if !self.in_flight.is_empty() => self.collect()?,
+                Ok(false) if !self.in_flight.is_empty() => self.collect().map_err(|error| match error {
+                    // The contexts are ahead of what is known to have run, so the run must not be tried again.
+                    Error::OutOfMemory { device, reason, .. } => Error::Device { device, reason },
+                    other => other,
+                })?,
                 Ok(false) => return self.host_fault.take().or(self.refusal.take()).map_or(Ok(()), Err),
             }
         }
