@@ -155,6 +155,7 @@ impl RuntimeBuilder {
             let backends = select::open(list.as_deref().unwrap_or(""))?.into_iter().map(wrap).collect();
             Threads::start(backends, self.policy, trace.as_deref())
         };
+        exit::go_first();
         exit::staying_first(|| exit::call(start)).map(Runtime::over)
     }
 }

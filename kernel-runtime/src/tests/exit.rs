@@ -35,6 +35,7 @@ fn driver(operation: Operation) {
         atexit(tear_down);
         IS_BUSY.store(true, SeqCst);
         eventually(|| exit::has_begun() && !NEVER_RETURNS.load(SeqCst));
+        atexit(tear_down);
         // Long enough for an exit that does not wait to be seen.
         std::thread::sleep(std::time::Duration::from_millis(20));
         IS_BUSY.store(false, SeqCst);
@@ -93,10 +94,24 @@ fn an_exit_waits_for_any_call_to_a_driver() {
 fn a_thread_that_knows_nothing_of_the_runtime_can_exit_during_a_compilation() {
     let printed = exit_after(&["Install", "Run"], |operation| {
         hold_up(operation, || use_every_operation(&open()).unwrap());
-        let before = exit::REGISTRATIONS.load(SeqCst);
-        eventually(|| exit::REGISTRATIONS.load(SeqCst) > before + 1);
+        // The driver's latest, an instant before the exit.
+        atexit(tear_down);
     });
     assert!(printed.iter().all(|text| text.contains(TORN_DOWN)), "{printed:?}");
+}
+
+#[test]
+fn main_can_return_during_a_compilation_that_it_knows_nothing_of() {
+    if let Ok(operation) = std::env::var("EXIT_CASE") {
+        hold_up(&operation, || use_every_operation(&open()).unwrap());
+        atexit(tear_down);
+        return;
+    }
+    let output = super::this_test_again().env("EXIT_CASE", "Install").output().unwrap();
+    assert!(
+        output.status.success() && String::from_utf8_lossy(&output.stdout).contains(TORN_DOWN),
+        "{output:?}"
+    );
 }
 
 #[test]
@@ -109,6 +124,15 @@ fn an_exit_stops_an_endless_run_and_the_runtime_can_be_dropped_during_it() {
         *LEFT.lock().unwrap() = Some(rt);
     });
     assert!(printed[0].contains(TORN_DOWN));
+}
+
+#[test]
+fn an_exit_handler_can_open_the_first_runtime() {
+    extern "C" fn late() {
+        use_every_operation(&open()).unwrap();
+        println!("it ran");
+    }
+    assert!(exit_after(&["only"], |_| _ = atexit(late))[0].contains("it ran"));
 }
 
 #[test]

@@ -1,17 +1,19 @@
 //! Exiting with work in flight.
 //!
 //! `exit` runs the drivers' destructors while other threads go on, and a thread that is then inside a driver crashes.
-//! So every call to a driver passes through here, and a handler lets those in flight end and admits no more.
+//! So every call to a driver passes through here, and an exit first lets those in flight end, and admits no more.
 //!
-//! Handlers run latest first, and a driver registers more destructors as it first compiles. So ours is registered
-//! again and again: by a thread-local destructor, which runs before any handler if its thread is the one that exits,
-//! and for the sake of other threads, all through each call that may be a driver's first compilation.
+//! Handlers run latest first, and a driver may register one at any moment, so none of ours can be sure to be first.
+//! With glibc, the module `glibc` acts before all of them. Elsewhere, and for an exit that passes it by, a handler is registered
+//! after each call that may be a driver's first compilation, and when a thread that opened a runtime ends or exits.
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod glibc;
 
 use crate::sync::lock;
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::SeqCst};
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, Weak};
 use std::time::{Duration, Instant};
 
@@ -25,12 +27,10 @@ pub(crate) trait Unfinished: Send + Sync {
 }
 
 static UNFINISHED: Mutex<Vec<Weak<dyn Unfinished>>> = Mutex::new(Vec::new());
-/// The process that registered the handler. A forked child has none of its threads.
+/// The process that opened a runtime, if one has. A forked child has none of its threads.
 static PROCESS: AtomicU32 = AtomicU32::new(0);
 static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
 static CALLS: AtomicUsize = AtomicUsize::new(0);
-#[cfg(test)]
-pub(crate) static REGISTRATIONS: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
     static IS_EXITING_THREAD: Cell<bool> = const { Cell::new(false) };
@@ -90,22 +90,11 @@ fn is_shut_out() -> bool {
     has_begun() && !IS_EXITING_THREAD.get()
 }
 
-/// Keeps the handler ahead of the destructors that a driver registers during `action`.
+/// Puts the handler ahead of the destructors that a driver registers during `action`.
 pub(crate) fn staying_first<R>(action: impl FnOnce() -> R) -> R {
-    std::thread::scope(|scope| {
-        let (_acting, ended) = mpsc::channel::<()>();
-        let began = Instant::now();
-        // Ever less often, as registrations are never freed. If the system refuses the thread, the risk is taken.
-        let _ = std::thread::Builder::new().name("kernel exit".into()).spawn_scoped(scope, move || {
-            let interval = || Duration::from_millis(1) + began.elapsed() / 1000;
-            while ended.recv_timeout(interval()) == Err(RecvTimeoutError::Timeout) {
-                register();
-            }
-        });
-        let result = action();
-        register();
-        result
-    })
+    let result = action();
+    register();
+    result
 }
 
 /// A value whose destructor calls a driver. It is leaked once another thread is exiting.
@@ -136,16 +125,19 @@ fn register() {
     unsafe extern "C" {
         safe fn atexit(handler: extern "C" fn()) -> c_int;
     }
+    // An exit handler may open the program's first runtime.
+    if IS_EXITING_THREAD.get() && PROCESS.load(SeqCst) == 0 {
+        HAS_BEGUN.store(false, SeqCst);
+    }
     if !has_begun() {
         PROCESS.store(std::process::id(), SeqCst);
-        atexit(handler);
-        #[cfg(test)]
-        REGISTRATIONS.fetch_add(1, SeqCst);
+        atexit(wind_down);
     }
 }
 
-extern "C" fn handler() {
-    if PROCESS.load(SeqCst) != std::process::id() || HAS_BEGUN.swap(true, SeqCst) {
+/// Stops all use of drivers by other threads. Only the first call does anything.
+extern "C" fn wind_down() {
+    if ![0, std::process::id()].contains(&PROCESS.load(SeqCst)) || HAS_BEGUN.swap(true, SeqCst) {
         return;
     }
     IS_EXITING_THREAD.set(true);
@@ -156,31 +148,14 @@ extern "C" fn handler() {
     }
     // The last calls may have begun something.
     abandon_all();
+    // A driver that is still busy must not be torn down.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     if began.elapsed() >= PATIENCE {
-        skip_other_handlers();
+        glibc::skip_handlers();
     }
 }
 
 fn abandon_all() {
     let all: Vec<_> = lock(&UNFINISHED).iter().filter_map(Weak::upgrade).collect();
     all.iter().for_each(|unfinished| unfinished.abandon());
-}
-
-/// Ends the process before a driver that is still busy is torn down. Only glibc tells a handler the exit's status.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-fn skip_other_handlers() {
-    use std::ffi::c_void;
-    unsafe extern "C" {
-        fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
-        fn fflush(stream: *mut c_void) -> c_int;
-        safe fn _exit(status: c_int) -> !;
-    }
-    extern "C" fn leave(status: c_int, _: *mut c_void) {
-        // SAFETY: a null stream stands for all of them.
-        unsafe { fflush(std::ptr::null_mut()) };
-        _exit(status)
-    }
-    // SAFETY: the handler ignores its argument. Being the latest, it runs next.
-    unsafe { on_exit(leave, std::ptr::null_mut()) };
 }
