@@ -57,7 +57,7 @@ pub(super) struct Core {
 enum Deferred {
     Slot(usize),
     Task(Arc<TaskState>),
-    Finished(Entry),
+    Finished { task: Arc<TaskState>, _work: Option<Arc<Work>> },
     Timer,
 }
 
@@ -79,7 +79,7 @@ impl Engine {
         for item in &deferred {
             match item {
                 Deferred::Slot(slot) => self.slots[*slot].orders.notify(),
-                Deferred::Task(task) | Deferred::Finished(Entry { task, .. }) => task.wake(),
+                Deferred::Task(task) | Deferred::Finished { task, .. } => task.wake(),
                 Deferred::Timer => self.alarm.notify(),
             }
         }
@@ -204,7 +204,7 @@ impl Locked<'_> {
             _ => {}
         }
         entry.task.record.lock().settle(result, self.now);
-        self.deferred.push(Deferred::Finished(entry));
+        self.deferred.push(Deferred::Finished { task: entry.task, _work: entry.work });
     }
 }
 

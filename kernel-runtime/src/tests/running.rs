@@ -212,7 +212,7 @@ fn device_lists_are_forgiving_in_form_and_strict_in_meaning() -> Result<(), Erro
     let rt = open(" CPU : 0 , cpu,\r\n")?;
     assert_eq!(rt.devices(), [rt.device("Cpu")?]);
     assert_fails(rt.device("vulkan"), "the open devices are cpu");
-    assert_fails(open("cpu,cuda"), "`cuda` is not available: there is no such kind");
+    assert_fails(open("cpu,abacus"), "`abacus` is not available: there is no such kind");
     assert_fails(open("cpu:first"), "must be a number");
     assert_fails(open("cpu:1"), "`cpu:1` is not available");
     Ok(())

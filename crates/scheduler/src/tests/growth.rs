@@ -76,7 +76,7 @@ const SHAPES: [(&str, Link); 6] = [
     ("a new buffer each", |bench, index| link(bench, &[index + 1], index + 2)),
     ("two shared inputs", |bench, index| link(bench, &[0, 1, index + 1], index + 2)),
     ("readers between writers", |bench, _| {
-        (0..3).for_each(|_| _ = bench.submit(128, &[0], &[]));
+        (0..20).for_each(|_| _ = bench.submit(128, &[0], &[]));
         link(bench, &[], 0)
     }),
     ("forks that join", |bench, index| {

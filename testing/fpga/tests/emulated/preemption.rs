@@ -117,3 +117,23 @@ fn a_graph_changes_kernel_in_its_region() {
         assert_eq!(values.to_vec().unwrap(), expected);
     }
 }
+
+#[test]
+fn a_graph_finishes_though_its_region_is_taken_again_and_again() {
+    for stop in ["cooperative", "reset"] {
+        let rt = open(&format!("regions=1,stop={stop}"));
+        let mut expected = [1, 2, 3];
+        let mut values = rt.buffer(&expected).unwrap();
+        let mut graph = Graph::new();
+        for _ in 0..40 {
+            graph.add(add_task(&mut values, 5)).unwrap();
+            add(&mut expected, 5);
+        }
+        let replay = rt.submit(graph.launch()).unwrap();
+        until("the replay ends", || {
+            assert_serves(&rt);
+            replay.is_finished()
+        });
+        assert_eq!(values.to_vec().unwrap(), expected);
+    }
+}
