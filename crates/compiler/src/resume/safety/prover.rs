@@ -13,10 +13,12 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::rc::Rc;
 
-/// How many goals may be examined for a condition, for a bound's own precondition, and in a whole kernel.
+/// How many goals may be examined for a condition, and for a bound's own precondition.
 const MOST_STEPS: u32 = 400;
 const MOST_SIDE_STEPS: u32 = 40;
+/// How many in a whole kernel, and how many more for each condition. Conditions without a proof use these up.
 pub(super) const MOST_KERNEL_STEPS: u32 = 20_000;
+const STEPS_EARNED: u32 = 20;
 /// How many of the newest facts about a term are tried.
 const MOST_FACTS: usize = 12;
 /// How many of the newest parts of a term are tried as its lower bounds.
@@ -24,8 +26,8 @@ const MOST_PARTS: usize = 6;
 /// How many selections inside one another are looked through.
 const MOST_CHOICES: u32 = 8;
 
-/// A polynomial that is not negative, and the facts on which that rests.
-type Bound = (Polynomial, Vec<FactId>);
+/// A polynomial that is not negative, the facts on which that rests, and how many newer facts should be tried first.
+type Bound = (Polynomial, Vec<FactId>, usize);
 
 /// Answers one question.
 pub(super) struct Prover<'a> {
@@ -46,6 +48,7 @@ impl Prover<'_> {
         if let Some(fact) = self.facts.stating(condition) {
             return Some(vec![fact]);
         }
+        *self.steps += STEPS_EARNED;
         match *self.terms.node(condition) {
             Node::Binary(BinaryOp::Equal, ..) => None,
             _ => self.search(self.inequalities(condition)?.pop()?, MOST_STEPS),
@@ -70,7 +73,7 @@ impl Prover<'_> {
         self.terms.is_unsigned(term).then(|| constant.unwrap_or_else(|| Polynomial::of(term)))
     }
 
-    /// Tries short goals and short derivations first.
+    /// Tries short goals, short derivations and new facts first.
     fn search(&mut self, goal: Polynomial, most_steps: u32) -> Option<Vec<FactId>> {
         if goal.negatives() == 0 {
             return Some(Vec::new());
@@ -82,15 +85,17 @@ impl Prover<'_> {
             *self.steps = self.steps.checked_sub(1)?;
             for &part in &goal.0 {
                 for term in part.0.factors() {
-                    for (bound, facts) in self.bounds(term, part.1 < 0).iter() {
+                    for (bound, facts, age) in self.bounds(term, part.1 < 0).iter() {
                         let Some(next) = goal.eliminate(part, term, bound) else { continue };
-                        let (used, cost) =
-                            ([&used[..], facts].concat(), depth + 2 * (next.0.len() + next.negatives()));
+                        let (used, cost) = (
+                            [&used[..], facts].concat(),
+                            depth + age + 2 * (next.0.len() + next.negatives()),
+                        );
                         if next.negatives() == 0 {
                             return Some(used);
                         }
                         if seen.insert(next.clone()) {
-                            open.push(Reverse((cost, depth + 1, next, used)));
+                            open.push(Reverse((cost, depth + age + 1, next, used)));
                         }
                     }
                 }
@@ -104,12 +109,13 @@ impl Prover<'_> {
             return known.clone();
         }
         let mut bounds = Vec::new();
-        for (fact, condition) in self.facts.about(term).take(MOST_FACTS) {
-            bounds
-                .extend(self.inequalities(condition).into_iter().flatten().map(|bound| (bound, vec![fact])));
+        for (age, (fact, condition)) in self.facts.about(term).take(MOST_FACTS).enumerate() {
+            bounds.extend(
+                self.inequalities(condition).into_iter().flatten().map(|bound| (bound, vec![fact], age)),
+            );
         }
         let shapes = self.shapes.iter().filter(|(terms, _)| terms.contains(&term));
-        bounds.extend(shapes.map(|(_, bound)| (bound.clone(), Vec::new())));
+        bounds.extend(shapes.map(|(_, bound)| (bound.clone(), Vec::new(), 0)));
         let mut own =
             if from_above { self.upper_bounds(term) } else { self.lower_bounds(term) }.unwrap_or_default();
         if !from_above {
@@ -119,11 +125,11 @@ impl Prover<'_> {
         }
         let (plain, conditional): (Vec<_>, _) =
             own.into_iter().partition(|(_, needed)| needed.negatives() == 0);
-        bounds.extend(plain.into_iter().map(|(bound, _)| (bound, Vec::new())));
+        bounds.extend(plain.into_iter().map(|(bound, _)| (bound, Vec::new(), 0)));
         // The proof of a precondition may come back to this term, and must then do without what it is to show.
         for (bound, precondition) in conditional {
             self.bounds.insert((term, from_above), bounds.clone().into());
-            bounds.extend(self.search(precondition, MOST_SIDE_STEPS).map(|facts| (bound, facts)));
+            bounds.extend(self.search(precondition, MOST_SIDE_STEPS).map(|facts| (bound, facts, 0)));
         }
         let bounds: Rc<[Bound]> = bounds.into();
         self.bounds.insert((term, from_above), bounds.clone());
