@@ -14,7 +14,7 @@ const WARM_UP: Duration = Duration::from_millis(100);
 pub struct Bench {
     pub rt: Runtime,
     pub peers: Arc<Peers>,
-    is_small: bool,
+    pub is_small: bool,
 }
 
 /// The median times of a kernel, in microseconds.

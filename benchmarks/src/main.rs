@@ -30,6 +30,14 @@ enum Command {
         /// The bench.csv of another run, which then replaces benchmarks/results.csv
         csv: Option<PathBuf>,
     },
+    /// Print the device time of the background job, for the row that compares two processes
+    #[command(hide = true)]
+    TimeRounds {
+        device: String,
+        rounds: u32,
+        #[arg(long)]
+        small: bool,
+    },
 }
 
 fn main() -> Result<()> {
@@ -38,6 +46,11 @@ fn main() -> Result<()> {
     match arguments.command {
         Some(Command::Pages { csv }) => {
             pages::record(repository, &csv.unwrap_or_else(|| repository.join(pages::RECORD)))
+        }
+        Some(Command::TimeRounds { device, rounds, small }) => {
+            let bench = bench::Bench::new(&device, Default::default(), small)?;
+            println!("{}", rows::time_rounds(&bench, rounds)?);
+            Ok(())
         }
         None => run::run(&arguments.options),
     }

@@ -3,6 +3,7 @@
 use kernel_abi::ParameterKind;
 use kernel_abi::gpu::{Area, Input};
 use kernel_compiler::ir::GpuModule;
+use kernel_compiler::legalize::Legal;
 use naga::back::{hlsl, msl, wgsl};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{Module, ResourceBinding};
@@ -16,13 +17,12 @@ type Language = (&'static str, fn(&Module) -> Translation);
 const LANGUAGES: [Language; 3] = [("wgsl", to_wgsl), ("metal", to_msl), ("hlsl", to_hlsl)];
 
 /// For each language an extension and its source, or else that extension with `.refused.txt` and the reason.
-pub(crate) fn files(kernel: &GpuModule) -> Vec<(String, Vec<u8>)> {
-    let words = spirv_emit::emit(kernel, Flavour::VulkanDescriptors);
+pub(crate) fn files(kernel: &Legal) -> Vec<(String, Vec<u8>)> {
+    let (bytes, _) = spirv_emit::emit(kernel, Flavour::VulkanDescriptors);
     let export = |(extension, write): Language| {
-        let translate =
-            || write(&naga::front::spv::Frontend::new(words.iter().copied(), &Default::default()).parse()?);
+        let translate = || write(&naga::front::spv::parse_u8_slice(&bytes, &Default::default())?);
         match catch_unwind(translate).unwrap_or_else(|_| Err("naga panicked".into())) {
-            Ok(source) => (extension.to_owned(), (header(kernel) + &source).into_bytes()),
+            Ok(source) => (extension.to_owned(), (header(&kernel.module) + &source).into_bytes()),
             Err(error) => {
                 let causes = std::iter::successors(Some(&*error as &dyn Error), |&error| error.source());
                 let reason = causes.map(|cause| format!("{cause}\n")).collect::<String>();
@@ -135,11 +135,14 @@ fn to_hlsl(module: &Module) -> Translation {
 
 #[cfg(test)]
 mod tests {
-    use kernel_compiler::{front, gpu, resume};
+    use kernel_compiler::{front, resume};
     use std::collections::BTreeMap;
 
     fn export(source: &str) -> BTreeMap<String, String> {
-        let module = gpu::lower(&resume::program(&front::compile_source(source).unwrap()[0].kernel));
+        let module = crate::files::legal(
+            &resume::program(&front::compile_source(source).unwrap()[0].kernel),
+            Flavour::VulkanDescriptors.target(),
+        );
         super::files(&module)
             .into_iter()
             .map(|(name, bytes)| (name, String::from_utf8(bytes).unwrap()))

@@ -2,7 +2,9 @@
 
 use crate::{Error, output};
 use kernel_abi::Digest;
-use kernel_compiler::ir::Kernel;
+use kernel_compiler::ir::{Kernel, Program};
+use kernel_compiler::legalize::{Legal, legalize};
+use kernel_compiler::target::Target;
 use kernel_compiler::{gpu, resume};
 use spirv_emit::Flavour;
 use std::collections::BTreeMap;
@@ -29,18 +31,23 @@ fn folder_name(kernel: &Kernel, fingerprint: &Digest) -> String {
     format!("{}-{:.16}", kernel.name, fingerprint.to_string())
 }
 
+pub(crate) fn legal(program: &Program, target: &Target) -> Legal {
+    legalize(&gpu::lower(program, &target.workgroups), &target.instructions)
+}
+
 /// Each file's name and bytes.
 fn contents(kernel: &Kernel) -> Vec<(String, Vec<u8>)> {
-    let module = gpu::lower(&resume::program(kernel));
-    let spirv = |flavour| spirv_emit::emit(&module, flavour).into_iter().flat_map(u32::to_le_bytes).collect();
+    let program = resume::program(kernel);
+    let spirv = |flavour: Flavour| spirv_emit::emit(&legal(&program, flavour.target()), flavour).0;
     let files = vec![
         ("ir", kernel.to_string().into_bytes()),
+        ("ptx", ptx_emit::emit(&legal(&program, &Target::CUDA)).0),
         ("spv", spirv(Flavour::Vulkan)),
         ("level-zero.spv", spirv(Flavour::LevelZero)),
     ];
     let files = files.into_iter().map(|(extension, bytes)| (extension.to_owned(), bytes));
     #[cfg(feature = "export")]
-    let files = files.chain(crate::export::files(&module));
+    let files = files.chain(crate::export::files(&legal(&program, &Target::SHADING_LANGUAGES)));
     files.map(|(extension, bytes)| (format!("{}.{extension}", kernel.name), bytes)).collect()
 }
 

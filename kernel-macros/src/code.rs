@@ -1,36 +1,22 @@
 //! Runs the back ends, and embeds what they give as a `static`.
 
-use kernel_compiler::ir::{Kernel, Program};
+use crate::gpu_code::{self, GpuCode};
+use kernel_compiler::ir::Kernel;
 use kernel_compiler::{cpu, resume};
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
 /// All that is embedded for one kernel.
-pub(crate) struct Code {
+pub(crate) struct Embedded {
     info: Vec<u8>,
     ir: String,
     rust: String,
     cpu: Vec<u8>,
-    gpu: GpuCode,
+    gpus: [GpuCode; 3],
 }
 
-/// Each part is empty where no device that needs it is enabled.
-#[derive(Default)]
-struct GpuCode {
-    program: Vec<u8>,
-    vulkan: Vec<u8>,
-    level_zero: Vec<u8>,
-}
-
-/// Whether GPU code looks for stops. Only the benchmark omits that, to measure its cost.
-#[derive(Clone, Copy)]
-pub(crate) enum Polls {
-    Kept,
-    Omitted,
-}
-
-impl Code {
-    pub(crate) fn new(kernel: &Kernel, polls: Polls) -> Self {
+impl Embedded {
+    pub(crate) fn new(kernel: &Kernel) -> Self {
         let program = resume::program(kernel);
         let module = cpu::lower(&program);
         Self {
@@ -38,7 +24,7 @@ impl Code {
             ir: kernel.to_string(),
             rust: rust_emit::print(&module),
             cpu: kernel_abi::encode(&module.loops),
-            gpu: gpu_code(&program, polls),
+            gpus: gpu_code::for_each_api(&program),
         }
     }
 
@@ -46,11 +32,10 @@ impl Code {
     pub(crate) fn items(&self, file: &str) -> TokenStream {
         let rust: TokenStream = self.rust.parse().expect("the printer writes Rust");
         let ir = &self.ir;
-        let [info, cpu, gpu, vulkan, level_zero] =
-            [&self.info, &self.cpu, &self.gpu.program, &self.gpu.vulkan, &self.gpu.level_zero]
-                .map(|bytes| Literal::byte_string(bytes));
+        let [info, cpu] = [&self.info, &self.cpu].map(|bytes| Literal::byte_string(bytes));
+        let [cuda, vulkan, level_zero] = &self.gpus;
         quote! {
-            use ::kernel_runtime::__private::{Kernel, KernelCode, cpu::*};
+            use ::kernel_runtime::__private::{GpuCode, Kernel, KernelCode, cpu::*};
             #rust
             pub(super) static KERNEL: Kernel = unsafe {
                 Kernel::new(KernelCode {
@@ -60,7 +45,7 @@ impl Code {
                     sequential,
                     cpu: #cpu,
                     loops: LOOPS,
-                    gpu: #gpu,
+                    cuda: #cuda,
                     vulkan: #vulkan,
                     level_zero: #level_zero,
                     artefacts: ::core::option_env!("KERNEL_BUILD_ARTEFACTS"),
@@ -69,27 +54,4 @@ impl Code {
             ::kernel_runtime::__private::register_artefacts!(::core::option_env!("KERNEL_BUILD_ARTEFACTS"));
         }
     }
-}
-
-#[cfg(any(feature = "vulkan", feature = "level-zero"))]
-fn gpu_code(program: &Program, polls: Polls) -> GpuCode {
-    use spirv_emit::Flavour;
-    let module = match polls {
-        Polls::Kept => kernel_compiler::gpu::lower(program),
-        Polls::Omitted => kernel_compiler::gpu::lower_without_polls(program),
-    };
-    let emit = |enabled: bool, flavour| {
-        let words = if enabled { spirv_emit::emit(&module, flavour) } else { Vec::new() };
-        words.into_iter().map(u32::to_le_bytes).collect::<Vec<_>>().into_flattened()
-    };
-    GpuCode {
-        program: kernel_abi::encode(&module.program),
-        vulkan: emit(cfg!(feature = "vulkan"), Flavour::Vulkan),
-        level_zero: emit(cfg!(feature = "level-zero"), Flavour::LevelZero),
-    }
-}
-
-#[cfg(not(any(feature = "vulkan", feature = "level-zero")))]
-fn gpu_code(_: &Program, _: Polls) -> GpuCode {
-    GpuCode::default()
 }

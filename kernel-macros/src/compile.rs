@@ -1,6 +1,6 @@
 //! The second stage: runs the compiler, and gives a launch function for each kernel.
 
-use crate::code::{Code, Polls};
+use crate::code::Embedded;
 use crate::{launch, stub};
 use kernel_compiler::front;
 use kernel_compiler::ir::PointerWidth;
@@ -29,10 +29,6 @@ fn launch_functions(
     item: &syn::Item,
     width: PointerWidth,
 ) -> syn::Result<TokenStream> {
-    let (attribute, polls) = match attribute.to_string().as_str() {
-        "__without_polls" => (TokenStream::new(), Polls::Omitted),
-        _ => (attribute, Polls::Kept),
-    };
     let compiled = front::compile(attribute, item, width)?;
     // The span of a keyword, as `macro_rules!` may have been given the name from another file.
     let file = match item {
@@ -41,7 +37,7 @@ fn launch_functions(
         _ => Span::call_site().file(),
     };
     let function = |compiled: &front::Compiled| {
-        launch::function(&compiled.signature, Code::new(&compiled.kernel, polls).items(&file))
+        launch::function(&compiled.signature, Embedded::new(&compiled.kernel).items(&file))
     };
     Ok(compiled.iter().map(function).collect())
 }

@@ -7,6 +7,7 @@
 mod code;
 mod compile;
 mod element;
+mod gpu_code;
 mod launch;
 mod plain;
 mod stack;

@@ -20,14 +20,25 @@ pub struct KernelCode {
     pub cpu: &'static [u8],
     /// The general and the fast form of each parallel loop.
     pub loops: &'static [[LoopFn; 2]],
-    /// An encoded [`kernel_abi::gpu::GpuProgram`]. This and the modules are empty without their features.
-    pub gpu: &'static [u8],
-    /// The SPIR-V module for Vulkan.
-    pub vulkan: &'static [u8],
-    /// The SPIR-V module for Level Zero.
-    pub level_zero: &'static [u8],
+    /// The PTX.
+    pub cuda: GpuCode,
+    /// The SPIR-V for Vulkan.
+    pub vulkan: GpuCode,
+    /// The SPIR-V for Level Zero.
+    pub level_zero: GpuCode,
     /// The folder that `kernel_build::compile` wrote for the kernel's package, if its `build.rs` calls it.
     pub artefacts: Option<&'static str>,
+}
+
+/// A kernel as one GPU API takes it. Each part is empty without that API's feature.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct GpuCode {
+    /// An encoded [`kernel_abi::gpu::GpuProgram`].
+    pub program: &'static [u8],
+    /// An encoded [`kernel_abi::gpu::ModuleInfo`].
+    pub info: &'static [u8],
+    /// The module.
+    pub module: &'static [u8],
 }
 
 /// A kernel. Each lives in a `static`, so its address identifies it within a process.

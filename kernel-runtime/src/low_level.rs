@@ -59,12 +59,12 @@ impl Compiled {
     /// The SPIR-V module for Vulkan, in little-endian bytes; empty without the `vulkan` feature. Its entry points and
     /// their inputs are internal.
     pub fn vulkan_spirv(&self) -> &[u8] {
-        self.step.kernel.code.vulkan
+        self.step.kernel.code.vulkan.module
     }
 
     /// The same for Level Zero; empty without the `level-zero` feature.
     pub fn level_zero_spirv(&self) -> &[u8] {
-        self.step.kernel.code.level_zero
+        self.step.kernel.code.level_zero.module
     }
 
     /// The HLS C that the package's `build.rs` wrote for it.

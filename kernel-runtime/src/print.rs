@@ -21,9 +21,9 @@ pub(crate) fn code(work: &Work, kind: &str) {
         let (title, text): (_, fn(&'static Kernel) -> String) = match topic {
             Topic::Ir => ("IR", |kernel| kernel.code.ir.into()),
             Topic::Spirv if kind == "level-zero" => {
-                ("SPIR-V for Level Zero", |kernel| spirv(kernel.code.level_zero))
+                ("SPIR-V for Level Zero", |kernel| spirv(kernel.code.level_zero.module))
             }
-            Topic::Spirv => ("SPIR-V for Vulkan", |kernel| spirv(kernel.code.vulkan)),
+            Topic::Spirv => ("SPIR-V for Vulkan", |kernel| spirv(kernel.code.vulkan.module)),
             Topic::Hls => ("HLS C", hls),
             Topic::Launch => continue,
         };

@@ -1,7 +1,7 @@
 //! What generated code calls. Nothing here is public API.
 
 pub use crate::device::cpu::support as cpu;
-pub use crate::kernel::{Kernel, KernelCode};
+pub use crate::kernel::{GpuCode, Kernel, KernelCode};
 pub use crate::launch_builder::LaunchBuilder;
 #[cfg(target_pointer_width = "32")]
 pub use kernel_macros::compile_for_32_bits as compile;

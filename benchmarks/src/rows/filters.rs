@@ -1,102 +1,87 @@
-//! The 3x3 filters, each a single pass with clamped edges. They are built twice, to measure what polling costs.
+//! The 3x3 filters, each a single pass with clamped edges.
 
 use kernel_runtime::prelude::*;
 
-macro_rules! filters {
-    (#[$attribute:meta] $name:ident) => {
-        #[$attribute]
-        #[allow(dead_code, reason = "one kernel of the second build is used")]
-        pub mod $name {
-            fn around(middle: usize, count: usize) -> [usize; 3] {
-                [middle.saturating_sub(1), middle, (middle + 1).min(count - 1)]
-            }
+#[kernel]
+pub mod kernels {
+    fn around(middle: usize, count: usize) -> [usize; 3] {
+        [middle.saturating_sub(1), middle, (middle + 1).min(count - 1)]
+    }
 
-            fn window(image: &[i32], row: usize, col: usize, h: usize, w: usize) -> [[i32; 3]; 3] {
+    fn window(image: &[i32], row: usize, col: usize, h: usize, w: usize) -> [[i32; 3]; 3] {
+        let (rows, cols) = (around(row, h), around(col, w));
+        let mut values = [[0; 3]; 3];
+        for i in 0..3 {
+            for j in 0..3 {
+                values[i][j] = image[rows[i] * w + cols[j]];
+            }
+        }
+        values
+    }
+
+    fn sort3(values: [i32; 3]) -> [i32; 3] {
+        let (low, high) = (values[0].min(values[1]), values[0].max(values[1]));
+        [low.min(values[2]), low.max(high.min(values[2])), high.max(values[2])]
+    }
+
+    fn median9(window: [[i32; 3]; 3]) -> i32 {
+        let (a, b, c) = (sort3(window[0]), sort3(window[1]), sort3(window[2]));
+        sort3([a[0].max(b[0]).max(c[0]), sort3([a[1], b[1], c[1]])[1], a[2].min(b[2]).min(c[2])])[1]
+    }
+
+    fn weigh(values: [i32; 3]) -> i32 {
+        values[0] + 2 * values[1] + values[2]
+    }
+
+    #[kernel]
+    pub fn gaussian(from: &[i32], to: &mut [i32], h: usize, w: usize) {
+        #[parallel]
+        for row in 0..h {
+            #[parallel]
+            for col in 0..w {
+                let values = window(from, row, col, h, w);
+                to[row * w + col] = (weigh([weigh(values[0]), weigh(values[1]), weigh(values[2])]) + 8) >> 4;
+            }
+        }
+    }
+
+    #[kernel]
+    pub fn median(from: &[i32], to: &mut [i32], h: usize, w: usize) {
+        #[parallel]
+        for row in 0..h {
+            #[parallel]
+            for col in 0..w {
+                to[row * w + col] = median9(window(from, row, col, h, w));
+            }
+        }
+    }
+
+    /// Filters `image` twice in each round.
+    #[kernel]
+    pub fn median_rounds(image: &mut [i32], scratch: &mut [i32], h: usize, w: usize, rounds: u32) {
+        for_save!(_round, 0..rounds, {
+            median(image, scratch, h, w);
+            median(scratch, image, h, w);
+        });
+    }
+
+    #[kernel]
+    pub fn median_rgb(from: &[u8], to: &mut [u8], h: usize, w: usize) {
+        #[parallel]
+        for row in 0..h {
+            #[parallel]
+            for col in 0..w {
                 let (rows, cols) = (around(row, h), around(col, w));
-                let mut values = [[0; 3]; 3];
-                for i in 0..3 {
-                    for j in 0..3 {
-                        values[i][j] = image[rows[i] * w + cols[j]];
-                    }
-                }
-                values
-            }
-
-            fn sort3(values: [i32; 3]) -> [i32; 3] {
-                let (low, high) = (values[0].min(values[1]), values[0].max(values[1]));
-                [low.min(values[2]), low.max(high.min(values[2])), high.max(values[2])]
-            }
-
-            fn median9(window: [[i32; 3]; 3]) -> i32 {
-                let (a, b, c) = (sort3(window[0]), sort3(window[1]), sort3(window[2]));
-                sort3([a[0].max(b[0]).max(c[0]), sort3([a[1], b[1], c[1]])[1], a[2].min(b[2]).min(c[2])])[1]
-            }
-
-            fn weigh(values: [i32; 3]) -> i32 {
-                values[0] + 2 * values[1] + values[2]
-            }
-
-            #[kernel]
-            pub fn gaussian(from: &[i32], to: &mut [i32], h: usize, w: usize) {
-                #[parallel]
-                for row in 0..h {
-                    #[parallel]
-                    for col in 0..w {
-                        let values = window(from, row, col, h, w);
-                        to[row * w + col] =
-                            (weigh([weigh(values[0]), weigh(values[1]), weigh(values[2])]) + 8) >> 4;
-                    }
-                }
-            }
-
-            #[kernel]
-            pub fn median(from: &[i32], to: &mut [i32], h: usize, w: usize) {
-                #[parallel]
-                for row in 0..h {
-                    #[parallel]
-                    for col in 0..w {
-                        to[row * w + col] = median9(window(from, row, col, h, w));
-                    }
-                }
-            }
-
-            /// Filters `image` twice in each round.
-            #[kernel]
-            pub fn median_rounds(image: &mut [i32], scratch: &mut [i32], h: usize, w: usize, rounds: u32) {
-                for_save!(_round, 0..rounds, {
-                    median(image, scratch, h, w);
-                    median(scratch, image, h, w);
-                });
-            }
-
-            #[kernel]
-            pub fn median_rgb(from: &[u8], to: &mut [u8], h: usize, w: usize) {
-                #[parallel]
-                for row in 0..h {
-                    #[parallel]
-                    for col in 0..w {
-                        let (rows, cols) = (around(row, h), around(col, w));
-                        for channel in 0..3 {
-                            let mut values = [[0; 3]; 3];
-                            for i in 0..3 {
-                                for j in 0..3 {
-                                    values[i][j] = from[(rows[i] * w + cols[j]) * 3 + channel] as i32;
-                                }
-                            }
-                            to[(row * w + col) * 3 + channel] = median9(values) as u8;
+                for channel in 0..3 {
+                    let mut values = [[0; 3]; 3];
+                    for i in 0..3 {
+                        for j in 0..3 {
+                            values[i][j] = from[(rows[i] * w + cols[j]) * 3 + channel] as i32;
                         }
                     }
+                    to[(row * w + col) * 3 + channel] = median9(values) as u8;
                 }
             }
         }
-    };
+    }
 }
-
-filters!(
-    #[kernel]
-    with_polls
-);
-filters!(
-    #[kernel(__without_polls)]
-    without_polls
-);

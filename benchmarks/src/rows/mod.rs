@@ -10,6 +10,8 @@ mod preemption;
 mod stencils;
 mod streaming;
 
+pub use preemption::time_rounds;
+
 use crate::bench::Bench;
 use crate::line::Line;
 

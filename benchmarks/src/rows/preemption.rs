@@ -1,6 +1,6 @@
 //! Urgent kernels beside a long median filter.
 
-use super::filters::{with_polls, without_polls};
+use super::filters::kernels;
 use super::overheads::increment_task;
 use super::stencils::image;
 use crate::bench::{Bench, bytes, elapsed, microseconds, percentile};
@@ -8,6 +8,7 @@ use crate::line::{Line, Table};
 use anyhow::{Context, Result, ensure};
 use kernel_runtime::Error;
 use kernel_runtime::prelude::*;
+use std::process::{Command, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -31,7 +32,7 @@ impl<'a> Jobs<'a> {
     }
 
     fn background(&mut self, rounds: u32) -> Result<Task<()>, Error> {
-        self.rt.submit(with_polls::median_rounds_task(
+        self.rt.submit(kernels::median_rounds_task(
             &mut self.image,
             &mut self.scratch,
             self.side,
@@ -85,14 +86,24 @@ fn percentile_lines(table: Table, name: &str, samples: &[f64], cuda: Option<&[f6
     })
 }
 
-pub fn cost_row(bench: &Bench) -> Result<Vec<Line>> {
+/// The device time of this many rounds of the background job.
+pub fn time_rounds(bench: &Bench, rounds: u32) -> Result<f64> {
     let mut jobs = Jobs::new(&bench.rt, &image(bench))?;
-    let (rounds, n) = (jobs.rounds_lasting(Duration::from_millis(15))?, jobs.side);
-    let with = bench.time(|| jobs.background(rounds))?.device;
-    let mut bare = || {
-        bench.rt.submit(without_polls::median_rounds_task(&mut jobs.image, &mut jobs.scratch, n, n, rounds))
+    Ok(bench.time(|| jobs.background(rounds))?.device)
+}
+
+pub fn cost_row(bench: &Bench) -> Result<Vec<Line>> {
+    let rounds = Jobs::new(&bench.rt, &image(bench))?.rounds_lasting(Duration::from_millis(15))?;
+    // The switch is read from the environment, so each measurement gets a process.
+    let time_with = |switches| -> Result<f64> {
+        let mut child = Command::new(std::env::current_exe()?);
+        child
+            .args(["time-rounds", bench.device().name(), &rounds.to_string()])
+            .args(bench.is_small.then_some("--small"));
+        let output = child.env("KERNEL_INTERNAL_GPU", switches).stderr(Stdio::inherit()).output()?;
+        String::from_utf8(output.stdout)?.trim().parse().context("the second process gave no time")
     };
-    let without = bench.time(&mut bare)?.device;
+    let (with, without) = (time_with("")?, time_with("no-polls")?);
     let line = Line::new(
         Table::PreemptionCost,
         "cost of polls, never preempted",

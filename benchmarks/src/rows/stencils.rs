@@ -1,6 +1,6 @@
 //! Kernels that read each element's neighbours.
 
-use super::filters::with_polls as filters;
+use super::filters::kernels as filters;
 use crate::bench::{Bench, Times, Work, bytes, random};
 use crate::line::{Line, Table};
 use anyhow::Result;

@@ -202,6 +202,10 @@ impl Printer<'_> {
             Statement::Commit(context::DONE) => "commit done".into(),
             Statement::Commit(position) => format!("commit {position}"),
             Statement::Atomic { place, op, result } => self.atomic(place, op, *result),
+            Statement::LoadWords { words, place, unit } => {
+                let words: Vec<_> = words.iter().map(|&word| self.variable(word)).collect();
+                format!("{} = words at {}", words.join(", "), self.expr(&Expr::load(*unit, place.clone())))
+            }
             Statement::Barrier { buffers: false } => "barrier".into(),
             Statement::Barrier { buffers: true } => "barrier with buffers".into(),
         }
@@ -255,6 +259,7 @@ impl Printer<'_> {
             ExprKind::Bitcast(operand) => format!("bitcast<{ty}>({})", self.expr(operand)),
             ExprKind::Math(function, operands) => format!("{}({})", function.name(), self.exprs(operands)),
             ExprKind::Query(query) => format!("{query:?}"),
+            ExprKind::Machine(op, operands) => format!("{op:?}({})", self.exprs(operands)),
         }
     }
 

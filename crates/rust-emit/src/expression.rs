@@ -40,7 +40,7 @@ impl Printer<'_> {
             ExprKind::Query(Query::Input(Input::Origin)) => self.text.push_str("start"),
             ExprKind::Query(Query::Input(Input::End)) => self.text.push_str("end"),
             ExprKind::Query(Query::Input(Input::Groups)) => self.text.push_str("(shared as u32 + 1)"),
-            ExprKind::Query(query) => unreachable!("{query:?} is part of the GPU protocol"),
+            ExprKind::Query(_) | ExprKind::Machine(..) => unreachable!("only a GPU has `{expr}`"),
         }
     }
 

@@ -72,6 +72,7 @@ impl Printer<'_> {
             | Statement::Update(..)
             | Statement::Parallel(_)
             | Statement::Checkpoint
+            | Statement::LoadWords { .. }
             | Statement::Barrier { .. } => unreachable!("not lowered for the CPU: {statement:?}"),
         }
     }

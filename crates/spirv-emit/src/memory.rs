@@ -1,270 +1,352 @@
-//! Loads, stores and atomics, and the addresses of areas.
+//! Loads, stores and atomics, the addresses of areas and arrays, and an entry point's inputs.
 
-use crate::Flavour;
-use crate::writer::{Unique, Value, Writer, ids};
+use crate::flavour::{Flavour, binding};
+use crate::function::{Value, Writer};
+use crate::module::{Module, Sharing, Unique};
 use kernel_abi::ParameterKind;
-use kernel_abi::gpu::Input;
-use kernel_compiler::ir::{Area, AtomicOp, BinaryOp, Expr, Memory, Place, ReduceOp, ScalarType, VariableId};
-use rspirv::dr::Operand;
-use rspirv::spirv::{Capability, Decoration, MemoryAccess, Op, Scope, StorageClass, Word};
+use kernel_abi::gpu::{DIRECT_INPUT_BYTES, Entry, Input};
+use kernel_compiler::ir::{
+    Area, Array, ArrayId, AtomicOp, Expr, Memory, Place, ReduceOp, ScalarType, Storage, VariableId,
+};
+use spirv::{Capability, Decoration, MemoryAccess, Op, Scope, StorageClass, Word};
+
+/// A longer table is cut into rows of this length, because an instruction has at most 65,535 words.
+const TABLE_ROW: u32 = 1 << 14;
 
 /// The address of one scalar.
 #[derive(Clone, Copy)]
-pub(crate) struct Pointer {
-    pub id: Word,
-    pub class: StorageClass,
-    /// The type in memory.
-    pub stored: ScalarType,
-    pub is_volatile: bool,
+struct Pointer {
+    id: Word,
+    class: StorageClass,
+    /// The type in memory, which has the width of the one accessed.
+    stored: ScalarType,
+    is_volatile: bool,
 }
 
-/// Who else touches an area while a dispatch runs.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Sharing {
-    /// Nobody writes it.
-    ReadOnly,
-    /// No invocation needs to see another's plain stores.
-    Private,
-    /// Invocations see each other's stores.
-    Coherent,
-    /// An access must reach memory each time, where the host may see or change it.
-    Volatile,
+impl Pointer {
+    fn access_operands(self) -> Vec<Word> {
+        if !matches!(self.class, StorageClass::PhysicalStorageBuffer | StorageClass::CrossWorkgroup) {
+            return Vec::new();
+        }
+        let mut access = MemoryAccess::ALIGNED;
+        access.set(MemoryAccess::VOLATILE, self.is_volatile);
+        vec![access.bits(), self.stored.bytes()]
+    }
 }
 
-impl Writer<'_> {
+impl Writer<'_, '_> {
     pub fn load(&mut self, place: &Place, ty: ScalarType) -> Value {
-        if let Some(area) = self.area_of_words(place, ty) {
-            return self.load_from_words(area, &place.indices[0], ty);
-        }
-        if let Some(value) = self.load_from_pack(place, ty) {
-            return value;
-        }
-        let pointer = self.pointer(place, ty, false);
-        self.load_through(pointer, ty)
+        let pointer = self.pointer(place, ty);
+        let value =
+            self.operation(Op::Load, pointer.stored, &[vec![pointer.id], pointer.access_operands()].concat());
+        self.bitcast(value, ty)
     }
 
-    pub fn store(&mut self, place: &Place, value: Value) {
-        if let Some(area) = self.area_of_words(place, value.ty) {
-            return self.store_to_words(area, &place.indices[0], value);
-        }
-        let pointer = self.pointer(place, value.ty, false);
-        self.store_through(pointer, value);
+    pub fn store(&mut self, place: &Place, value: &Expr) {
+        let (value, pointer) = (self.expression(value), self.pointer(place, value.ty));
+        let value = self.bitcast(value, pointer.stored);
+        self.code.push(Op::Store, &[&[pointer.id, value.id], &pointer.access_operands()]);
     }
 
-    pub fn load_through(&mut self, pointer: Pointer, ty: ScalarType) -> Value {
-        let stored = pointer.stored;
-        let type_id = self.stored_type(stored);
-        let id = self.result(Op::Load, type_id, [ids(&[pointer.id]), access_operands(pointer)].concat());
-        let mut value = Value { id, ty: stored };
-        if stored.bits() < 32 {
-            value = self.operation(resize(stored), stored, &[value]);
-            value = self.disguised_narrow(value);
+    pub fn load_words(&mut self, words: &[VariableId], place: &Place, unit: ScalarType) {
+        let Memory::Area(area) = place.memory else { unreachable!("only an area is loaded in words") };
+        let (word, count) = (self.module.scalar_type(ScalarType::U32), words.len() as u32);
+        let ty = if count == 1 { word } else { self.module.vector_type(word, count) };
+        let address = self.address(area, &place.indices[0], unit.bytes());
+        let pointer = self.physical_pointer(address, ty, Sharing::ReadOnly);
+        let all = self.result(Op::Load, ty, &[pointer, MemoryAccess::ALIGNED.bits(), 4 * count]);
+        for (index, &variable) in (0..).zip(words) {
+            let id = if count == 1 { all } else { self.result(Op::CompositeExtract, word, &[all, index]) };
+            self.assign(variable, Value { id, ty: ScalarType::U32 });
         }
-        if ty == ScalarType::Bool { self.cast(value, ty) } else { self.bitcast(value, ty) }
-    }
-
-    pub fn store_through(&mut self, pointer: Pointer, value: Value) {
-        let stored = pointer.stored;
-        let mut id =
-            if value.ty == ScalarType::Bool { self.cast(value, stored) } else { self.bitcast(value, stored) }
-                .id;
-        if stored.bits() < 32 {
-            let type_id = self.stored_type(stored);
-            id = self.result(resize(stored), type_id, ids(&[id]));
-        }
-        self.effect(Op::Store, [ids(&[pointer.id, id]), access_operands(pointer)].concat());
     }
 
     pub fn atomic(&mut self, place: &Place, op: &AtomicOp, result: Option<VariableId>) {
-        let operands: Vec<Value> = match op {
-            AtomicOp::Load => vec![],
-            AtomicOp::Store(value) | AtomicOp::Update(_, value) => vec![self.expression(value)],
-            AtomicOp::CompareExchange(expected, new) => vec![self.expression(new), self.expression(expected)],
-        };
-        let ty = operands
-            .first()
-            .map_or_else(|| self.variable_type(result.expect("a load has a result")), |first| first.ty);
-        // The host's memory may not take atomics, and a driver may make an atomic load a read-modify-write.
-        let is_for_host = matches!(place.memory, Memory::Area(Area::Stop | Area::Report));
-        let pointer = self.pointer(place, ty, is_for_host);
+        let ty = op.ty(self.function, result);
         let earlier = match op {
-            _ if pointer.class == StorageClass::Function => {
-                Some(self.unshared_atomic(pointer, ty, op, &operands))
+            AtomicOp::Load if is_for_host(place) => self.load(place, ty),
+            AtomicOp::Store(value) if is_for_host(place) => return self.store(place, value),
+            _ => {
+                let pointer = self.pointer(place, ty);
+                let operands = self.atomic_operands(pointer, op);
+                if let AtomicOp::Store(_) = op {
+                    return self.effect(Op::AtomicStore, &operands);
+                }
+                self.operation(atomic_opcode(op, ty), pointer.stored, &operands)
             }
-            AtomicOp::Load if is_for_host => Some(self.load_through(pointer, ty)),
-            AtomicOp::Store(_) if is_for_host => return self.store_through(pointer, operands[0]),
-            _ => self.atomic_instruction(pointer, atomic_opcode(op, ty), &operands),
         };
-        if let (Some(result), Some(earlier)) = (result, earlier) {
+        if let Some(result) = result {
             let earlier = self.bitcast(earlier, ty);
             self.assign(result, earlier);
         }
     }
 
-    /// A relaxed atomic, and the earlier value unless it is a store.
-    pub fn atomic_instruction(&mut self, pointer: Pointer, op: Op, operands: &[Value]) -> Option<Value> {
+    fn atomic_operands(&mut self, pointer: Pointer, op: &AtomicOp) -> Vec<Word> {
         if pointer.stored.bits() == 64 {
-            self.require(Capability::Int64Atomics);
+            self.module.require(Capability::Int64Atomics);
         }
         let scope = if pointer.class == StorageClass::Workgroup { Scope::Workgroup } else { Scope::Device };
-        let (scope, relaxed) = (self.word(scope as u32), self.word(0));
-        let mut all = vec![pointer.id, scope.id, relaxed.id];
-        if op == Op::AtomicCompareExchange {
-            all.push(relaxed.id);
-        }
-        all.extend(operands.iter().map(|&operand| self.bitcast(operand, pointer.stored).id));
-        if op == Op::AtomicStore {
-            self.effect(op, ids(&all));
-            return None;
-        }
-        let type_id = self.value_type(pointer.stored);
-        Some(Value { id: self.result(op, type_id, ids(&all)), ty: pointer.stored })
-    }
-
-    /// Vulkan has no atomics on an invocation's own arrays, where plain accesses do the same.
-    fn unshared_atomic(
-        &mut self,
-        pointer: Pointer,
-        ty: ScalarType,
-        op: &AtomicOp,
-        operands: &[Value],
-    ) -> Value {
-        let earlier = self.load_through(pointer, ty);
-        let new = match op {
-            AtomicOp::Load => return earlier,
-            AtomicOp::Store(_) => operands[0],
-            AtomicOp::Update(op, _) => self.binary((*op).into(), earlier, operands[0]),
-            AtomicOp::CompareExchange(..) => {
-                let is_expected = self.binary(BinaryOp::Equal, earlier, operands[1]);
-                self.select(is_expected, operands[0], earlier)
+        let relaxed = self.module.word(0);
+        let mut operands = vec![pointer.id, self.module.word(scope as u32), relaxed];
+        let values = match op {
+            AtomicOp::Load => vec![],
+            AtomicOp::Store(value) | AtomicOp::Update(_, value) => vec![value],
+            AtomicOp::CompareExchange(expected, new) => {
+                operands.push(relaxed);
+                vec![new, expected]
             }
         };
-        self.store_through(pointer, new);
-        earlier
-    }
-
-    pub fn element_pointer(&mut self, class: StorageClass, element: Word, chain: &[Word]) -> Word {
-        let ty = self.pointer_type(class, element);
-        self.result(Op::AccessChain, ty, ids(chain))
-    }
-
-    pub fn is_read_only(&self, area: Area) -> bool {
-        match area {
-            Area::Buffer(index) => {
-                matches!(
-                    self.source.parameters[index as usize].kind,
-                    ParameterKind::Buffer { mutable: false, .. }
-                )
-            }
-            _ => area == Area::Inputs,
+        for value in values {
+            let value = self.expression(value);
+            operands.push(self.bitcast(value, pointer.stored).id);
         }
+        operands
     }
 
-    fn pointer(&mut self, place: &Place, ty: ScalarType, is_volatile: bool) -> Pointer {
+    fn element_pointer(&mut self, class: StorageClass, element: Word, chain: &[Word]) -> Word {
+        let ty = self.module.pointer_type(class, element);
+        self.result(Op::AccessChain, ty, chain)
+    }
+
+    fn pointer(&mut self, place: &Place, stored: ScalarType) -> Pointer {
+        let (index, is_volatile) = (&place.indices[0], is_for_host(place));
         let area = match place.memory {
-            Memory::Array(array) => return self.array_pointer(array, &place.indices),
+            Memory::Array(array) => return self.array_pointer(array, index),
+            Memory::Area(area) if self.module.flavour == Flavour::VulkanDescriptors => {
+                return self.descriptor_pointer(area, index, stored);
+            }
             Memory::Area(area) => area,
         };
-        if self.flavour == Flavour::VulkanDescriptors {
-            let index = self.expression(&place.indices[0]);
-            return self.descriptor_pointer(area, index, ty);
-        }
-        let stored = if ty == ScalarType::Bool { ScalarType::U8 } else { ty };
-        match (stored.bits(), self.is_opencl()) {
-            (8, true) => self.require(Capability::Int8),
-            (16, true) => self.require(Capability::Int16),
-            (8, false) => self.require(Capability::StorageBuffer8BitAccess),
-            (16, false) => self.require(Capability::StorageBuffer16BitAccess),
+        match (stored.bits(), self.module.is_opencl()) {
+            (8, true) => self.module.require(Capability::Int8),
+            (16, true) => self.module.require(Capability::Int16),
+            (8, false) => self.module.require(Capability::StorageBuffer8BitAccess),
+            (16, false) => self.module.require(Capability::StorageBuffer16BitAccess),
             _ => {}
         }
-        let address = self.address(area, &place.indices[0], stored.bytes());
-        let element = self.stored_type(stored);
-        if self.is_opencl() {
+        let (address, element) = (self.address(area, index, stored.bytes()), self.module.scalar_type(stored));
+        if self.module.is_opencl() {
             let class = StorageClass::CrossWorkgroup;
-            let pointer_type = self.pointer_type(class, element);
-            let id = self.result(Op::ConvertUToPtr, pointer_type, ids(&[address.id]));
-            return Pointer { id, class, stored, is_volatile };
+            let pointer_type = self.module.pointer_type(class, element);
+            return Pointer {
+                id: self.result(Op::ConvertUToPtr, pointer_type, &[address]),
+                class,
+                stored,
+                is_volatile,
+            };
         }
         let sharing = match area {
             _ if is_volatile => Sharing::Volatile,
-            Area::Inputs => Sharing::ReadOnly,
-            Area::Buffer(_) if !self.body.written.contains(&area) => Sharing::ReadOnly,
-            _ if self.body.shares_buffers => Sharing::Coherent,
+            Area::Inputs | Area::Tables => Sharing::ReadOnly,
+            Area::Buffer(_) if !self.written.contains(&place.memory) => Sharing::ReadOnly,
+            _ if self.shares_areas => Sharing::Coherent,
             _ => Sharing::Private,
         };
         let id = self.physical_pointer(address, element, sharing);
         Pointer { id, class: StorageClass::PhysicalStorageBuffer, stored, is_volatile }
     }
 
-    pub fn physical_pointer(&mut self, address: Value, element: Word, sharing: Sharing) -> Word {
+    fn physical_pointer(&mut self, address: Word, element: Word, sharing: Sharing) -> Word {
         let class = StorageClass::PhysicalStorageBuffer;
-        let cell = self.cell_type(element, sharing);
-        let cell_pointer = self.pointer_type(class, cell);
-        let chain = [self.result(Op::ConvertUToPtr, cell_pointer, ids(&[address.id])), self.word(0).id];
+        let cell = cell_type(self.module, element, sharing);
+        let cell_pointer = self.module.pointer_type(class, cell);
+        let chain = [self.result(Op::ConvertUToPtr, cell_pointer, &[address]), self.module.word(0)];
         self.element_pointer(class, element, &chain)
     }
 
     /// Computed as an integer, because a driver may evaluate an access chain's offset in 32 bits.
-    fn address(&mut self, area: Area, index: &Expr, bytes: u32) -> Value {
-        if let Some(index) = index.as_constant() {
-            // A constant place in any other area is in bounds whether or not control reaches it.
-            let start = self.start_of(area, matches!(area, Area::Buffer(_)));
-            return self.with_constant(BinaryOp::Add, start, index.wrapping_mul(bytes.into()));
+    fn address(&mut self, area: Area, index: &Expr, bytes: u32) -> Word {
+        const WIDE: ScalarType = ScalarType::U64;
+        let (mut address, (base, offset)) = (self.input(Input::Address(area)).id, index.as_displaced());
+        if let Some(base) = base {
+            let base = self.expression(base);
+            let base = if base.ty.bits() == 32 { self.bitcast(base, ScalarType::I32) } else { base };
+            let factors = [self.resize(base, WIDE).id, self.module.constant(WIDE, bytes.into())];
+            let distance = self.operation(Op::IMul, WIDE, &factors);
+            address = self.operation(Op::IAdd, WIDE, &[address, distance.id]).id;
         }
+        if offset != 0 {
+            let offset = self.module.constant(WIDE, offset.wrapping_mul(bytes.into()) as u64);
+            address = self.operation(Op::IAdd, WIDE, &[address, offset]).id;
+        }
+        address
+    }
+
+    /// A 64-bit atomic in an array of words gets a second variable on the same binding, which only Vulkan allows.
+    fn descriptor_pointer(&mut self, area: Area, index: &Expr, ty: ScalarType) -> Pointer {
+        let known = self.module.bindings.get(&(area, ty.bits())).copied();
+        let (variable, stored) = known.unwrap_or_else(|| (declare_binding(self.module, area, ty), ty));
+        self.module.bindings.insert((area, ty.bits()), (variable, stored));
         let index = self.expression(index);
-        let (base, offset) = self.base_and_offset(index);
-        self.indexed_address(area, base, bytes, offset * i64::from(bytes))
+        let chain = [variable, self.module.word(0), self.resize(index, ScalarType::U32).id];
+        let (class, element) = (StorageClass::StorageBuffer, self.module.scalar_type(stored));
+        Pointer { id: self.element_pointer(class, element, &chain), class, stored, is_volatile: false }
     }
 
-    /// The address that lies `index` times `bytes`, and then `offset` bytes, into an area.
-    pub fn indexed_address(&mut self, area: Area, mut index: Value, bytes: u32, offset: i64) -> Value {
-        let start = self.start_of(area, true);
-        if index.ty.bits() == 32 {
-            // Less its offset it may be negative, but `Place::MOST_NARROW_INDEX` keeps it from wrapping.
-            index = self.bitcast(index, ScalarType::I32);
+    fn array_pointer(&mut self, id: ArrayId, index: &Expr) -> Pointer {
+        let array = &self.function[id];
+        let class = match array.storage {
+            Storage::Local => StorageClass::Function,
+            Storage::Workgroup => StorageClass::Workgroup,
+            Storage::Constant(_) if self.module.is_opencl() => StorageClass::UniformConstant,
+            Storage::Constant(_) => StorageClass::Private,
+        };
+        let variable = self.arrays[id.0 as usize].unwrap_or_else(|| self.declare_array(array, class));
+        self.arrays[id.0 as usize] = Some(variable);
+        let mut chain = vec![variable, self.expression(index).id];
+        if has_rows(array) {
+            let operands = [chain[1], self.module.word(TABLE_ROW)];
+            chain.splice(
+                1..,
+                [Op::UDiv, Op::UMod].map(|op| self.operation(op, ScalarType::U32, &operands).id),
+            );
         }
-        let index = self.cast(index, ScalarType::U64);
-        let distance = self.with_constant(BinaryOp::Multiply, index, bytes.into());
-        let address = self.binary(BinaryOp::Add, start, distance);
-        if offset == 0 { address } else { self.with_constant(BinaryOp::Add, address, offset as u64) }
+        let element = self.module.scalar_type(array.element);
+        Pointer {
+            id: self.element_pointer(class, element, &chain),
+            class,
+            stored: array.element,
+            is_volatile: false,
+        }
     }
 
-    fn start_of(&mut self, area: Area, may_stray: bool) -> Value {
-        let start = self.input(Input::Address(area));
-        let start = self.cast(start, ScalarType::U64);
-        if may_stray { self.seeming_to_vary(start) } else { start }
+    fn declare_array(&mut self, array: &Array, class: StorageClass) -> Word {
+        let module = &mut *self.module;
+        if array.element.bits() < 32 {
+            module.require(if array.element.bits() == 8 { Capability::Int8 } else { Capability::Int16 });
+        }
+        let element = module.scalar_type(array.element);
+        let mut ty = module.array_type(element, if has_rows(array) { TABLE_ROW } else { array.length() });
+        let variable = match &array.storage {
+            Storage::Local => return self.local_variable(ty, &array.name),
+            Storage::Workgroup => module.global_variable(class, ty, None),
+            Storage::Constant(values) => {
+                let mut values: Vec<Word> =
+                    values.iter().map(|&bits| module.constant(array.element, bits)).collect();
+                if has_rows(array) {
+                    values.resize(values.len().next_multiple_of(TABLE_ROW as usize), values[0]);
+                    let rows = values.chunks(TABLE_ROW as usize);
+                    values = rows.map(|row| module.declare(Op::ConstantComposite, ty, row)).collect();
+                    ty = module.array_type(ty, values.len() as u32);
+                }
+                let table = module.declare(Op::ConstantComposite, ty, &values);
+                let variable = module.global_variable(class, ty, Some(table));
+                match module.flavour {
+                    Flavour::Vulkan => module.decorate(variable, Decoration::NonWritable, &[]),
+                    Flavour::LevelZero => module.decorate(variable, Decoration::Constant, &[]),
+                    Flavour::VulkanDescriptors => {}
+                }
+                variable
+            }
+        };
+        // LLVM takes a global's name for its symbol, which must not be one of the driver's.
+        if !module.is_opencl() {
+            module.name(variable, &array.name);
+        }
+        self.uses_global(variable);
+        variable
     }
 
-    /// A block of one element, whose decorations tell the driver which caches it may use.
-    fn cell_type(&mut self, element: Word, sharing: Sharing) -> Word {
-        self.once(Unique::Cell(element, sharing), |writer| {
-            let cell = writer.declare(Op::TypeStruct, None, ids(&[element]));
-            writer.decorate(cell, Decoration::Block, &[]);
-            writer.decorate_member(cell, 0, Decoration::Offset, &[0u32.into()]);
-            // Each access makes a pointer of its own, so `Restrict` would be false of memory that is written.
-            let decorations: &[Decoration] = match sharing {
-                Sharing::ReadOnly => &[Decoration::NonWritable, Decoration::Restrict],
-                Sharing::Private => &[],
-                Sharing::Coherent => &[Decoration::Coherent],
-                Sharing::Volatile => &[Decoration::Coherent, Decoration::Volatile],
-            };
-            decorations.iter().for_each(|&decoration| writer.decorate_member(cell, 0, decoration, &[]));
-            cell
-        })
+    /// An input's field, as a `u32` or `u64`.
+    pub fn input(&mut self, input: Input) -> Value {
+        if let Some(&value) = self.inputs.get(&input) {
+            return value;
+        }
+        let entry = self.entry.expect("only an entry point has inputs");
+        let (index, field) = entry.field(input);
+        let ty = ScalarType::integer(8 * field.bytes, false);
+        let value = self.in_prologue(|writer| match writer.module.flavour {
+            Flavour::Vulkan if field.offset < DIRECT_INPUT_BYTES => writer.push_constant(entry, index, ty),
+            Flavour::LevelZero if field.offset < DIRECT_INPUT_BYTES => {
+                let mut argument = writer.parameters[field.offset as usize / 8];
+                if !field.offset.is_multiple_of(8) {
+                    let half = writer.module.constant(argument.ty, 32);
+                    argument = writer.operation(Op::ShiftRightLogical, argument.ty, &[argument.id, half]);
+                }
+                writer.resize(argument, ty)
+            }
+            Flavour::VulkanDescriptors => {
+                let word = |index| {
+                    Expr::load(
+                        ScalarType::U32,
+                        Place::area(Area::Inputs, Expr::word(field.offset / 4 + index)),
+                    )
+                };
+                writer.expression(&if ty.bits() == 64 {
+                    Expr::join_halves([word(0), word(1)])
+                } else {
+                    word(0)
+                })
+            }
+            _ => writer.load(&Place::area(Area::Inputs, Expr::word(field.offset / field.bytes)), ty),
+        });
+        self.inputs.insert(input, value);
+        value
+    }
+
+    fn push_constant(&mut self, entry: &Entry, index: usize, ty: ScalarType) -> Value {
+        let module = &mut *self.module;
+        let variable = *self.push_constants.get_or_insert_with(|| {
+            let fields = entry.inputs.iter().take_while(|field| field.offset < DIRECT_INPUT_BYTES);
+            let members: Vec<_> = fields
+                .map(|field| (module.scalar_type(ScalarType::integer(8 * field.bytes, false)), field.offset))
+                .collect();
+            let block = module.block_type(&members);
+            module.global_variable(StorageClass::PushConstant, block, None)
+        });
+        let (type_id, member) = (module.scalar_type(ty), module.word(index as u32));
+        self.uses_global(variable);
+        let pointer = self.element_pointer(StorageClass::PushConstant, type_id, &[variable, member]);
+        self.operation(Op::Load, ty, &[pointer])
     }
 }
 
-fn resize(ty: ScalarType) -> Op {
-    if ty.is_signed() { Op::SConvert } else { Op::UConvert }
+/// The host's memory may not take atomics, and a driver may make an atomic load a read-modify-write.
+fn is_for_host(place: &Place) -> bool {
+    matches!(place.memory, Memory::Area(Area::Stop | Area::Report))
 }
 
-fn access_operands(pointer: Pointer) -> Vec<Operand> {
-    if !matches!(pointer.class, StorageClass::PhysicalStorageBuffer | StorageClass::CrossWorkgroup) {
-        return Vec::new();
+fn has_rows(array: &Array) -> bool {
+    matches!(array.storage, Storage::Constant(_)) && array.length() > TABLE_ROW
+}
+
+/// A block of one element, whose decorations tell the driver which caches it may use.
+fn cell_type(module: &mut Module<'_>, element: Word, sharing: Sharing) -> Word {
+    module.once(Unique::Cell(element, sharing), |module| {
+        let cell = module.block_type(&[(element, 0)]);
+        // Each access makes a pointer of its own, so `Restrict` would be false of memory that is written.
+        let decorations: &[Decoration] = match sharing {
+            Sharing::ReadOnly => &[Decoration::NonWritable, Decoration::Restrict],
+            Sharing::Private => &[],
+            Sharing::Coherent => &[Decoration::Coherent],
+            Sharing::Volatile => &[Decoration::Coherent, Decoration::Volatile],
+        };
+        decorations.iter().for_each(|&decoration| module.decorate_member(cell, 0, decoration, &[]));
+        cell
+    })
+}
+
+fn declare_binding(module: &mut Module<'_>, area: Area, stored: ScalarType) -> Word {
+    let element = module.scalar_type(stored);
+    let array = module.declare_type(Op::TypeRuntimeArray, &[element]);
+    module.decorate(array, Decoration::ArrayStride, &[stored.bytes()]);
+    let block = module.block_type(&[(array, 0)]);
+    let variable = module.global_variable(StorageClass::StorageBuffer, block, None);
+    module.decorate(variable, Decoration::DescriptorSet, &[0]);
+    module.decorate(variable, Decoration::Binding, &[binding(area)]);
+    let (name, is_read_only) = match area {
+        Area::Buffer(index) => {
+            let parameter = &module.source.parameters[index as usize];
+            (parameter.name.clone(), matches!(parameter.kind, ParameterKind::Buffer { mutable: false, .. }))
+        }
+        _ => (format!("{area:?}").to_lowercase(), area == Area::Inputs),
+    };
+    if is_read_only {
+        module.decorate(variable, Decoration::NonWritable, &[]);
     }
-    let mut access = MemoryAccess::ALIGNED;
-    access.set(MemoryAccess::VOLATILE, pointer.is_volatile);
-    vec![access.into(), pointer.stored.bytes().into()]
+    module.name(variable, &name);
+    module.name(block, &format!("{name}_buffer"));
+    variable
 }
 
 fn atomic_opcode(op: &AtomicOp, ty: ScalarType) -> Op {

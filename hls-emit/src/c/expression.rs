@@ -122,7 +122,9 @@ impl Declarations<'_> {
                 self.call(&helper(function.name(), ty), operands)
             }
             ExprKind::Math(function, operands) => self.call(&library_name(*function, ty), operands),
-            ExprKind::Captured(_) | ExprKind::Query(_) => unreachable!("a whole kernel has no {expr:?}"),
+            ExprKind::Captured(_) | ExprKind::Query(_) | ExprKind::Machine(..) => {
+                unreachable!("a whole kernel has no {expr:?}")
+            }
         }
     }
 

@@ -115,8 +115,7 @@ impl Case {
 
     fn run(&self, on: &Target, tally: &Mutex<Tally>) {
         let is_device = on.device().is_some();
-        let on =
-            if is_device && self.source.contains("#[parallel]") { on.with_any_fault() } else { on.clone() };
+        let on = on.after_every_pass();
         for inputs in Inputs::all(self.seed, is_device) {
             let on = on.avoiding_subnormals();
             let on = if inputs.passes > 2 { on.disturbed(self.seed) } else { on };

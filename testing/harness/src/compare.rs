@@ -17,8 +17,6 @@ pub(crate) struct Allowances {
     pub ulps: Vec<u64>,
     /// A zero may stand for a subnormal.
     pub flushing: bool,
-    /// Several iterations fail, and any may be reported.
-    pub any_fault: bool,
     /// What to call each scalar of an element.
     pub labels: Vec<&'static str>,
 }
@@ -54,7 +52,7 @@ impl Allowances {
     fn compare_faults(&self, fault: &Panic, panic: &Panic) -> Result<(), String> {
         let is_in_std = panic.file.contains("/library/");
         let same_place = (fault.file.is_empty() || fault.file == panic.file) && fault.line == panic.line;
-        let agree = self.any_fault || (is_in_std || same_place) && fault.message.starts_with(&panic.message);
+        let agree = (is_in_std || same_place) && fault.message.starts_with(&panic.message);
         if agree {
             Ok(())
         } else {

@@ -3,11 +3,12 @@
 use crate::Panic;
 use crate::argument::Form;
 use crate::compare::Outcome;
+use crate::gpu_forms::{self, GpuForm};
 use kernel_compiler::interpret::{self, Task, Trap};
 use kernel_compiler::ir::{Kernel, Program};
 use kernel_compiler::optimize::{self, Forms};
 use kernel_compiler::resume::{self, Options, Stopping, Whole};
-use kernel_compiler::{front, gpu, verify};
+use kernel_compiler::{front, verify};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -16,6 +17,9 @@ const FUEL: u64 = 20_000_000;
 /// About how many steps are spent on trying each single stop, and likewise each single reset. A longer run is tried
 /// at evenly spaced places.
 const STEPS_FOR_SINGLE_STOPS: u64 = 100_000;
+
+/// The steps of the longest call that also runs as a GPU would, and the steps that it may take there.
+const STEPS_FOR_GPUS: (u64, u64) = (20_000, 3_000_000);
 
 /// A resumable form of a kernel. All forms share their contexts.
 enum Resumable {
@@ -27,6 +31,7 @@ enum Resumable {
 struct Compiled {
     kernel: Kernel,
     forms: OnceLock<Result<Vec<(&'static str, Resumable)>, String>>,
+    gpu_forms: OnceLock<Result<Vec<GpuForm>, String>>,
 }
 
 impl Resumable {
@@ -52,7 +57,13 @@ fn find(source: &'static str, name: &str) -> Arc<Compiled> {
     let kernels = files.entry(source).or_insert_with(|| {
         let kernels = front::compile_source(source).expect("the macro compiled this text").into_iter();
         kernels
-            .map(|compiled| Arc::new(Compiled { kernel: compiled.kernel, forms: OnceLock::new() }))
+            .map(|compiled| {
+                Arc::new(Compiled {
+                    kernel: compiled.kernel,
+                    forms: OnceLock::new(),
+                    gpu_forms: OnceLock::new(),
+                })
+            })
             .collect()
     });
     let mut named = kernels.iter().filter(|compiled| compiled.kernel.name == name);
@@ -66,7 +77,6 @@ fn resumable_forms(kernel: &Kernel) -> Result<Vec<(&'static str, Resumable)>, St
         Resumable::Whole(resume::whole(kernel, Options { stopping, poll_everywhere }))
     };
     let program = resume::program(kernel);
-    verify::gpu_module(&gpu::lower(&program)).map_err(|reason| format!("for GPUs: {reason}"))?;
     let optimised = (0..program.loops.len()).map(|index| optimize::forms(&program, index)).collect();
     let forms = vec![
         ("whole, without checkpoints", whole(Stopping::Never, false)),
@@ -112,6 +122,7 @@ pub(crate) fn check(
     source: &'static str,
     name: &str,
     arguments: &[Form<'_>],
+    every_pass: bool,
     compare: &dyn Fn(&Outcome) -> Result<(), String>,
 ) -> Result<u32, String> {
     let compiled = find(source, name);
@@ -124,6 +135,14 @@ pub(crate) fn check(
     runs.judge(results, task).map_err(|difference| format!("in source form, {difference}"))?;
 
     let fresh = Task { fuel: 100 * FUEL, ..new_task(arguments) };
+    let Resumable::Program(program) = &forms[4].1 else { unreachable!("that form is the split one") };
+    let gpu_forms = compiled
+        .gpu_forms
+        .get_or_init(|| gpu_forms::of(program, every_pass))
+        .as_ref()
+        .map_err(String::clone)?;
+    runs.on_gpus(program, gpu_forms, steps)?;
+
     let tries = (STEPS_FOR_SINGLE_STOPS / (steps + 1)).max(1);
     let spaced = |count: u64| (0..count).step_by(count.div_ceil(tries).max(1) as usize);
     let (everywhere, stoppable) = ([&forms[1].1, &forms[2].1], &forms[1..]);
@@ -172,6 +191,26 @@ struct Runs<'a> {
 }
 
 impl Runs<'_> {
+    /// Runs a call of this many steps in each form. What a printer gets is stopped at every third poll.
+    fn on_gpus(&mut self, program: &Program, forms: &[GpuForm], steps: u64) -> Result<(), String> {
+        for form in forms.iter().filter(|_| steps <= STEPS_FOR_GPUS.0) {
+            let mut task = Task { fuel: STEPS_FOR_GPUS.1, ..new_task(self.arguments) };
+            let results = loop {
+                task.polls_before_stop = if form.is_printed { 2 } else { u64::MAX };
+                if let Some(results) =
+                    form.run(program, &mut task).map(|()| task.results(&program.info.context)).transpose()
+                {
+                    break results;
+                }
+            };
+            // Workgroups run one after another here, so an iteration that waits to hear of an earlier fault never ends.
+            if results != Err(Trap::OutOfFuel) {
+                self.judge(results, task).map_err(|difference| format!("{}: {difference}", form.name))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Runs turn after turn, each in the form and for the number of polls that `plan` gives.
     fn finish<'f>(
         &mut self,

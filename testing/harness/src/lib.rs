@@ -4,6 +4,7 @@
 mod argument;
 mod compare;
 mod disturb;
+mod gpu_forms;
 mod interpreted;
 mod plain;
 mod target;

@@ -27,6 +27,7 @@ pub struct Target {
     pub(crate) disturbance: Option<u64>,
     /// Whether a call whose floats pass through a subnormal is left out.
     pub(crate) skips_subnormals: bool,
+    pub(crate) every_pass: bool,
     /// The stops in mid-run on the first device.
     pub(crate) stops: Arc<AtomicU32>,
     pub(crate) left_out: Arc<AtomicU32>,
@@ -64,7 +65,9 @@ impl Devices {
         let mut flush_subnormals = false;
         for gpu in runtime.devices().iter().filter(|device| is_gpu(device)) {
             let launch = keep_subnormals_task(f32::MIN_POSITIVE, f64::MIN_POSITIVE, 0.5).on(gpu);
-            flush_subnormals |= runtime.submit(launch)?.wait()? != ([true; 4], [true; 4]);
+            let flushes = runtime.submit(launch)?.wait()? != ([true; 4], [true; 4]);
+            assert!(!flushes || gpu.is_emulated(), "{} flushes subnormals", gpu.name());
+            flush_subnormals |= flushes;
         }
         Ok(Self { runtime, flush_subnormals })
     }
@@ -73,14 +76,15 @@ impl Devices {
 impl Target {
     /// `interpreter`, or a list of devices as in `KERNEL_DEVICE`. Targets of the same devices share a runtime.
     ///
-    /// If a device is absent this says so and gives `None`, or panics when `CI` is `true`.
+    /// If a device is absent this says so and gives `None`, or panics when `CI` is `true`. Nothing emulates
+    /// CUDA, so CI does not expect it.
     pub fn open(name: &str) -> Option<Self> {
         static OPENED: Mutex<BTreeMap<String, Option<Arc<Devices>>>> = Mutex::new(BTreeMap::new());
         let set = name.split(',').collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>().join(",");
         let open = || match Devices::open(&set) {
             Ok(devices) => Some(Arc::new(devices)),
             Err(error @ kernel_runtime::Error::Unavailable { .. })
-                if std::env::var("CI").as_deref() != Ok("true") =>
+                if std::env::var("CI").as_deref() != Ok("true") || name.contains("cuda") =>
             {
                 // Unlike `eprintln!`, this is not captured.
                 _ = writeln!(std::io::stderr(), "skipped: everything on {name}, as {error}");
@@ -112,6 +116,7 @@ impl Target {
             allowances,
             disturbance: None,
             skips_subnormals: false,
+            every_pass: false,
             stops: Arc::default(),
         })
     }
@@ -150,9 +155,9 @@ impl Target {
         self.allowing(|allowances| allowances.ulps = ulps.to_vec())
     }
 
-    /// Accepts any fault where the plain function panics, for parallel loops in which several iterations fail.
-    pub fn with_any_fault(&self) -> Self {
-        self.allowing(|allowances| allowances.any_fault = true)
+    /// Has the interpreter run a GPU's code after each pass, and not only after the last.
+    pub fn after_every_pass(&self) -> Self {
+        Self { every_pass: true, ..self.clone() }
     }
 
     /// If a device flushes subnormals, leaves out the calls in which the interpreter meets one.
@@ -224,5 +229,5 @@ impl Target {
 }
 
 fn is_gpu(device: &Device) -> bool {
-    matches!(device.kind(), "vulkan" | "level-zero")
+    matches!(device.kind(), "cuda" | "vulkan" | "level-zero")
 }

@@ -52,7 +52,7 @@ impl<'a> Trial<'a> {
         let target = self.target;
         let compare = |outcome: &Outcome| target.allowances.compare(outcome, &self.returned, &forms);
         if target.route.is_empty() {
-            let stops = interpreted::check(self.source, self.name, &forms, &compare)?;
+            let stops = interpreted::check(self.source, self.name, &forms, target.every_pass, &compare)?;
             target.stops.fetch_add(stops, Ordering::Relaxed);
             return Ok(false);
         }

@@ -3,7 +3,7 @@
 use super::Contest;
 use crate::bench::{Bench, random};
 use crate::line::Line;
-use crate::rows::filters::with_polls as filters;
+use crate::rows::filters::kernels as filters;
 use crate::rows::stencils::{image, kernels};
 use anyhow::Result;
 use rayon::prelude::*;

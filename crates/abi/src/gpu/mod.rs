@@ -1,4 +1,4 @@
-//! How the host drives a kernel's SPIR-V, on Vulkan and Level Zero alike.
+//! How the host drives a kernel on a GPU, through any API.
 //!
 //! A module has one entry point for the sequential code and one or two for each parallel loop. The host walks
 //! the kernel: it runs sequential code, on the device or itself, until that reaches a parallel loop, dispatches
@@ -11,29 +11,34 @@
 //! dispatch returns at once until the host passes that number as [`Input::Resumed`]. After a fault the host clears
 //! the control block instead.
 
+pub mod fault_record;
+mod module;
 mod plan;
-pub mod specialization;
+pub mod setting;
 
+pub use module::{Change, Edit, Extra, ModuleInfo, Need};
 pub use plan::{Dispatch, Tiling};
 
 use crate::{Guard, ScalarType, Source};
 use serde::{Deserialize, Serialize};
 
-/// The inputs below this offset are push constants on Vulkan, and sixteen `u64` arguments on Level Zero.
+/// The inputs below this offset travel with the dispatch: as push constants on Vulkan, as sixteen `u64` arguments on
+/// Level Zero, and as one array of bytes on CUDA.
 pub const DIRECT_INPUT_BYTES: u32 = 128;
 /// Set in a dispatch's counter to stop it.
 pub const STOP_BIT: u32 = 1 << 31;
 /// The most claims in one dispatch.
 pub const MAX_CLAIMS: u32 = 1 << 30;
+/// The most iterations in one dispatch.
+pub const MAX_ITERATIONS: u32 = 1 << 31;
 
 /// Indices of `u32` words in [`Area::Control`]. All start as zero.
 pub mod control {
     /// The serial number of the dispatch that stopped or faulted.
     pub const HALTED: u32 = 0;
-    /// Taken by the one invocation that reports a fault.
-    pub const FAULT_LOCK: u32 = 1;
-    /// Set as soon as a check fails, so that other invocations leave loops that might never end.
-    pub const FAILING: u32 = 2;
+    /// The complement of the least [`super::fault_record::ITERATION`] that has failed so far, so that later iterations
+    /// leave loops that might never end.
+    pub const FAILING: u32 = 1;
     /// The first word of the first record.
     pub const RECORDS: u32 = 32;
     /// The size of a record. The dispatch with serial number `s` uses record `s % RECORD_COUNT`, which must be zero.
@@ -54,12 +59,10 @@ pub mod report {
     pub const HALTED: u32 = 0;
     /// One more than the number of that dispatch's claims that finished; zero if all of them did.
     pub const LIMIT: u32 = 1;
-    /// One more than the site of the fault; zero if there was none.
-    pub const FAULT_SITE: u32 = 2;
-    /// The fault's operands, two words each, low word first.
-    pub const FAULT_OPERANDS: u32 = 4;
+    /// If it faulted, the number of its invocations, and so of the records in [`super::Area::Faults`].
+    pub const FAULT_RECORDS: u32 = 2;
     /// The size of the block.
-    pub const WORDS: u32 = FAULT_OPERANDS + 2 * crate::fault::MAX_OPERANDS as u32;
+    pub const WORDS: u32 = 4;
 }
 
 /// A block of memory that an entry point reaches through an address.
@@ -79,6 +82,12 @@ pub enum Area {
     /// Memory that the host reads after a dispatch: for each of the loop's reductions in turn, one `u64` for
     /// each claim, with the bits of that claim's result. Never read by the device.
     Partials,
+    /// Device memory laid out as in [`fault_record`].
+    Faults,
+    /// [`Entry::scratch_bytes`] for each invocation of the dispatch, with unspecified contents.
+    Scratch,
+    /// A copy of [`GpuProgram::tables`].
+    Tables,
     /// A copy of all input bytes, from which those at [`DIRECT_INPUT_BYTES`] and above are read. Its own
     /// address is always below.
     Inputs,
@@ -127,10 +136,27 @@ pub struct Entry {
     pub group_size: u32,
     /// The workgroup memory that it declares.
     pub workgroup_bytes: u32,
+    /// What each invocation needs of [`Area::Scratch`], for arrays that are too large to leave to a driver.
+    pub scratch_bytes: u32,
     /// By rising offset.
     pub inputs: Vec<InputField>,
     /// Whether it stores to [`Area::Context`], so that the host must read the context back.
     pub writes_context: bool,
+}
+
+impl Entry {
+    /// The field for an input that the entry point reads, and its index.
+    pub fn field(&self, input: Input) -> (usize, InputField) {
+        let found = self.inputs.iter().copied().enumerate().find(|(_, field)| field.input == input);
+        found.unwrap_or_else(|| panic!("entry point `{}` has no field for {input:?}", self.name))
+    }
+
+    /// Its name where it stands among other kernels' entry points, as in a profiler. It is made of ASCII letters, digits
+    /// and underscores.
+    pub fn symbol(&self, kernel: &str) -> String {
+        let kernel = kernel.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+        format!("{kernel}_{}", self.name)
+    }
 }
 
 /// One form of a parallel loop.
@@ -162,4 +188,6 @@ pub struct GpuProgram {
     /// By position: whether the sequential code from there to the next parallel loop only steers, touching no
     /// buffer, so that the host runs it instead.
     pub on_host: Vec<bool>,
+    /// The constant tables that are too large to leave to a driver.
+    pub tables: Vec<u8>,
 }

@@ -1,6 +1,6 @@
 //! Cutting a parallel loop's remaining iterations into dispatches and claims.
 
-use super::{GpuLoop, LoopEntry, MAX_CLAIMS};
+use super::{GpuLoop, LoopEntry, MAX_CLAIMS, MAX_ITERATIONS};
 use crate::LaunchValues;
 use crate::context::LoopLayout;
 use serde::{Deserialize, Serialize};
@@ -101,6 +101,8 @@ impl GpuLoop {
             let bands = Bands::new(form.tiling, &counts, next, end);
             let first = bands.at_or_after(next);
             let most_bands = (u64::from(most_claims.min(MAX_CLAIMS)) / bands.band_claims).max(1);
+            let most_bands =
+                most_bands.min(u64::from(MAX_ITERATIONS) / (bands.band_rows * bands.row_iterations));
             let taken = (bands.at_or_after(end) - first).min(most_bands);
             Dispatch {
                 entry: form.entry,

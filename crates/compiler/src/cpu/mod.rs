@@ -4,7 +4,6 @@
 //! asks for the range with `Input::Origin` and `Input::End`, and stores its reductions in `Area::Partials`.
 //! `Input::Groups` is 1 when no other thread shares its histograms. `Poll` says whether an earlier iteration failed.
 
-mod cost;
 mod import;
 mod range;
 mod serial;
@@ -13,6 +12,7 @@ mod watch;
 
 use crate::ir::{Function, ParallelLoop, Program};
 use crate::optimize;
+use crate::target::host;
 use kernel_abi::cpu::{CpuLoop, Form};
 use kernel_abi::{Guard, KernelInfo};
 
@@ -54,17 +54,18 @@ fn lower_loop(program: &Program, index: usize) -> (CpuLoop, (Function, Option<Fu
 
 /// Only the form that is expected to run is `tuned`, which costs code size.
 fn lower_form(parallel: &ParallelLoop, short_axes: usize, tuned: bool) -> (Form, Function) {
-    let cost = cost::operations(&parallel.function, &parallel.function.body);
+    let cost = host::COSTS.time(&parallel.function, &parallel.function.body);
     let row_axis = parallel.axes.len() - 1 - short_axes;
-    let shape = range::Shape {
+    let shape = range::Walk {
         row_axis,
         interior: tuned.then(|| optimize::interior(parallel, row_axis)).flatten(),
-        spread: tuned && cost.is_some_and(|cost| cost <= cost::VECTORISABLE),
+        spread: tuned && cost.is_some_and(|cost| cost <= host::VECTORISABLE),
     };
     let granule = range::granule(parallel, row_axis);
     let mut function = range::over_iterations(parallel, shape);
     let histograms = sharing::lower(&mut function, &optimize::ordered_areas(&parallel.function));
     serial::lower(&mut function);
     watch::add_polls(&mut function);
+    let cost = cost.map(|cost| cost.try_into().unwrap_or(u32::MAX));
     (Form { granule, cost, histograms }, function)
 }

@@ -20,7 +20,7 @@ const LARGEST_GRANULE: u64 = 16;
 const ACCUMULATORS: u32 = 128;
 
 /// How to walk a loop.
-pub(super) struct Shape {
+pub(super) struct Walk {
     /// The axis along which segments run. Those after it have constant lengths.
     pub row_axis: usize,
     /// The part of a row that has a simpler body.
@@ -46,7 +46,7 @@ pub(super) fn granule(parallel: &ParallelLoop, row_axis: usize) -> u32 {
 }
 
 /// The function that runs iterations `Origin..End` of `parallel`.
-pub(super) fn over_iterations(parallel: &ParallelLoop, shape: Shape) -> Function {
+pub(super) fn over_iterations(parallel: &ParallelLoop, shape: Walk) -> Function {
     let granule = Expr::constant(ScalarType::U64, granule(parallel, shape.row_axis).into());
     let mut parallel = parallel.clone();
     let interior =

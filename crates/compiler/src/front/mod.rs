@@ -14,6 +14,7 @@ mod limits;
 mod lower;
 mod nesting;
 mod signature;
+mod source_items;
 mod stop_macros;
 mod tree;
 mod types;
@@ -22,9 +23,10 @@ pub use diagnostics::error_tokens;
 pub use limits::STACK_BYTES;
 pub use nesting::check_nesting;
 pub use signature::{Elements, Passing, RustParameter, Shape, Signature};
+pub(crate) use source_items::Items;
 pub use stop_macros::{ForSave, listed_names};
 
-use crate::ir::{Kernel, PointerWidth};
+use crate::ir::{Kernel, MachineOp, PointerWidth};
 use items::{Environment, Resolved, Unit, name_of};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
@@ -44,7 +46,20 @@ pub struct Compiled {
 ///
 /// The item must have passed [`check_nesting`], and the caller needs [`STACK_BYTES`] of stack.
 pub fn compile(attribute: TokenStream, item: &syn::Item, width: PointerWidth) -> syn::Result<Vec<Compiled>> {
-    let mut unit = Unit::new(width, evaluate);
+    compile_in(Unit::new(width, evaluate), attribute, item)
+}
+
+/// The one kernel of a module of the compiler's own, where a call to a function in `operations` is that operation.
+pub(crate) fn compile_with_operations(
+    module: &syn::Item,
+    operations: &'static [(&'static str, MachineOp)],
+) -> syn::Result<Kernel> {
+    let mut unit = Unit::new(PointerWidth::Bits64, evaluate);
+    unit.operations = operations;
+    Ok(compile_in(unit, TokenStream::new(), module)?.remove(0).kernel)
+}
+
+fn compile_in(mut unit: Unit, attribute: TokenStream, item: &syn::Item) -> syn::Result<Vec<Compiled>> {
     let fast_math = attributes::fast_math(attribute, &mut unit.diagnostics);
     let (items, kernels) = find_kernels(item, &mut unit);
     // The item's own attributes are rustc's to evaluate.

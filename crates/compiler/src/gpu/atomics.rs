@@ -1,13 +1,22 @@
 //! Builds the atomic updates that GPUs lack (floats, narrow integers, products) from compare-and-exchange.
 
-use super::code::{Code, WORD, replace_statements};
+use super::protocol::WORD;
 use crate::ir::{
-    ArrayId, AtomicOp, Expr, ExprKind, Function, Memory, Place, ReduceOp, ScalarType, Statement,
+    ArrayId, AtomicOp, Builder, Expr, ExprKind, Function, Memory, Place, ReduceOp, ScalarType, Statement,
+    replace_statements,
 };
-use crate::ir::{for_each_statement, rewrite_exprs};
+use crate::ir::{Storage, for_each_statement, rewrite_exprs};
 use rustc_hash::FxHashMap;
 
 pub(super) fn lower(function: &mut Function) {
+    replace_statements(function, |code, statement| match statement {
+        // No other invocation can reach it.
+        Statement::Atomic { place, op: AtomicOp::Update(op, value), result: None } if matches!(place.memory, Memory::Array(id) if code.function[id].storage == Storage::Local) =>
+        {
+            code.push(Statement::Update(place, op, value).into_plain());
+        }
+        other => code.push(other),
+    });
     let retyped = retype_arrays(function);
     let stored_as =
         |place: &Place| if let Memory::Array(id) = place.memory { retyped.get(&id).copied() } else { None };
@@ -53,7 +62,7 @@ fn retype_arrays(function: &mut Function) -> FxHashMap<ArrayId, ScalarType> {
     retyped
 }
 
-fn exchange_loop(code: &mut Code<'_>, mut place: Place, op: ReduceOp, value: Expr) {
+fn exchange_loop(code: &mut Builder<'_>, mut place: Place, op: ReduceOp, value: Expr) {
     let (ty, word) = (value.ty, word_for(value.ty));
     let value = code.value("", value);
     place.indices.iter_mut().for_each(|index| *index = code.value("", index.clone()));
@@ -66,7 +75,7 @@ fn exchange_loop(code: &mut Code<'_>, mut place: Place, op: ReduceOp, value: Exp
     }
     let first = code.fetch(word, place.clone(), AtomicOp::Load);
     let (expected, label) = (code.variable("expected", first), code.function.add_label());
-    let body = Code::block(code.function, |code| {
+    let body = Builder::block(code.function, |code| {
         let old = code.function.read(expected);
         let folded = (old.clone() >> shift.clone()).into_scalar(ty).binary(op.into(), value);
         let kept = old.clone() & !(Expr::constant(word, ty.mask()) << shift.clone());

@@ -1,24 +1,18 @@
 //! The loop in which a workgroup draws claims until none is left or the host wants a stop.
 
-use super::code::{BARRIER, Code, WORD, atomic, halt, in_leader, input, local_index, minimum, query, record};
-use super::code::{replace_statements, return_if_halted, word_at, workgroup_array};
 use super::histograms::Histogram;
-use super::iterations::band_claims;
+use super::protocol::{BARRIER, WORD, atomic, halt, in_leader, input, local_index, minimum, record};
+use super::protocol::{mark_stop, return_if_halted, word_at, workgroup_array};
 use super::reductions::GroupFold;
-use super::shape::Shape;
+use super::schedule::Schedule;
 use crate::ir::{
-    Area, AtomicOp, Expr, ParallelLoop, Place, Query, ReduceOp, ScalarType, Statement, VariableId,
+    Area, AtomicOp, Builder, Expr, ParallelLoop, Place, Query, ReduceOp, ScalarType, Statement, VariableId,
+    replace_statements,
 };
 use kernel_abi::gpu::{Input, STOP_BIT, control, report};
 
 /// Makes a whole entry point of a body that runs the claim in variable `claim`.
-pub(super) fn wrap(
-    body: &mut ParallelLoop,
-    shape: Shape,
-    claim: VariableId,
-    histograms: &[Histogram],
-    polls: bool,
-) {
+pub(super) fn wrap(body: &mut ParallelLoop, schedule: Schedule, claim: VariableId, histograms: &[Histogram]) {
     replace_statements(&mut body.function, |code, statement| match statement {
         Statement::Reduce(total, op, value) => {
             code.assign(total, code.function.read(total).binary(op.into(), value))
@@ -26,20 +20,20 @@ pub(super) fn wrap(
         other => code.push(other),
     });
     let work = std::mem::take(&mut body.function.body);
-    let (reductions, band) = (&body.reductions, band_claims(&body.axes, shape));
-    let (group, claims) = (query(Query::GroupIndex, WORD), input(Input::Claims));
+    let (reductions, band) = (&body.reductions, schedule.band_claims(&body.axes));
+    let (group, claims) = (Expr::query(Query::GroupIndex, WORD), input(Input::Claims));
     let more_to_draw = input(Input::Groups).less(claims.clone());
     // Two slots in turn, so that the leader can write the next claim while others still read this one.
     let slots = workgroup_array(&mut body.function, "next_claim", WORD, 2);
     let label = body.function.add_label();
-    body.function.body = Code::block(&mut body.function, |code| {
+    body.function.body = Builder::block(&mut body.function, |code| {
         code.push(return_if_halted());
-        histograms.iter().for_each(|histogram| histogram.clear(code, shape.group_size));
+        histograms.iter().for_each(|histogram| histogram.clear(code, schedule.group_size));
         code.block.extend(histograms.first().map(|_| BARRIER));
         code.assign(claim, group.clone());
         let turn = code.variable("turn", Expr::word(0));
         let slot = Place::element(slots, vec![code.function.read(turn)]);
-        let round = Code::block(code.function, |code| {
+        let round = Builder::block(code.function, |code| {
             for &(total, op) in reductions {
                 let ty = code.function[total].ty;
                 code.assign(total, Expr::constant(ty, op.identity(ty)));
@@ -48,10 +42,10 @@ pub(super) fn wrap(
             if reductions.is_empty() {
                 code.push(Statement::when(!more_to_draw.clone(), vec![Statement::Break(label)]));
             }
-            let folds = GroupFold::begin(code, reductions, shape.group_size);
-            let drawing = Code::block(code.function, |code| {
+            let folds = GroupFold::begin(code, reductions, schedule.group_size);
+            let drawing = Builder::block(code.function, |code| {
                 let next = code.variable("next", claims.clone());
-                code.when(more_to_draw, |code| draw(code, next, band, polls));
+                code.when(more_to_draw, |code| draw(code, next, band));
                 code.push(Statement::Store(slot.clone(), code.function.read(next)));
             });
             code.block.extend([in_leader(drawing), BARRIER]);
@@ -65,27 +59,25 @@ pub(super) fn wrap(
         });
         code.push(Statement::Loop { label, body: round });
         code.block.extend(histograms.first().map(|_| BARRIER));
-        histograms.iter().for_each(|histogram| histogram.flush(code, shape.group_size));
-        if polls {
-            // A dispatch that had nothing left to refuse still stops those queued behind it.
-            code.when((group | local_index()).equals(Expr::word(0)), |code| {
-                let asked = code.stop_requested();
-                code.push(Statement::when(asked, halt()));
-            });
-        }
+        histograms.iter().for_each(|histogram| histogram.flush(code, schedule.group_size));
+        // A dispatch that had nothing left to refuse still stops those queued behind it.
+        code.when((group | local_index()).equals(Expr::word(0)), |code| {
+            let asked = code.stop_requested();
+            code.push(Statement::when(asked, halt()));
+        });
     });
 }
 
 /// Sets `next` to a claim that must be run, or to a number that is no claim.
-fn draw(code: &mut Code<'_>, next: VariableId, band: Expr, polls: bool) {
+fn draw(code: &mut Builder<'_>, next: VariableId, band: Expr) {
     let (zero, one, claims) = (Expr::word(0), Expr::word(1), input(Input::Claims));
-    let asked = if polls { code.stop_requested() } else { Expr::boolean(false) };
+    let asked = code.stop_requested();
     let drawn = code.fetch(WORD, record(control::COUNTER), AtomicOp::Update(ReduceOp::Add, one.clone()));
     let number = code.value("number", (drawn.clone() & Expr::word(!STOP_BIT)) + input(Input::Groups));
     code.assign(next, number.clone());
     let marked = (drawn & Expr::word(STOP_BIT)).differs(zero.clone());
     // Every number drawn before the mark is below every marked one, so any marked one will do for the limit.
-    let limited = Code::block(code.function, |code| {
+    let limited = Builder::block(code.function, |code| {
         let whole_bands = (number.clone() + band.clone() - one.clone()) / band.clone() * band;
         let proposed = code.value("proposed", minimum(whole_bands, claims.clone()) + one.clone());
         let earlier = code.fetch(
@@ -108,15 +100,10 @@ fn draw(code: &mut Code<'_>, next: VariableId, band: Expr, polls: bool) {
     });
 }
 
-/// Ends the drawing of claims, once the current band is whole.
-pub(super) fn mark_stop() -> Statement {
-    atomic(record(control::COUNTER), AtomicOp::Update(ReduceOp::Or, Expr::word(STOP_BIT)))
-}
-
 /// Hands the claim's reductions to the host.
-fn publish(code: &mut Code<'_>, folds: &[GroupFold], claim: VariableId) {
+fn publish(code: &mut Builder<'_>, folds: &[GroupFold], claim: VariableId) {
     let wide = |value: Expr| value.cast(ScalarType::U64);
-    let stores = Code::block(code.function, |code| {
+    let stores = Builder::block(code.function, |code| {
         for (index, fold) in (0..).zip(folds) {
             let total = code.value("", fold.total());
             let place =

@@ -1,264 +1,224 @@
-//! Turns checks into code that reports a fault and leaves the work at hand.
+//! Has each invocation that fails a check note the fault in its record, and leave the work at hand.
 //!
-//! A branch after every check would make each load wait for the one before. So a run of checks, arithmetic and
-//! loads shares one branch at its end. Until then loads are clamped into their memory and divisors are replaced,
-//! and no store comes before it.
+//! The host reports the first fault of the sequential run, so every iteration before a failed one runs on. A later one
+//! gives up in any loop that might not end, since the plain function never reaches it.
 
-use super::claims::mark_stop;
-use super::code::{Code, WORD, atomic, halt, minimum, word_at, workgroup_array};
-use crate::ir::{Area, ArrayId, AtomicOp, BinaryOp, Block, Expr, ExprKind, Function, Memory, Place, Program};
-use crate::ir::{ScalarType, Statement, VariableId, any_statement, for_each_statement};
-use kernel_abi::ParameterKind;
-use kernel_abi::gpu::{control, report};
+use super::checks::{Branching, MOST_WAITING, Waiting};
+use super::protocol::{WORD, atomic, halt, invocation, local_index, mark_stop, word_at, workgroup_array};
+use crate::ir::{Area, ArrayId, AtomicOp, Block, Builder, Expr, Function, Place, Program, ReduceOp};
+use crate::ir::{
+    ScalarType, Statement, VariableId, any_statement, for_each_statement_mut, replace_statements,
+};
+use kernel_abi::gpu::{control, fault_record, report};
 
-/// Each waiting check keeps its operands in registers.
-const MOST_WAITING: usize = 24;
-
-/// How often a loop looks whether another invocation has failed.
+/// How often a loop looks whether an earlier iteration has failed.
 const WATCH_ROUNDS: u32 = 1 << 12;
+/// The site of an iteration that gave up. It comes after a true fault, so it is never reported.
+const GAVE_UP: u32 = u32::MAX - 1;
 
-/// When a check's branch is taken.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Checks {
-    /// At once.
-    Immediate,
-    /// With its neighbours'. The body must be flat.
-    Batched,
-}
-
-/// Replaces every check. A failing lane leaves only its own lanes loop, so that barriers are still reached; it
-/// then sets the one element of the workgroup array that this returns.
-pub(super) fn lower_checks(function: &mut Function, program: &Program, checks: Checks) -> Option<ArrayId> {
-    let operand_count = most_operands(&function.body)?;
-    let site = function.add_variable("fault_site", WORD);
-    let operands =
-        (0..operand_count).map(|_| function.add_variable("fault_operand", ScalarType::U64)).collect();
-    let has_loop = any_statement(&function.body, |statement| matches!(statement, Statement::Loop { .. }));
-    let watches = checks == Checks::Batched && has_loop;
-    let scope = if super::lanes::any(&function.body) { Scope::Workgroup } else { Scope::Invocation };
-    let mut lowering = Lowering { program, checks, site, operands, lane_failed: None, watches, scope };
-    let body = std::mem::take(&mut function.body);
-    function.body = Code::block(function, |code| lowering.guarded(code, body));
-    lowering.lane_failed
-}
-
-/// `None` if there is no check.
-fn most_operands(block: &[Statement]) -> Option<usize> {
-    let mut most = None;
-    for_each_statement(block, &mut |statement| {
-        if let Statement::Check { operands, .. } = statement {
-            most = most.max(Some(operands.len()));
-        }
-    });
-    most
-}
-
-/// What runs the code at hand.
-#[derive(Clone, Copy, PartialEq)]
-enum Scope {
-    /// One invocation, in a body with no lanes.
-    Invocation,
-    /// All of a workgroup alike.
-    Workgroup,
-    /// One lane.
-    Lane,
-}
-
-struct Waiting {
-    condition: Expr,
-    site: u32,
-    operands: Vec<Expr>,
-}
-
-struct Lowering<'a> {
+/// What the checks of one entry point need.
+pub(super) struct Faults<'a> {
     program: &'a Program,
-    checks: Checks,
-    /// One more than the site of the check that failed.
-    site: VariableId,
-    operands: Vec<VariableId>,
-    lane_failed: Option<ArrayId>,
-    /// Whether a `Loop` ends when another invocation fails. The plain function might never have reached it.
+    group_size: u32,
+    most_waiting: usize,
+    /// Whether loops look for earlier faults.
     watches: bool,
-    scope: Scope,
+    /// In an iteration with lanes: the workgroup array whose one element is the complement of the least lane that has
+    /// failed. A failing lane leaves only its own lanes loop, so that barriers are still reached.
+    pub lane_failed: Option<ArrayId>,
 }
 
-impl Lowering<'_> {
-    /// Runs `body` until a check fails, and reports that.
-    fn guarded(&mut self, code: &mut Code<'_>, body: Block) {
-        let clear = Statement::Assign(self.site, Expr::word(0));
-        code.push(clear.clone());
-        self.operands.iter().for_each(|&operand| code.assign(operand, Expr::constant(ScalarType::U64, 0)));
-        let label = code.function.add_label();
-        let body = self.block(code.function, body, &Statement::Break(label));
-        code.push(Statement::Scope { label, body });
-        let site = code.function.read(self.site);
-        code.when(site.clone().differs(Expr::word(0)), |code| {
-            let lock = word_at(Area::Control, control::FAULT_LOCK);
-            let earlier = code.fetch(WORD, lock, AtomicOp::CompareExchange(Expr::word(0), Expr::word(1)));
-            code.when(earlier.equals(Expr::word(0)), |code| self.report(code, site));
-            code.push(mark_stop());
-            if self.scope == Scope::Lane {
-                let tell = self.tell_workgroup(code.function);
-                code.block.extend([tell, clear]);
-            }
-        });
+fn has_check(block: &[Statement]) -> bool {
+    any_statement(block, |statement| matches!(statement, Statement::Check { .. }))
+}
+
+fn failing() -> Place {
+    word_at(Area::Control, control::FAILING)
+}
+
+fn raise(place: Place, value: Expr) -> Statement {
+    atomic(place, AtomicOp::Update(ReduceOp::Max, value))
+}
+
+impl<'a> Faults<'a> {
+    /// For sequential code, which is not flat.
+    pub fn sequential(function: &mut Function, program: &'a Program) -> Self {
+        rank_checks(&mut function.body, &Expr::word(0));
+        Self { program, group_size: 1, most_waiting: 1, watches: false, lane_failed: None }
     }
 
-    /// Has the whole workgroup leave its iteration before it goes round any loop of unknown length.
-    fn tell_workgroup(&mut self, function: &mut Function) -> Statement {
-        let flag = *self.lane_failed.get_or_insert_with(|| workgroup_array(function, "failed", WORD, 1));
-        atomic(Place::element(flag, vec![Expr::word(0)]), AtomicOp::Store(Expr::word(1)))
-    }
-
-    /// What to do on finding that another invocation has failed. Invocations that act alike may not leave alone.
-    fn give_up(&mut self, function: &mut Function, leave: &Statement) -> Block {
-        let tell = (self.scope != Scope::Invocation).then(|| self.tell_workgroup(function));
-        tell.into_iter().chain((self.scope != Scope::Workgroup).then(|| leave.clone())).collect()
-    }
-
-    fn report(&self, code: &mut Code<'_>, site: Expr) {
-        let halves = self.operands.iter().flat_map(|&operand| {
-            let bits = code.function.read(operand);
-            [bits.clone().cast(WORD), (bits >> Expr::word(32)).cast(WORD)]
-        });
-        let words: Vec<_> =
-            (report::FAULT_OPERANDS..).zip(halves).chain([(report::FAULT_SITE, site)]).collect();
-        for (index, value) in words {
-            code.push(atomic(word_at(Area::Report, index), AtomicOp::Store(value)));
+    /// For one iteration, whose `rank` each check gains as a last operand. `None` if it has no check.
+    pub fn iteration(
+        function: &mut Function,
+        program: &'a Program,
+        group_size: u32,
+        rank: Expr,
+    ) -> Option<Self> {
+        if !has_check(&function.body) {
+            return None;
         }
-        code.block.extend(halt());
+        let mut body = std::mem::take(&mut function.body);
+        let watches = any_statement(&body, |statement| matches!(statement, Statement::Loop { .. }));
+        let lanes_fail = any_statement(
+            &body,
+            |statement| matches!(statement, Statement::Parallel(lanes) if watches || has_check(&lanes.body)),
+        );
+        let lane_failed = lanes_fail.then(|| workgroup_array(function, "failed", WORD, 1));
+        let faults = Self { program, group_size, most_waiting: MOST_WAITING, watches, lane_failed };
+        function.body = Builder::block(function, |code| {
+            let rank = code.value("rank", rank);
+            if watches {
+                body = faults.watch(code.function, std::mem::take(&mut body), &rank, false);
+            }
+            rank_checks(&mut body, &rank);
+            code.block.append(&mut body);
+        });
+        Some(faults)
     }
 
-    fn block(&mut self, function: &mut Function, block: Block, leave: &Statement) -> Block {
-        let mut waiting = Vec::new();
-        Code::block(function, |code| {
+    fn lane_flag(&self) -> Option<Place> {
+        self.lane_failed.map(|flag| Place::element(flag, vec![Expr::word(0)]))
+    }
+
+    /// Makes each `Loop` in `block` look for an earlier fault now and then.
+    fn watch(&self, function: &mut Function, block: Block, rank: &Expr, in_lane: bool) -> Block {
+        Builder::block(function, |code| {
             for mut statement in block {
-                match &mut statement {
-                    Statement::Check { condition, site, operands } => {
-                        waiting.push(Waiting {
-                            condition: condition.clone(),
-                            site: *site,
-                            operands: operands.clone(),
-                        });
-                        if self.checks == Checks::Immediate || waiting.len() == MOST_WAITING {
-                            self.branch(code, &mut waiting, leave);
-                        }
-                        continue;
-                    }
-                    Statement::Assign(_, value) if !waiting.is_empty() => {
-                        self.make_harmless(code, value, &waiting)
-                    }
-                    Statement::Assign(..) | Statement::Reduce(..) => {}
-                    Statement::Parallel(lanes) => {
-                        self.branch(code, &mut waiting, leave);
-                        if self.watches || most_operands(&lanes.body).is_some() {
-                            let body = std::mem::take(&mut lanes.body);
-                            self.scope = Scope::Lane;
-                            lanes.body = Code::block(code.function, |code| self.guarded(code, body));
-                            self.scope = Scope::Workgroup;
-                        }
-                    }
-                    _ => {
-                        self.branch(code, &mut waiting, leave);
-                        statement.blocks_mut().for_each(|inner| {
-                            *inner = self.block(code.function, std::mem::take(inner), leave)
-                        });
-                        if let (Statement::Loop { body, .. }, true) = (&mut statement, self.watches) {
-                            let give_up = self.give_up(code.function, leave);
-                            watch(code, body, give_up);
-                        }
-                    }
+                let in_lane = in_lane || matches!(statement, Statement::Parallel(_));
+                for inner in statement.blocks_mut() {
+                    *inner = self.watch(code.function, std::mem::take(inner), rank, in_lane);
+                }
+                if let Statement::Loop { body, .. } = &mut statement {
+                    let rounds = code.variable("rounds", Expr::word(0));
+                    let look = Builder::block(code.function, |code| {
+                        let count = code.value("", code.function.read(rounds) + Expr::word(1));
+                        code.assign(rounds, count.clone());
+                        let is_due = (count % Expr::word(WATCH_ROUNDS)).equals(Expr::word(0));
+                        code.when(is_due, |code| self.give_up_if_late(code, rank.clone(), in_lane));
+                    });
+                    body.splice(0..0, look);
                 }
                 code.push(statement);
             }
-            self.branch(code, &mut waiting, leave);
         })
     }
 
-    /// Leaves if a waiting check failed, with the first such.
-    fn branch(&self, code: &mut Code<'_>, waiting: &mut Vec<Waiting>, leave: &Statement) {
-        let Some(passed) = all_passed(waiting) else { return };
-        code.when(!passed, |code| {
-            for (index, check) in waiting.drain(..).rev().enumerate() {
-                let operands =
-                    check.operands.into_iter().map(|operand| operand.unsigned_bits().cast(ScalarType::U64));
-                let values = self
-                    .operands
-                    .iter()
-                    .copied()
-                    .zip(operands)
-                    .chain([(self.site, Expr::word(check.site + 1))]);
-                for (variable, value) in values {
-                    let later = code.function.read(variable);
-                    code.assign(
-                        variable,
-                        if index == 0 { value } else { check.condition.clone().select(later, value) },
-                    );
-                }
+    fn give_up_if_late(&self, code: &mut Builder<'_>, rank: Expr, in_lane: bool) {
+        let mut condition = code.fetch(WORD, failing(), AtomicOp::Load).at_most(!rank);
+        match self.lane_flag() {
+            // Invocations that act alike may not leave alone, so they tell each other.
+            Some(flag) if !in_lane => {
+                return code.push(Statement::when(!condition, vec![raise(flag, Expr::word(1))]));
             }
-            if self.watches {
-                code.push(atomic(word_at(Area::Control, control::FAILING), AtomicOp::Store(Expr::word(1))));
+            Some(flag) => {
+                condition = condition & code.fetch(WORD, flag, AtomicOp::Load).at_most(!local_index())
             }
-            code.push(leave.clone());
-        });
+            None => {}
+        }
+        code.push(Statement::Check { condition, site: GAVE_UP, operands: Vec::new() });
     }
 
-    fn make_harmless(&self, code: &Code<'_>, value: &mut Expr, waiting: &[Waiting]) {
-        let ty = value.ty;
-        match &mut value.kind {
-            ExprKind::Load(Place { memory, indices }) => {
-                for (axis, index) in indices.iter_mut().enumerate() {
-                    let last = match *memory {
-                        Memory::Array(id) => {
-                            Expr::constant(index.ty, (code.function[id].dimensions[axis] - 1).into())
-                        }
-                        Memory::Area(area) => self.last_index(area, ty, index.ty),
-                    };
-                    *index = minimum(index.clone(), last);
-                }
+    /// Replaces every check.
+    pub fn lower(&self, function: &mut Function) {
+        let phase = function.add_variable("phase", WORD);
+        let next_phase = Statement::Assign(phase, function.read(phase) + Expr::word(1));
+        replace_statements(function, |code, statement| match statement {
+            Statement::Parallel(mut lanes) if has_check(&lanes.body) => {
+                lanes.body = self.guarded(code.function, lanes.body, phase, true);
+                code.block.extend([next_phase.clone(), Statement::Parallel(lanes), next_phase.clone()]);
             }
-            ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, divisor)
-                if ty.is_integer() && !divisor.is_safe_divisor() =>
-            {
-                let passed = all_passed(waiting).expect("a check is waiting");
-                **divisor = passed.select((**divisor).clone(), Expr::constant(ty, 1));
+            other => code.push(other),
+        });
+        let body = std::mem::take(&mut function.body);
+        function.body = self.guarded(function, body, phase, false);
+        function.body.insert(0, Statement::Assign(phase, Expr::word(0)));
+    }
+
+    /// Runs `body` until a check fails, and notes that.
+    fn guarded(&self, function: &mut Function, mut body: Block, phase: VariableId, in_lane: bool) -> Block {
+        let mut most = None;
+        for_each_statement_mut(&mut body, &mut |statement| {
+            if let Statement::Check { operands, .. } = statement {
+                most = most.max(Some(operands.len() - 1));
             }
-            _ => {}
+        });
+        let Some(count) = most else { return body };
+        Builder::block(function, |code| {
+            let [site, rank] = ["fault_site", "fault_rank"].map(|name| code.variable(name, Expr::word(0)));
+            let zero = Expr::constant(ScalarType::U64, 0);
+            let operands = (0..count).map(|_| code.variable("fault_operand", zero.clone())).collect();
+            let (fault, label) = (Fault { site, rank, phase, operands }, code.function.add_label());
+            let failed = &mut |code: &mut Builder<'_>, waiting| {
+                fault.take_first(code, waiting);
+                // Here, since the code after the scope waits for the rest of the subgroup.
+                code.block.extend(self.watches.then(|| raise(failing(), !code.function.read(rank))));
+                code.block
+                    .extend(self.lane_flag().filter(|_| in_lane).map(|flag| raise(flag, !local_index())));
+                code.push(Statement::Break(label));
+            };
+            let mut branching = Branching { program: self.program, most_waiting: self.most_waiting, failed };
+            let body = branching.block(code.function, body);
+            code.push(Statement::Scope { label, body });
+            code.when(code.function.read(site).differs(Expr::word(0)), |code| {
+                fault.note(code, self.group_size)
+            });
+        })
+    }
+}
+
+fn rank_checks(block: &mut Block, rank: &Expr) {
+    for_each_statement_mut(block, &mut |statement| {
+        if let Statement::Check { operands, .. } = statement {
+            operands.push(rank.clone());
+        }
+    });
+}
+
+/// The variables that hold a record on its way to memory.
+struct Fault {
+    site: VariableId,
+    rank: VariableId,
+    phase: VariableId,
+    operands: Vec<VariableId>,
+}
+
+impl Fault {
+    /// Takes the first of these checks that has failed.
+    fn take_first(&self, code: &mut Builder<'_>, waiting: Vec<Waiting>) {
+        for (index, mut check) in waiting.into_iter().rev().enumerate() {
+            let rank = check.operands.pop().expect("every check is ranked");
+            let operands =
+                check.operands.into_iter().map(|operand| operand.unsigned_bits().cast(ScalarType::U64));
+            let place = [(self.site, Expr::word(check.site + 1)), (self.rank, rank)];
+            for (variable, value) in self.operands.iter().copied().zip(operands).chain(place) {
+                let later = code.function.read(variable);
+                code.assign(
+                    variable,
+                    if index == 0 { value } else { check.condition.clone().select(later, value) },
+                );
+            }
         }
     }
 
-    /// The greatest index at which `area` holds a value of type `ty`. An index is only narrow where this fits it.
-    fn last_index(&self, area: Area, ty: ScalarType, index_type: ScalarType) -> Expr {
-        let number = |value: u32| Expr::constant(index_type, value.into());
-        let Area::Buffer(parameter) = area else {
-            return number(self.program.info.context.bytes / ty.bytes() - 1);
-        };
-        let ParameterKind::Buffer { element_bytes, .. } =
-            self.program.info.parameters[parameter as usize].kind
-        else {
-            unreachable!("only a buffer is loaded from")
-        };
-        let elements =
-            Expr { ty: ScalarType::Usize(self.program.width), kind: ExprKind::Argument(parameter) };
-        elements.cast(index_type).binary(BinaryOp::Max, number(1)) * number(element_bytes / ty.bytes())
-            - number(1)
-    }
-}
-
-/// Makes the loop with this body, which `code` is about to get, `give_up` once any invocation has failed.
-fn watch(code: &mut Code<'_>, body: &mut Block, give_up: Block) {
-    let rounds = code.variable("rounds", Expr::word(0));
-    let look = Code::block(code.function, |code| {
-        let count = code.function.read(rounds);
-        code.assign(rounds, count.clone() + Expr::word(1));
-        code.when((count % Expr::word(WATCH_ROUNDS)).equals(Expr::word(0)), |code| {
-            let failing = code.fetch(WORD, word_at(Area::Control, control::FAILING), AtomicOp::Load);
-            code.push(Statement::when(failing.differs(Expr::word(0)), give_up));
+    /// Writes the invocation's record, unless that holds an earlier fault, and halts.
+    fn note(&self, code: &mut Builder<'_>, group_size: u32) {
+        let (number, invocations) = invocation(group_size);
+        let start = code.value("", number * Expr::word(fault_record::WORDS));
+        let word = |index| Place::area(Area::Faults, start.clone() + Expr::word(index));
+        let [site, rank] = [fault_record::SITE, fault_record::ITERATION]
+            .map(|index| code.fetch(WORD, word(index), AtomicOp::Load));
+        code.when(site.equals(Expr::word(0)) | code.function.read(self.rank).less(rank), |code| {
+            let place = [
+                (fault_record::SITE, self.site),
+                (fault_record::ITERATION, self.rank),
+                (fault_record::PHASE, self.phase),
+            ];
+            let halves = self.operands.iter().flat_map(|&operand| code.function.read(operand).halves());
+            let place = place.map(|(index, variable)| (index, code.function.read(variable)));
+            let words = place.into_iter().chain((fault_record::OPERANDS..).zip(halves));
+            code.block.extend(words.map(|(index, value)| atomic(word(index), AtomicOp::Store(value))));
         });
-    });
-    body.splice(0..0, look);
-}
-
-fn all_passed(waiting: &[Waiting]) -> Option<Expr> {
-    waiting.iter().map(|check| check.condition.clone()).reduce(|all, condition| all & condition)
+        code.push(atomic(word_at(Area::Report, report::FAULT_RECORDS), AtomicOp::Store(invocations)));
+        code.block.extend(halt().into_iter().chain([mark_stop()]));
+    }
 }

@@ -1,16 +1,17 @@
 //! Gives each workgroup its own copy of a buffer that a loop only accumulates into, so that colliding updates meet
 //! in workgroup memory. The copy is added to the buffer when the workgroup has finished its claims.
 
-use super::code::{Code, WORD, atomic, replace_statements, workgroup_array};
-use crate::ir::{Area, ArrayId, AtomicOp, Expr, ExprKind, Function, Memory, ParallelLoop, Place, ReduceOp};
+use super::protocol::{WORD, atomic, workgroup_array};
+use crate::ir::{
+    Area, ArrayId, AtomicOp, Builder, Expr, ExprKind, Function, Memory, ParallelLoop, Place, ReduceOp,
+    replace_statements,
+};
 use crate::ir::{ScalarType, Statement};
 use crate::optimize::{Assumptions, Ranges, ordered_areas};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The bins kept where the indices have no small bound. Updates past them go straight to the buffer.
 const USUAL_BINS: u32 = 1024;
-/// For all of a loop's histograms.
-const MOST_BYTES: u32 = 16 << 10;
 
 /// The first `length` elements of an area, in workgroup memory.
 pub(super) struct Histogram {
@@ -23,11 +24,12 @@ pub(super) struct Histogram {
     op: ReduceOp,
 }
 
-/// The shared areas that the loop touches only with one kind of update.
+/// The shared areas that the loop touches only with one kind of update, in at most `room` bytes.
 pub(super) fn find(
     body: &mut ParallelLoop,
     shared: &BTreeSet<Area>,
     terms: &mut Assumptions,
+    mut room: u32,
 ) -> Vec<Histogram> {
     let mut updated = BTreeMap::new();
     let mut others: BTreeSet<_> = ordered_areas(&body.function).into_iter().map(Memory::Area).collect();
@@ -47,7 +49,6 @@ pub(super) fn find(
         }
         _ => {}
     });
-    let mut room = MOST_BYTES;
     let histogram = |(area, ((ty, op), last)): (Area, ((ScalarType, ReduceOp), i128))| {
         let bin_bytes = ty.bytes().max(4);
         let whole = last < (room / bin_bytes).into();
@@ -96,14 +97,14 @@ impl Histogram {
         Expr::constant(self.ty, self.op.identity(self.ty))
     }
 
-    pub fn clear(&self, code: &mut Code<'_>, group_size: u32) {
+    pub fn clear(&self, code: &mut Builder<'_>, group_size: u32) {
         code.share_out(self.length, group_size, |code, bin| {
             code.store_element(self.bins, bin, self.identity())
         });
     }
 
     /// A bin that has changed was reached by a checked index, so it lies inside the buffer.
-    pub fn flush(&self, code: &mut Code<'_>, group_size: u32) {
+    pub fn flush(&self, code: &mut Builder<'_>, group_size: u32) {
         code.share_out(self.length, group_size, |code, bin| {
             let total =
                 code.value("total", Expr::load(self.ty, Place::element(self.bins, vec![bin.clone()])));

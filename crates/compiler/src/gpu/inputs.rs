@@ -1,45 +1,41 @@
 //! Lays out what the host passes to an entry point.
 
-use super::code::{query, replace_statements};
-use crate::ir::{Area, Expr, ExprKind, Function, Memory, Place, Query, ScalarType, Statement, Storage};
-use crate::ir::{for_each_expr, for_each_statement};
-use kernel_abi::gpu::{DIRECT_INPUT_BYTES, Entry, Input, InputField};
+use crate::ir::{
+    Area, Expr, ExprKind, Function, Memory, Query, ScalarType, Statement, Storage, replace_statements,
+};
+use crate::ir::{any_statement, for_each_access, for_each_expr};
+use kernel_abi::gpu::{DIRECT_INPUT_BYTES, Entry, Input, InputField, setting};
 use kernel_abi::{Parameter, ParameterKind, Source};
 use std::collections::BTreeSet;
 
-/// Turns arguments and captured scalars into inputs, and describes the entry point.
+/// Turns arguments and captured scalars into inputs and settings, and describes the entry point.
 pub(super) fn describe(
     name: String,
     group_size: u32,
+    scratch_bytes: u32,
     function: &mut Function,
     parameters: &[Parameter],
 ) -> Entry {
     replace_statements(function, |code, mut statement| {
         statement.for_each_own_expr_mut(|expr| read_from_inputs(expr, parameters));
-        if let Statement::For { end, .. } = &mut statement
-            && !end.is_atom()
-        {
-            *end = code.value("", end.clone());
+        if let Statement::For { end, .. } = &mut statement {
+            *end = code.atom(end.take());
         }
         code.push(statement);
     });
-    let (mut memories, mut writes_context) = (BTreeSet::new(), false);
     let mut sizes = Vec::<(Input, u32)>::new();
-    for_each_expr(&function.body, &mut |expr| match &expr.kind {
-        ExprKind::Load(place) => memories.extend([place.memory]),
-        ExprKind::Query(Query::Input(input)) => match sizes.iter_mut().find(|(known, _)| known == input) {
-            Some((_, bytes)) => *bytes = expr.ty.bytes().max(*bytes),
-            None => sizes.push((*input, expr.ty.bytes())),
-        },
-        _ => {}
-    });
-    for_each_statement(&function.body, &mut |statement| {
-        if let Statement::Store(Place { memory, .. }, _)
-        | Statement::Atomic { place: Place { memory, .. }, .. } = statement
-        {
-            memories.insert(*memory);
+    for_each_expr(&function.body, &mut |expr| {
+        if let ExprKind::Query(Query::Input(input)) = expr.kind {
+            match sizes.iter_mut().find(|(known, _)| *known == input) {
+                Some((_, bytes)) => *bytes = expr.ty.bytes().max(*bytes),
+                None => sizes.push((input, expr.ty.bytes())),
+            }
         }
-        writes_context |= statement.written_memory() == Some(Memory::Area(Area::Context));
+    });
+    let mut memories = BTreeSet::new();
+    for_each_access(function, |place, _, _| _ = memories.insert(place.memory));
+    let writes_context = any_statement(&function.body, |statement| {
+        statement.written_memory() == Some(Memory::Area(Area::Context))
     });
     let mut workgroup_bytes = 0;
     for memory in memories.into_iter().rev() {
@@ -51,7 +47,7 @@ pub(super) fn describe(
             Memory::Array(_) => {}
         }
     }
-    Entry { name, group_size, workgroup_bytes, inputs: lay_out(sizes), writes_context }
+    Entry { name, group_size, workgroup_bytes, scratch_bytes, inputs: lay_out(sizes), writes_context }
 }
 
 fn lay_out(mut sizes: Vec<(Input, u32)>) -> Vec<InputField> {
@@ -68,10 +64,6 @@ fn lay_out(mut sizes: Vec<(Input, u32)>) -> Vec<InputField> {
 }
 
 fn read_from_inputs(expr: &mut Expr, parameters: &[Parameter]) {
-    let is_specialized = |source| {
-        matches!(source, Source::Argument(index)
-            if matches!(parameters[index as usize].kind, ParameterKind::Scalar { specialize: true, .. }))
-    };
     // Where only the low half of a value is wanted, only that is passed.
     let value = match &expr.kind {
         ExprKind::Cast(value)
@@ -81,11 +73,18 @@ fn read_from_inputs(expr: &mut Expr, parameters: &[Parameter]) {
         }
         _ => &*expr,
     };
-    match value.as_source().filter(|&source| !is_specialized(source)) {
-        Some(source) => {
-            let word = ScalarType::integer(expr.ty.bits().max(32), false);
-            *expr = query(Query::Input(Input::Value(source, value.ty)), word).into_scalar(expr.ty);
+    let Some(source) = value.as_source() else {
+        return expr.for_each_operand_mut(|operand| read_from_inputs(operand, parameters));
+    };
+    let word = ScalarType::integer(expr.ty.bits().max(32), false);
+    let bits = match source {
+        Source::Argument(index)
+            if matches!(parameters[index as usize].kind, ParameterKind::Scalar { specialize: true, .. }) =>
+        {
+            let [low, high] = setting::argument(index).map(Expr::setting);
+            if word.bits() == 64 { Expr::join_halves([low, high]) } else { low }
         }
-        None => expr.for_each_operand_mut(|operand| read_from_inputs(operand, parameters)),
-    }
+        _ => Expr::query(Query::Input(Input::Value(source, value.ty)), word),
+    };
+    *expr = bits.into_scalar(expr.ty);
 }

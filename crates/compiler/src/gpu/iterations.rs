@@ -1,37 +1,60 @@
 //! Writes the code that runs the iterations of one claim.
 
-use super::code::{Code, WORD, divide_up, input, local_index, minimum, query};
-use super::parallel_loop::Form;
-use super::shape::{Shape, Spread};
-use crate::ir::{Axis, Block, Expr, ParallelLoop, Query, ScalarType, Statement, VariableId, coordinates};
-use crate::optimize::{interior, jam, simplify};
+use super::checks::leave_on_failure;
+use super::protocol::{WORD, divide_up, input, local_index, minimum};
+use super::schedule::{Schedule, Spread, Version};
+use crate::ir::{
+    Axis, Block, Builder, Expr, Label, ParallelLoop, Program, Query, ScalarType, Statement, VariableId,
+    coordinates,
+};
+use crate::optimize::{Woven, interior, jam, simplify};
 use kernel_abi::gpu::Input;
 
 /// Replaces the loop's body by all that one invocation does for `claim`.
-pub(super) fn cover_claim(body: &mut ParallelLoop, shape: Shape, form: Form, claim: Expr) {
-    let number_type = if form == Form::Fast { WORD } else { ScalarType::U64 };
-    let origin = query(Query::Input(Input::Origin), number_type);
-    body.function.body = match shape.spread {
+pub(super) fn cover_claim(
+    body: &mut ParallelLoop,
+    schedule: Schedule,
+    version: Version,
+    claim: Expr,
+    program: &Program,
+) {
+    let number_type = if version == Version::Fast { WORD } else { ScalarType::U64 };
+    let origin = Expr::query(Query::Input(Input::Origin), number_type);
+    body.function.body = match schedule.spread {
         Spread::Lanes => {
             let iteration = std::mem::take(&mut body.function.body);
-            Code::block(&mut body.function, |code| {
+            Builder::block(&mut body.function, |code| {
                 set_counters(code, &body.axes, origin + claim.cast(number_type));
                 code.block.extend(iteration);
             })
         }
-        Spread::Linear { each } => linear(body, shape, shape.group_size * each, origin, claim),
-        Spread::Tiles { row_axis, columns, lead } => tile(body, shape, row_axis, columns, lead, claim),
+        Spread::Linear { each } => linear(body, schedule, schedule.group_size * each, origin, claim, program),
+        Spread::Tiles { row_axis, columns, lead } => {
+            tile(body, schedule, row_axis, [columns, lead], claim, program)
+        }
     };
 }
 
-/// The claims that a stop rounds up to.
-pub(super) fn band_claims(axes: &[Axis], shape: Shape) -> Expr {
-    match shape.spread {
-        Spread::Tiles { row_axis, columns, lead } => {
-            divide_up(axes[row_axis + 1].count.clone().cast(WORD) + Expr::word(lead), columns)
-        }
-        _ => Expr::word(1),
-    }
+/// A number that rises with the iteration, as [`kernel_abi::gpu::fault_record::ITERATION`].
+pub(super) fn rank(body: &ParallelLoop, schedule: Schedule) -> Expr {
+    let counter = |axis: &Axis| body.function.read(axis.counter).cast(WORD);
+    let inner = |outer: Expr, axis: &Axis| outer * axis.count.clone().cast(WORD) + counter(axis);
+    let number = body.axes[1..].iter().fold(counter(&body.axes[0]), inner);
+    if matches!(schedule.spread, Spread::Tiles { .. }) { number } else { number - input(Input::Origin) }
+}
+
+/// Woven iterations, which leave by `retry` if they must be run in turn to find which fails first.
+fn weave(
+    code: &mut Builder<'_>,
+    copies: &[Vec<(VariableId, Expr)>],
+    program: &Program,
+    retry: Label,
+) -> bool {
+    let Woven { head, rest } = jam(code.function, copies);
+    let may_retry = !head.is_empty();
+    code.block.extend(leave_on_failure(code.function, program, head, retry));
+    code.block.extend(rest);
+    may_retry
 }
 
 fn counters(axes: &[Axis], number: Expr) -> Vec<(VariableId, Expr)> {
@@ -42,7 +65,7 @@ fn counters(axes: &[Axis], number: Expr) -> Vec<(VariableId, Expr)> {
         .collect()
 }
 
-fn set_counters(code: &mut Code<'_>, axes: &[Axis], number: Expr) {
+fn set_counters(code: &mut Builder<'_>, axes: &[Axis], number: Expr) {
     let assign =
         |number| counters(axes, number).into_iter().map(|(counter, place)| Statement::Assign(counter, place));
     if axes.len() == 1 || number.ty == WORD {
@@ -60,32 +83,52 @@ fn set_counters(code: &mut Code<'_>, axes: &[Axis], number: Expr) {
     });
 }
 
-fn linear(body: &mut ParallelLoop, shape: Shape, size: u32, origin: Expr, claim: Expr) -> Block {
-    let (axes, ty, width) = (&body.axes, origin.ty, Expr::word(shape.group_size));
-    Code::block(&mut body.function, |code| {
+fn linear(
+    body: &mut ParallelLoop,
+    schedule: Schedule,
+    size: u32,
+    origin: Expr,
+    claim: Expr,
+    program: &Program,
+) -> Block {
+    let (axes, ty, width) = (&body.axes, origin.ty, Expr::word(schedule.group_size));
+    Builder::block(&mut body.function, |code| {
         let first = code.value("first", origin + claim.cast(ty) * Expr::constant(ty, size.into()));
-        let left = query(Query::Input(Input::End), ty) - first.clone();
+        let left = Expr::query(Query::Input(Input::End), ty) - first.clone();
         let length = code.value("length", minimum(left, Expr::constant(ty, size.into())).cast(WORD));
         let number = |step: Expr| first.clone() + (step * width.clone() + local_index()).cast(ty);
         let mut woven_steps = Expr::word(0);
-        if shape.woven > 1 {
-            let rounds = code.value("rounds", length.clone() / Expr::word(shape.group_size * shape.woven));
-            woven_steps = rounds.clone() * Expr::word(shape.woven);
-            code.count(Expr::word(0), rounds, |code, round| {
-                let step = |copy| round.clone() * Expr::word(shape.woven) + Expr::word(copy);
-                let copies: Vec<_> =
-                    (0..shape.woven).map(|copy| counters(axes, number(step(copy)))).collect();
-                code.block = jam(code.function, &copies);
+        if schedule.woven > 1 {
+            let rounds =
+                code.value("rounds", length.clone() / Expr::word(schedule.group_size * schedule.woven));
+            woven_steps = rounds.clone() * Expr::word(schedule.woven);
+            let (label, mut may_retry) = (code.function.add_label(), false);
+            let reached = code.function.add_variable("woven_steps", WORD);
+            let mut body = Builder::block(code.function, |code| {
+                code.count(Expr::word(0), rounds, |code, round| {
+                    let step = |copy| round.clone() * Expr::word(schedule.woven) + Expr::word(copy);
+                    let copies: Vec<_> =
+                        (0..schedule.woven).map(|copy| counters(axes, number(step(copy)))).collect();
+                    may_retry = weave(code, &copies, program, label);
+                    if may_retry {
+                        code.assign(reached, step(schedule.woven));
+                    }
+                });
             });
+            if may_retry {
+                body = vec![Statement::Assign(reached, Expr::word(0)), Statement::Scope { label, body }];
+                woven_steps = code.function.read(reached);
+            }
+            code.block.extend(body);
         }
-        let one = |code: &mut Code<'_>, step| {
+        let one = |code: &mut Builder<'_>, step| {
             set_counters(code, axes, number(step));
             code.block.append(&mut code.function.body);
         };
-        if size == shape.group_size {
+        if size == schedule.group_size {
             code.when(local_index().less(length), |code| one(code, Expr::word(0)));
         } else {
-            let steps = (length + Expr::word(shape.group_size - 1) - local_index()) / width.clone();
+            let steps = (length + Expr::word(schedule.group_size - 1) - local_index()) / width.clone();
             code.count(woven_steps, steps, one);
         }
     })
@@ -93,11 +136,11 @@ fn linear(body: &mut ParallelLoop, shape: Shape, size: u32, origin: Expr, claim:
 
 fn tile(
     body: &mut ParallelLoop,
-    shape: Shape,
+    schedule: Schedule,
     row_axis: usize,
-    columns: u32,
-    lead: u32,
+    [columns, lead]: [u32; 2],
     claim: Expr,
+    program: &Program,
 ) -> Block {
     for channel in body.axes.split_off(row_axis + 2) {
         let (label, start) = (body.function.add_label(), Expr::constant(channel.count.ty, 0));
@@ -110,15 +153,15 @@ fn tile(
     let (row, column) = (body.axes[row_axis].clone(), body.axes[row_axis + 1].clone());
     let (height, width) = (row.count.clone().cast(WORD), column.count.clone().cast(WORD));
     let (mut inside_start, mut inside_end) = (Expr::word(0), height.clone());
-    if shape.woven > 1
+    if schedule.woven > 1
         && let Some(interior) = interior(body, row_axis)
     {
         (inside_start, inside_end) = (interior.start.cast(WORD), interior.end.cast(WORD));
         body.function = interior.inside.function;
     }
-    let (axes, tile_rows) = (&body.axes, shape.tile_rows(columns));
-    Code::block(&mut body.function, |code| {
-        let across = code.value("across", band_claims(axes, shape));
+    let (axes, tile_rows) = (&body.axes, schedule.tile_rows(columns));
+    Builder::block(&mut body.function, |code| {
+        let across = code.value("across", schedule.band_claims(axes));
         let mut band = code.value("band", input(Input::Origin) + claim.clone() / across.clone());
         if row_axis > 0 {
             let down = code.value("down", divide_up(height.clone(), tile_rows));
@@ -128,27 +171,32 @@ fn tile(
         let (x, y) = (local_index() % Expr::word(columns), local_index() / Expr::word(columns));
         // Before the first column this wraps, and so lies beyond the last.
         let place = code.value("column", claim % across * Expr::word(columns) + x - Expr::word(lead));
-        let top = code.value("top", band * Expr::word(tile_rows) + y * Expr::word(shape.woven));
-        let bottom = top.clone() + Expr::word(shape.woven);
+        let top = code.value("top", band * Expr::word(tile_rows) + y * Expr::word(schedule.woven));
+        let bottom = top.clone() + Expr::word(schedule.woven);
         code.when(place.clone().less(width), |code| {
             code.assign(column.counter, place.cast(column.count.ty));
-            let one = |code: &mut Code<'_>, place: Expr| {
+            let one = |code: &mut Builder<'_>, place: Expr| {
                 code.assign(row.counter, place.cast(row.count.ty));
                 code.block.extend(edge);
             };
-            if shape.woven == 1 {
+            if schedule.woven == 1 {
                 return code.when(top.clone().less(height), |code| one(code, top));
             }
-            let otherwise = Code::block(code.function, |code| {
+            let otherwise = Builder::block(code.function, |code| {
                 code.count(top.clone(), minimum(bottom.clone(), height), one)
             });
             let copy = |copy| vec![(row.counter, (top.clone() + Expr::word(copy)).cast(row.count.ty))];
-            let then = jam(code.function, &(0..shape.woven).map(copy).collect::<Vec<_>>());
-            code.push(Statement::If {
-                condition: inside_start.at_most(top) & bottom.at_most(inside_end),
-                then,
-                otherwise,
+            let (retry, done, mut may_retry) = (code.function.add_label(), code.function.add_label(), false);
+            let mut then = Builder::block(code.function, |code| {
+                may_retry = weave(code, &(0..schedule.woven).map(copy).collect::<Vec<_>>(), program, retry);
             });
+            let condition = inside_start.at_most(top) & bottom.at_most(inside_end);
+            if !may_retry {
+                return code.push(Statement::If { condition, then, otherwise });
+            }
+            then.push(Statement::Break(done));
+            let tried = Statement::Scope { label: retry, body: vec![Statement::when(condition, then)] };
+            code.push(Statement::Scope { label: done, body: [tried].into_iter().chain(otherwise).collect() });
         });
     })
 }

@@ -4,10 +4,11 @@
 //! Each piece of code that touches memory which the workgroup shares and changes is followed by a barrier, so any
 //! two accesses that could conflict have one between them.
 
-use super::code::{BARRIER, Code, WORD, in_leader, local_index, workgroup_array};
+use super::protocol::{BARRIER, WORD, in_leader, local_index, workgroup_array};
 use super::reductions::GroupFold;
 use crate::ir::{
-    Area, ArrayId, Block, Expr, ExprKind, Function, Label, Memory, Parallel, ParallelLoop, Place, coordinates,
+    Area, ArrayId, Block, Builder, Expr, ExprKind, Function, Label, Memory, Parallel, ParallelLoop, Place,
+    coordinates,
 };
 use crate::ir::{
     ReduceOp, Statement, Storage, VariableId, any_statement, for_each_statement, for_each_statement_mut,
@@ -62,7 +63,7 @@ pub(super) fn lower(
     };
     lowering.find_ordered_areas(&function.body);
     let iteration = std::mem::take(&mut function.body);
-    function.body = Code::block(function, |code| {
+    function.body = Builder::block(function, |code| {
         if let Some(flag) = failed {
             code.block.extend([in_leader(vec![Statement::Store(flag_place(flag), Expr::word(0))]), BARRIER]);
         }
@@ -138,12 +139,12 @@ impl Lowering<'_> {
     }
 
     fn uniform(&self, function: &mut Function, block: Block) -> Block {
-        Code::block(function, |code| {
+        Builder::block(function, |code| {
             block.into_iter().for_each(|statement| self.uniform_statement(code, statement))
         })
     }
 
-    fn uniform_statement(&self, code: &mut Code<'_>, mut statement: Statement) {
+    fn uniform_statement(&self, code: &mut Builder<'_>, mut statement: Statement) {
         if !matches!(statement, Statement::Parallel(_)) && statement.blocks().next().is_some() {
             let may_go_astray = is_open_ended(&statement);
             for inner in statement.blocks_mut() {
@@ -154,13 +155,15 @@ impl Lowering<'_> {
             }
             return code.push(statement);
         }
-        let barrier = self.barrier_after(&statement);
+        let mut barrier = self.barrier_after(&statement);
         let writes_shared = statement.written_memory().is_some_and(|memory| self.written.contains(&memory));
         match statement {
             Statement::Parallel(lanes) => {
                 if let Some(flag) = self.failed.filter(|_| any_statement(&lanes.body, is_open_ended)) {
                     let test = self.leave_if_failed(code.function, flag);
                     code.block.extend(test);
+                    // Or a lane could take a fault in the next loop for one in its own.
+                    barrier = barrier.or(Some(BARRIER));
                 }
                 return self.lanes_loop(code, lanes, barrier);
             }
@@ -200,14 +203,14 @@ impl Lowering<'_> {
 
     /// Leaves the iteration in all invocations or in none.
     fn leave_if_failed(&self, function: &mut Function, flag: ArrayId) -> Block {
-        Code::block(function, |code| {
+        Builder::block(function, |code| {
             code.push(BARRIER);
             let failed = code.value("", Expr::load(WORD, flag_place(flag)).differs(Expr::word(0)));
             code.block.extend([BARRIER, Statement::when(failed, vec![Statement::Break(self.label)])]);
         })
     }
 
-    fn lanes_loop(&self, code: &mut Code<'_>, mut lanes: Parallel, barrier: Option<Statement>) {
+    fn lanes_loop(&self, code: &mut Builder<'_>, mut lanes: Parallel, barrier: Option<Statement>) {
         let outer: Vec<_> =
             lanes.reductions.iter().copied().filter(|&(variable, _)| !self.is_total(variable)).collect();
         let own = outer.iter().map(|&(variable, op)| {

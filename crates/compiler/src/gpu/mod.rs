@@ -1,11 +1,10 @@
 //! Turns a resumable program into what each GPU invocation runs, following [`kernel_abi::gpu`].
 //!
-//! Claims, stops, reductions, faults and lanes all become ordinary statements here, so that the SPIR-V emitter
-//! only prints.
+//! Claims, stops, reductions, faults and lanes all become ordinary statements here. [`crate::legalize`] comes next.
 
 mod atomics;
+mod checks;
 mod claims;
-mod code;
 mod elements;
 mod faults;
 mod histograms;
@@ -13,31 +12,49 @@ mod inputs;
 mod iterations;
 mod lane_arrays;
 mod lanes;
+mod large_arrays;
 mod parallel_loop;
+mod protocol;
 mod reductions;
+mod schedule;
 mod sequential;
-mod shape;
 
-use crate::ir::{Function, GpuModule, Program};
+use crate::ir::{Function, GpuModule, ParallelLoop, Program};
 use crate::optimize::{Assumptions, simplify};
+use crate::target::Workgroups;
 use kernel_abi::gpu::{GpuLoop, GpuProgram, LoopEntry};
-use parallel_loop::Form;
+use large_arrays::Tables;
+use schedule::Version;
+
+/// One iteration of a loop, between two passes.
+pub struct Step<'a> {
+    /// The pass that has just run.
+    pub pass: &'static str,
+    /// Which of the program's loops it is.
+    pub index: usize,
+    /// Whether it is right only where the loop's guard holds.
+    pub is_fast: bool,
+    /// The iteration.
+    pub body: &'a ParallelLoop,
+}
 
 /// The entry points of a kernel.
-pub fn lower(program: &Program) -> GpuModule {
-    lower_with(program, true)
+pub fn lower(program: &Program, target: &Workgroups) -> GpuModule {
+    lower_in_steps(program, target, |_| {})
 }
 
-/// The same, with parallel loops that never look at the stop flag: the baseline for the cost of preemption.
-pub fn lower_without_polls(program: &Program) -> GpuModule {
-    lower_with(program, false)
-}
-
-fn lower_with(program: &Program, polls: bool) -> GpuModule {
+/// As [`lower`], showing `observe` each iteration for as long as it can run without a workgroup.
+pub fn lower_in_steps(
+    program: &Program,
+    target: &Workgroups,
+    mut observe: impl FnMut(Step<'_>),
+) -> GpuModule {
     let parameters = &program.info.parameters;
     let (mut entries, mut functions, mut loops) = (Vec::new(), Vec::new(), Vec::new());
-    let mut add = |suffix: String, group_size: u32, mut function: Function| {
-        entries.push(inputs::describe(suffix, group_size, &mut function, parameters));
+    let mut tables = Tables::default();
+    let mut add = |name: String, group_size: u32, mut function: Function| {
+        let scratch_bytes = large_arrays::lower(&mut function, group_size, target, &mut tables);
+        entries.push(inputs::describe(name, group_size, scratch_bytes, &mut function, parameters));
         functions.push(function);
         entries.len() as u32 - 1
     };
@@ -45,22 +62,26 @@ fn lower_with(program: &Program, polls: bool) -> GpuModule {
     for (index, original) in program.loops.iter().enumerate() {
         let mut body = original.clone();
         simplify(&mut body.function);
-        let mut form = |form: Form, name: &str, assumptions: &mut Assumptions| {
-            let (function, shape) = parallel_loop::lower(program, body.clone(), form, assumptions, polls);
-            LoopEntry {
-                entry: add(format!("loop{index}_{name}"), shape.group_size, function),
-                tiling: shape.tiling(),
-            }
+        let mut entry = |version: Version, name: &str, assumptions: &mut Assumptions| {
+            let observe = |pass, body: &ParallelLoop| {
+                observe(Step { pass, index, is_fast: version == Version::Fast, body })
+            };
+            let (function, schedule) =
+                parallel_loop::lower(program, body.clone(), version, assumptions, target, observe);
+            let entry = add(format!("loop{index}_{name}"), schedule.group_size, function);
+            LoopEntry { entry, tiling: schedule.tiling() }
         };
-        let general = form(Form::General, "general", &mut Assumptions::none(parameters, &body));
+        let general = entry(Version::General, "general", &mut Assumptions::none(parameters, &body));
         let mut assumptions = Assumptions::guarded(parameters, &body);
-        let fast = form(Form::Fast, "fast", &mut assumptions);
+        let fast = entry(Version::Fast, "fast", &mut assumptions);
         loops.push(GpuLoop { general, fast: Some((assumptions.guard(), fast)) });
     }
     GpuModule {
+        name: program.info.name.clone(),
         parameters: parameters.clone(),
         fast_math: program.fast_math,
-        program: GpuProgram { entries, loops, on_host: program.on_host.clone() },
+        program: GpuProgram { entries, loops, on_host: program.on_host.clone(), tables: tables.bytes },
         functions,
+        routines: Vec::new(),
     }
 }

@@ -1,73 +1,79 @@
 //! The order of the passes that make one entry point of a parallel loop.
 
-use super::code::{WORD, expand_fills};
-use super::faults::{Checks, lower_checks};
-use super::shape::{Shape, Spread};
+use super::faults::Faults;
+use super::protocol::{WORD, expand_fills};
+use super::schedule::{Schedule, Spread, Version};
 use super::{atomics, claims, elements, histograms, iterations, lanes};
 use crate::ir::{Area, Function, Memory, ParallelLoop, Program, Statement, for_each_statement_mut};
 use crate::optimize::{
     Assumptions, expand_update, narrow, remove_settled_checks, shared_areas, simplify, unroll_inner_loops,
 };
+use crate::target::Workgroups;
 use std::collections::BTreeSet;
 
-/// Which of a loop's entry points is being made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Form {
-    /// For any arguments, and small.
-    General,
-    /// For arguments that its guard allows.
-    Fast,
-}
-
-/// Lowers a simplified loop, adding what it takes for granted to `assumptions`.
+/// Lowers a simplified loop, adding what it takes for granted to `assumptions`. `observe` is shown the iteration
+/// after each pass that leaves one which can run by itself.
 pub(super) fn lower(
     program: &Program,
     mut body: ParallelLoop,
-    form: Form,
+    version: Version,
     assumptions: &mut Assumptions,
-    polls: bool,
-) -> (Function, Shape) {
+    target: &Workgroups,
+    mut observe: impl FnMut(&'static str, &ParallelLoop),
+) -> (Function, Schedule) {
     remove_settled_checks(&mut body, assumptions);
     let shared = shared_areas(&mut body, assumptions);
-    let has_lanes = lanes::any(&body.function.body);
-    let histograms = if form == Form::Fast && !has_lanes {
-        histograms::find(&mut body, &shared, assumptions)
+    observe("settling checks", &body);
+    let histograms = if version == Version::Fast && !lanes::any(&body.function.body) {
+        histograms::find(&mut body, &shared, assumptions, target.histogram_bytes)
     } else {
         Vec::new()
     };
     narrow(&mut body, assumptions);
+    observe("narrowing", &body);
     histograms::redirect(&mut body.function, &histograms);
     simplify(&mut body.function);
 
-    let shape = Shape::choose(&body, form);
-    if form == Form::Fast {
-        shape.require(&body, assumptions);
-        if elements::gather_loads(&mut body.function, &program.info.parameters) {
-            simplify(&mut body.function);
-        }
-        if unroll_inner_loops(&mut body.function) {
-            simplify(&mut body.function);
-        }
+    let schedule = Schedule::choose(&body, version, target);
+    if version == Version::Fast {
+        schedule.require(&body, assumptions);
+        let mut after = |name, has_changed, body: &mut ParallelLoop| {
+            if has_changed {
+                simplify(&mut body.function);
+            }
+            if histograms.is_empty() {
+                observe(name, body);
+            }
+        };
+        after(
+            "gathering loads",
+            elements::gather_loads(&mut body.function, &program.info.parameters),
+            &mut body,
+        );
+        after("unrolling", unroll_inner_loops(&mut body.function), &mut body);
     }
+    let rank = iterations::rank(&body, schedule);
+    let faults = Faults::iteration(&mut body.function, program, schedule.group_size, rank);
+    let lower_checks = |function: &mut Function| faults.iter().for_each(|faults| faults.lower(function));
     let claim = body.function.add_variable("claim", WORD);
     let claim_value = body.function.read(claim);
-    if let Spread::Lanes = shape.spread {
-        let failed = lower_checks(&mut body.function, program, Checks::Batched);
-        lanes::lower(&mut body, shape.group_size, &shared, failed);
-        iterations::cover_claim(&mut body, shape, form, claim_value);
+    if let Spread::Lanes = schedule.spread {
+        lower_checks(&mut body.function);
+        lanes::lower(&mut body, schedule.group_size, &shared, faults.and_then(|faults| faults.lane_failed));
+        iterations::cover_claim(&mut body, schedule, version, claim_value, program);
         simplify(&mut body.function);
     } else {
         if expand_updates(&mut body.function, &shared) {
             simplify(&mut body.function);
         }
-        iterations::cover_claim(&mut body, shape, form, claim_value);
+        iterations::cover_claim(&mut body, schedule, version, claim_value, program);
         simplify(&mut body.function);
-        lower_checks(&mut body.function, program, Checks::Batched);
+        lower_checks(&mut body.function);
     }
     expand_fills(&mut body.function);
-    claims::wrap(&mut body, shape, claim, &histograms, polls);
+    claims::wrap(&mut body, schedule, claim, &histograms);
     atomics::lower(&mut body.function);
-    (body.function, shape)
+    (body.function, schedule)
 }
 
 /// Returns whether there were any.

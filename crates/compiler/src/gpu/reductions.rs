@@ -1,8 +1,8 @@
 //! Folds one value from each invocation of a workgroup, always in the same order and with no subgroup operation,
 //! so that the bits of a float total depend on nothing but the workgroup's size.
 
-use super::code::{BARRIER, Code, local_index, workgroup_array};
-use crate::ir::{ArrayId, Expr, Place, ReduceOp, ScalarType, Statement, VariableId};
+use super::protocol::{BARRIER, local_index, workgroup_array};
+use crate::ir::{ArrayId, Builder, Expr, Place, ReduceOp, ScalarType, Statement, VariableId};
 
 /// The invocations that each fold a share of the values.
 const SHARES: u32 = 16;
@@ -17,7 +17,7 @@ pub(super) struct GroupFold {
 
 impl GroupFold {
     /// Starts folding each of these variables. All invocations must reach it.
-    pub fn begin(code: &mut Code<'_>, variables: &[(VariableId, ReduceOp)], group_size: u32) -> Vec<Self> {
+    pub fn begin(code: &mut Builder<'_>, variables: &[(VariableId, ReduceOp)], group_size: u32) -> Vec<Self> {
         let count = SHARES.min(group_size);
         let mut folds = Vec::new();
         for &(variable, op) in variables {
@@ -61,7 +61,7 @@ impl GroupFold {
 }
 
 /// The one array through which all folds of a type pass.
-fn scratch(code: &mut Code<'_>, ty: ScalarType, group_size: u32) -> ArrayId {
+fn scratch(code: &mut Builder<'_>, ty: ScalarType, group_size: u32) -> ArrayId {
     // No user's name has a space.
     const NAME: &str = "fold values";
     match code.function.arrays.iter().position(|array| array.name == NAME && array.element == ty) {

@@ -1,26 +1,44 @@
 //! One call of one function.
 
-use super::{Task, Trap};
+use super::device::{Access, Device};
+use super::task::{JUNK, Task, Trap};
 use crate::ir::{
-    Area, AtomicOp, Axis, BinaryOp, Expr, ExprKind, Function, Label, Memory, Parallel, Place, ScalarType,
-    Statement, Storage, VariableId, evaluate_binary, evaluate_cast, evaluate_math, evaluate_unary,
+    Area, AtomicOp, Axis, BinaryOp, Expr, ExprKind, Function, Label, MachineOp, MathFn, Memory, Parallel,
+    Place, ScalarType, Statement, Storage, VariableId, evaluate_binary, evaluate_cast, evaluate_math,
+    evaluate_unary,
 };
 use kernel_abi::{Fault, context};
-
-/// What anything unspecified holds.
-pub(super) const JUNK: u64 = 0xA5A5_A5A5_A5A5_A5A5;
 
 pub(super) struct Machine<'a> {
     function: &'a Function,
     task: &'a mut Task,
-    variables: Vec<u64>,
-    arrays: Vec<Vec<u64>>,
+    pub frame: Frame,
+    /// What only a GPU has.
+    device: Option<&'a Device<'a>>,
     /// Where stores to the context go until the next commit, if not to the task's own.
     uncommitted: Option<Vec<u8>>,
 }
 
+/// A call's own variables and local arrays.
+#[derive(Default)]
+pub(super) struct Frame {
+    variables: Vec<u64>,
+    arrays: Vec<Vec<u64>>,
+}
+
+impl Frame {
+    pub fn new(function: &Function) -> Self {
+        let arrays = function.arrays.iter().map(|array| match &array.storage {
+            Storage::Local => vec![JUNK & array.element.mask(); array.length() as usize],
+            _ => Vec::new(),
+        });
+        let variables = function.variables.iter().map(|variable| JUNK & variable.ty.mask()).collect();
+        Self { variables, arrays: arrays.collect() }
+    }
+}
+
 /// How a block was left, other than at its end.
-enum Exit {
+pub(super) enum Exit {
     Break(Label),
     Continue(Label),
     Return,
@@ -35,12 +53,11 @@ impl From<Trap> for Exit {
 
 impl<'a> Machine<'a> {
     pub fn new(function: &'a Function, task: &'a mut Task) -> Self {
-        let arrays = function.arrays.iter().map(|array| match &array.storage {
-            Storage::Constant(table) => table.clone(),
-            _ => vec![JUNK & array.element.mask(); array.length() as usize],
-        });
-        let variables = function.variables.iter().map(|variable| JUNK & variable.ty.mask()).collect();
-        Self { function, task, variables, arrays: arrays.collect(), uncommitted: None }
+        Self { function, task, frame: Frame::new(function), device: None, uncommitted: None }
+    }
+
+    pub fn on(self, device: Option<&'a Device<'a>>) -> Self {
+        Self { device, ..self }
     }
 
     pub fn with_two_contexts(self) -> Self {
@@ -48,11 +65,11 @@ impl<'a> Machine<'a> {
     }
 
     pub fn get(&self, variable: VariableId) -> u64 {
-        self.variables[variable.0 as usize]
+        self.frame.variables[variable.0 as usize]
     }
 
     pub fn set(&mut self, variable: VariableId, bits: u64) {
-        self.variables[variable.0 as usize] = bits;
+        self.frame.variables[variable.0 as usize] = bits;
     }
 
     pub fn run(&mut self) -> Result<(), Trap> {
@@ -65,7 +82,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn spend_fuel(&mut self) -> Result<(), Trap> {
+    pub fn spend_fuel(&mut self) -> Result<(), Trap> {
         self.task.fuel = self.task.fuel.checked_sub(1).ok_or(Trap::OutOfFuel)?;
         Ok(())
     }
@@ -78,13 +95,13 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    fn statement(&mut self, statement: &Statement) -> Result<(), Exit> {
+    pub fn statement(&mut self, statement: &Statement) -> Result<(), Exit> {
         match statement {
             Statement::Assign(variable, value) => self.set(*variable, self.expr(value)?),
             Statement::Store(place, value) => self.store(place, value.ty, self.expr(value)?)?,
             Statement::Fill(array, value) => {
                 let bits = self.expr(value)?;
-                self.arrays[array.0 as usize].fill(bits);
+                self.frame.arrays[array.0 as usize].fill(bits);
             }
             Statement::Reduce(variable, op, value) => {
                 self.set(*variable, binary((*op).into(), value.ty, self.get(*variable), self.expr(value)?)?)
@@ -134,6 +151,25 @@ impl<'a> Machine<'a> {
                 context::write_scalar(&mut self.task.context, 0, ScalarType::U32, (*position).into());
             }
             Statement::Atomic { place, op, result } => self.atomic(place, op, *result)?,
+            Statement::LoadWords { words, place, unit } => {
+                let Memory::Area(area) = place.memory else {
+                    unreachable!("only an area is loaded in words")
+                };
+                let at = self.locate(place, *unit)?;
+                if !at.is_multiple_of(4 * words.len()) {
+                    return Err(Trap::Undefined(format!(
+                        "{} words at byte {at} are not aligned",
+                        words.len()
+                    ))
+                    .into());
+                }
+                for (index, &word) in words.iter().enumerate() {
+                    self.set(
+                        word,
+                        self.load(&Place::area(area, Expr::word((at / 4 + index) as u32)), ScalarType::U32)?,
+                    );
+                }
+            }
             Statement::Barrier { .. } => return Err(Trap::Undefined("there is no workgroup".into()).into()),
         }
         Ok(())
@@ -162,13 +198,13 @@ impl<'a> Machine<'a> {
     }
 
     fn atomic(&mut self, place: &Place, op: &AtomicOp, result: Option<VariableId>) -> Result<(), Trap> {
-        let ty = match op {
-            AtomicOp::Load => self.function[result.expect("an atomic load has a result")].ty,
-            AtomicOp::Store(value) | AtomicOp::Update(_, value) | AtomicOp::CompareExchange(_, value) => {
-                value.ty
-            }
-        };
-        let old = self.load(place, ty)?;
+        let ty = op.ty(self.function, result);
+        if place.memory == Memory::Area(Area::Stop) {
+            let stop = self.task.poll();
+            result.into_iter().for_each(|result| self.set(result, stop.into()));
+            return Ok(());
+        }
+        let old = self.read(place, ty, Access::AtomicLoad)?;
         let new = match op {
             AtomicOp::Load => None,
             AtomicOp::Store(value) => Some(self.expr(value)?),
@@ -177,12 +213,12 @@ impl<'a> Machine<'a> {
                 (self.expr(expected)? == old).then_some(self.expr(new)?)
             }
         };
-        new.map(|new| self.store(place, ty, new)).transpose()?;
+        new.map(|new| self.write(place, ty, new, Access::AtomicStore)).transpose()?;
         result.into_iter().for_each(|result| self.set(result, old));
         Ok(())
     }
 
-    fn expr(&self, expr: &Expr) -> Result<u64, Trap> {
+    pub fn expr(&self, expr: &Expr) -> Result<u64, Trap> {
         let bits = self.evaluate(expr)?;
         match expr.ty {
             ScalarType::F32 if f32::from_bits(bits as u32).is_subnormal() => {
@@ -214,8 +250,47 @@ impl<'a> Machine<'a> {
                     operands.iter().map(|operand| self.expr(operand)).collect::<Result<Vec<_>, _>>()?;
                 evaluate_math(*function, expr.ty, &operands)
             }
-            ExprKind::Query(query) => {
-                return Err(Trap::Undefined(format!("there is no dispatch to answer {query:?}")));
+            ExprKind::Query(query) => self.device()?.answer(*query)? & expr.ty.mask(),
+            ExprKind::Machine(op, operands) => {
+                let values = operands.iter().map(|operand| self.expr(operand)).collect::<Result<_, _>>()?;
+                self.machine_operation(*op, [operands[0].ty, expr.ty], values)?
+            }
+        })
+    }
+
+    fn device(&self) -> Result<&'a Device<'a>, Trap> {
+        self.device.ok_or_else(|| Trap::Undefined("only a GPU has that".into()))
+    }
+
+    /// An estimate is as good as it can be.
+    fn machine_operation(
+        &self,
+        op: MachineOp,
+        [from, ty]: [ScalarType; 2],
+        values: Vec<u64>,
+    ) -> Result<u64, Trap> {
+        let reciprocal = |bits| binary(BinaryOp::Divide, ty, ty.float_bits(1.0), bits);
+        Ok(match op {
+            MachineOp::Reciprocal => reciprocal(values[0])?,
+            MachineOp::InverseRoot => reciprocal(evaluate_math(MathFn::Sqrt, ty, &values))?,
+            MachineOp::Quotient => binary(BinaryOp::Divide, ty, values[0], values[1])?,
+            MachineOp::Estimate(function) => evaluate_math(function, ty, &values),
+            MachineOp::Truncate => match from.float(values[0]) {
+                value if !value.is_nan() && (ty.limits().0..=ty.limits().1).contains(&(value as i128)) => {
+                    ty.wrap(value as i128)
+                }
+                value => return Err(Trap::Undefined(format!("{value} is truncated to {}", ty.name()))),
+            },
+            MachineOp::Extend(bits) => {
+                let unused = Expr::word(ty.bits() - bits);
+                self.evaluate(&(Expr::constant(ty, values[0]) << unused.clone() >> unused))?
+            }
+            MachineOp::Displaced(offset) => ty.wrap(ty.number(values[0]) + i128::from(offset)),
+            MachineOp::Call(index) => {
+                let (function, mut call) = (self.device()?.routine(index), Task::new(values, Vec::new()));
+                let mut machine = Machine::new(function, &mut call).on(self.device);
+                machine.run()?;
+                machine.get(function.results[0])
             }
         })
     }
@@ -237,42 +312,55 @@ impl<'a> Machine<'a> {
             }
             Memory::Area(area) => {
                 let size = ty.bytes() as usize;
-                Ok(within(&place.indices[0], self.area(area)?.len() / size)? * size)
+                let length = match area {
+                    Area::Buffer(index) => self.task.buffers[index as usize].len(),
+                    Area::Context => self.task.context.len(),
+                    _ => self.device()?.area(area).len(),
+                };
+                Ok(within(&place.indices[0], length / size)? * size)
             }
-        }
-    }
-
-    fn area(&self, area: Area) -> Result<&[u8], Trap> {
-        match area {
-            Area::Buffer(index) => Ok(&self.task.buffers[index as usize]),
-            Area::Context => Ok(&self.task.context),
-            _ => Err(Trap::Undefined(format!("only a GPU has {area:?}"))),
         }
     }
 
     fn load(&self, place: &Place, ty: ScalarType) -> Result<u64, Trap> {
-        let at = self.locate(place, ty)?;
-        Ok(match place.memory {
-            Memory::Array(array) => self.arrays[array.0 as usize][at],
-            Memory::Area(area) => {
-                let (mut bytes, size) = ([0; 8], ty.bytes() as usize);
-                bytes[..size].copy_from_slice(&self.area(area)?[at..at + size]);
-                u64::from_le_bytes(bytes)
-            }
-        })
+        self.read(place, ty, Access::Load)
     }
 
     fn store(&mut self, place: &Place, ty: ScalarType, bits: u64) -> Result<(), Trap> {
-        let (at, size) = (self.locate(place, ty)?, ty.bytes() as usize);
-        let bytes = match place.memory {
-            Memory::Array(array) => {
-                self.arrays[array.0 as usize][at] = bits;
-                return Ok(());
-            }
-            Memory::Area(Area::Buffer(index)) => &mut self.task.buffers[index as usize],
-            Memory::Area(_) => self.uncommitted.as_mut().unwrap_or(&mut self.task.context),
+        self.write(place, ty, bits, Access::Store)
+    }
+
+    fn read(&self, place: &Place, ty: ScalarType, access: Access) -> Result<u64, Trap> {
+        let at = self.locate(place, ty)?;
+        let scalar = |area: &[u8]| {
+            let (mut bytes, size) = ([0; 8], ty.bytes() as usize);
+            bytes[..size].copy_from_slice(&area[at..at + size]);
+            u64::from_le_bytes(bytes)
         };
-        bytes[at..at + size].copy_from_slice(&bits.to_le_bytes()[..size]);
+        Ok(match place.memory {
+            Memory::Array(array) => match &self.function[array].storage {
+                Storage::Local => self.frame.arrays[array.0 as usize][at],
+                Storage::Constant(table) => table[at],
+                Storage::Workgroup => *self.device()?.shared(self.function, array, at, access)? & ty.mask(),
+            },
+            Memory::Area(Area::Buffer(index)) => scalar(&self.task.buffers[index as usize]),
+            Memory::Area(Area::Context) => scalar(&self.task.context),
+            Memory::Area(area) => scalar(&self.device()?.area(area)),
+        })
+    }
+
+    fn write(&mut self, place: &Place, ty: ScalarType, bits: u64, access: Access) -> Result<(), Trap> {
+        let (at, size) = (self.locate(place, ty)?, ty.bytes() as usize);
+        let set = |area: &mut [u8]| area[at..at + size].copy_from_slice(&bits.to_le_bytes()[..size]);
+        match place.memory {
+            Memory::Array(array) if self.function[array].storage == Storage::Workgroup => {
+                *self.device()?.shared(self.function, array, at, access)? = bits
+            }
+            Memory::Array(array) => self.frame.arrays[array.0 as usize][at] = bits,
+            Memory::Area(Area::Buffer(index)) => set(&mut self.task.buffers[index as usize]),
+            Memory::Area(Area::Context) => set(self.uncommitted.as_mut().unwrap_or(&mut self.task.context)),
+            Memory::Area(area) => set(&mut self.device()?.area(area)),
+        }
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! Short ways to make and inspect expressions and statements. Nothing is simplified.
 
 use super::{Area, BinaryOp, Block, Expr, ExprKind, Memory, Place, ReduceOp, ScalarType, Statement};
-use super::{ArrayId, UnaryOp, VariableId};
+use super::{ArrayId, AtomicOp, Function, MachineOp, Query, UnaryOp, VariableId};
 
 impl Expr {
     /// A constant, from its bits.
@@ -27,6 +27,37 @@ impl Expr {
     /// The value of type `ty` at `place`.
     pub fn load(ty: ScalarType, place: Place) -> Self {
         Self { ty, kind: ExprKind::Load(place) }
+    }
+
+    /// A device's operation, whose result has type `ty`.
+    pub(crate) fn machine(ty: ScalarType, op: MachineOp, operands: impl Into<Vec<Self>>) -> Self {
+        Self { ty, kind: ExprKind::Machine(op, operands.into()) }
+    }
+
+    /// The answer to a query.
+    pub(crate) fn query(query: Query, ty: ScalarType) -> Self {
+        Self { ty, kind: ExprKind::Query(query) }
+    }
+
+    /// A setting's value.
+    pub(crate) fn setting(id: u32) -> Self {
+        Self::query(Query::Setting(id), ScalarType::U32)
+    }
+
+    /// Moves this out, leaving a constant behind.
+    pub(crate) fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::word(0))
+    }
+
+    /// The low and the high word of a 64-bit integer.
+    pub(crate) fn halves(self) -> [Self; 2] {
+        let bits = self.cast(ScalarType::U64);
+        [bits.clone(), bits >> Self::word(32)].map(|half| half.cast(ScalarType::U32))
+    }
+
+    /// The `u64` with this low and this high word.
+    pub fn join_halves([low, high]: [Self; 2]) -> Self {
+        low.cast(ScalarType::U64) | high.cast(ScalarType::U64) << Self::word(32)
     }
 
     /// `op self`.
@@ -109,6 +140,16 @@ impl Expr {
         self.as_number().is_some_and(|number| number > 0)
     }
 
+    /// An area's index as what varies of it, if anything, and an immediate offset. A `u32` that varies counts as signed:
+    /// it may have wrapped below zero, and [`Place::MOST_NARROW_INDEX`] keeps it from seeming to.
+    pub fn as_displaced(&self) -> (Option<&Self>, i64) {
+        match &self.kind {
+            ExprKind::Constant(bits) => (None, *bits as i64),
+            ExprKind::Machine(MachineOp::Displaced(offset), base) => (base.first(), (*offset).into()),
+            _ => (Some(self), 0),
+        }
+    }
+
     /// The variable, if this only reads one.
     pub fn as_variable(&self) -> Option<VariableId> {
         if let ExprKind::Variable(variable) = self.kind { Some(variable) } else { None }
@@ -139,6 +180,7 @@ impl Expr {
             ExprKind::Math(function, operands) => {
                 ExprKind::Math(*function, operands.iter().map(map).collect())
             }
+            ExprKind::Machine(op, operands) => ExprKind::Machine(*op, operands.iter().map(map).collect()),
             atom => atom.clone(),
         };
         Self { ty: self.ty, kind }
@@ -199,6 +241,16 @@ impl Place {
     /// An element of an array.
     pub fn element(array: ArrayId, indices: Vec<Expr>) -> Self {
         Self { memory: Memory::Array(array), indices }
+    }
+}
+
+impl AtomicOp {
+    /// The type that is accessed, by a statement of `function` with this result.
+    pub fn ty(&self, function: &Function, result: Option<VariableId>) -> ScalarType {
+        match self {
+            Self::Load => function[result.expect("an atomic load has a result")].ty,
+            Self::Store(value) | Self::Update(_, value) | Self::CompareExchange(_, value) => value.ty,
+        }
     }
 }
 

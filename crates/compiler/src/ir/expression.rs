@@ -21,7 +21,7 @@ pub enum ExprKind {
     /// The variable's current value.
     Variable(VariableId),
     /// The argument with this index: a scalar, or a buffer's length in elements as a `usize`. In a GPU entry
-    /// point only `#[specialize]` arguments remain, and each is the specialisation constant with this id.
+    /// point there is none, and in a routine it is the routine's own.
     Argument(u32),
     /// In a parallel loop's body: the scalar in the context slot at this byte offset, which the loop never changes.
     Captured(u32),
@@ -41,6 +41,8 @@ pub enum ExprKind {
     Math(MathFn, Vec<Expr>),
     /// A fact about the running dispatch or call.
     Query(Query),
+    /// What a device has in place of one of Rust's operations. Only legalised code holds these.
+    Machine(MachineOp, Vec<Expr>),
 }
 
 /// One scalar in memory.
@@ -230,4 +232,41 @@ pub enum Query {
     /// An input, as a `u32` or `u64`. On a GPU the entry's field for it says where it lies; of a field of 8
     /// bytes, a `u32` is the low half.
     Input(Input),
+    /// The `u32` setting with this id, which the driver knows as it compiles.
+    Setting(u32),
+    /// A `u32` zero that a driver cannot see to be zero.
+    HiddenZero(HiddenZero),
+}
+
+/// The zeros that are hidden from a driver. Dispatches lie along x, which gives two that do not cancel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum HiddenZero {
+    /// The workgroup's place along y.
+    GroupY,
+    /// The workgroup's place along z.
+    GroupZ,
+    /// One that seems to differ between the invocations of a subgroup.
+    Varying,
+}
+
+/// Operations of devices. Operands have the result's type unless said otherwise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum MachineOp {
+    /// `1 / x`, within 2.5 units in the last place of an `f32`.
+    Reciprocal,
+    /// `1 / sqrt(x)`, within 2 such units.
+    InverseRoot,
+    /// The device's own division, which may be a few units off.
+    Quotient,
+    /// The device's own form of a function of one operand, with whatever error it has.
+    Estimate(MathFn),
+    /// A float, rounded towards zero. It is within the range of the result's integer type.
+    Truncate,
+    /// This many of an integer's low bits, extended as its type's sign says.
+    Extend(u32),
+    /// An integer plus this constant. It stands only as an area's index, where it is an immediate offset. A `u32`
+    /// operand may have wrapped below zero.
+    Displaced(i32),
+    /// The result of the module's routine with this index.
+    Call(u32),
 }

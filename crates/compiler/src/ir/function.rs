@@ -69,6 +69,13 @@ impl Array {
         self.dimensions.iter().product()
     }
 
+    /// The row-major place of an element, as a `u32`.
+    pub(crate) fn flat_index(&self, indices: Vec<Expr>) -> Expr {
+        let mut axes = indices.into_iter().map(|index| index.cast(ScalarType::U32)).zip(&self.dimensions);
+        let (first, _) = axes.next().expect("an array has a dimension");
+        axes.fold(first, |outer, (index, &length)| outer * Expr::word(length) + index)
+    }
+
     /// The row-major place of an element whose indices are constants in range.
     pub(crate) fn constant_offset(&self, indices: &[Expr]) -> Option<u32> {
         indices.iter().zip(&self.dimensions).try_fold(0, |outer, (index, &length)| {

@@ -8,8 +8,10 @@
 //! | source ([`Kernel`]) | `Parallel`, `Checkpoint`, `Reduce`, `Update` |
 //! | resumable ([`Program`]) | `Poll`, `Commit`, the context as memory, `Captured`; no `Checkpoint`, and `Parallel` only for lanes |
 //! | device | `Atomic`, `Barrier`, `Query`, workgroup arrays, other areas; no `Parallel`, `Reduce` or `Update`; on a GPU no `Check`, `Fill`, `Poll`, `Commit` or `Captured` |
+//! | legal | `Machine`, `LoadWords`; only what [`crate::legalize`] lists |
 
 mod build;
+mod builder;
 mod evaluate;
 mod expression;
 mod function;
@@ -19,16 +21,19 @@ mod program;
 mod statement;
 mod visit;
 
+pub(crate) use builder::{Builder, replace_statements};
 pub use evaluate::evaluate_math;
 pub(crate) use evaluate::{evaluate_binary, evaluate_cast, evaluate_unary};
-pub use expression::{BinaryOp, Expr, ExprKind, MathFn, Memory, Place, Query, UnaryOp};
+pub use expression::{
+    BinaryOp, Expr, ExprKind, HiddenZero, MachineOp, MathFn, Memory, Place, Query, UnaryOp,
+};
 pub use function::{Array, ArrayId, Function, Label, Storage, Variable, VariableId};
 pub use kernel_abi::gpu::Area;
 pub use kernel_abi::{PointerWidth, ReduceOp, ScalarType};
 pub use lanes::{LaneArrays, lane_arrays};
 pub use loops::trip_count;
 pub(crate) use loops::{coordinates, nest};
-pub use program::{GpuModule, Kernel, ParallelLoop, Program};
+pub use program::{GpuModule, Kernel, ParallelLoop, Program, Routine};
 pub use statement::{AtomicOp, Axis, Block, Level, Parallel, Statement};
 pub(crate) use visit::{Name, for_each_statement_mut, rewrite_exprs};
-pub use visit::{any_statement, for_each_expr, for_each_statement};
+pub use visit::{any_statement, for_each_access, for_each_expr, for_each_statement, written_memories};

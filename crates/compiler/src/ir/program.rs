@@ -1,6 +1,6 @@
 //! A kernel at each stage, from source IR to a GPU's entry points.
 
-use super::{Axis, Function, PointerWidth, ReduceOp, VariableId};
+use super::{Axis, Function, PointerWidth, ReduceOp, ScalarType, VariableId};
 use kernel_abi::gpu::GpuProgram;
 use kernel_abi::{FaultSite, KernelInfo, Parameter};
 
@@ -55,10 +55,12 @@ pub struct ParallelLoop {
     pub function: Function,
 }
 
-/// A kernel ready to be printed as SPIR-V.
+/// A kernel as a GPU runs it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct GpuModule {
-    /// The kernel's parameters, for names, mutability and specialisation constants.
+    /// As in [`Kernel`].
+    pub name: String,
+    /// The kernel's parameters, for names and mutability.
     pub parameters: Vec<Parameter>,
     /// As in [`Kernel`].
     pub fast_math: bool,
@@ -67,4 +69,24 @@ pub struct GpuModule {
     /// What every invocation of each of `program.entries` runs: device IR without results, in which every access
     /// is in bounds and every integer division is defined.
     pub functions: Vec<Function>,
+    /// What the entry points call, once they are legalised.
+    pub routines: Vec<Routine>,
+}
+
+/// A function of the float library. It has one result and no effect, and calls only routines before it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Routine {
+    /// Its name, with its float type.
+    pub name: String,
+    /// The types of its arguments.
+    pub parameters: Vec<ScalarType>,
+    /// Its code.
+    pub function: Function,
+}
+
+impl GpuModule {
+    /// The routines' code, and then the entry points'.
+    pub fn all_functions(&self) -> impl Iterator<Item = &Function> {
+        self.routines.iter().map(|routine| &routine.function).chain(&self.functions)
+    }
 }

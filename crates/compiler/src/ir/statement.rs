@@ -1,6 +1,6 @@
 //! Statements, which run in order and hold every effect.
 
-use super::{ArrayId, Expr, Label, Place, ReduceOp, VariableId};
+use super::{ArrayId, Expr, Label, Place, ReduceOp, ScalarType, VariableId};
 
 /// Statements that run one after another.
 pub type Block = Vec<Statement>;
@@ -49,6 +49,9 @@ pub enum Statement {
     /// A relaxed atomic access, which sets `result` to the place's earlier value. `Load` has a result and
     /// `Store` has none. On a GPU the type is an integer of 32 or 64 bits, and the operator is not `Mul`.
     Atomic { place: Place, op: AtomicOp, result: Option<VariableId> },
+    /// Sets 1, 2 or 4 `u32` variables to the words that start at `place`, whose index counts in `unit`s. They are
+    /// aligned to their total size, in an area that nothing writes.
+    LoadWords { words: Vec<VariableId>, place: Place, unit: ScalarType },
     /// Waits for the whole workgroup, and orders its accesses to workgroup arrays and, if `buffers`, to areas.
     Barrier { buffers: bool },
 }

@@ -1,9 +1,10 @@
 //! Walking statements and expressions.
 
 use super::{
-    ArrayId, AtomicOp, BinaryOp, Block, Expr, ExprKind, MathFn, Memory, Place, ScalarType, Statement,
-    VariableId,
+    ArrayId, AtomicOp, BinaryOp, Block, Expr, ExprKind, Function, MathFn, Memory, Place, ScalarType,
+    Statement, VariableId,
 };
+use rustc_hash::FxHashSet;
 
 /// The shared and the mutable form of each accessor, from one text.
 macro_rules! accessors {
@@ -26,7 +27,7 @@ macro_rules! accessors {
                         visit(right);
                     }
                     ExprKind::Select(operands) => operands.$iter().for_each(visit),
-                    ExprKind::Math(_, operands) => operands.$iter().for_each(visit),
+                    ExprKind::Math(_, operands) | ExprKind::Machine(_, operands) => operands.$iter().for_each(visit),
                 }
             }
         }
@@ -39,6 +40,7 @@ macro_rules! accessors {
                     Self::Store(place, value) | Self::Update(place, _, value) => {
                         place.indices.$iter().chain([value]).for_each(visit)
                     }
+                    Self::LoadWords { place, .. } => place.indices.$iter().for_each(visit),
                     Self::Check { condition, operands, .. } => [condition].into_iter().chain(operands).for_each(visit),
                     Self::If { condition, .. } => visit(condition),
                     Self::For { start, end, .. } => [start, end].into_iter().for_each(visit),
@@ -139,6 +141,7 @@ impl Statement {
             Self::Atomic { place, result, .. } => {
                 place.name().into_iter().chain(result.as_mut().map(Name::Variable)).for_each(change)
             }
+            Self::LoadWords { words, .. } => words.iter_mut().map(Name::Variable).for_each(change),
             Self::Fill(array, _) => change(Name::Array(array)),
             Self::Parallel(parallel) => {
                 let counters = parallel.axes.iter_mut().map(|axis| &mut axis.counter);
@@ -167,6 +170,7 @@ impl Statement {
             | Self::For { counter: variable, .. }
             | Self::Atomic { result: Some(variable), .. } => visit(*variable),
             Self::Parallel(parallel) => parallel.axes.iter().for_each(|axis| visit(axis.counter)),
+            Self::LoadWords { words, .. } => words.iter().copied().for_each(visit),
             _ => {}
         }
     }
@@ -176,6 +180,17 @@ impl Statement {
         match self {
             Self::Assign(_, Expr { ty, kind: ExprKind::Load(place) }) => Some((place, *ty)),
             Self::Store(place, value) | Self::Update(place, _, value) => Some((place, value.ty)),
+            _ => None,
+        }
+    }
+
+    /// The place that this statement itself names, outside its expressions.
+    pub(crate) fn place_mut(&mut self) -> Option<&mut Place> {
+        match self {
+            Self::Store(place, _)
+            | Self::Update(place, ..)
+            | Self::Atomic { place, .. }
+            | Self::LoadWords { place, .. } => Some(place),
             _ => None,
         }
     }
@@ -226,4 +241,32 @@ pub(crate) fn rewrite_exprs(block: &mut [Statement], change: &mut impl FnMut(&mu
     for_each_statement_mut(block, &mut |statement| {
         statement.for_each_own_expr_mut(|expr| expr.rewrite(change))
     });
+}
+
+/// Calls `visit` on every place that `function` accesses, with the type accessed and whether that is atomic.
+pub fn for_each_access<'a>(function: &'a Function, mut visit: impl FnMut(&'a Place, ScalarType, bool)) {
+    for_each_statement(&function.body, &mut |statement| {
+        statement.for_each_own_expr(|expr| {
+            expr.walk(&mut |expr| {
+                if let ExprKind::Load(place) = &expr.kind {
+                    visit(place, expr.ty, false);
+                }
+            })
+        });
+        match statement {
+            Statement::Store(place, value) | Statement::Update(place, _, value) => {
+                visit(place, value.ty, false)
+            }
+            Statement::Atomic { place, op, result } => visit(place, op.ty(function, *result), true),
+            Statement::LoadWords { place, .. } => visit(place, ScalarType::U32, false),
+            _ => {}
+        }
+    });
+}
+
+/// The memory that statements in or below `block` may change.
+pub fn written_memories(block: &[Statement]) -> FxHashSet<Memory> {
+    let mut written = FxHashSet::default();
+    for_each_statement(block, &mut |statement| written.extend(statement.written_memory()));
+    written
 }

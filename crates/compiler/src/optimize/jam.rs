@@ -6,12 +6,21 @@
 use super::jumps::may_leave;
 use super::scoping::Scoping;
 use crate::ir::{Block, Expr, ExprKind, Function, Memory, Statement, VariableId};
-use crate::ir::{for_each_statement, for_each_statement_mut};
+use crate::ir::{any_statement, for_each_statement, for_each_statement_mut};
 use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Iterations that have been woven together.
+pub(crate) struct Woven {
+    /// What comes before the first effect, if that holds a check. Such a check may fail although another of an earlier
+    /// iteration is still to come, but nothing has changed yet, so the iterations can be run again in turn.
+    pub head: Block,
+    /// The rest, whose checks come in the order of their iterations.
+    pub rest: Block,
+}
 
 /// The iterations of a flat body with no local arrays, one for each entry of `copies`. An entry gives a value to
 /// each input that differs between them.
-pub(crate) fn jam(function: &mut Function, copies: &[Vec<(VariableId, Expr)>]) -> Block {
+pub(crate) fn jam(function: &mut Function, copies: &[Vec<(VariableId, Expr)>]) -> Woven {
     let scoping = Scoping::of(function);
     let body = function.body.clone();
     let (mut written, mut assigned, mut reduced) = (FxHashSet::default(), Vec::new(), FxHashSet::default());
@@ -32,8 +41,23 @@ pub(crate) fn jam(function: &mut Function, copies: &[Vec<(VariableId, Expr)>]) -
             inputs.iter().map(|(input, value)| Statement::Assign(weaver.rename(copy, *input), value.clone())),
         );
     }
-    woven.extend(weaver.block(&body));
-    woven
+    let has_check = |block| any_statement(block, |statement| matches!(statement, Statement::Check { .. }));
+    let is_effect = |statement: &Statement| {
+        statement.written_memory().is_some() || matches!(statement, Statement::Reduce(..))
+    };
+    let pure =
+        body.iter().take_while(|&statement| !any_statement(std::slice::from_ref(statement), is_effect));
+    let (pure, effects) = body.split_at(pure.count());
+    woven.extend(weaver.block(pure));
+    let head = if has_check(pure) { std::mem::take(&mut woven) } else { Block::new() };
+    if has_check(effects) {
+        for copy in 0..copies.len() {
+            woven.extend(effects.iter().map(|statement| weaver.copy(copy, statement)));
+        }
+    } else {
+        woven.extend(weaver.block(effects));
+    }
+    Woven { head, rest: woven }
 }
 
 struct Weaver<'a> {

@@ -24,10 +24,11 @@ mod unroll;
 pub use interior::{Interior, interior};
 
 pub(crate) use checks::remove_settled_checks;
-pub(crate) use jam::jam;
+pub(crate) use jam::{Woven, jam};
 pub(crate) use narrow::narrow;
-pub(crate) use offsets::Offsets;
+pub(crate) use offsets::{Offsets, Pack};
 pub(crate) use ranges::{Assumptions, Ranges};
+pub(crate) use scoping::Scoping;
 pub(crate) use sharing::{expand_update, ordered_areas, shared_areas};
 pub(crate) use unroll::unroll_inner_loops;
 

@@ -3,7 +3,7 @@
 use crate::ir::{Expr, Function, Statement, VariableId};
 
 /// How each variable of a function is set.
-pub(super) struct Scoping {
+pub(crate) struct Scoping {
     assignments: Vec<u32>,
     carried: Vec<bool>,
     /// The depth of the block whose assignment is in scope; 0 for none.

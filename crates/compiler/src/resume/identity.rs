@@ -144,6 +144,7 @@ impl Encoder {
             Statement::Poll { .. }
             | Statement::Commit(_)
             | Statement::Atomic { .. }
+            | Statement::LoadWords { .. }
             | Statement::Barrier { .. } => {
                 unreachable!("source IR has no {statement:?}")
             }
@@ -177,7 +178,9 @@ impl Encoder {
             ExprKind::Cast(operand) => self.word("as").expr(operand),
             ExprKind::Bitcast(operand) => self.word("bits").expr(operand),
             ExprKind::Math(function, operands) => self.word(function.name()).list(operands, Self::expr),
-            ExprKind::Captured(_) | ExprKind::Query(_) => unreachable!("source IR has no {expr:?}"),
+            ExprKind::Captured(_) | ExprKind::Query(_) | ExprKind::Machine(..) => {
+                unreachable!("source IR has no {expr:?}")
+            }
         }
     }
 }

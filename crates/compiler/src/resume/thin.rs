@@ -2,16 +2,10 @@
 
 use crate::ir::{
     BinaryOp, Block, Expr, ExprKind, Function, ScalarType, Statement, any_statement, for_each_statement,
-    for_each_statement_mut, rewrite_exprs, trip_count,
+    for_each_statement_mut, rewrite_exprs,
 };
+use crate::target::host::{COSTS, LONGEST_PERIOD, OPERATIONS_BETWEEN_POLLS};
 use std::collections::BTreeMap;
-
-/// About how many operations may run between two polls.
-const OPERATIONS_BETWEEN_POLLS: u64 = 4096;
-/// The most iterations between two polls.
-const LONGEST_PERIOD: u64 = 512;
-/// What a float library function costs, in operations.
-const LIBRARY_COST: u64 = 20;
 
 /// The positions that poll only once in this many times that they are passed. All others poll every time.
 pub(super) type Periods = BTreeMap<u32, u32>;
@@ -60,31 +54,13 @@ fn has_mark(block: &[Statement]) -> bool {
 
 /// How many iterations of a loop with this body may run between polls, if more than one.
 fn period(body: &[Statement], function: &Function) -> Option<u32> {
-    let iterations = (OPERATIONS_BETWEEN_POLLS / (cost(body, function)? + 1)).min(LONGEST_PERIOD);
+    let polls_itself = |statement: &Statement| match statement {
+        Statement::For { body, .. } => has_mark(body),
+        other => matches!(other, Statement::Parallel(_)),
+    };
+    let cost = COSTS.time(function, body).filter(|_| !any_statement(body, polls_itself))?;
+    let iterations = (OPERATIONS_BETWEEN_POLLS / cost.saturating_add(1)).min(LONGEST_PERIOD);
     (iterations > 1).then(|| 1 << iterations.ilog2())
-}
-
-/// A rough bound on the operations in a block, if it has one and no loop in it holds a point.
-fn cost(block: &[Statement], function: &Function) -> Option<u64> {
-    block.iter().try_fold(0, |mut total: u64, statement| {
-        statement.for_each_own_expr(|expr| {
-            expr.walk(&mut |expr| match expr.kind {
-                ExprKind::Math(function, _) if !function.is_exact() => total += LIBRARY_COST,
-                _ => total += u64::from(!expr.is_atom()),
-            })
-        });
-        let inside = match statement {
-            Statement::Fill(array, _) => function[*array].length().into(),
-            Statement::If { then, otherwise, .. } => cost(then, function)?.max(cost(otherwise, function)?),
-            Statement::Scope { body, .. } => cost(body, function)?,
-            Statement::For { start, end, body, .. } if !has_mark(body) => {
-                trip_count(start, end)?.checked_mul(cost(body, function)? + 1)?
-            }
-            Statement::For { .. } | Statement::Loop { .. } | Statement::Parallel(_) => return None,
-            _ => 1,
-        };
-        total.checked_add(inside).filter(|&total| total < OPERATIONS_BETWEEN_POLLS)
-    })
 }
 
 /// The loop as strips of `period` iterations. Its counter becomes the first of the strip, which is what the point

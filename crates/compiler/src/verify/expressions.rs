@@ -2,8 +2,8 @@
 
 use super::{Stage, Verifier, require};
 use crate::ir::{
-    Area, Array, ArrayId, BinaryOp, Expr, ExprKind, Memory, Place, Query, ScalarType, Storage, UnaryOp,
-    VariableId,
+    Area, Array, ArrayId, BinaryOp, Expr, ExprKind, MachineOp, Memory, Place, Query, Routine, ScalarType,
+    Storage, UnaryOp, VariableId,
 };
 use kernel_abi::ParameterKind;
 
@@ -36,15 +36,9 @@ impl Verifier<'_> {
             ExprKind::Constant(bits) => bits & !ty.mask() == 0,
             ExprKind::Variable(id) => self.variable(*id)? == ty,
             ExprKind::Argument(index) => match self.parameter(*index)? {
-                Some(ParameterKind::Scalar { ty: declared, specialize }) => {
-                    require(specialize || self.stage != Stage::Gpu, || {
-                        format!("`{expr}` is not specialised")
-                    })?;
-                    declared == ty
-                }
-                Some(ParameterKind::Buffer { .. }) => {
-                    self.stage != Stage::Gpu && matches!(ty, ScalarType::Usize(_))
-                }
+                Some(_) if self.stage == Stage::Gpu => return Err(format!("`{expr}` is not an input")),
+                Some(ParameterKind::Scalar { ty: declared, .. }) => declared == ty,
+                Some(ParameterKind::Buffer { .. }) => matches!(ty, ScalarType::Usize(_)),
                 None => true,
             },
             ExprKind::Captured(offset) => {
@@ -82,6 +76,32 @@ impl Verifier<'_> {
                 ty.is_float()
                     && operands.len() == function.arity()
                     && operands.iter().all(|operand| operand.ty == ty)
+            }
+            ExprKind::Machine(op, operands) => {
+                require(matches!(self.stage, Stage::Any | Stage::Gpu), || {
+                    format!("`{expr}` is outside device code")
+                })?;
+                let are =
+                    |count: usize| operands.len() == count && operands.iter().all(|operand| operand.ty == ty);
+                match op {
+                    MachineOp::Reciprocal | MachineOp::InverseRoot | MachineOp::Estimate(_) => {
+                        ty.is_float() && are(1)
+                    }
+                    MachineOp::Quotient => ty.is_float() && are(2),
+                    MachineOp::Truncate => {
+                        ty.is_integer() && matches!(&operands[..], [one] if one.ty.is_float())
+                    }
+                    MachineOp::Extend(bits) => ty.is_integer() && *bits < ty.bits() && are(1),
+                    MachineOp::Displaced(offset) => {
+                        ty.is_integer() && offset.unsigned_abs() <= Place::MOST_OFFSET + 16 && are(1)
+                    }
+                    MachineOp::Call(index) => self.routines.get(*index as usize).is_some_and(
+                        |Routine { parameters, function, .. }| {
+                            function[function.results[0]].ty == ty
+                                && operands.iter().map(|operand| &operand.ty).eq(parameters)
+                        },
+                    ),
+                }
             }
             ExprKind::Query(query) => {
                 require(matches!(self.stage, Stage::Any | Stage::Gpu), || {
@@ -129,8 +149,8 @@ impl Verifier<'_> {
         let allowed = match area {
             Area::Buffer(index) => match self.parameter(index)? {
                 Some(ParameterKind::Buffer { element_bytes, mutable }) => {
-                    // A GPU updates a narrow element atomically through the word that holds it.
-                    let is_word = self.stage == Stage::Gpu && mutable && ty == ScalarType::U32;
+                    // A GPU may reach a narrow element through the word that holds it.
+                    let is_word = self.stage == Stage::Gpu && ty == ScalarType::U32;
                     (mutable || !writes) && (element_bytes % ty.bytes() == 0 || is_word)
                 }
                 kind => kind.is_none(),

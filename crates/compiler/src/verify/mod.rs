@@ -30,16 +30,20 @@
 //!
 //! In a [`GpuModule`]:
 //!
-//! 13. Only device statements appear, and each entry point has a function.
+//! 13. Only device statements appear, and each entry point has a function. A routine calls only those before it.
+//! 14. Once it is legalised, it has the form that [`crate::legalize`] lists.
 
 mod assigned;
 mod expressions;
+mod legal;
 mod statements;
 #[cfg(test)]
 mod tests;
 
+pub use legal::legal;
+
 use crate::ir::{
-    Function, GpuModule, Kernel, ParallelLoop, PointerWidth, Program, ReduceOp, Storage, VariableId,
+    Function, GpuModule, Kernel, ParallelLoop, PointerWidth, Program, ReduceOp, Routine, Storage, VariableId,
 };
 use crate::resume::Whole;
 use kernel_abi::{ContextLayout, FaultSite, KernelInfo, Parameter};
@@ -96,9 +100,14 @@ pub fn gpu_module(module: &GpuModule) -> Result<(), String> {
     require(module.functions.len() == module.program.entries.len(), || {
         "each entry point needs one function".into()
     })?;
-    module.program.entries.iter().zip(&module.functions).try_for_each(|(entry, function)| {
+    for (index, Routine { name, function, .. }) in module.routines.iter().enumerate() {
         let verifier =
-            Verifier { parameters: Some(&module.parameters), ..Verifier::new(function, Stage::Gpu) };
+            Verifier { routines: &module.routines[..index], ..Verifier::new(function, Stage::Any) };
+        verifier.run().map_err(|reason| format!("in routine `{name}`: {reason}"))?;
+    }
+    module.program.entries.iter().zip(&module.functions).try_for_each(|(entry, function)| {
+        let (parameters, routines) = (Some(&module.parameters[..]), &module.routines[..]);
+        let verifier = Verifier { parameters, routines, ..Verifier::new(function, Stage::Gpu) };
         verifier.run().map_err(|reason| format!("in entry point `{}`: {reason}", entry.name))
     })
 }
@@ -119,6 +128,7 @@ struct Verifier<'a> {
     parameters: Option<&'a [Parameter]>,
     faults: Option<&'a [FaultSite]>,
     layout: Option<&'a ContextLayout>,
+    routines: &'a [Routine],
     width: Option<PointerWidth>,
     enclosing: Vec<statements::Enclosing>,
     /// Those of the nearest parallel loop.
@@ -133,6 +143,7 @@ impl<'a> Verifier<'a> {
             parameters: None,
             faults: None,
             layout: None,
+            routines: &[],
             width: None,
             enclosing: Vec::new(),
             reductions: &[],

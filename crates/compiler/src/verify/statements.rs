@@ -96,6 +96,12 @@ impl<'a> Verifier<'a> {
                 require(exists || *position == DONE, || "there is no such position".into())
             }
             Statement::Atomic { place, op, result } => self.atomic(place, op, *result),
+            Statement::LoadWords { words, place, unit } => {
+                let types = words.iter().map(|&word| self.variable(word)).collect::<Result<Vec<_>, _>>()?;
+                let fits = matches!(words.len(), 1 | 2 | 4) && types.iter().all(|&ty| ty == ScalarType::U32);
+                require(fits, || "it must set 1, 2 or 4 words".into())
+                    .and_then(|()| self.place(place, *unit, false))
+            }
             Statement::Scope { .. } | Statement::Loop { .. } | Statement::Barrier { .. } => Ok(()),
         }
     }
@@ -112,7 +118,9 @@ impl<'a> Verifier<'a> {
             }
             Statement::Return => &[Stage::Source, Stage::Sequential, Stage::Gpu],
             Statement::Poll { .. } | Statement::Commit(_) => &[Stage::Sequential],
-            Statement::Atomic { .. } | Statement::Barrier { .. } => &[Stage::Gpu],
+            Statement::Atomic { .. } | Statement::LoadWords { .. } | Statement::Barrier { .. } => {
+                &[Stage::Gpu]
+            }
             _ => return true,
         };
         self.stage == Stage::Any || stages.contains(&self.stage)

@@ -15,6 +15,7 @@ mod compare;
 mod control;
 mod data;
 mod evaluation_order;
+mod float_library;
 mod inference;
 mod iterators;
 mod library;

@@ -18,5 +18,5 @@ pub fn lower_everywhere(kernel: &Kernel) -> Result<(), String> {
     for (general, fast) in &cpu::lower(&program).functions {
         [general].into_iter().chain(fast).try_for_each(verify::function)?;
     }
-    verify::gpu_module(&gpu::lower(&program))
+    verify::gpu_module(&gpu::lower(&program, &kernel_compiler::target::Target::VULKAN.workgroups))
 }

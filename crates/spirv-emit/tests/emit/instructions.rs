@@ -1,14 +1,15 @@
 //! Fixes for faults that only real GPUs show, asserted on the emitted words.
 
-use crate::{elementwise, lower};
+use crate::{ALL_EXTRAS, elementwise, emit};
 use rspirv::binary::Disassemble;
-use spirv_emit::{Flavour, emit};
+use spirv::{Decoration, ExecutionMode, Op};
+use spirv_emit::Flavour;
 
 struct Listing(String);
 
 impl Listing {
     fn new(source: &str, flavour: Flavour) -> Self {
-        Self(rspirv::dr::load_words(emit(&lower(source), flavour)).unwrap().disassemble())
+        Self(rspirv::dr::load_bytes(emit(source, flavour, &[])).unwrap().disassemble())
     }
 
     fn vulkan(ty: &str, value: &str) -> Self {
@@ -66,6 +67,26 @@ fn float_arithmetic_may_not_be_fused_or_reordered() {
 }
 
 #[test]
+fn a_device_that_can_is_told_to_keep_subnormals_and_to_assume_nothing() {
+    // rspirv cannot load a module that has `OpExecutionModeId`.
+    let has = |attribute, op: Op, operand: u32| {
+        let source = elementwise(attribute, "f32", "f64", "a.abs().mul_add(a, b) as f64");
+        let module = emit(&source, Flavour::Vulkan, &ALL_EXTRAS);
+        let words: Vec<_> = module.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+        let starts = std::iter::successors(Some(5), |&at| {
+            Some(at + (words[at] >> 16) as usize).filter(|&at| at < words.len())
+        });
+        starts.filter(|&at| words[at] as u16 == op as u16 && words[at + 2] == operand).count()
+    };
+    let kept = |attribute| has(attribute, Op::ExecutionMode, ExecutionMode::DenormPreserve as u32);
+    let strict = |attribute| has(attribute, Op::ExecutionModeId, ExecutionMode::FPFastMathDefault as u32);
+    // Two types in each of three entry points.
+    assert_eq!([kept("kernel"), strict("kernel")], [6; 2]);
+    assert_eq!([kept("kernel(fast_math)"), strict("kernel(fast_math)")], [0; 2]);
+    assert_eq!(has("kernel", Op::Decorate, Decoration::NoContraction as u32), 0);
+}
+
+#[test]
 fn fast_math_takes_the_devices_instructions() {
     let source = elementwise("kernel(fast_math)", "f32", "f32", "(a * b + a / b).sqrt().exp()");
     let absent = ["NoContraction", "RoundingModeRTE", "OpFunctionCall"];
@@ -74,12 +95,13 @@ fn fast_math_takes_the_devices_instructions() {
 
 #[test]
 fn division_and_square_root_are_corrected_unless_the_device_tested_exact() {
-    use kernel_abi::gpu::specialization::*;
+    use kernel_abi::ScalarType::{F32, F64};
+    use kernel_abi::gpu::setting::{exact_quotient, exact_root};
     let cases = [
-        ("f32", "a / b", "divide", EXACT_DIVIDE_F32),
-        ("f64", "a / b", "divide", EXACT_DIVIDE_F64),
-        ("f32", "a.sqrt()", "sqrt", EXACT_SQRT_F32),
-        ("f64", "a.sqrt()", "sqrt", EXACT_SQRT_F64),
+        ("f32", "a / b", "divide", exact_quotient(F32)),
+        ("f64", "a / b", "divide", exact_quotient(F64)),
+        ("f32", "a.sqrt()", "sqrt", exact_root(F32)),
+        ("f64", "a.sqrt()", "sqrt", exact_root(F64)),
     ];
     for (ty, value, function, id) in cases {
         Listing::vulkan(ty, value)
@@ -137,10 +159,10 @@ fn only_a_jump_out_of_a_loop_costs_a_flag() {
 fn idioms_that_nvidia_gets_wrong_are_disguised() {
     Listing::vulkan("u8", "a / 3").expect(&["OpBitFieldUExtract"], &[]);
     Listing::vulkan("i16", "a / 3").expect(&["OpBitFieldSExtract"], &[]);
-    let zeros = |ty, value| Listing::vulkan(ty, value).lines("OpCompositeExtract 1").count();
-    let idioms = [("u32", "a / (b | 1)"), ("u64", "a * b"), ("u32", "a.count_ones()"), ("u64", "a / 7")];
-    for (ty, value) in idioms.into_iter().chain([("u32", "a as f32 as u64 as u32")]) {
-        assert!(zeros(ty, value) > zeros(ty, "a | b"), "{value}");
+    let hidden = |ty, value| Listing::vulkan(ty, value).lines("OpBitwiseXor").count();
+    for (ty, value) in [("u32", "a / (b | 1)"), ("u64", "a * b"), ("u32", "a.count_ones()"), ("u64", "a / 7")]
+    {
+        assert!(hidden(ty, value) > hidden(ty, "a | b"), "{value}");
     }
 }
 

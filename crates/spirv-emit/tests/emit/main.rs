@@ -1,15 +1,22 @@
 //! The emitter's tests, in one binary. The conformance suite runs what it emits.
 
-mod bounds;
 mod instructions;
 mod validity;
 
-use kernel_compiler::ir::GpuModule;
+use kernel_abi::gpu::Extra;
+use kernel_compiler::legalize::legalize;
 use kernel_compiler::{front, gpu, resume};
+use spirv_emit::Flavour;
 
-fn lower(source: &str) -> GpuModule {
+const ALL_EXTRAS: [Extra; 3] = [Extra::KeptSubnormals(32), Extra::KeptSubnormals(64), Extra::StrictFloats];
+
+/// The module for a device with these extras.
+fn emit(source: &str, flavour: Flavour, extras: &[Extra]) -> Vec<u8> {
     let kernels = front::compile_source(source).unwrap_or_else(|error| panic!("{error}\n{source}"));
-    gpu::lower(&resume::program(&kernels[0].kernel))
+    let (program, target) = (resume::program(&kernels[0].kernel), flavour.target());
+    let (module, info) =
+        spirv_emit::emit(&legalize(&gpu::lower(&program, &target.workgroups), &target.instructions), flavour);
+    info.fit(&module, 0..u32::MAX, extras, &[])
 }
 
 /// A kernel that sets each `out[i]` to `value`, a function of `a` and `b`.

@@ -1,24 +1,20 @@
 //! Every flavour passes `spirv-val`, for every operator, type and function, and for awkward control flow.
 
-use crate::{elementwise, lower};
+use crate::{ALL_EXTRAS, elementwise, emit};
 use kernel_compiler::ir::MathFn;
-use spirv_emit::{Flavour, emit};
+use spirv_emit::Flavour;
 use std::process::Command;
 
 fn validate(source: &str) {
-    let module = lower(source);
     let targets = [
-        (Flavour::Vulkan, "vulkan1.2"),
-        (Flavour::VulkanDescriptors, "vulkan1.1"),
-        (Flavour::LevelZero, "opencl2.2"),
+        (Flavour::Vulkan, &[][..], "vulkan1.2"),
+        (Flavour::Vulkan, &ALL_EXTRAS, "vulkan1.2"),
+        (Flavour::VulkanDescriptors, &[], "vulkan1.1"),
+        (Flavour::LevelZero, &[], "opencl2.2"),
     ];
-    for (flavour, environment) in targets {
+    for (flavour, extras, environment) in targets {
         let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(
-            &file,
-            emit(&module, flavour).into_iter().flat_map(u32::to_le_bytes).collect::<Vec<_>>(),
-        )
-        .unwrap();
+        std::fs::write(&file, emit(source, flavour, extras)).unwrap();
         match Command::new("spirv-val").args(["--target-env", environment]).arg(file.path()).output() {
             Ok(output) => assert!(
                 output.status.success(),

@@ -3,6 +3,7 @@
 use super::api::{Api, Failure, Status, attribute, call, version_name};
 use crate::device::gpu::driver::Facts;
 use crate::device::missing::NVIDIA;
+use kernel_abi::gpu::Extra;
 use std::ffi::CStr;
 
 /// The oldest compute capability that the PTX is written for.
@@ -102,7 +103,11 @@ impl Card {
             compiles_whole_modules: false,
             promises_exact_division: true,
             frees_beside_dispatches: true,
-            overlaps_dispatches: major >= 9 && self.api.version >= 12_030,
+            extras: (major >= 9 && self.api.version >= 12_030)
+                .then_some(Extra::OverlappedDispatches)
+                .into_iter()
+                .collect(),
+            settings: Vec::new(),
         })
     }
 }

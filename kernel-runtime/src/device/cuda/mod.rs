@@ -20,7 +20,7 @@ use super::gpu::switches::Switches;
 use super::missing::NVIDIA;
 use super::select::Discovery;
 use crate::Error;
-use crate::kernel::Kernel;
+use crate::kernel::{GpuCode, Kernel};
 use crate::sync::lock;
 use api::Api;
 use card::Card;
@@ -93,8 +93,8 @@ impl Driver for Cuda {
         &self.context.facts
     }
 
-    fn module(&self, _kernel: &'static Kernel) -> &'static [u8] {
-        &[]
+    fn module(&self, kernel: &'static Kernel) -> GpuCode {
+        kernel.code.cuda
     }
 
     fn allocate(&self, bytes: u64, location: Location) -> Result<Block, Error> {

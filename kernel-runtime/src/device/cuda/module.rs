@@ -35,7 +35,8 @@ pub(super) struct Module {
 
 impl Module {
     pub fn new(context: &Arc<Context>, source: &Source<'_>, saved: Option<&[u8]>) -> Result<Self, Error> {
-        let symbol = CString::new(symbol(source)).expect("entry points are named by identifiers");
+        let symbol = CString::new(source.entries[0].symbol(source.kernel))
+            .expect("entry points are named by identifiers");
         let linked = saved.is_none().then(|| link(context, source.module, &symbol)).transpose()?;
         let cubin = saved.or(linked.as_deref()).expect("it was saved or linked");
         // The driver reads the image in place as an ELF file, whose fields are aligned.
@@ -53,10 +54,6 @@ impl Module {
         let function = Box::new(Function { raw: function, group_size: source.entries[0].group_size });
         Ok(Self { function, raw, cubin: Mutex::new(linked), context: context.clone() })
     }
-}
-
-fn symbol<'a>(source: &Source<'a>) -> &'a str {
-    &source.entries[0].name
 }
 
 /// Loading the PTX itself would give no cubin to keep. Line information costs no speed.

@@ -5,6 +5,7 @@ use super::context::{Context, Owned};
 use super::module::Function;
 use crate::Error;
 use crate::device::gpu::driver::{Command, Purpose, Queue};
+use kernel_abi::gpu::Extra;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -122,7 +123,9 @@ impl Ring {
                         shared_bytes: 0,
                         stream,
                         attributes: &LaunchAttribute::PROGRAMMATIC_STREAM_SERIALIZATION,
-                        attribute_count: (follows_dispatch && self.context.facts.overlaps_dispatches).into(),
+                        attribute_count: (follows_dispatch
+                            && self.context.facts.extras.contains(&Extra::OverlappedDispatches))
+                        .into(),
                     };
                     call!(
                         api,

@@ -1,25 +1,27 @@
 //! What the self-tests found of a device's float operations.
 
 use super::driver::Facts;
-use kernel_abi::gpu::specialization::{EXACT_DIVIDE_F32, EXACT_DIVIDE_F64, EXACT_SQRT_F32, EXACT_SQRT_F64};
+use kernel_abi::ScalarType::{F32, F64};
+use kernel_abi::gpu::Need;
+use kernel_abi::gpu::setting::{exact_quotient, exact_root};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Arithmetic {
-    /// The specialisation constants of the native operations that are exact. Modules correct the others.
+    /// The settings of the native operations that are exact. Modules correct the others.
     pub exact: Vec<u32>,
-    /// The constants of those that are not.
+    /// The settings of those that are not.
     pub inexact: Vec<u32>,
-    /// Whether `Fma` rounds twice, so that no module which uses it can run.
-    pub unfused: bool,
-    /// The types whose denormals become zero in some operation.
+    /// What the device gets wrong, as in [`Facts::missing`].
+    pub missing: Vec<(Need, String)>,
+    /// The types whose subnormals become zero in some operation.
     pub flushed: Vec<&'static str>,
 }
 
 pub(super) const OPERATIONS: [(u32, &str); 4] = [
-    (EXACT_DIVIDE_F32, "f32 division"),
-    (EXACT_SQRT_F32, "f32 sqrt"),
-    (EXACT_DIVIDE_F64, "f64 division"),
-    (EXACT_SQRT_F64, "f64 sqrt"),
+    (exact_quotient(F32), "f32 division"),
+    (exact_root(F32), "f32 sqrt"),
+    (exact_quotient(F64), "f64 division"),
+    (exact_root(F64), "f64 sqrt"),
 ];
 
 impl Arithmetic {
@@ -28,7 +30,15 @@ impl Arithmetic {
         // Such a module may correct its results unasked, so the test says nothing of the hardware.
         let exact = (!facts.promises_exact_division).then(|| ("exact in hardware", operations(&self.exact)));
         exact.into_iter().chain([
-            ("fused mul_add", if self.unfused { "no" } else { "yes" }.into()),
+            (
+                "fused mul_add",
+                if self.missing.iter().any(|(need, _)| *need == Need::FusedMultiplyAdd) {
+                    "no"
+                } else {
+                    "yes"
+                }
+                .into(),
+            ),
             ("denormals flushed to zero", list(&self.flushed)),
         ])
     }

@@ -3,12 +3,12 @@
 use super::arithmetic::Arithmetic;
 use super::disk_cache::{DiskCache, digest};
 use super::driver::{Driver, Pipelines, Source};
-use super::requirements::Requirements;
+use super::memory::GpuMemory;
 use crate::Error;
 use crate::kernel::Kernel;
 use crate::sync::lock;
 use kernel_abi::ParameterKind;
-use kernel_abi::gpu::{GpuProgram, specialization};
+use kernel_abi::gpu::{GpuProgram, ModuleInfo, setting};
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -20,21 +20,26 @@ pub(super) struct CodeCache {
     driver: Arc<dyn Driver>,
     disk: Option<DiskCache>,
     arithmetic: Arithmetic,
+    has_stop_flag: bool,
     /// By the kernel's address.
     kernels: Mutex<HashMap<usize, Known>>,
 }
 
 struct Known {
     program: Arc<GpuProgram>,
-    requirements: Requirements,
+    info: Arc<ModuleInfo>,
+    tables: Arc<OnceLock<GpuMemory>>,
     /// The most recently used is last.
     variants: Vec<Arc<Variant>>,
 }
 
-/// A kernel with values for its specialisation constants.
+/// A kernel with values for its settings.
 pub(super) struct Variant {
     kernel: &'static Kernel,
     pub program: Arc<GpuProgram>,
+    info: Arc<ModuleInfo>,
+    /// The device's copy of the program's tables, once it has one.
+    pub tables: Arc<OnceLock<GpuMemory>>,
     constants: Vec<(u32, u32)>,
     /// One for each entry point, or one for all where the driver compiles whole modules.
     units: Vec<Unit>,
@@ -52,6 +57,7 @@ impl CodeCache {
             driver,
             disk: folder.map(DiskCache::new),
             arithmetic: Arithmetic::default(),
+            has_stop_flag: true,
             kernels: Mutex::default(),
         }
     }
@@ -61,32 +67,60 @@ impl CodeCache {
         self.arithmetic = arithmetic;
     }
 
+    /// Has kernels leave out their reads of the stop flag from now on.
+    pub fn forgo_stop_flag(&mut self) {
+        self.has_stop_flag = false;
+    }
+
     fn with_known<T>(&self, kernel: &'static Kernel, work: impl FnOnce(&mut Known) -> T) -> T {
         let mut kernels = lock(&self.kernels);
         work(kernels.entry(std::ptr::from_ref(kernel).addr()).or_insert_with(|| Known {
-            program: Arc::new(kernel_abi::decode(kernel.code.gpu)),
-            requirements: Requirements::read(self.driver.module(kernel)),
+            program: Arc::new(kernel_abi::decode(self.driver.module(kernel).program)),
+            info: Arc::new(kernel_abi::decode(self.driver.module(kernel).info)),
+            tables: Arc::default(),
             variants: Vec::new(),
         }))
     }
 
     pub fn check(&self, kernel: &'static Kernel) -> Result<(), Error> {
+        self.with_known(kernel, |known| self.unmet(known)).map_or(Ok(()), |reason| {
+            Err(Error::Unsupported {
+                kernel: kernel.info().name.clone(),
+                device: self.driver.facts().name(),
+                reason,
+            })
+        })
+    }
+
+    /// Why the device cannot run a kernel, if it cannot.
+    fn unmet(&self, known: &Known) -> Option<String> {
         let facts = self.driver.facts();
-        match self.with_known(kernel, |known| {
-            known.requirements.unmet(&known.program.entries, facts, self.arithmetic.unfused)
-        }) {
-            Some(reason) => {
-                Err(Error::Unsupported { kernel: kernel.info().name.clone(), device: facts.name(), reason })
-            }
-            None => Ok(()),
+        let mut missing = facts.missing.iter().chain(&self.arithmetic.missing);
+        if let Some((_, words)) = missing.find(|(need, _)| known.info.needs.contains(need)) {
+            return Some(format!("it needs {words}, which {} lacks", facts.model));
         }
+        let exceeds = |what: &str, needed: u32, limit: u32| {
+            (needed > limit).then(|| format!("it needs {needed} {what}, and {} allows {limit}", facts.model))
+        };
+        known.program.entries.iter().find_map(|entry| {
+            exceeds("lanes in a workgroup", entry.group_size, facts.largest_group).or_else(|| {
+                exceeds("bytes of workgroup memory", entry.workgroup_bytes, facts.workgroup_bytes)
+            })
+        })
     }
 
     /// The kernel as specialised by `arguments`. Its pipelines live at least as long as the result.
     pub fn variant(&self, kernel: &'static Kernel, arguments: &[u64]) -> Arc<Variant> {
         self.with_known(kernel, |known| {
-            let declared = |(id, _): &(u32, u32)| known.requirements.constants.contains(id);
-            let traits = self.arithmetic.exact.iter().map(|&id| (id, 1));
+            let declared = |(id, _): &(u32, u32)| known.info.settings.contains(id);
+            let flagless = (!self.has_stop_flag).then_some(&setting::NO_STOP_FLAG);
+            let traits = self
+                .arithmetic
+                .exact
+                .iter()
+                .chain(&self.driver.facts().settings)
+                .chain(flagless)
+                .map(|&id| (id, 1));
             let constants: Vec<_> =
                 specialized_words(kernel, arguments).chain(traits).filter(declared).collect();
             let variant = match known.variants.iter().rposition(|variant| variant.constants == constants) {
@@ -95,7 +129,9 @@ impl CodeCache {
                     let whole = self.driver.facts().compiles_whole_modules;
                     let units = if whole { 1 } else { known.program.entries.len() };
                     let units = (0..units).map(|_| Unit::default()).collect();
-                    Arc::new(Variant { kernel, program: known.program.clone(), constants, units })
+                    let (program, info, tables) =
+                        (known.program.clone(), known.info.clone(), known.tables.clone());
+                    Arc::new(Variant { kernel, program, info, tables, constants, units })
                 }
             };
             if known.variants.len() == MOST_VARIANTS {
@@ -129,9 +165,12 @@ impl CodeCache {
         let _alone = lock(&unit.compiling);
         if unit.pipelines.get().is_none() {
             self.check(variant.kernel)?;
-            let module = self.driver.module(variant.kernel);
+            let (module, wanted) =
+                (self.driver.module(variant.kernel).module, index * size..(index + 1) * size);
+            let (extras, constants) = (&self.driver.facts().extras, &variant.constants);
+            let module = &variant.info.fit(module, wanted.start as u32..wanted.end as u32, extras, constants);
             let source =
-                Source { module, entries: &entries[index * size..][..size], constants: &variant.constants };
+                Source { kernel: &variant.kernel.info().name, module, entries: &entries[wanted], constants };
             let _ = unit.pipelines.set(self.compile(variant.kernel, &source)?);
         }
         self.pipeline(variant, entry)
@@ -173,7 +212,7 @@ fn specialized_words<'a>(kernel: &'a Kernel, arguments: &'a [u64]) -> impl Itera
     let parameters = kernel.info().parameters.iter().zip(arguments).zip(0..);
     let words = parameters.filter_map(|((parameter, &argument), index)| match parameter.kind {
         ParameterKind::Scalar { ty, specialize: true } => {
-            let ([low, high], bits) = (specialization::argument(index), argument & ty.mask());
+            let ([low, high], bits) = (setting::argument(index), argument & ty.mask());
             Some([(low, bits as u32), (high, (bits >> 32) as u32)])
         }
         _ => None,

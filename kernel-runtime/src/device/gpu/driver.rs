@@ -1,10 +1,9 @@
 //! The little that CUDA, Vulkan and Level Zero each supply: blocks of memory, pipelines, and queues of commands.
 
 use super::block::{Block, Location, Place};
-use super::need::Need;
 use crate::Error;
-use crate::kernel::Kernel;
-use kernel_abi::gpu::{DIRECT_INPUT_BYTES, Entry};
+use crate::kernel::{GpuCode, Kernel};
+use kernel_abi::gpu::{DIRECT_INPUT_BYTES, Entry, Extra, Need};
 use std::sync::Weak;
 use std::time::Duration;
 
@@ -12,8 +11,8 @@ use std::time::Duration;
 pub(crate) trait Driver: Send + Sync {
     fn facts(&self) -> &Facts;
 
-    /// The kernel's SPIR-V in this driver's flavour.
-    fn module(&self, kernel: &'static Kernel) -> &'static [u8];
+    /// The kernel as this driver takes it.
+    fn module(&self, kernel: &'static Kernel) -> GpuCode;
 
     /// One allocation of the driver's, aligned to 256 bytes.
     fn allocate(&self, bytes: u64, location: Location) -> Result<Block, Error>;
@@ -58,6 +57,10 @@ pub(crate) struct Facts {
     pub workgroup_bytes: u32,
     /// What a module may ask for and this device lacks, each with the words that name it.
     pub missing: Vec<(Need, String)>,
+    /// What a module may make use of here.
+    pub extras: Vec<Extra>,
+    /// The [`kernel_abi::gpu::setting`]s that are 1 on this device.
+    pub settings: Vec<u32>,
     /// Whether [`Location::Flag`] exists.
     pub has_flag_memory: bool,
     /// Whether a queue for [`Purpose::Stop`] works beside a running dispatch.
@@ -68,10 +71,6 @@ pub(crate) struct Facts {
     pub promises_exact_division: bool,
     /// Whether memory may be freed while unfinished dispatches hold its address, if they never touch it.
     pub frees_beside_dispatches: bool,
-    /// Whether a dispatch may start before the one ahead has ended. Before it touches memory, each entry point must
-    /// then run PTX's `griddepcontrol.wait` and `griddepcontrol.launch_dependents`, in that order.
-    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
-    pub overlaps_dispatches: bool,
 }
 
 impl Facts {
@@ -87,9 +86,13 @@ impl Facts {
 
 /// What to compile.
 pub(crate) struct Source<'a> {
+    /// The kernel's name.
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
+    pub kernel: &'a str,
+    /// Fitted to the device and to these entry points.
     pub module: &'a [u8],
     pub entries: &'a [Entry],
-    /// The ids and values of specialisation constants, all of which the module declares.
+    /// The ids and values of settings, all of which the module reads.
     pub constants: &'a [(u32, u32)],
 }
 

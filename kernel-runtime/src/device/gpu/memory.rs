@@ -2,14 +2,14 @@
 
 use super::block::Place;
 use super::heap::Span;
-use super::staging::{Lane, Lanes};
+use super::staging::{Conveyor, Staging};
 use crate::Error;
 use crate::device::backend::Memory;
 use std::sync::Arc;
 
 pub(super) struct GpuMemory {
     pub span: Span,
-    pub lanes: Arc<Lanes>,
+    pub staging: Arc<Staging>,
 }
 
 impl GpuMemory {
@@ -18,34 +18,36 @@ impl GpuMemory {
         self.span.place.advanced(offset as u64)
     }
 
-    fn staged(&self, work: impl FnOnce(&mut Lane) -> Result<(), Error>) -> Result<(), Error> {
-        self.lanes.with(work).inspect_err(|error| self.span.heap.iter().for_each(|heap| heap.relieve(error)))
+    fn staged(&self, work: impl FnOnce(&mut Conveyor) -> Result<(), Error>) -> Result<(), Error> {
+        self.staging
+            .with(work)
+            .inspect_err(|error| self.span.heap.iter().for_each(|heap| heap.relieve(error)))
     }
 }
 
 impl Memory for GpuMemory {
     fn write(&self, offset: usize, bytes: &[u8]) -> Result<(), Error> {
         let (to, block) = (self.place(offset, bytes.len()), &self.span.block);
-        let share = self.lanes.share(bytes.len());
+        let share = self.staging.share(bytes.len());
         side_by_side(bytes.chunks(share), |index, part| {
             let to = to.advanced((index * share) as u64);
             if block.is_mapped() {
                 block.write(to.offset, part)
             } else {
-                self.staged(|lane| lane.write(to, part))
+                self.staged(|conveyor| conveyor.write(to, part))
             }
         })
     }
 
     fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Error> {
         let (from, block) = (self.place(offset, bytes.len()), &self.span.block);
-        let share = self.lanes.share(bytes.len());
+        let share = self.staging.share(bytes.len());
         side_by_side(bytes.chunks_mut(share), |index, part| {
             let from = from.advanced((index * share) as u64);
             if block.is_mapped() {
                 block.read(from.offset, part)
             } else {
-                self.staged(|lane| lane.read(from, part))
+                self.staged(|conveyor| conveyor.read(from, part))
             }
         })
     }
@@ -55,7 +57,7 @@ impl Memory for GpuMemory {
         if block.is_mapped() {
             block.zero(place.offset, *bytes as usize)
         } else {
-            self.staged(|lane| lane.clear(*place, *bytes))
+            self.staged(|conveyor| conveyor.clear(*place, *bytes))
         }
     }
 

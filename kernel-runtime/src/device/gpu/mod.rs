@@ -7,8 +7,6 @@ mod disk_cache;
 pub(crate) mod driver;
 mod heap;
 mod memory;
-pub(crate) mod need;
-pub(crate) mod requirements;
 mod self_test;
 mod staging;
 mod stop;
@@ -23,13 +21,12 @@ use super::backend::{Backend, Description, Job, Memory, Reconfiguration, RunCont
 use crate::Error;
 use crate::kernel::Kernel;
 use crate::sync::lock;
-use code::CodeCache;
+use code::{CodeCache, Variant};
 use driver::{Driver, Facts};
 use heap::Heap;
-use kernel_abi::gpu::Entry;
+use kernel_abi::gpu::{Entry, Need};
 use memory::GpuMemory;
-use need::Need;
-use staging::Lanes;
+use staging::Staging;
 use std::sync::{Arc, Mutex};
 use stop::{StopFlag, StopMethod};
 use stream::Stream;
@@ -45,7 +42,7 @@ pub(crate) struct Gpu {
     flag: Arc<StopFlag>,
     code: CodeCache,
     heap: Arc<Heap>,
-    lanes: Arc<Lanes>,
+    staging: Arc<Staging>,
     tuning: Tuning,
 }
 
@@ -71,14 +68,15 @@ pub(crate) fn pick<T>(mut adapters: Vec<T>, index: usize, api: &str, kind: &str)
 impl Gpu {
     pub fn open(driver: Arc<dyn Driver>, switches: &Switches) -> Result<Self, Error> {
         let method = switches.stop.unwrap_or(StopMethod::ShortDispatches);
+        let tuning = Tuning::new(driver.facts(), switches, method);
         let mut gpu = Self {
             description: describe(driver.facts()),
-            stream: Mutex::new(Stream::new(driver.clone())?),
+            stream: Mutex::new(Stream::new(driver.clone(), tuning.most_invocations())?),
             flag: Arc::new(StopFlag::new(driver.as_ref(), method)?),
             code: CodeCache::new(driver.clone(), switches.cache.clone()),
             heap: Heap::new(driver.clone()),
-            lanes: Lanes::new(driver.clone()),
-            tuning: Tuning::new(driver.facts(), switches, method),
+            staging: Staging::new(driver.clone()),
+            tuning,
             driver,
         };
         self_test::long_loops(&gpu)?;
@@ -92,9 +90,27 @@ impl Gpu {
             self_test::choose_flag(&mut gpu)?;
             gpu.tuning = Tuning::new(gpu.driver.facts(), switches, gpu.flag.method);
         }
+        if gpu.flag.method == StopMethod::ShortDispatches || !switches.polls {
+            gpu.code.forgo_stop_flag();
+        }
         gpu.description.stop_method = gpu.flag.method.describe().into();
         gpu.driver.may_pause(Arc::<StopFlag>::downgrade(&gpu.flag));
         Ok(gpu)
+    }
+
+    fn memory(&self, bytes: usize) -> Result<GpuMemory, Error> {
+        Ok(GpuMemory { span: self.heap.allocate(bytes as u64)?, staging: self.staging.clone() })
+    }
+
+    /// The address of a kernel's tables, which are copied to the device once and stay there.
+    fn tables(&self, variant: &Variant) -> Result<u64, Error> {
+        let bytes = &variant.program.tables;
+        if variant.tables.get().is_none() && !bytes.is_empty() {
+            let memory = self.memory(bytes.len())?;
+            memory.write(0, bytes)?;
+            _ = variant.tables.set(memory);
+        }
+        Ok(variant.tables.get().map_or(0, |memory| memory.span.place.address))
     }
 
     fn print_dispatch(&self, kernel: &Kernel, entry: &Entry, groups: u32, claims: u32) {
@@ -125,8 +141,8 @@ fn describe(facts: &Facts) -> Description {
             ("largest buffer", format!("{} MiB", facts.largest_buffer >> 20)),
             ("lanes in a workgroup", facts.largest_group.to_string()),
             ("workgroup memory", format!("{} KiB", facts.workgroup_bytes >> 10)),
-            ("f64", answer(Need::FLOAT64)),
-            ("64-bit atomics", answer(Need::INT64_ATOMICS)),
+            ("f64", answer(Need::Floats(64))),
+            ("64-bit atomics", answer(Need::WideAtomics)),
         ],
     }
 }
@@ -145,17 +161,18 @@ impl Backend for Gpu {
     }
 
     fn install(&self, kernel: &'static Kernel, arguments: &[u64]) -> Result<(), Error> {
-        self.code.install(&self.code.variant(kernel, arguments))
+        let variant = self.code.variant(kernel, arguments);
+        self.code.install(&variant).and_then(|()| self.tables(&variant).map(drop))
     }
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>, Error> {
-        Ok(Box::new(GpuMemory { span: self.heap.allocate(bytes as u64)?, lanes: self.lanes.clone() }))
+        Ok(Box::new(self.memory(bytes)?))
     }
 
     fn borrow(&self, address: u64, bytes: usize) -> Result<Box<dyn Memory>, Error> {
         Ok(Box::new(GpuMemory {
             span: heap::Span::borrowed(address, bytes as u64),
-            lanes: self.lanes.clone(),
+            staging: self.staging.clone(),
         }))
     }
 

@@ -7,10 +7,10 @@ use crate::sync::lock;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-/// The staging memory of a device. Each thread that copies borrows a lane.
-pub(super) struct Lanes {
+/// The staging memory of a device. Each thread that copies borrows a conveyor.
+pub(super) struct Staging {
     driver: Arc<dyn Driver>,
-    idle: Mutex<Vec<Lane>>,
+    idle: Mutex<Vec<Conveyor>>,
     threads: usize,
 }
 
@@ -23,7 +23,7 @@ const LARGEST_PIECE: usize = 1 << 20;
 /// A fill is cut up so that the stop flag's fills and other transfers can come between.
 const LARGEST_FILL: u64 = 256 << 20;
 
-impl Lanes {
+impl Staging {
     pub fn new(driver: Arc<dyn Driver>) -> Arc<Self> {
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
         Arc::new(Self { driver, idle: Mutex::default(), threads })
@@ -34,28 +34,28 @@ impl Lanes {
         bytes.div_ceil((bytes / SMALLEST_SHARE).clamp(1, self.threads)).max(1).next_multiple_of(4096)
     }
 
-    pub fn with(&self, work: impl FnOnce(&mut Lane) -> Result<(), Error>) -> Result<(), Error> {
+    pub fn with(&self, work: impl FnOnce(&mut Conveyor) -> Result<(), Error>) -> Result<(), Error> {
         let idle = lock(&self.idle).pop();
-        let mut lane = idle.map_or_else(|| Lane::new(self.driver.as_ref()), Ok)?;
-        // After an error the lane is dropped, which waits for what it has in flight.
-        work(&mut lane)?;
+        let mut conveyor = idle.map_or_else(|| Conveyor::new(self.driver.as_ref()), Ok)?;
+        // After an error the conveyor is dropped, which waits for what it has in flight.
+        work(&mut conveyor)?;
         let mut idle = lock(&self.idle);
         if idle.len() < 2 * MOST_THREADS {
-            idle.push(lane);
+            idle.push(conveyor);
         }
         Ok(())
     }
 }
 
 /// Two pieces of staging memory: the host copies one while the device copies the other.
-pub(super) struct Lane {
+pub(super) struct Conveyor {
     /// First, so that it finishes before the memory is freed.
     queue: Box<dyn Queue>,
     staging: Block,
     spin: Duration,
 }
 
-impl Lane {
+impl Conveyor {
     fn new(driver: &dyn Driver) -> Result<Self, Error> {
         let staging = driver.allocate(2 * LARGEST_PIECE as u64, Location::Host)?;
         let spin = if driver.facts().software { Duration::ZERO } else { Duration::from_millis(1) };
@@ -71,7 +71,7 @@ impl Lane {
     }
 
     fn start(&mut self, command: Command) -> Result<(), Error> {
-        // SAFETY: `GpuMemory` checked the range and is borrowed until the lane is idle or dropped.
+        // SAFETY: `GpuMemory` checked the range and is borrowed until the conveyor is idle or dropped.
         unsafe { self.queue.submit(&[command]) }
     }
 
@@ -98,15 +98,15 @@ impl Lane {
 
     pub fn read(&mut self, from: Place, bytes: &mut [u8]) -> Result<(), Error> {
         let (total, size) = (bytes.len(), Self::piece_bytes(bytes.len()));
-        let fetch = |lane: &mut Self, index: usize| match total.saturating_sub(index * size).min(size) as u64
-        {
-            0 => Ok(()),
-            bytes => lane.start(Command::Copy {
-                from: from.advanced((index * size) as u64),
-                to: lane.half(index),
-                bytes,
-            }),
-        };
+        let fetch =
+            |conveyor: &mut Self, index: usize| match total.saturating_sub(index * size).min(size) as u64 {
+                0 => Ok(()),
+                bytes => conveyor.start(Command::Copy {
+                    from: from.advanced((index * size) as u64),
+                    to: conveyor.half(index),
+                    bytes,
+                }),
+            };
         fetch(self, 0)?;
         for (index, piece) in bytes.chunks_mut(size).enumerate() {
             fetch(self, index + 1)?;

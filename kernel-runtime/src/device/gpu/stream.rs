@@ -5,7 +5,7 @@ use super::code::Variant;
 use super::driver::{Command, DirectInputs, Driver, Purpose, Queue};
 use crate::Error;
 use kernel_abi::Fault;
-use kernel_abi::gpu::{Area, DIRECT_INPUT_BYTES, Entry, Input, control, report};
+use kernel_abi::gpu::{Area, DIRECT_INPUT_BYTES, Entry, Input, control, fault_record, report};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,10 +14,17 @@ pub(super) const DEPTH: usize = 2;
 const VOID_SPIN: Duration = Duration::from_millis(1);
 const REPORT_BYTES: usize = 4 * report::WORDS as usize;
 
+fn record_bytes(records: u32) -> u64 {
+    4 * u64::from(fault_record::WORDS) * u64::from(records)
+}
+
 pub(super) struct Stream {
     /// First, so that it finishes before any block is freed.
     queue: Box<dyn Queue>,
     control: Block,
+    faults: Block,
+    /// For large local arrays. It lasts for one run.
+    scratch: Scratch,
     /// One for each batch in flight and one for the open batch, used in turn.
     mailboxes: Vec<Mailbox>,
     /// The device's copies of the context and of inputs too large to travel with a dispatch.
@@ -38,7 +45,7 @@ pub(super) struct Stream {
     serial: u32,
     /// The serial number of the last dispatch that stopped, while the control block holds it.
     resumed: u32,
-    /// What the next batch must first clear in the control block.
+    /// What the next batch must first clear in the control block. The fault records go with the header.
     stale_header: bool,
     stale_records: bool,
 }
@@ -88,11 +95,12 @@ pub(super) struct Halt {
     pub serial: u32,
     /// How many of its claims finished, unless all did.
     pub claims: Option<u32>,
-    pub fault: Option<Fault>,
+    /// If it faulted, how many invocations it had.
+    pub fault_records: Option<u32>,
 }
 
 impl Stream {
-    pub fn new(driver: Arc<dyn Driver>) -> Result<Self, Error> {
+    pub fn new(driver: Arc<dyn Driver>, most_invocations: u32) -> Result<Self, Error> {
         let mailbox = |_| {
             let report = driver.allocate(REPORT_BYTES as u64, Location::Host)?;
             report.zero(0, REPORT_BYTES)?;
@@ -101,6 +109,8 @@ impl Stream {
         Ok(Self {
             queue: driver.queue(Purpose::Compute, DEPTH)?,
             control: driver.allocate(4 * u64::from(control::WORDS), Location::Device)?,
+            faults: driver.allocate(record_bytes(most_invocations), Location::Device)?,
+            scratch: None,
             mailboxes: (0..=DEPTH).map(mailbox).collect::<Result<_, Error>>()?,
             context: None,
             inputs: None,
@@ -174,6 +184,16 @@ impl Stream {
                 Input::Resumed => self.resumed.into(),
                 Input::Groups => request.groups.into(),
                 Input::Address(Area::Control) => self.control.place.address,
+                Input::Address(Area::Faults) => self.faults.place.address,
+                Input::Address(Area::Scratch) => {
+                    let invocations = u64::from(request.groups * request.entry.group_size);
+                    fit(
+                        &mut self.scratch,
+                        invocations * u64::from(request.entry.scratch_bytes),
+                        Location::Device,
+                    )?
+                    .address
+                }
                 Input::Address(Area::Report) => {
                     self.mailboxes[self.submitted % self.mailboxes.len()].report.place.address
                 }
@@ -242,6 +262,10 @@ impl Stream {
             let to = self.control.place.advanced(4 * u64::from(first));
             self.commands.insert(0, Command::Fill { to, bytes: 4 * u64::from(end - first), value: false });
         }
+        if self.stale_header {
+            self.commands
+                .insert(0, Command::Fill { to: self.faults.place, bytes: self.faults.bytes, value: false });
+        }
         // SAFETY: the caller answers for its own memory, and the stream's is freed only while the queue is idle.
         if let Err(error) = unsafe { self.queue.submit(&self.commands) } {
             // A part of it may have run, and halted.
@@ -278,19 +302,15 @@ impl Stream {
         let mut words = [0u32; report::WORDS as usize];
         block.read(0, bytemuck::cast_slice_mut(&mut words))?;
         let word = |index: u32| words[index as usize];
-        if word(report::HALTED) == 0 && word(report::FAULT_SITE) == 0 {
+        if word(report::HALTED) == 0 && word(report::FAULT_RECORDS) == 0 {
             return Ok(Some((time, None)));
         }
-        self.stale_header = word(report::FAULT_SITE) != 0;
+        self.stale_header = word(report::FAULT_RECORDS) != 0;
         self.resumed = if self.stale_header { 0 } else { word(report::HALTED) };
         block.zero(0, REPORT_BYTES)?;
-        let operands =
-            bytemuck::pod_read_unaligned(bytemuck::cast_slice(&words[report::FAULT_OPERANDS as usize..]));
-        let fault = word(report::FAULT_SITE).checked_sub(1).map(|site| Fault { site, operands });
-        Ok(Some((
-            time,
-            Some(Halt { serial: word(report::HALTED), claims: word(report::LIMIT).checked_sub(1), fault }),
-        )))
+        let (serial, claims) = (word(report::HALTED), word(report::LIMIT).checked_sub(1));
+        let fault_records = self.stale_header.then_some(word(report::FAULT_RECORDS));
+        Ok(Some((time, Some(Halt { serial, claims, fault_records }))))
     }
 
     /// Ends a run: forgets the open batch and waits for the rest, unless the device is lost.
@@ -303,7 +323,20 @@ impl Stream {
         }
         if self.void == 0 {
             self.blocks.outgrown.clear();
+            self.scratch = None;
         }
+    }
+
+    /// The first fault among this many records, once every batch has been collected.
+    pub fn first_fault(&mut self, records: u32) -> Result<Option<Fault>, Error> {
+        let bytes = record_bytes(records).min(self.faults.bytes);
+        let copy = self.blocks.driver.allocate(bytes, Location::Host)?;
+        // SAFETY: both blocks hold that many bytes, and outlive the batch unless the device is lost.
+        unsafe { self.queue.submit(&[Command::Copy { from: self.faults.place, to: copy.place, bytes }]) }?;
+        self.queue.finish(Duration::ZERO)?;
+        let mut words = vec![0; bytes as usize / 4];
+        copy.read(0, bytemuck::cast_slice_mut(&mut words))?;
+        Ok(fault_record::first(&words))
     }
 
     /// The context as the newest dispatch left it.

@@ -20,6 +20,8 @@ pub(crate) struct Switches {
     pub slice: Duration,
     /// `no-timestamps`: time batches by the host's clock.
     pub timestamps: bool,
+    /// `no-polls`: kernels do not read the stop flag, so a stop waits for the batches in flight.
+    pub polls: bool,
     /// `staging`: never map buffers.
     pub staging: bool,
     /// `non-coherent`: flush and invalidate host memory.
@@ -28,6 +30,8 @@ pub(crate) struct Switches {
     pub one_queue: bool,
     /// `inexact`: correct every Vulkan division and square root, whatever the self-test finds.
     pub inexact: bool,
+    /// `as-nvidia`: take any Vulkan driver to have the faults of NVIDIA's.
+    pub as_nvidia: bool,
     /// `refuse`: act as if the Vulkan driver failed the first try at compiling each entry point.
     pub refuse: bool,
     /// `without=NAME`, any number of times: Vulkan features to take as absent.
@@ -45,10 +49,12 @@ impl Default for Switches {
             batch: 16,
             slice: Duration::from_millis(50),
             timestamps: true,
+            polls: true,
             staging: false,
             non_coherent: false,
             one_queue: false,
             inexact: false,
+            as_nvidia: false,
             refuse: false,
             without: Vec::new(),
             cache: super::disk_cache::folder(),
@@ -80,6 +86,8 @@ impl Switches {
             ("batch", _) => self.batch = number(256)? as usize,
             ("slice", _) => self.slice = Duration::from_micros(number(u32::MAX)?.into()),
             ("no-timestamps", "") => self.timestamps = false,
+            ("no-polls", "") => self.polls = false,
+            ("as-nvidia", "") => self.as_nvidia = true,
             ("staging", "") => self.staging = true,
             ("non-coherent", "") => self.non_coherent = true,
             ("one-queue", "") => self.one_queue = true,

@@ -6,6 +6,11 @@ use super::switches::Switches;
 use kernel_abi::gpu::Entry;
 use std::time::Duration;
 
+/// The most lanes that the language allows.
+const LARGEST_GROUP: u32 = 1024;
+/// The scratch memory of one dispatch, unless a single workgroup needs more.
+const MOST_SCRATCH_BYTES: u32 = 256 << 20;
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tuning {
     /// The most dispatches in a batch.
@@ -30,6 +35,15 @@ impl Tuning {
 
     /// The workgroups that fill the device. More would only delay a stop, since each finishes its first claim.
     pub fn most_groups(&self, entry: &Entry) -> u32 {
-        self.forced_groups.unwrap_or(self.resident_invocations / entry.group_size.max(64)).clamp(1, 65_535)
+        let filling = self.forced_groups.unwrap_or(self.resident_invocations / entry.group_size.max(64));
+        let with_scratch = (MOST_SCRATCH_BYTES / entry.group_size).checked_div(entry.scratch_bytes);
+        filling.min(with_scratch.unwrap_or(u32::MAX)).clamp(1, 65_535)
+    }
+
+    /// The most invocations in any dispatch.
+    pub fn most_invocations(&self) -> u32 {
+        self.forced_groups
+            .map_or(self.resident_invocations, |groups| groups * LARGEST_GROUP)
+            .max(LARGEST_GROUP)
     }
 }

@@ -3,7 +3,7 @@
 use super::bindings::*;
 use super::loader::{Failure, call, drivers, list};
 use crate::device::gpu::driver::Facts;
-use crate::device::gpu::need::Need;
+use kernel_abi::gpu::Need;
 use std::ffi::{CStr, c_char};
 use std::ptr::null_mut;
 
@@ -121,8 +121,8 @@ impl Adapter {
         let memory_bytes = memories.first().ok_or("it has no memory")?.totalSize;
         let relaxed = self.relaxed_limits()?.is_some();
         let features = [
-            (module.flags & ZE_DEVICE_MODULE_FLAG_FP64 != 0, Need::FLOAT64, "f64"),
-            (module.flags & ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS != 0, Need::INT64_ATOMICS, "64-bit atomics"),
+            (module.flags & ZE_DEVICE_MODULE_FLAG_FP64 != 0, Need::Floats(64), "f64"),
+            (module.flags & ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS != 0, Need::WideAtomics, "64-bit atomics"),
         ];
         let threads = [
             properties.numSlices,
@@ -163,7 +163,8 @@ impl Adapter {
             promises_exact_division: true,
             // Indirect access keeps every allocation in use until a launch has finished.
             frees_beside_dispatches: false,
-            overlaps_dispatches: false,
+            extras: Vec::new(),
+            settings: Vec::new(),
         })
     }
 }

@@ -15,7 +15,7 @@ use super::gpu::driver::{Driver, Facts, Pipelines, Purpose, Queue, Source};
 use super::gpu::switches::Switches;
 use super::select::Discovery;
 use crate::Error;
-use crate::kernel::Kernel;
+use crate::kernel::{GpuCode, Kernel};
 use adapter::Adapter;
 use context::Context;
 use std::sync::Arc;
@@ -49,7 +49,7 @@ impl Driver for LevelZero {
         &self.0.facts
     }
 
-    fn module(&self, kernel: &'static Kernel) -> &'static [u8] {
+    fn module(&self, kernel: &'static Kernel) -> GpuCode {
         kernel.code.level_zero
     }
 

@@ -68,12 +68,13 @@ impl Device {
                 .min(limits.max_compute_work_group_size[0]),
             workgroup_bytes: limits.max_compute_shared_memory_size,
             missing: features.missing,
+            extras: features.extras,
+            settings: features.settings,
             has_flag_memory: memory_types.choose(Location::Flag, u32::MAX).is_some(),
             has_transfer_queue: transfer.is_some(),
             compiles_whole_modules: false,
             promises_exact_division: false,
             frees_beside_dispatches: true,
-            overlaps_dispatches: false,
         };
 
         let transfer = transfer.map(|family| (family, adapter.families[family as usize].queue_count.min(2)));
@@ -86,13 +87,22 @@ impl Device {
         let queues: Vec<_> = counts.iter().map(queue_info).collect();
         // A device that has the portability subset must be told that its user knows.
         let portability = ash::khr::portability_subset::NAME;
-        let extensions = adapter.offers(portability).then_some(portability.as_ptr());
-        let info = vk::DeviceCreateInfo::default()
+        let has_float_controls = features.float_controls.shader_float_controls2 == vk::TRUE;
+        let extensions = [
+            (portability, adapter.offers(portability)),
+            (ash::khr::shader_float_controls2::NAME, has_float_controls),
+        ];
+        let extensions: Vec<_> =
+            extensions.iter().filter(|(_, is_wanted)| *is_wanted).map(|(name, _)| name.as_ptr()).collect();
+        let mut info = vk::DeviceCreateInfo::default()
             .queue_create_infos(&queues)
-            .enabled_extension_names(extensions.as_slice())
+            .enabled_extension_names(&extensions)
             .enabled_features(&features.core)
             .push_next(&mut features.vulkan11)
             .push_next(&mut features.vulkan12);
+        if has_float_controls {
+            info = info.push_next(&mut features.float_controls);
+        }
         // SAFETY: only offered queues, extensions and features are asked for.
         let raw = unsafe { adapter.instance.raw.create_device(adapter.raw, &info, None) }
             .map_err(|result| format!("vkCreateDevice gave {result:?}"))?;

@@ -1,9 +1,9 @@
 //! Which features a device is opened with, and what modules may therefore not ask for.
 
 use super::adapter::{Adapter, Details};
-use crate::device::gpu::need::Need;
 use crate::device::gpu::switches::Switches;
 use ash::vk;
+use kernel_abi::gpu::{Extra, Need, setting};
 
 /// The features that kernels can use. Others stay off, as some slow every access down.
 #[derive(Default)]
@@ -11,8 +11,11 @@ pub(super) struct Features {
     pub core: vk::PhysicalDeviceFeatures,
     pub vulkan11: vk::PhysicalDeviceVulkan11Features<'static>,
     pub vulkan12: vk::PhysicalDeviceVulkan12Features<'static>,
+    pub float_controls: vk::PhysicalDeviceShaderFloatControls2FeaturesKHR<'static>,
     /// As in [`crate::device::gpu::driver::Facts::missing`].
     pub missing: Vec<(Need, String)>,
+    pub extras: Vec<Extra>,
+    pub settings: Vec<u32>,
 }
 
 type Field = fn(&mut Features) -> &mut vk::Bool32;
@@ -26,13 +29,13 @@ const REQUIRED: [(&str, Field); 4] = [
 
 #[rustfmt::skip]
 const OPTIONAL: [(&str, Field, Need, &str); 7] = [
-    ("shaderFloat64", |all| &mut all.core.shader_float64, Need::FLOAT64, "f64"),
-    ("shaderInt16", |all| &mut all.core.shader_int16, Need::Capability(22), "16-bit integers"),
-    ("shaderInt8", |all| &mut all.vulkan12.shader_int8, Need::Capability(39), "8-bit integers"),
-    ("storageBuffer16BitAccess", |all| &mut all.vulkan11.storage_buffer16_bit_access, Need::Capability(4433), "16-bit elements"),
-    ("storageBuffer8BitAccess", |all| &mut all.vulkan12.storage_buffer8_bit_access, Need::Capability(4448), "8-bit elements"),
-    ("shaderBufferInt64Atomics", |all| &mut all.vulkan12.shader_buffer_int64_atomics, Need::INT64_ATOMICS, "64-bit atomics"),
-    ("shaderSharedInt64Atomics", |all| &mut all.vulkan12.shader_shared_int64_atomics, Need::WorkgroupInt64Atomics, "64-bit atomics in workgroup memory"),
+    ("shaderFloat64", |all| &mut all.core.shader_float64, Need::Floats(64), "f64"),
+    ("shaderInt16", |all| &mut all.core.shader_int16, Need::NarrowWorkgroupElements(16), "16-bit integers"),
+    ("shaderInt8", |all| &mut all.vulkan12.shader_int8, Need::NarrowWorkgroupElements(8), "8-bit integers"),
+    ("storageBuffer16BitAccess", |all| &mut all.vulkan11.storage_buffer16_bit_access, Need::NarrowElements(16), "16-bit elements"),
+    ("storageBuffer8BitAccess", |all| &mut all.vulkan12.storage_buffer8_bit_access, Need::NarrowElements(8), "8-bit elements"),
+    ("shaderBufferInt64Atomics", |all| &mut all.vulkan12.shader_buffer_int64_atomics, Need::WideAtomics, "64-bit atomics"),
+    ("shaderSharedInt64Atomics", |all| &mut all.vulkan12.shader_shared_int64_atomics, Need::WideWorkgroupAtomics, "64-bit atomics in workgroup memory"),
 ];
 
 impl Features {
@@ -41,7 +44,10 @@ impl Features {
         let mut all = vk::PhysicalDeviceFeatures2::default()
             .push_next(&mut offered.vulkan11)
             .push_next(&mut offered.vulkan12);
-        // SAFETY: the device has Vulkan 1.2.
+        if adapter.offers(ash::khr::shader_float_controls2::NAME) {
+            all = all.push_next(&mut offered.float_controls);
+        }
+        // SAFETY: the device has Vulkan 1.2, and the extension if it is asked about.
         unsafe { adapter.instance.raw.get_physical_device_features2(adapter.raw, &mut all) };
         offered.core = all.features;
 
@@ -61,21 +67,50 @@ impl Features {
                 chosen.missing.push((need, format!("{words} ({name})")));
             }
         }
+        match enable(
+            "shaderFloatControls2",
+            |all| &mut all.float_controls.shader_float_controls2,
+            &mut chosen,
+        ) {
+            true => chosen.extras.push(Extra::StrictFloats),
+            false => chosen.settings.push(setting::LOOSE_FLOATS),
+        }
+        let is_nvidia = details.vulkan12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY;
+        if !switches.without.iter().any(|off| off == "shaderDenormPreserve") {
+            chosen.extras.extend(kept_subnormals(details, is_nvidia));
+        }
+        chosen.settings.extend((is_nvidia || switches.as_nvidia).then_some(setting::NVIDIA));
+        chosen.settings.extend(
+            (is_nvidia && !switches.without.iter().any(|off| off == "probe"))
+                .then_some(setting::NVIDIA_FLOATS),
+        );
+        chosen.settings.extend(adapter.is_software().then_some(setting::LAVAPIPE));
         Ok(chosen)
     }
 }
 
+/// NVIDIA's driver says that it cannot keep the subnormals of `f32`, but does when asked. The self-tests see to that.
+fn kept_subnormals(details: &Details, is_nvidia: bool) -> impl Iterator<Item = Extra> {
+    let floats = &details.vulkan12;
+    let single = floats.shader_denorm_preserve_float32 == vk::TRUE || is_nvidia;
+    let double = floats.shader_denorm_preserve_float64 == vk::TRUE;
+    let may_differ =
+        floats.denorm_behavior_independence != vk::ShaderFloatControlsIndependence::NONE || is_nvidia;
+    let kept = [(single, 32), (double, 64)]
+        .into_iter()
+        .filter(move |&(kept, _)| kept && (may_differ || single == double));
+    kept.map(|(_, bits)| Extra::KeptSubnormals(bits))
+}
+
 fn missing_float_modes(details: &Details) -> impl Iterator<Item = (Need, String)> {
-    const SIGNED_ZERO_INF_NAN_PRESERVE: u32 = 4461;
-    const ROUNDING_MODE_RTE: u32 = 4462;
     let floats = &details.vulkan12;
     let specials = |bits| {
         let words = format!("IEEE f{bits} (shaderSignedZeroInfNanPreserveFloat{bits})");
-        (Need::FloatMode { mode: SIGNED_ZERO_INF_NAN_PRESERVE, bits }, words)
+        (Need::Floats(bits), words)
     };
     let rounding = |bits| {
         let words = format!("exact f{bits} rounding (shaderRoundingModeRTEFloat{bits})");
-        (Need::FloatMode { mode: ROUNDING_MODE_RTE, bits }, words)
+        (Need::NearestRounding(bits), words)
     };
     let all = [
         (floats.shader_signed_zero_inf_nan_preserve_float32, specials(32)),

@@ -17,7 +17,7 @@ use super::gpu::driver::{Driver, Facts, Pipelines, Purpose, Queue, Source};
 use super::gpu::switches::Switches;
 use super::select::Discovery;
 use crate::Error;
-use crate::kernel::Kernel;
+use crate::kernel::{GpuCode, Kernel};
 use adapter::Adapter;
 use device::Device;
 use instance::Instance;
@@ -53,7 +53,7 @@ impl Driver for Vulkan {
         &self.0.facts
     }
 
-    fn module(&self, kernel: &'static Kernel) -> &'static [u8] {
+    fn module(&self, kernel: &'static Kernel) -> GpuCode {
         kernel.code.vulkan
     }
 

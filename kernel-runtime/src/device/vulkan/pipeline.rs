@@ -3,9 +3,8 @@
 use super::device::Device;
 use crate::Error;
 use crate::device::gpu::driver::{Pipelines, Source};
-use crate::device::gpu::requirements::words;
 use ash::vk::{self, Handle};
-use kernel_abi::gpu::specialization::{DISGUISE_COMPARISONS, HIDE_UNIFORM_ADDRESSES};
+use kernel_abi::gpu::setting::SECOND_TRY;
 use std::ffi::CString;
 use std::sync::Arc;
 
@@ -33,11 +32,7 @@ impl Pipeline {
     ) -> Result<Self, Error> {
         let [entry] = source.entries else { unreachable!("Vulkan compiles one entry point at a time") };
         let name = CString::new(entry.name.as_str()).expect("entry points are named by identifiers");
-        let disguises = [
-            (HIDE_UNIFORM_ADDRESSES, device.facts.software.into()),
-            (DISGUISE_COMPARISONS, is_second_try.into()),
-        ];
-        let constants = [source.constants, &disguises].concat();
+        let constants = [source.constants, &[(SECOND_TRY, is_second_try.into())]].concat();
         let values: Vec<u32> = constants.iter().map(|&(_, value)| value).collect();
         let place = |(&(constant_id, _), index): (&(u32, u32), u32)| vk::SpecializationMapEntry {
             constant_id,
@@ -47,7 +42,7 @@ impl Pipeline {
         let places: Vec<_> = constants.iter().zip(0..).map(place).collect();
         let constants =
             vk::SpecializationInfo::default().map_entries(&places).data(bytemuck::cast_slice(&values));
-        let code = words(source.module);
+        let code: Vec<u32> = source.module.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
 
         let api = &device.raw;
         let mut pipeline =

@@ -119,7 +119,7 @@ pub fn just_out_of_range(on: &Target) {
     assert!(attempt!(on, copy_shifted(&[], 0, 1, &mut [0])).is_err());
     assert!(attempt!(on, copy_shifted(&x, 0, 1, &mut [])).is_err());
     check!(on, copy_shifted(&[], usize::MAX, 0, &mut []));
-    assert!(attempt!(on.with_any_fault(), copy_shifted(&x, 0, usize::MAX, &mut out.clone())).is_err());
+    assert!(attempt!(on, copy_shifted(&x, 0, usize::MAX, &mut out.clone())).is_err());
 }
 
 #[kernel]

@@ -5,10 +5,12 @@
 mod control;
 mod data;
 mod faults;
+mod first_fault;
 mod inputs;
 mod known_control;
 mod known_launches;
 mod known_numbers;
+mod large_arrays;
 mod operators;
 mod optimised;
 mod parallel;
@@ -59,6 +61,7 @@ macro_rules! corpus {
                     every_kind just_out_of_range loops_end_after_a_fault checks_between_levels
                     fault_in_a_later_pass
                 }
+                first_fault { among_woven_iterations among_tiles among_lanes after_a_long_loop }
                 known_control {
                     short_circuit literal_arms shadowed_context_variable shadowing locals_in_loops
                     return_from_helper_loop body_that_never_ends load_before_store reserved_names
@@ -71,6 +74,7 @@ macro_rules! corpus {
                     negative_remainders signed_and_narrow_shifts saturating_casts comparisons_with_nan
                     literal_types extreme_constants
                 }
+                large_arrays { in_iterations in_sequential_code_and_lanes tables }
                 operators {
                     of_i8 of_i16 of_i32 of_i64 of_isize of_u8 of_u16 of_u32 of_u64 of_usize of_f32 of_f64
                     from_f32 from_f64 library_of_f32 library_of_f64
@@ -100,7 +104,7 @@ macro_rules! corpus {
     )*};
 }
 
-corpus! { interpreter "interpreter", cpu "cpu", vulkan "vulkan", level_zero "level-zero", fpga_emu "fpga-emu", }
+corpus! { interpreter "interpreter", cpu "cpu", cuda "cuda", vulkan "vulkan", level_zero "level-zero", fpga_emu "fpga-emu", }
 
 /// Tasks start on the first device, are stopped there in mid-run, and go back and forth.
 mod migration {
@@ -118,6 +122,12 @@ mod migration {
     }
 
     directions! {
+        cpu_to_cuda "cpu,cuda",
+        cuda_to_cpu "cuda,cpu",
+        cuda_to_vulkan "cuda,vulkan",
+        vulkan_to_cuda "vulkan,cuda",
+        cuda_to_fpga_emu "cuda,fpga-emu",
+        fpga_emu_to_cuda "fpga-emu,cuda",
         cpu_to_vulkan "cpu,vulkan",
         cpu_to_level_zero "cpu,level-zero",
         cpu_to_fpga_emu "cpu,fpga-emu",

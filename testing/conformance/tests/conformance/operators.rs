@@ -2,7 +2,8 @@
 
 use harness::{Target, check};
 use kernel_compiler::ir::{MathFn, ScalarType};
-use spirv_emit::{Flavour, error_bound};
+use kernel_compiler::legalize::error_bound;
+use kernel_compiler::target::Target as Gpu;
 
 #[allow(warnings, clippy::all, reason = "one list of expressions serves all types")]
 mod generated {
@@ -130,9 +131,10 @@ const ULPS_OF_C_CBRT: u64 = 4;
 
 /// The interpreter, the CPU and the emulated FPGA call the same library as the plain function.
 fn bounds(on: &Target, ty: ScalarType, lines: &[&str]) -> Vec<u64> {
-    let flavour = match on.device().map(|(_, device)| device.kind()) {
-        Some("vulkan") => Flavour::Vulkan,
-        Some("level-zero") => Flavour::LevelZero,
+    let gpu = match on.device().map(|(_, device)| device.kind()) {
+        Some("cuda") => Gpu::CUDA,
+        Some("vulkan") => Gpu::VULKAN,
+        Some("level-zero") => Gpu::LEVEL_ZERO,
         Some("fpga-emu") => {
             return lines.iter().map(|line| if *line == "a.cbrt()" { ULPS_OF_C_CBRT } else { 0 }).collect();
         }
@@ -144,7 +146,7 @@ fn bounds(on: &Target, ty: ScalarType, lines: &[&str]) -> Vec<u64> {
         "a.acosh()" | "a.atanh()" => 5,
         _ => {
             let found = MathFn::ALL.into_iter().find(|(_, name)| line.starts_with(&format!("a.{name}(")));
-            u64::from(error_bound(found.unwrap().0, ty, flavour)) + ULPS_OF_STD
+            u64::from(error_bound(found.unwrap().0, ty, &gpu.instructions)) + ULPS_OF_STD
         }
     };
     lines.iter().map(bound).collect()

@@ -55,7 +55,16 @@ settings! { "vulkan", ["vulkan::optimised::runs_of_divisions", "vulkan::operator
 }
 
 settings! { "vulkan", ["vulkan::operators::idioms_of_u64", "vulkan::optimised::borders"], "KERNEL_INTERNAL_GPU":
-    vulkan_compiling_on_the_second_try "refuse",
+    vulkan_compiling_on_the_second_try "refuse,as-nvidia",
+}
+
+settings! { "vulkan", ["vulkan::operators::idioms_of_f", "vulkan::operators::of_f32"], "KERNEL_INTERNAL_GPU":
+    vulkan_without_strict_floats "without=shaderFloatControls2",
+}
+
+settings! { "cuda", ["cuda::preemption::"], "KERNEL_INTERNAL_GPU":
+    cuda_stopped_by_its_flag "stop=transfer,groups=4",
+    cuda_stopped_by_short_dispatches "stop=short,groups=4",
 }
 
 /// A software device has one queue, so its flag is written only between batches and never inside a parallel loop.

@@ -1,4 +1,4 @@
-//! Every module of the corpus, as `build.rs` wrote it, passes `spirv-val` and Intel's GPU compiler.
+//! Every module of the corpus, as `build.rs` wrote it, passes `spirv-val`, Intel's GPU compiler and `ptxas`.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -76,4 +76,14 @@ fn ocloc_compiles_for_dg2() {
 #[test]
 fn ocloc_compiles_for_pvc() {
     compile_for_intel("pvc", true);
+}
+
+#[test]
+fn ptxas_assembles_for_the_oldest_card() {
+    check("ptxas", &["--gpu-name", "sm_70", "--warning-as-error", "--opt-level", "0"], modules("ptx"));
+}
+
+#[test]
+fn ptxas_assembles_for_the_newest_card() {
+    check("ptxas", &["--gpu-name", "sm_120", "--warning-as-error", "--opt-level", "0"], modules("ptx"));
 }

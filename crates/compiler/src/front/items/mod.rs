@@ -30,6 +30,8 @@ type Evaluator = fn(&mut Unit, Environment, &syn::Expr, Type) -> Option<Known>;
 /// Everything known of the items.
 pub(super) struct Unit {
     pub width: PointerWidth,
+    /// The functions that stand for a device's operations. Only the float library has any.
+    pub operations: &'static [(&'static str, crate::ir::MachineOp)],
     pub diagnostics: Diagnostics,
     pub functions: Vec<Rc<Function>>,
     pub structs: Vec<Struct>,
@@ -106,6 +108,7 @@ impl Unit {
     pub fn new(width: PointerWidth, evaluator: Evaluator) -> Self {
         Self {
             width,
+            operations: &[],
             evaluator,
             diagnostics: Diagnostics::default(),
             functions: Vec::new(),

@@ -25,6 +25,11 @@ impl Lowerer<'_> {
             return Err(Stop::Refused);
         }
         let function = self.unit.functions[instance.function].clone();
+        if let Some(&(_, op)) = self.unit.operations.iter().find(|(name, _)| function.signature.ident == name)
+        {
+            let operand = self.as_scalar(values[0].clone(), span)?;
+            return Ok(Value::Scalar(crate::ir::Expr::machine(operand.ty, op, [operand])));
+        }
         if function.block.is_none() {
             let types: Vec<_> = arguments.iter().map(|argument| self.type_of(argument)).collect();
             return self.intrinsic(&function.signature.ident.to_string(), values, &types, result, span);

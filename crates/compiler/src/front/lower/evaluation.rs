@@ -65,7 +65,9 @@ impl<'a> Machine<'a> {
                     operands.iter().map(|operand| self.evaluate(operand)).collect::<Option<Vec<_>>>()?;
                 Some(ir::evaluate_math(*function, expr.ty, &operands))
             }
-            ExprKind::Argument(_) | ExprKind::Captured(_) | ExprKind::Query(_) => None,
+            ExprKind::Argument(_) | ExprKind::Captured(_) | ExprKind::Query(_) | ExprKind::Machine(..) => {
+                None
+            }
         }
     }
 

@@ -25,10 +25,12 @@ fn compile(driver: &dyn Driver, ptx: &str, saved: Option<&[u8]>) -> Result<Box<d
         name: "main".into(),
         group_size: 96,
         workgroup_bytes: 0,
+        scratch_bytes: 0,
         inputs: Vec::new(),
         writes_context: false,
     };
-    driver.compile(&Source { module: ptx.as_bytes(), entries: &[entry], constants: &[] }, saved)
+    driver
+        .compile(&Source { kernel: "mock", module: ptx.as_bytes(), entries: &[entry], constants: &[] }, saved)
 }
 
 fn dispatch(module: &dyn Pipelines, groups: u32) -> Command {
@@ -87,7 +89,10 @@ fn the_thread_is_left_as_it_was_and_all_is_given_back() {
     let mock = Mock::install(|state| state.cards = vec![(7, 0), (9, 0)]);
     let (first, second, again) = (open_driver(0), open_driver(1), open_driver(1));
     assert_eq!(mock.state().retained, [0, 1]);
-    assert_eq!((first.facts().overlaps_dispatches, second.facts().overlaps_dispatches), (false, true));
+    assert_eq!(
+        [&first.facts().extras[..], &second.facts().extras],
+        [&[][..], &[kernel_abi::gpu::Extra::OverlappedDispatches]]
+    );
     assert_ne!(first.facts().cache_identity, second.facts().cache_identity);
 
     let theirs = Handle(std::ptr::without_provenance_mut(8));

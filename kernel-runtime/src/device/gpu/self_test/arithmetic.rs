@@ -5,18 +5,21 @@ use crate::Error;
 use crate::device::gpu::Gpu;
 use crate::device::gpu::arithmetic::{Arithmetic, OPERATIONS, operations};
 use crate::prelude::*;
-use kernel_abi::gpu::specialization::{EXACT_DIVIDE_F32, EXACT_DIVIDE_F64, EXACT_SQRT_F32, EXACT_SQRT_F64};
+use kernel_abi::ScalarType;
+use kernel_abi::gpu::Need;
+use kernel_abi::gpu::setting::{exact_quotient, exact_root};
 
 const SAMPLES: u32 = 4096;
 
-/// Hashes of the results of division, square root, `mul_add` and operations on denormals.
-type Hashes = (u64, u64, u64, u64);
+/// Hashes of the results of division, square root, `mul_add`, operations on subnormals, and those on zeros,
+/// infinities and NaN.
+type Hashes = (u64, u64, u64, u64, u64);
 
 macro_rules! sampler {
     ($name:ident, $float:ident, $bits:ident, $digits:literal) => {
         /// Random operands have the bits of `set`, and others only within `mask`.
         #[kernel]
-        fn $name(count: u32, mask: $bits, set: $bits) -> (u64, u64, u64, u64) {
+        fn $name(count: u32, mask: $bits, set: $bits) -> (u64, u64, u64, u64, u64) {
             fn mix(bits: u64) -> u64 {
                 let product = (bits ^ (bits >> 31)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
                 product ^ (product >> 29)
@@ -24,7 +27,17 @@ macro_rules! sampler {
             fn hash(earlier: u64, value: $float) -> u64 {
                 mix(earlier ^ if value.is_nan() { 1 } else { value.to_bits() as u64 })
             }
-            let (mut divide, mut root, mut fused, mut denormal) = (0, 0, 0, 0);
+            /// What a device may treat in its own way. The sums hide which zero `min` and `max` give.
+            fn hash_all(seed: u64, x: $float, y: $float, z: $float) -> u64 {
+                let ordered =
+                    hash(hash(seed ^ (x > y) as u64 ^ 2 * (x == y) as u64, x.min(y) + 0.0), x.max(y) + 0.0);
+                let rounded =
+                    hash(hash(hash(hash(ordered, x.floor()), x.ceil()), x.trunc()), x.round_ties_even());
+                hash(hash(hash(hash(hash(rounded, x.abs()), -x), x + y), x * z), x.mul_add(z, y))
+            }
+            const SPECIAL: [$float; 8] =
+                [0.0, -0.0, 0.5, -0.5, -1.0, $float::INFINITY, $float::NEG_INFINITY, $float::NAN];
+            let (mut divide, mut root, mut fused, mut subnormal, mut special) = (0, 0, 0, 0, 0);
             #[parallel]
             for index in 0..count {
                 let seed = mix(index as u64 + 1);
@@ -47,11 +60,11 @@ macro_rules! sampler {
                 divide ^= hash(hash(hash(seed, a / b), a / 3.0), near / divisor);
                 root ^= hash(hash(seed, a.abs().sqrt()), above_one.sqrt());
                 fused ^= hash(seed, divisor.mul_add(even, -(divisor * even)));
-                // NVIDIA keeps an `f32` denormal in a product, and flushes it in the other two.
-                let compared = seed ^ (tiny > 0.0) as u64;
-                denormal ^= hash(hash(compared, tiny * above_one), tiny.mul_add(above_one, tiny));
+                subnormal ^= hash_all(seed, tiny, -$float::from_bits(index as $bits % 7), above_one);
+                let [x, y, z] = [index, index / 8, index / 64].map(|place| SPECIAL[place as usize % 8]);
+                special ^= hash(hash_all(seed, x, y, z), if x == 0.5 { 0.0 } else { x.sqrt() });
             }
-            (divide, root, fused, denormal)
+            (divide, root, fused, subnormal, special)
         }
     };
 }
@@ -63,13 +76,13 @@ sampler!(sample_f64, f64, u64, 53);
 pub(in crate::device::gpu) fn measure(gpu: &mut Gpu) -> Result<Arithmetic, Error> {
     let trusting = OPERATIONS.map(|(id, _)| id).into();
     gpu.code.set_arithmetic(Arithmetic { exact: trusting, ..Arithmetic::default() });
-    let mut found = Arithmetic::default();
+    let (mut found, is_software) = (Arithmetic::default(), gpu.driver.facts().software);
     // Operands from 2^-31 to 2, whose results are far from denormal.
-    found.note("f32", [EXACT_DIVIDE_F32, EXACT_SQRT_F32], |any| {
+    found.note(ScalarType::F32, is_software, |any| {
         let (mask, set) = if any { (u32::MAX, 0) } else { (0x8fff_ffff, 0x3000_0000) };
         Ok([run(gpu, gpu.tuning, sample_f32_task(SAMPLES, mask, set))?.0, sample_f32(SAMPLES, mask, set)])
     })?;
-    found.note("f64", [EXACT_DIVIDE_F64, EXACT_SQRT_F64], |any| {
+    found.note(ScalarType::F64, is_software, |any| {
         let (mask, set) = if any { (u64::MAX, 0) } else { (0x81ff_ffff_ffff_ffff, 0x3e00 << 48) };
         Ok([run(gpu, gpu.tuning, sample_f64_task(SAMPLES, mask, set))?.0, sample_f64(SAMPLES, mask, set)])
     })?;
@@ -86,8 +99,8 @@ impl Arithmetic {
     /// `sample` gives the device's and the host's hashes, for any operands or for moderate ones.
     fn note(
         &mut self,
-        ty: &'static str,
-        [divide, root]: [u32; 2],
+        ty: ScalarType,
+        is_software: bool,
         sample: impl Fn(bool) -> Result<[Hashes; 2], Error>,
     ) -> Result<(), Error> {
         let [mut got, mut expected] = match sample(true) {
@@ -96,13 +109,22 @@ impl Arithmetic {
             outcome => outcome?,
         };
         if got.3 != expected.3 {
-            self.flushed.push(ty);
+            self.flushed.push(ty.name());
+            // A software driver opens only when it is named.
+            let words = format!("{} arithmetic that keeps subnormal numbers (or `fast_math`)", ty.name());
+            self.missing.extend((!is_software).then_some((Need::Subnormals(ty.bits()), words)));
             [got, expected] = sample(false)?;
         }
-        for (id, is_exact) in [(divide, got.0 == expected.0), (root, got.1 == expected.1)] {
+        for (id, is_exact) in
+            [(exact_quotient(ty), got.0 == expected.0), (exact_root(ty), got.1 == expected.1)]
+        {
             if is_exact { &mut self.exact } else { &mut self.inexact }.push(id);
         }
-        self.unfused |= got.2 != expected.2;
+        self.missing
+            .extend((got.2 != expected.2).then(|| (Need::FusedMultiplyAdd, "a fused multiply-add".into())));
+        let words =
+            format!("{} arithmetic that keeps infinities, NaN and signed zeros (or `fast_math`)", ty.name());
+        self.missing.extend((got.4 != expected.4).then_some((Need::NearestRounding(ty.bits()), words)));
         Ok(())
     }
 }

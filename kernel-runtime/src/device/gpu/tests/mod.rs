@@ -115,7 +115,7 @@ impl Driver for DriverSpy {
         &self.facts
     }
 
-    fn module(&self, kernel: &'static Kernel) -> &'static [u8] {
+    fn module(&self, kernel: &'static Kernel) -> crate::kernel::GpuCode {
         self.driver.module(kernel)
     }
 
@@ -126,7 +126,8 @@ impl Driver for DriverSpy {
 
     fn compile(&self, source: &Source<'_>, saved: Option<&[u8]>) -> Result<Box<dyn Pipelines>, Error> {
         lock(&self.seen).compilations.push(saved.is_some());
-        let mut words = super::requirements::words(source.module);
+        let mut words =
+            source.module.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect::<Vec<_>>();
         let mut rest = &mut words[5..];
         while let Some(&first) = rest.first() {
             (self.spoil)(rest.split_off_mut(..(first >> 16) as usize).unwrap());

@@ -3,6 +3,8 @@
 use super::running::stops_lose_nothing;
 use super::*;
 use crate::device::gpu::stop::StopMethod;
+use crate::kernel::GpuCode;
+use kernel_abi::gpu::{ModuleInfo, Need};
 
 #[kernel]
 fn halve_bytes(values: &mut [u8]) {
@@ -146,7 +148,8 @@ fn a_fused_multiply_add_is_found_in_both_flavours() {
     let kernel = |launch: Launch<'_, ()>| launch.request.work.steps[0].kernel;
     let fusing = kernel(fuse_task(&mut rt.zeros(1).unwrap()));
     let plain = kernel(halve_bytes_task(&mut rt.zeros(1).unwrap()));
-    let uses_fma = |module| crate::device::gpu::requirements::Requirements::read(module).uses_fma;
+    let uses_fma =
+        |code: GpuCode| kernel_abi::decode::<ModuleInfo>(code.info).needs.contains(&Need::FusedMultiplyAdd);
     assert_eq!([fusing.code.vulkan, fusing.code.level_zero].map(uses_fma), [true; 2]);
     assert_eq!([plain.code.vulkan, plain.code.level_zero].map(uses_fma), [false; 2]);
 }

@@ -47,7 +47,7 @@ impl Walker<'_, '_> {
     }
 
     fn halted(&mut self, halt: &Halt) -> Result<(), Error> {
-        if halt.fault.is_none() && self.gpu.driver.facts().frees_beside_dispatches {
+        if halt.fault_records.is_none() && self.gpu.driver.facts().frees_beside_dispatches {
             self.in_flight.clear();
             self.stream.abandon(&self.variants);
         }
@@ -57,8 +57,14 @@ impl Walker<'_, '_> {
         self.pausing = true;
         let queued = self.rewind(halt.serial)?;
         self.journal.clear();
-        if let Some(fault) = &halt.fault {
-            return Err(self.jobs[queued.job].kernel.fault_error(fault, &self.gpu.driver.facts().name()));
+        if let Some(records) = halt.fault_records {
+            let device = self.gpu.driver.facts().name();
+            return Err(match self.stream.first_fault(records)? {
+                Some(fault) => self.jobs[queued.job].kernel.fault_error(&fault, &device),
+                None => {
+                    Error::Device { device, reason: "it reported a fault, and left no record of it".into() }
+                }
+            });
         }
         if let (Work::Loop(_, dispatch), Some(claims)) = (&queued.work, halt.claims) {
             // Each workgroup runs two claims even if the flag is up from the start.

@@ -86,7 +86,7 @@ impl Walker<'_, '_> {
         };
         let fuel = if entry == 0 { self.pace.allowance((self.job, None), FIRST_FUEL) } else { 1 };
         let pipeline = self.gpu.code.pipeline(variant, entry)?;
-        let entry = &variant.program.entries[entry as usize];
+        let (entry, tables) = (&variant.program.entries[entry as usize], self.gpu.tables(variant)?);
         let groups = claims.min(self.tuning.most_groups(entry));
         let values = LaunchValues { arguments: job.arguments, context: bytemuck::cast_slice(job.context) };
         let partials = reductions as u64 * u64::from(claims);
@@ -99,6 +99,7 @@ impl Walker<'_, '_> {
                 memory.map(|memory: &GpuMemory| memory.span.place.address).expect("buffers are this device's")
             }
             (Input::Address(Area::Stop), _) => self.gpu.flag.address(),
+            (Input::Address(Area::Tables), _) => tables,
             (Input::Claims, _) => claims.into(),
             (Input::Fuel, _) => fuel.into(),
             (Input::Origin, Work::Loop(_, dispatch)) => dispatch.origin,

@@ -1,0 +1,126 @@
+//! The host's side of [`kernel_abi::gpu`], one dispatch at a time.
+
+use super::device::Device;
+use super::task::{JUNK, Task, Trap};
+use super::workgroup;
+use crate::ir::{Area, GpuModule, ScalarType};
+use kernel_abi::gpu::{Dispatch, Input, control, fault_record, report, setting};
+use kernel_abi::{ContextLayout, LaunchValues, ParameterKind, context};
+
+/// So one draws claims while another has only its first.
+const GROUPS: u32 = 2;
+
+/// Runs a GPU's entry points, before or after any pass of [`crate::legalize`], from the task's context until the code
+/// stops or is done. The `flags` are the settings that are 1. Each read of the stop flag is a poll.
+pub fn gpu(module: &GpuModule, layout: &ContextLayout, flags: &[u32], task: &mut Task) -> Result<(), Trap> {
+    let mut settings: Vec<_> = flags.iter().map(|&id| (id, 1)).collect();
+    let lengths: Vec<_> = task.buffers.iter().map(Vec::len).collect();
+    for (index, parameter) in module.parameters.iter().enumerate() {
+        match parameter.kind {
+            ParameterKind::Scalar { ty, .. } => {
+                let bits = task.arguments[index] & ty.mask();
+                settings.extend(
+                    setting::argument(index as u32).into_iter().zip([bits as u32, (bits >> 32) as u32]),
+                );
+            }
+            ParameterKind::Buffer { element_bytes, .. } => {
+                task.buffers[index]
+                    .resize(lengths[index].max(element_bytes as usize).next_multiple_of(4), JUNK as u8);
+            }
+        }
+    }
+    let outcome = walk(module, layout, &mut Device::new(module, &settings), task);
+    task.buffers.iter_mut().zip(lengths).for_each(|(buffer, length)| buffer.truncate(length));
+    outcome
+}
+
+fn walk(
+    module: &GpuModule,
+    layout: &ContextLayout,
+    device: &mut Device<'_>,
+    task: &mut Task,
+) -> Result<(), Trap> {
+    *device.area(Area::Tables) = module.program.tables.clone();
+    loop {
+        task.spoil_dead_slots(layout);
+        let values = LaunchValues { arguments: &task.arguments, context: &task.context };
+        let index = layout.loop_at(context::position(&task.context));
+        let plan = index.and_then(|index| {
+            Some((
+                &layout.loops[index],
+                module.program.loops[index].plan(&layout.loops[index], values, u32::MAX)?,
+            ))
+        });
+        let Some((slots, plan)) = plan else {
+            dispatch(module, None, 0, device, task)?;
+            if layout.loop_at(context::position(&task.context)).is_none() {
+                return Ok(());
+            }
+            continue;
+        };
+        let report = dispatch(module, Some(&plan), slots.reductions.len() as u32, device, task)?;
+        let claims = report[report::LIMIT as usize].checked_sub(1).unwrap_or(plan.claims);
+        for (reduction, place) in slots.reductions.iter().zip(0..) {
+            let partial = |claim| {
+                context::read_scalar(
+                    &device.area(Area::Partials),
+                    8 * (place * plan.claims + claim),
+                    ScalarType::U64,
+                )
+            };
+            reduction.fold(&mut task.context, (0..claims).map(partial));
+        }
+        slots.set_finished(&mut task.context, plan.finished_after(claims));
+        if report[report::HALTED as usize] != 0 {
+            return Ok(());
+        }
+    }
+}
+
+/// Runs part of a loop, or else the sequential code, and gives the report.
+fn dispatch(
+    module: &GpuModule,
+    plan: Option<&Dispatch>,
+    reductions: u32,
+    device: &mut Device<'_>,
+    task: &mut Task,
+) -> Result<Vec<u32>, Trap> {
+    let (index, claims) = plan.map_or((0, 1), |plan| (plan.entry as usize, plan.claims));
+    let (entry, groups) = (&module.program.entries[index], claims.min(GROUPS));
+    let invocations = groups * entry.group_size;
+    let areas = [
+        (Area::Control, 4 * control::WORDS, 0),
+        (Area::Report, 4 * report::WORDS, 0),
+        (Area::Faults, 4 * fault_record::WORDS * invocations, 0),
+        (Area::Partials, 8 * reductions * claims, JUNK as u8),
+        (Area::Scratch, entry.scratch_bytes * invocations, JUNK as u8),
+    ];
+    areas.into_iter().for_each(|(area, bytes, byte)| *device.area(area) = vec![byte; bytes as usize]);
+    let values = LaunchValues { arguments: &task.arguments, context: &task.context };
+    let value = |input| match (input, plan) {
+        (Input::Value(source, ty), _) => values.get(source, ty),
+        (Input::Serial, _) => 1,
+        (Input::Resumed, _) => 0,
+        (Input::Groups, _) => groups.into(),
+        (Input::Claims, _) => claims.into(),
+        (Input::Fuel, _) => u32::MAX.into(),
+        (Input::Origin, Some(plan)) => plan.origin,
+        (Input::End, Some(plan)) => plan.iterations.end,
+        _ => JUNK,
+    };
+    device.inputs = entry
+        .inputs
+        .iter()
+        .map(|field| (field.input, value(field.input) & u64::MAX >> (64 - 8 * field.bytes)))
+        .collect();
+
+    for group in (0..groups).rev() {
+        device.start_group(group);
+        workgroup::run(&module.functions[index], entry.group_size, device, task)?;
+    }
+    let words =
+        |area| device.area(area).as_chunks().0.iter().copied().map(u32::from_le_bytes).collect::<Vec<_>>();
+    let report = words(Area::Report);
+    let records = (report[report::FAULT_RECORDS as usize] * fault_record::WORDS) as usize;
+    fault_record::first(&words(Area::Faults)[..records]).map_or(Ok(report), |fault| Err(Trap::Fault(fault)))
+}

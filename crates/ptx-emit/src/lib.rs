@@ -1,0 +1,68 @@
+//! Prints legal IR as PTX, for sm_70 and later. Internal to `kernel-runtime`.
+//!
+//! Each variable is a register and each jump a branch. Every float instruction names its rounding, which keeps the
+//! driver from fusing it, and none flushes subnormals, unless the kernel has `fast_math`.
+
+mod expression;
+mod function;
+mod memory;
+mod statement;
+mod text;
+
+use function::Writer;
+use kernel_abi::gpu::{Change, DIRECT_INPUT_BYTES, Entry, Extra, ModuleInfo};
+use kernel_compiler::ir::{Function, GpuModule, Routine};
+use kernel_compiler::legalize::Legal;
+use text::{Text, passed_as, register_kind};
+
+/// The oldest forms that have what is needed, and what [`Extra::OverlappedDispatches`] needs.
+const HEADER: &str = ".version 6.3\n.target sm_70\n";
+const OVERLAPPING_HEADER: &str = ".version 7.8\n.target sm_90\n";
+/// Waits until the dispatch before has ended, and then lets the next be set up.
+const OVERLAPPING_START: &str = "\tgriddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;\n";
+
+/// The text of one module, with an entry point for each of the kernel's, and what the runtime is told of it. The kernel
+/// was legalised for [`kernel_compiler::target::Target::CUDA`].
+pub fn emit(kernel: &Legal) -> (Vec<u8>, ModuleInfo) {
+    let (module, mut text) = (&kernel.module, Text::default());
+    text.replaceable(HEADER, Change::With(Extra::OverlappedDispatches, OVERLAPPING_HEADER.into()));
+    text.push(".address_size 64\n");
+    for code in &module.routines {
+        text.append(routine(module, code), None);
+    }
+    for (index, (described, code)) in (0..).zip(module.program.entries.iter().zip(&module.functions)) {
+        text.append(entry_point(module, described, code), Some(Change::OnlyFor(index)));
+    }
+    (text.text.into_bytes(), ModuleInfo { edits: text.edits, ..kernel.info.clone() })
+}
+
+fn routine(module: &GpuModule, Routine { name, parameters, function }: &Routine) -> Text {
+    let parameter = |(index, &ty)| format!(".reg .{} %argument{index}", register_kind(ty).1);
+    let parameters: Vec<_> = parameters.iter().enumerate().map(parameter).collect();
+    let result = register_kind(passed_as(function[function.results[0]].ty)).1;
+    let mut text = Text::default();
+    text.push(&format!("\n.func (.reg .{result} %result) {name}({})\n", parameters.join(", ")));
+    body(&mut text, Writer::new(module, function, None));
+    text
+}
+
+fn entry_point(module: &GpuModule, entry: &Entry, function: &Function) -> Text {
+    let mut text = Text::default();
+    text.push(&format!(
+        "\n.visible .entry {}(.param .align 8 .b8 inputs[{DIRECT_INPUT_BYTES}])\n.reqntid {}, 1, 1\n",
+        entry.symbol(&module.name),
+        entry.group_size
+    ));
+    let mut writer = Writer::new(module, function, Some(entry));
+    writer.prologue.replaceable("", Change::With(Extra::OverlappedDispatches, OVERLAPPING_START.into()));
+    body(&mut text, writer);
+    text
+}
+
+fn body(text: &mut Text, mut writer: Writer<'_>) {
+    writer.block(&writer.function.body);
+    writer.leave();
+    text.push("{\n");
+    writer.finish(text);
+    text.push("}\n");
+}

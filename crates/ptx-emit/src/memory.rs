@@ -1,0 +1,155 @@
+//! Loads, stores and atomics, and the addresses of areas and arrays.
+
+use crate::function::Writer;
+use crate::text::{Operand, register_kind, suffix};
+use kernel_abi::gpu::Input;
+use kernel_compiler::ir::{
+    Area, ArrayId, AtomicOp, Expr, Memory, Place, ReduceOp, ScalarType, Storage, VariableId,
+};
+use std::fmt::Display;
+
+impl Writer<'_> {
+    /// The state space of a memory.
+    fn space(&self, memory: Memory) -> &'static str {
+        let Memory::Array(id) = memory else { return "global" };
+        match self.function[id].storage {
+            Storage::Local => "local",
+            Storage::Workgroup => "shared",
+            // The constant bank serves a warp one address at a time.
+            Storage::Constant(_) => "global",
+        }
+    }
+
+    /// Loads a `ty`, into the register `to` if there is one. `order` qualifies a load that must reach memory.
+    pub fn load(
+        &mut self,
+        place: &Place,
+        ty: ScalarType,
+        order: Option<&str>,
+        to: Option<Operand>,
+    ) -> Operand {
+        let (address, space) = (self.address(place, ty), self.space(place.memory));
+        let is_unchanging = matches!(place.memory, Memory::Area(Area::Tables))
+            || matches!(place.memory, Memory::Area(Area::Buffer(_))) && !self.written.contains(&place.memory)
+            || matches!(place.memory, Memory::Array(id) if matches!(self.function[id].storage, Storage::Constant(_)));
+        let name = ["ld"]
+            .into_iter()
+            .chain(order)
+            .chain([space])
+            .chain(is_unchanging.then_some("nc"))
+            .chain([suffix(ty)]);
+        let result = to.unwrap_or_else(|| self.register(ty));
+        self.instruction(&name.collect::<Vec<_>>(), &[&result, &address]);
+        result
+    }
+
+    pub fn store(&mut self, place: &Place, value: &Expr, order: Option<&str>) {
+        let (operand, address) = (self.expression(value), self.address(place, value.ty));
+        let name = ["st"].into_iter().chain(order).chain([self.space(place.memory), suffix(value.ty)]);
+        self.instruction(&name.collect::<Vec<_>>(), &[&address, &operand]);
+    }
+
+    pub fn load_words(&mut self, words: &[VariableId], place: &Place, unit: ScalarType) {
+        let address = self.address(place, unit);
+        let registers =
+            words.iter().map(|&word| self.variable(word).to_string()).collect::<Vec<_>>().join(", ");
+        match words.len() {
+            1 => self.instruction(&["ld.global.nc.u32"], &[&registers, &address]),
+            count => self.instruction(
+                &[&format!("ld.global.nc.v{count}.u32")],
+                &[&format!("{{{registers}}}"), &address],
+            ),
+        }
+    }
+
+    pub fn atomic(&mut self, place: &Place, op: &AtomicOp, result: Option<VariableId>) {
+        let (ty, to) = (op.ty(self.function, result), result.map(|result| self.variable(result)));
+        let (bits, unsigned) = (register_kind(ty).1, suffix(ScalarType::integer(ty.bits(), false)));
+        let order = match place.memory {
+            Memory::Area(Area::Stop | Area::Report) => "volatile",
+            Memory::Area(_) => "relaxed.gpu",
+            Memory::Array(_) => "relaxed.cta",
+        };
+        let (name, typed, values) = match op {
+            AtomicOp::Load => {
+                self.load(place, ty, Some(order), to);
+                return;
+            }
+            AtomicOp::Store(value) => return self.store(place, value, Some(order)),
+            AtomicOp::CompareExchange(expected, new) => ("cas", bits, vec![expected, new]),
+            AtomicOp::Update(ReduceOp::Add, value) => ("add", unsigned, vec![value]),
+            AtomicOp::Update(ReduceOp::Min, value) => ("min", suffix(ty), vec![value]),
+            AtomicOp::Update(ReduceOp::Max, value) => ("max", suffix(ty), vec![value]),
+            AtomicOp::Update(ReduceOp::And, value) => ("and", bits, vec![value]),
+            AtomicOp::Update(ReduceOp::Or, value) => ("or", bits, vec![value]),
+            AtomicOp::Update(ReduceOp::Xor, value) => ("xor", bits, vec![value]),
+            AtomicOp::Update(ReduceOp::Mul, _) => unreachable!("a GPU has no atomic product"),
+        };
+        let values: Vec<_> = values.into_iter().map(|value| self.expression(value)).collect();
+        let (address, to) =
+            (self.address(place, ty), to.or_else(|| (name == "cas").then(|| self.register(ty))));
+        let mut operands: Vec<&dyn Display> = to.iter().map(|to| to as _).collect();
+        operands.push(&address);
+        operands.extend(values.iter().map(|value| value as &dyn Display));
+        self.instruction(
+            &[if to.is_some() { "atom" } else { "red" }, self.space(place.memory), name, typed],
+            &operands,
+        );
+    }
+
+    /// The operand for a place whose index counts in `unit`s.
+    fn address(&mut self, place: &Place, unit: ScalarType) -> String {
+        let (mut address, size) = (self.base(place.memory), unit.bytes());
+        let (index, offset) = place.indices[0].as_displaced();
+        if let Some(index) = index {
+            let name = match (address.ty.bits(), index.ty.bits()) {
+                (32, _) => "mad.lo.s32",
+                (_, 32) => "mad.wide.s32",
+                _ => "mad.lo.s64",
+            };
+            let index = self.expression(index);
+            address = self.operation(address.ty, &[name], &[&index, &size, &address]);
+        }
+        match offset.wrapping_mul(size.into()) {
+            0 => format!("[{address}]"),
+            bytes if i32::try_from(bytes).is_ok() => format!("[{address}+{bytes}]"),
+            bytes => format!(
+                "[{}]",
+                self.operation(address.ty, &["add", suffix(address.ty)], &[&address, &format!("{bytes:#x}")])
+            ),
+        }
+    }
+
+    fn base(&mut self, memory: Memory) -> Operand {
+        if let Some(&base) = self.bases.get(&memory) {
+            return base;
+        }
+        let base = match memory {
+            Memory::Area(area) => self.input(Input::Address(area)),
+            Memory::Array(id) => self.declare(id),
+        };
+        self.bases.insert(memory, base);
+        base
+    }
+
+    /// Declares an array, and gives its address.
+    fn declare(&mut self, id: ArrayId) -> Operand {
+        let (array, space, name) =
+            (&self.function[id], self.space(Memory::Array(id)), format!("$array{}", id.0));
+        let bytes = array.element.bytes();
+        // The driver joins neighbouring accesses to workgroup memory whose alignment it knows.
+        let alignment =
+            if array.storage == Storage::Workgroup && array.length() * bytes >= 64 { 16 } else { bytes };
+        self.declarations +=
+            &format!("\t.{space} .align {alignment} .b{} {name}[{}]", 8 * bytes, array.length());
+        if let Storage::Constant(values) = &array.storage {
+            self.declarations += &format!(
+                " = {{{}}}",
+                values.iter().map(|bits| format!("{bits:#x}")).collect::<Vec<_>>().join(", ")
+            );
+        }
+        self.declarations += ";\n";
+        let ty = if array.storage == Storage::Workgroup { ScalarType::U32 } else { ScalarType::U64 };
+        self.in_prologue(|writer| writer.operation(ty, &["mov", suffix(ty)], &[&name]))
+    }
+}

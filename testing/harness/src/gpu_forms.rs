@@ -1,0 +1,115 @@
+//! The forms that a kernel takes on its way to a GPU, for the interpreter.
+
+use kernel_abi::gpu::setting;
+use kernel_abi::{Guard, ScalarType};
+use kernel_compiler::interpret::{self, Task, Trap};
+use kernel_compiler::ir::{ExprKind, GpuModule, Program, for_each_expr};
+use kernel_compiler::legalize::legalize_in_steps;
+use kernel_compiler::optimize::Forms;
+use kernel_compiler::target::{Functions, Target};
+use kernel_compiler::{gpu, verify};
+
+/// Each target, with settings under which it takes its longest way.
+const TARGETS: [(&str, Target, &[u32]); 4] = [
+    ("Vulkan", Target::VULKAN, &[setting::NVIDIA, setting::exact_quotient(ScalarType::F32)]),
+    ("CUDA", Target::CUDA, &[]),
+    ("Level Zero", Target::LEVEL_ZERO, &[]),
+    ("shading languages", Target::SHADING_LANGUAGES, &[]),
+];
+
+pub(crate) struct GpuForm {
+    pub name: String,
+    /// Whether an emitter is given this.
+    pub is_printed: bool,
+    code: GpuCode,
+}
+
+enum GpuCode {
+    /// Each loop's iterations, after some pass.
+    Iterations(Vec<Forms>),
+    Module(GpuModule, &'static [u32]),
+}
+
+impl GpuForm {
+    pub fn run(&self, program: &Program, task: &mut Task) -> Result<(), Trap> {
+        match &self.code {
+            GpuCode::Iterations(forms) => interpret::optimised(program, forms, task),
+            GpuCode::Module(module, flags) => interpret::gpu(module, &program.info.context, flags, task),
+        }
+    }
+}
+
+/// Verifies and gives what each printer gets, and with `every_pass` all that comes before.
+pub(crate) fn of(program: &Program, every_pass: bool) -> Result<Vec<GpuForm>, String> {
+    let (mut forms, mut steps) = (Vec::new(), Vec::<(&str, Vec<Forms>)>::new());
+    let unchanged: Vec<_> =
+        program.loops.iter().map(|body| Forms { general: body.clone(), fast: None }).collect();
+    let shared = gpu::lower_in_steps(program, &Target::VULKAN.workgroups, |step| {
+        if every_pass {
+            let known = steps.iter().position(|(pass, _)| *pass == step.pass);
+            steps.extend(known.is_none().then(|| (step.pass, unchanged.clone())));
+            let last = steps.len() - 1;
+            let forms = &mut steps[known.unwrap_or(last)].1[step.index];
+            match step.is_fast {
+                true => forms.fast = Some((Guard::default(), step.body.clone())),
+                false => forms.general = step.body.clone(),
+            }
+        }
+    });
+    for (pass, mut loops) in steps {
+        for (forms, lowered) in loops.iter_mut().zip(&shared.program.loops) {
+            forms.fast = forms
+                .fast
+                .take()
+                .zip(lowered.fast.as_ref())
+                .map(|((_, body), (guard, _))| (guard.clone(), body));
+        }
+        forms.push(GpuForm {
+            name: format!("after {pass}"),
+            is_printed: false,
+            code: GpuCode::Iterations(loops),
+        });
+    }
+
+    for (name, mut target, flags) in TARGETS {
+        let own =
+            (target.workgroups != Target::VULKAN.workgroups).then(|| gpu::lower(program, &target.workgroups));
+        let lowered = own.as_ref().unwrap_or(&shared);
+        // The library's results differ from those of `std`, and are tested apart.
+        if is_inexact(lowered) {
+            target.instructions.functions = Functions::Driver;
+        }
+        let (first, mut verdict) = (forms.len(), Ok(()));
+        let mut add = |pass: &str, module: &GpuModule| {
+            let name = format!("for {name}, after {pass}");
+            if let (Ok(()), Err(reason)) = (&verdict, verify::gpu_module(module)) {
+                verdict = Err(format!("{name}: {reason}"));
+            }
+            forms.push(GpuForm { name, is_printed: false, code: GpuCode::Module(module.clone(), flags) });
+        };
+        every_pass.then(|| add("lowering", lowered));
+        let legal = legalize_in_steps(lowered, &target.instructions, |pass, module| {
+            _ = every_pass.then(|| add(pass, module))
+        });
+        verdict?;
+        verify::legal(&legal.module, &target.instructions)
+            .map_err(|reason| format!("for {name}: {reason}"))?;
+        forms.truncate(forms.len().saturating_sub(1).max(first));
+        forms.push(GpuForm {
+            name: format!("for {name}"),
+            is_printed: true,
+            code: GpuCode::Module(legal.module, flags),
+        });
+    }
+    Ok(forms)
+}
+
+fn is_inexact(module: &GpuModule) -> bool {
+    let mut found = false;
+    for function in &module.functions {
+        for_each_expr(&function.body, &mut |expr| {
+            found |= matches!(expr.kind, ExprKind::Math(function, _) if !function.is_exact())
+        });
+    }
+    found
+}
