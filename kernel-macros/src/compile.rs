@@ -29,7 +29,7 @@ fn launch_functions(
     item: &syn::Item,
     width: PointerWidth,
 ) -> syn::Result<TokenStream> {
-    let compiled = front::compile(attribute, item, width)?;
+    let front::Output { kernels, confirmations } = front::compile_item(attribute, item, width)?;
     // The span of a keyword, as `macro_rules!` may have been given the name from another file.
     let file = match item {
         syn::Item::Fn(function) => function.sig.fn_token.span.file(),
@@ -39,7 +39,7 @@ fn launch_functions(
     let function = |compiled: &front::Compiled| {
         launch::function(&compiled.signature, Embedded::new(&compiled.kernel).items(&file))
     };
-    Ok(compiled.iter().map(function).collect())
+    Ok(kernels.iter().map(function).chain([confirmations]).collect())
 }
 
 fn internal_error(panic: &(dyn Any + Send)) -> syn::Error {

@@ -1,5 +1,8 @@
 //! What generated code calls. Nothing here is public API.
 
+#[path = "confirm.rs"]
+pub mod confirm;
+
 pub use crate::device::cpu::support as cpu;
 pub use crate::kernel::{GpuCode, Kernel, KernelCode};
 pub use crate::launch_builder::LaunchBuilder;

@@ -15,6 +15,8 @@ pub(super) struct Diagnostics {
     ordinary: Option<syn::Error>,
     /// Counts repeats too.
     count: usize,
+    /// Where every error is shown, in place of its own tokens.
+    place: Option<Span>,
 }
 
 impl Diagnostics {
@@ -30,6 +32,7 @@ impl Diagnostics {
 
     /// Reports an error once, however often its function is inlined.
     pub fn add(&mut self, error: syn::Error) {
+        let error = self.place.map_or(error.clone(), |place| syn::Error::new(place, error));
         self.count += 1;
         let same =
             |old: &syn::Error| position(old) == position(&error) && old.to_string() == error.to_string();
@@ -48,8 +51,14 @@ impl Diagnostics {
     /// As [`Self::ordinary`], with the fix for the case that the Rust is valid after all.
     pub fn ordinary_or(&mut self, span: Span, problem: impl Display, fix: impl Display) {
         self.count += 1;
+        let span = self.place.unwrap_or(span);
         let message = || format!("{ORDINARY}{problem}\nhelp: {fix}");
         self.ordinary.get_or_insert_with(|| syn::Error::new(span, message()));
+    }
+
+    /// Shows later errors at this place, or each at its own. Gives the place that was set before.
+    pub fn show_at(&mut self, place: Option<Span>) -> Option<Span> {
+        std::mem::replace(&mut self.place, place)
     }
 
     /// How many errors were reported.

@@ -1,7 +1,7 @@
 //! Type variables and unification.
 
 use super::limits;
-use super::types::{Head, Type};
+use super::types::{Bound, Head, Type};
 use crate::ir::ScalarType;
 use std::cell::Cell;
 
@@ -12,6 +12,17 @@ pub(super) struct Inference {
     /// Counts work, since types can grow exponentially. Past the limit every type is the error type.
     steps: Cell<u32>,
     finished: bool,
+    /// The variables that were bound, in order.
+    trail: Vec<u32>,
+    /// Bounds whose `impl` is still to be chosen.
+    pub pending: Vec<Bound>,
+}
+
+/// A state of an [`Inference`] to go back to.
+pub(super) struct Mark {
+    variables: usize,
+    trail: usize,
+    pending: usize,
 }
 
 /// What a variable may become.
@@ -100,7 +111,7 @@ impl Inference {
         if ty.arguments.is_empty() {
             return ty;
         }
-        Type::new(ty.head, ty.arguments.iter().map(|argument| self.resolve_within(argument, parts)))
+        ty.map(|argument| self.resolve_within(argument, parts))
     }
 
     /// Makes two types the same, if they can be.
@@ -146,18 +157,20 @@ impl Inference {
         let cyclic = resolved.any(&|head| head == Head::Variable(index));
         if !cyclic {
             self.variables[index as usize].1 = Some(resolved);
+            self.trail.push(index);
         }
         !cyclic
     }
 
-    /// Whether `ty` could become `known`, which has no variables.
-    pub fn could_be(&self, ty: &Type, known: &Type) -> bool {
-        let ty = self.shallow(ty);
-        let mut pairs = ty.arguments.iter().zip(known.arguments.iter());
-        match self.class(&ty) {
-            Some(class) => class.admits(known.head),
-            None => ty.head == known.head && pairs.all(|(ty, known)| self.could_be(ty, known)),
-        }
+    pub fn mark(&self) -> Mark {
+        Mark { variables: self.variables.len(), trail: self.trail.len(), pending: self.pending.len() }
+    }
+
+    /// Forgets all that was learnt since the mark.
+    pub fn go_back(&mut self, mark: Mark) {
+        self.trail.drain(mark.trail..).for_each(|index| self.variables[index as usize].1 = None);
+        self.variables.truncate(mark.variables);
+        self.pending.truncate(mark.pending);
     }
 
     /// Gives literals that nothing decided the types `i32` and `f64`.

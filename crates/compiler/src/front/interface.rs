@@ -1,6 +1,6 @@
 //! What a kernel may take and return.
 
-use super::items::{Prototype, Unit};
+use super::items::{Definition, Prototype, Unit};
 use super::limits;
 use super::signature::{Elements, Passing, RustParameter, Shape};
 use super::types::{Head, Type};
@@ -120,16 +120,13 @@ fn shape(unit: &Unit, ty: &Type) -> Option<Shape> {
             Shape::Array(Box::new(shape(unit, &ty.inner())?), ty.length()?.try_into().unwrap_or(u32::MAX))
         }
         Head::Option => Shape::Option(Box::new(shape(unit, &ty.inner())?)),
-        Head::Struct(id) => {
-            let item = &unit.structs[id].item;
-            Shape::Struct(item.ident.clone(), item.fields.members().zip(fields()?).collect())
+        Head::Adt(id) if !unit.definitions[id].is_enum => {
+            let only = &unit.definitions[id].variants[0].syntax;
+            Shape::Struct(only.ident.clone(), only.fields.members().zip(fields()?).collect())
         }
-        Head::Enum(id) => {
-            let item = &unit.enums[id].item;
-            Shape::Enum(
-                item.ident.clone(),
-                item.variants.iter().map(|variant| variant.ident.clone()).collect(),
-            )
+        Head::Tag(id) => {
+            let Definition { ident, variants, .. } = &unit.definitions[id];
+            Shape::Enum(ident.clone(), variants.iter().map(|variant| variant.syntax.ident.clone()).collect())
         }
         _ => return None,
     })
@@ -190,14 +187,14 @@ fn layout(unit: &Unit, ty: &Type) -> Result<(u64, u64), (String, &'static str)> 
             Err((format!("the size of `{name}` differs between machines"), "use a 32-bit or 64-bit integer"))
         }
         (Head::Scalar(own), _) if own.bits() >= 8 => Ok((own.bytes().into(), own.bytes().into())),
-        (Head::Scalar(_) | Head::Enum(_) | Head::Option, _) => {
+        (Head::Scalar(_) | Head::Tag(_) | Head::Option, _) => {
             Err((format!("not every bit pattern is a valid `{name}`"), "use an integer such as `u8`"))
         }
         (_, Some(length @ 1..)) => {
             layout(unit, &ty.inner()).map(|(size, alignment)| (size.saturating_mul(length), alignment))
         }
-        (Head::Struct(id), _) => {
-            let words = unit.structs[id].representation();
+        (Head::Adt(id), _) if !unit.definitions[id].is_enum => {
+            let words = unit.definitions[id].representation();
             if words != ["C"] && words != ["transparent"] {
                 return Err((
                     format!("only plain `#[repr(C)]` fixes the layout of `{name}`"),

@@ -20,6 +20,8 @@ pub(super) const INFERENCE_STEPS: u32 = 2_000_000;
 pub(super) const TYPE_SIZE: u32 = 256;
 /// Functions, counting each use of a generic one with new arguments.
 pub(super) const INSTANCES: usize = 4096;
+/// The arms that one arm of a `match` stands for, with a case of each `|` that binds names.
+pub(super) const CASES: usize = 256;
 /// Scalars passed to a kernel by value, and likewise returned.
 pub(super) const SIGNATURE_SCALARS: u64 = 256;
 /// All of a kernel's local arrays.

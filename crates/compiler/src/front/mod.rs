@@ -5,6 +5,7 @@
 
 mod attributes;
 mod check;
+mod confirm;
 mod diagnostics;
 mod inference;
 mod interface;
@@ -16,6 +17,7 @@ mod nesting;
 mod signature;
 mod source_items;
 mod stop_macros;
+mod syntax;
 mod tree;
 mod types;
 
@@ -27,9 +29,10 @@ pub(crate) use source_items::Items;
 pub use stop_macros::{ForSave, listed_names};
 
 use crate::ir::{Kernel, MachineOp, PointerWidth};
-use items::{Environment, Resolved, Unit, name_of};
+use items::{Environment, Resolved, Unit};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
+use syntax::name_of;
 use tree::Known;
 use types::Type;
 
@@ -42,10 +45,23 @@ pub struct Compiled {
     pub signature: Signature,
 }
 
+/// All that one `#[kernel]` attribute gives.
+pub struct Output {
+    /// Its kernels.
+    pub kernels: Vec<Compiled>,
+    /// An item to put beside them, with which rustc confirms that names from outside mean what they were taken to mean.
+    pub confirmations: TokenStream,
+}
+
+/// As [`compile_item`], where no Rust is generated.
+pub fn compile(attribute: TokenStream, item: &syn::Item, width: PointerWidth) -> syn::Result<Vec<Compiled>> {
+    compile_item(attribute, item, width).map(|output| output.kernels)
+}
+
 /// Compiles the function, or each kernel of the module, under `#[kernel(attribute)]`.
 ///
 /// The item must have passed [`check_nesting`], and the caller needs [`STACK_BYTES`] of stack.
-pub fn compile(attribute: TokenStream, item: &syn::Item, width: PointerWidth) -> syn::Result<Vec<Compiled>> {
+pub fn compile_item(attribute: TokenStream, item: &syn::Item, width: PointerWidth) -> syn::Result<Output> {
     compile_in(Unit::new(width, evaluate), attribute, item)
 }
 
@@ -56,21 +72,21 @@ pub(crate) fn compile_with_operations(
 ) -> syn::Result<Kernel> {
     let mut unit = Unit::new(PointerWidth::Bits64, evaluate);
     unit.operations = operations;
-    Ok(compile_in(unit, TokenStream::new(), module)?.remove(0).kernel)
+    Ok(compile_in(unit, TokenStream::new(), module)?.kernels.remove(0).kernel)
 }
 
-fn compile_in(mut unit: Unit, attribute: TokenStream, item: &syn::Item) -> syn::Result<Vec<Compiled>> {
+fn compile_in(mut unit: Unit, attribute: TokenStream, item: &syn::Item) -> syn::Result<Output> {
     let fast_math = attributes::fast_math(attribute, &mut unit.diagnostics);
     let (items, kernels) = find_kernels(item, &mut unit);
     // The item's own attributes are rustc's to evaluate.
     let inside = item.to_token_stream().into_iter().filter(|token| !matches!(token, TokenTree::Punct(_)));
     attributes::refuse_cfg(inside.collect(), &mut unit.diagnostics);
-    let environment = Environment::of(unit.declare(None, &items));
+    let scope = unit.declare_source(&items, matches!(item, syn::Item::Fn(_)));
 
     let mut compiled = Vec::new();
     for (function, attribute) in kernels {
         let fast_math = attributes::fast_math(attribute, &mut unit.diagnostics) || fast_math;
-        if let Resolved::Function(id) = unit.resolve(&environment, &[name_of(&function.sig.ident)], true)
+        if let Resolved::Function(id) = unit.resolve(scope, &[name_of(&function.sig.ident)], true)
             && let Some((kernel, signature)) = lower::kernel(&mut unit, id, fast_math)
         {
             let signature = Signature { visibility: function.vis.clone(), ..signature };
@@ -80,7 +96,8 @@ fn compile_in(mut unit: Unit, attribute: TokenStream, item: &syn::Item) -> syn::
         }
     }
     check::called_functions(&mut unit);
-    unit.diagnostics.finish().map(|()| compiled)
+    let confirmations = unit.confirmations();
+    unit.diagnostics.finish().map(|()| Output { kernels: compiled, confirmations })
 }
 
 fn evaluate(unit: &mut Unit, environment: Environment, expr: &syn::Expr, ty: Type) -> Option<Known> {

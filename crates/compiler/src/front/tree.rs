@@ -22,9 +22,9 @@ pub(super) enum Known {
 
 /// A checked function or constant.
 pub(super) struct Body {
-    pub code: Code,
+    pub routine: Routine,
     pub locals: Vec<Local>,
-    /// Resolves the types in `code` and `locals`.
+    /// Resolves the types in `routine` and `locals`.
     pub inference: Inference,
     /// The `context_vars!` in it, with the names listed.
     pub context: Option<(Span, Vec<syn::Ident>)>,
@@ -33,7 +33,7 @@ pub(super) struct Body {
 }
 
 /// What a function or closure does.
-pub(super) struct Code {
+pub(super) struct Routine {
     pub parameters: Vec<Pattern>,
     /// What `return` breaks out of.
     pub target: Target,
@@ -49,6 +49,8 @@ pub(super) struct Local {
     pub ty: Type,
     /// Which block declares it. Parameters belong to the function's own block.
     pub block: u32,
+    /// The innermost scope of items around it.
+    pub scope: usize,
 }
 
 /// Names a loop, a labelled block or a function, within its body.
@@ -56,6 +58,7 @@ pub(super) struct Local {
 pub(super) struct Target(pub u32);
 
 /// An expression or statement.
+#[derive(Clone)]
 pub(super) struct Node {
     pub ty: Type,
     /// Its first token.
@@ -63,6 +66,7 @@ pub(super) struct Node {
     pub kind: Kind,
 }
 
+#[derive(Clone)]
 pub(super) enum Kind {
     /// An integer literal, or the bits of any scalar or enum.
     Bits(u64),
@@ -70,6 +74,8 @@ pub(super) enum Kind {
     Float(String),
     Local(usize),
     Constant(ConstantId),
+    /// A constant in an `impl` or a trait.
+    AssociatedConstant(Instance),
     /// A tuple, struct, range or `Some`: fields by index in the order written, then the source of the others.
     Fields(Vec<(usize, Node)>, Option<Box<Node>>),
     /// The value whose scalars are all zero, such as `None`.
@@ -95,7 +101,7 @@ pub(super) enum Kind {
     Compound(BinaryOp, Box<Node>, Box<Node>),
     /// The span is that of the function's name.
     Call(Instance, Vec<Node>, Span),
-    Closure(Rc<Code>),
+    Closure(Rc<Routine>),
     /// The closure, then its arguments.
     CallClosure(Vec<Node>),
     /// `into_iter()` of a range, an array, or a reference to an array or slice.
@@ -125,7 +131,8 @@ pub(super) enum Kind {
     Error,
 }
 
-/// A function with its generic arguments, `Self` first.
+/// A function with its generic arguments: `Self`, those of its `impl` or trait, and its own. `Self` is `()` except in a
+/// trait or a file of the library.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Instance {
     pub function: FunctionId,
@@ -139,6 +146,7 @@ pub(super) struct Operator {
     pub swapped: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct For {
     pub target: Target,
     pub pattern: Pattern,
@@ -150,24 +158,28 @@ pub(super) struct For {
     pub saves: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Arm {
     /// All must hold, and each is tried only if those before it do.
     pub conditions: Vec<Condition>,
     pub value: Node,
 }
 
+#[derive(Clone)]
 pub(super) enum Condition {
     Test(Node),
     /// Matches this value, or else the scrutinee.
     Matches(Pattern, Option<Node>),
 }
 
+#[derive(Clone)]
 pub(super) enum Piece {
     Text(String),
     /// The value with this index.
     Value(usize),
 }
 
+#[derive(Clone)]
 pub(super) enum Pattern {
     Any,
     /// Binds a local to the value or, with `borrow`, to a reference of that mutability; the rest must match too.
@@ -182,11 +194,14 @@ pub(super) enum Pattern {
         end: Option<Box<Node>>,
         inclusive: bool,
     },
-    /// Of a tuple, struct or `Option`.
+    /// Of a tuple, struct, enum or `Option`.
     Fields(Vec<(usize, Pattern)>),
     /// Of an array.
     Elements(Vec<(usize, Pattern)>),
+    /// Of a slice, or of an array whose rest is named: the elements, and the rest with its position among them.
+    Slice(Vec<Pattern>, Option<(usize, Box<Pattern>)>),
     Deref(Box<Pattern>),
+    /// Each case binds the same locals.
     Or(Vec<Pattern>),
 }
 
@@ -247,7 +262,46 @@ impl Pattern {
                 Self::Bind { rest: inner, .. } | Self::Deref(inner) => inner.any(test),
                 Self::Fields(parts) | Self::Elements(parts) => parts.iter().any(|(_, part)| part.any(test)),
                 Self::Or(cases) => cases.iter().any(|case| case.any(test)),
+                Self::Slice(parts, rest) => {
+                    parts.iter().chain(rest.iter().map(|(_, rest)| &**rest)).any(|part| part.any(test))
+                }
             }
+    }
+
+    pub fn binds(&self) -> bool {
+        self.any(&|part| matches!(part, Self::Bind { .. }))
+    }
+
+    /// The patterns directly inside this one.
+    pub fn parts_mut(&mut self) -> Vec<&mut Pattern> {
+        match self {
+            Self::Any | Self::Equals(_) | Self::Range { .. } => Vec::new(),
+            Self::Bind { rest: inner, .. } | Self::Deref(inner) => vec![inner],
+            Self::Fields(parts) | Self::Elements(parts) => parts.iter_mut().map(|(_, part)| part).collect(),
+            Self::Or(cases) => cases.iter_mut().collect(),
+            Self::Slice(parts, rest) => {
+                parts.iter_mut().chain(rest.iter_mut().map(|(_, rest)| &mut **rest)).collect()
+            }
+        }
+    }
+
+    /// This pattern once for each case of its first `|` that binds names, if it has one.
+    pub fn cases(&self) -> Option<Vec<Pattern>> {
+        if let Self::Or(cases) = self {
+            return self.binds().then(|| cases.clone());
+        }
+        let (index, cases) = self
+            .clone()
+            .parts_mut()
+            .iter()
+            .enumerate()
+            .find_map(|(index, part)| Some((index, part.cases()?)))?;
+        let with = |case| {
+            let mut whole = self.clone();
+            *whole.parts_mut().swap_remove(index) = case;
+            whole
+        };
+        Some(cases.into_iter().map(with).collect())
     }
 }
 

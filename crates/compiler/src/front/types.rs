@@ -1,13 +1,47 @@
 //! Rust's types, as far as kernels have them.
 
 use crate::ir::ScalarType;
+use proc_macro2::Span;
+use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 /// A type constructor and its arguments.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug)]
 pub(super) struct Type {
     pub head: Head,
     pub arguments: Rc<[Type]>,
+    /// Where this type is the argument of a type parameter, the traits that bound the parameter. rustc finds methods in
+    /// those and not in the type. It is no part of the type's identity.
+    pub bounds: Option<Rc<[TraitId]>>,
+}
+
+/// An index into the unit's traits.
+pub(super) type TraitId = usize;
+
+impl PartialEq for Type {
+    fn eq(&self, other: &Self) -> bool {
+        self.head == other.head && self.arguments == other.arguments
+    }
+}
+
+impl Eq for Type {}
+
+impl Hash for Type {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.head, &self.arguments).hash(state);
+    }
+}
+
+/// That a type has a trait.
+#[derive(Clone)]
+pub(super) struct Bound {
+    pub id: TraitId,
+    /// `Self`, and then the trait's own arguments.
+    pub arguments: Vec<Type>,
+    /// What some of its associated types are.
+    pub associated: Vec<(String, Type)>,
+    /// Where to say so if no `impl` is found. A bound that only helps inference has no such place.
+    pub needed: Option<Span>,
 }
 
 /// What kind of type it is. Each line names the arguments.
@@ -26,10 +60,10 @@ pub(super) enum Head {
     },
     /// The payload.
     Option,
-    /// An index into the unit's structs.
-    Struct(usize),
-    /// An index into the unit's enums.
-    Enum(usize),
+    /// The generic arguments of a struct, or of an enum with data. The number is an index into the unit's definitions.
+    Adt(usize),
+    /// Which variant of that enum a value is. An enum without data is only this.
+    Tag(usize),
     /// The type of the bounds.
     Range(Bounds),
     /// The element of a two-dimensional view.
@@ -43,6 +77,8 @@ pub(super) enum Head {
     /// An array's length, or the argument of a const generic.
     Constant(ScalarType, u64),
     Never,
+    /// In the fields of a definition or the header of an `impl`: its generic parameter with this index.
+    Generic(u32),
     /// Not yet inferred.
     Variable(u32),
     /// Stands for something already refused, and agrees with every type.
@@ -60,6 +96,18 @@ pub(super) struct Bounds {
 impl Bounds {
     /// Those of `a..b`.
     pub const PLAIN: Self = Self { start: true, end: true, inclusive: false };
+
+    /// The name in `std::ops` of a range with these.
+    pub fn type_name(self) -> &'static str {
+        match (self.start, self.end, self.inclusive) {
+            (true, true, false) => "Range",
+            (true, true, true) => "RangeInclusive",
+            (true, false, _) => "RangeFrom",
+            (false, true, false) => "RangeTo",
+            (false, true, true) => "RangeToInclusive",
+            (false, false, _) => "RangeFull",
+        }
+    }
 }
 
 impl From<Head> for Type {
@@ -76,7 +124,26 @@ impl From<ScalarType> for Type {
 
 impl Type {
     pub fn new(head: Head, arguments: impl IntoIterator<Item = Type>) -> Self {
-        Self { head, arguments: arguments.into_iter().collect() }
+        Self { head, arguments: arguments.into_iter().collect(), bounds: None }
+    }
+
+    /// The same type with `change` applied to each argument.
+    pub fn map(&self, change: impl FnMut(&Type) -> Type) -> Self {
+        Self { arguments: self.arguments.iter().map(change).collect(), ..self.clone() }
+    }
+
+    /// The type with these arguments for its [`Head::Generic`]s.
+    pub fn substitute(&self, arguments: &[Type]) -> Self {
+        match self.head {
+            Head::Generic(index) => arguments.get(index as usize).cloned().unwrap_or_else(Self::error),
+            _ if self.arguments.is_empty() => self.clone(),
+            _ => self.map(|argument| argument.substitute(arguments)),
+        }
+    }
+
+    /// Whether it is a struct or an enum.
+    pub fn is_defined(&self) -> bool {
+        matches!(self.head, Head::Adt(_) | Head::Tag(_))
     }
 
     pub fn unit() -> Self {
@@ -124,6 +191,10 @@ impl Type {
     /// Whether `test` holds for this type's head or that of any argument below it.
     pub fn any(&self, test: &impl Fn(Head) -> bool) -> bool {
         test(self.head) || self.arguments.iter().any(|argument| argument.any(test))
+    }
+
+    pub fn has_variables(&self) -> bool {
+        self.any(&|head| matches!(head, Head::Variable(_)))
     }
 
     pub fn has_error(&self) -> bool {

@@ -23,4 +23,6 @@ mod limits;
 mod mutation;
 mod parallel;
 mod pipeline;
+mod traits;
+mod types;
 mod views;

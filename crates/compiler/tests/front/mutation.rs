@@ -74,6 +74,8 @@ fn mutate() {
         crate::evaluation_order::SOURCES,
         crate::inference::SOURCES,
         crate::iterators::SOURCES,
+        crate::traits::SOURCES,
+        crate::types::SOURCES,
         &[PARALLEL; 12],
     ];
     let sources: Vec<TokenStream> = sources.concat().iter().map(|source| source.parse().unwrap()).collect();

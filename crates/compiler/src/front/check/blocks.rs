@@ -1,8 +1,9 @@
 //! Blocks, `let`, `if` and `match`.
 
 use super::{Checker, ExitKind, without_parentheses};
+use crate::front::limits;
 use crate::front::tree::{Arm, Condition, Kind, Node, Pattern};
-use crate::front::types::{Head, Type};
+use crate::front::types::{Bound, Head, Type};
 use proc_macro2::Span;
 use syn::Stmt;
 
@@ -60,7 +61,7 @@ impl Checker<'_> {
         if items.is_empty() {
             return;
         }
-        self.environment.scope = self.unit.declare(Some(self.environment.scope), &items);
+        self.environment.scope = self.unit.declare_block(self.environment.scope, &items);
         for name in self.bound.clone() {
             if self.unit.declares_value(self.environment.scope, &name) {
                 self.bind_name(name, None);
@@ -93,6 +94,9 @@ impl Checker<'_> {
         let otherwise = otherwise.map(|(_, otherwise)| Box::new(self.expression(otherwise, None)));
         self.diverges = outer;
         let pattern = self.pattern(pattern, &ty, otherwise.is_some());
+        if let (Pattern::Bind { local, .. }, Some(value)) = (&pattern, &value) {
+            self.note_iterator(*local, value);
+        }
         if !self.inference.shallow(&ty).is_reference()
             && pattern.any(&|part| matches!(part, Pattern::Bind { borrow: Some(_), .. }))
         {
@@ -138,10 +142,41 @@ impl Checker<'_> {
     fn branches(&mut self, scrutinee: Option<Node>, arms: Arms, outer: bool, span: Span) -> Node {
         self.diverges = outer || arms.diverge;
         Node::new(
-            Kind::Branches(scrutinee.map(Box::new), arms.arms),
+            Kind::Branches(scrutinee.map(Box::new), self.case_by_case(arms.arms, span)),
             arms.ty.unwrap_or(Head::Never.into()),
             span,
         )
+    }
+
+    /// An arm for each case of a `|` that binds names, since a guard is tried with the names of each in turn.
+    pub(super) fn case_by_case(&mut self, arms: Vec<Arm>, span: Span) -> Vec<Arm> {
+        let (mut waiting, mut done): (Vec<_>, _) = (arms.into_iter().rev().collect(), Vec::new());
+        let most = waiting.len() + limits::CASES;
+        while let Some(arm) = waiting.pop() {
+            let cases = match arm.conditions.first() {
+                Some(Condition::Matches(pattern, None)) => pattern.cases(),
+                _ => None,
+            };
+            match cases {
+                Some(cases) if waiting.len() + done.len() + cases.len() <= most => {
+                    waiting.extend(cases.into_iter().rev().map(|case| {
+                        let mut arm = arm.clone();
+                        arm.conditions[0] = Condition::Matches(case, None);
+                        arm
+                    }));
+                }
+                Some(_) => {
+                    let problem = format!(
+                        "the `|` patterns that bind names here have more than {} cases",
+                        limits::CASES
+                    );
+                    self.unit.diagnostics.refuse(span, problem, "match each part by itself");
+                    break;
+                }
+                None => done.push(arm),
+            }
+        }
+        done
     }
 
     pub(super) fn if_chain(&mut self, first: &syn::ExprIf, hint: Option<&Type>) -> Node {
@@ -194,15 +229,39 @@ impl Checker<'_> {
         conditions
     }
 
-    /// `option?`.
+    /// `option?` or `result?`.
     pub(super) fn question_mark(&mut self, question: &syn::ExprTry) -> Node {
-        let (payload, span) = (self.inference.unknown(), question.question_token.span);
-        let option = self.expect(&question.expr, &Type::new(Head::Option, [payload.clone()]));
+        let (operand, span) = (self.expression(&question.expr, None), question.question_token.span);
+        let ty = self.known(&operand.ty);
+        if ty.is_defined() {
+            return self.propagate_error(operand, &ty, span);
+        }
+        let payload = self.inference.unknown();
+        let option = self.coerce(operand, &Type::new(Head::Option, [payload.clone()]));
         let none = Node::new(Kind::Zero, Type::new(Head::Option, [self.inference.unknown()]), span);
         let otherwise = Some(Box::new(self.return_with(none, span)));
         let (pattern, value) = self.temporary(payload.clone(), span);
         let pattern = Pattern::option(Some(pattern), span);
         let binding = option.wrap(Type::unit(), |value| Kind::Let { pattern, value: Some(value), otherwise });
         Node::new(Kind::Block(vec![binding], Some(Box::new(value))), payload, span)
+    }
+
+    /// `match result { Ok(value) => value, Err(error) => return Err(From::from(error)) }`.
+    fn propagate_error(&mut self, result: Node, ty: &Type, span: Span) -> Node {
+        let [payload, error] = &ty.arguments[..] else { return self.unsuitable(ty, span, "has no `?`") };
+        let (converted, (pattern, value)) = (self.inference.unknown(), self.temporary(error.clone(), span));
+        let from = self.unit.trait_instance("From", "from", &[converted.clone(), error.clone()]);
+        let returned = Type::new(ty.head, [self.inference.unknown(), converted.clone()]);
+        let value = Node::new(Kind::Call(from, vec![value], span), converted.clone(), span);
+        let failure = self.variant_value(&returned, 1, vec![value], span);
+        let failure = self.return_with(failure, span);
+        let bound = Bound::new(self.unit.standard_trait("From"), [converted, error.clone()]);
+        self.unit.require_bound(&mut self.inference, bound);
+        let arms = [self.temporary(payload.clone(), span), (pattern, failure)].into_iter().enumerate();
+        let arms = arms.map(|(variant, (pattern, value))| {
+            let pattern = self.variant_pattern(ty, variant, vec![(variant + 1, pattern)], span);
+            Arm { conditions: vec![Condition::Matches(pattern, None)], value }
+        });
+        Node::new(Kind::Branches(Some(Box::new(result)), arms.collect()), payload.clone(), span)
     }
 }

@@ -1,25 +1,28 @@
 //! Calls of functions, constructors and closures.
 
-use super::paths::{Callee, Named, generic_arguments};
+use super::paths::{Callee, Named};
 use super::{Checker, without_parentheses};
+use crate::front::items::{Environment, Owner, generic_arguments};
+use crate::front::syntax::{last_of, parameters_of};
 use crate::front::tree::{FunctionId, Instance, Kind, Node};
-use crate::front::types::{Head, Type};
+use crate::front::types::{Bound, Head, Type};
 use proc_macro2::Span;
 use std::rc::Rc;
 use syn::spanned::Spanned;
 
 /// A call whose arguments are still to be checked.
 pub(super) struct Call {
-    form: Form,
+    called: Called,
     pub parameters: Vec<Type>,
     pub result: Type,
     /// That of the name.
     span: Span,
 }
 
-enum Form {
+enum Called {
     Function(Instance),
-    Constructor,
+    /// Of the variant with this index.
+    Constructor(usize),
     Some,
     Default,
     Closure(Node),
@@ -42,14 +45,14 @@ impl Checker<'_> {
     }
 
     fn prepare(&mut self, callee: Callee, path: &syn::ExprPath, hint: Option<&Type>) -> Call {
-        let span = path.span();
-        let written =
-            path.path.segments.last().map_or_else(Vec::new, |last| generic_arguments(&last.arguments));
+        let (span, written) = (path.span(), generic_arguments(&last_of(&path.path).arguments));
         match callee {
-            Callee::Function(function, owner) => self.prepare_function(function, owner, &written, span),
-            Callee::Constructor(result) => {
-                let parameters = self.unit.fields(&result).unwrap_or_default().to_vec();
-                Call { form: Form::Constructor, parameters, result, span }
+            Callee::Function(function, owner) => self.prepare_function(function, &owner, &written, span),
+            Callee::Constructor(result, variant) => {
+                self.guide(&result, hint);
+                let parameters =
+                    self.variant_fields(&result, variant).into_iter().map(|(_, ty)| ty).collect();
+                Call { called: Called::Constructor(variant), parameters, result, span }
             }
             Callee::Some => {
                 let payload = match (written.first(), hint) {
@@ -57,72 +60,79 @@ impl Checker<'_> {
                     (_, Some(hint)) if hint.head == Head::Option => hint.inner(),
                     _ => self.inference.unknown(),
                 };
-                Call {
-                    form: Form::Some,
-                    result: Type::new(Head::Option, [payload.clone()]),
-                    parameters: vec![payload],
-                    span,
-                }
+                let result = Type::new(Head::Option, [payload.clone()]);
+                Call { called: Called::Some, result, parameters: vec![payload], span }
             }
-            Callee::Default(result) => Call { form: Form::Default, parameters: Vec::new(), result, span },
         }
+    }
+
+    /// The function with its generic arguments. `owner` is `Self`, and then any arguments of a trait that are written.
+    pub(super) fn instantiate(
+        &mut self,
+        id: FunctionId,
+        owner: &[Type],
+        written: &[&syn::GenericArgument],
+        span: Span,
+    ) -> Instance {
+        let function = self.unit.functions[id].clone();
+        let mut arguments = match function.owner {
+            Owner::Free => vec![Type::unit()],
+            Owner::File => vec![owner.first().map_or_else(Type::unit, |owner| self.inference.resolve(owner))],
+            Owner::Implementation(own) => {
+                let outer = self.unit.fit_header(own, &mut self.inference, owner);
+                let failed = || parameters_of(&function.outer).map(|_| Type::error()).collect();
+                [vec![Type::unit()], outer.unwrap_or_else(failed)].concat()
+            }
+            Owner::Trait(own) => {
+                let first = self.inference.shallow(&owner[0]);
+                let stated = (owner.len() == 1 && function.outer.type_params().next().is_some())
+                    .then(|| self.unit.stated_arguments(&self.environment, &mut self.inference, &first, own));
+                let mut arguments = stated.flatten().unwrap_or(owner.to_vec());
+                arguments
+                    .resize_with(1 + parameters_of(&function.outer).count(), || self.inference.unknown());
+                self.unit.require_bound(
+                    &mut self.inference,
+                    Bound { needed: Some(span), ..Bound::new(own, arguments.clone()) },
+                );
+                arguments
+            }
+        };
+        let (mut own, generics) = (Environment::of(function.scope), &function.signature.generics);
+        arguments.extend(self.unit.fill_arguments(
+            &self.environment,
+            &mut self.inference,
+            &mut own,
+            generics,
+            written,
+            false,
+        ));
+        Instance { function: id, arguments }
     }
 
     pub(super) fn prepare_function(
         &mut self,
         id: FunctionId,
-        owner: Type,
+        owner: &[Type],
         written: &[&syn::GenericArgument],
         span: Span,
     ) -> Call {
-        let function = self.unit.functions[id].clone();
-        let mut written =
-            written.iter().filter(|argument| !matches!(argument, syn::GenericArgument::Lifetime(_)));
-        let mut arguments =
-            vec![if function.is_library() { self.inference.resolve(&owner) } else { Type::unit() }];
-        for generic in function.generics() {
-            let constant = match generic {
-                syn::GenericParam::Const(own) => {
-                    self.unit.closed_type(&function.environment, &own.ty).scalar()
-                }
-                _ => None,
-            };
-            arguments.push(self.generic_argument(written.next().copied(), constant));
-        }
-        let instance = Instance { function: id, arguments };
-        if function.generics().next().is_none() {
-            self.unit.called.push(instance.clone());
-        }
-        let prototype = self.unit.prototype(&instance, &mut self.inference);
-        // The library's `sum` and `product` have no parameter for their result.
-        if let Some(extra) = written.next().filter(|_| instance.arguments.len() == 1) {
-            let ty = self.generic_argument(Some(extra), None);
-            self.require(&prototype.result, &ty, span);
-        }
-        Call {
-            form: Form::Function(instance),
-            parameters: prototype.parameters,
-            result: prototype.result,
-            span,
-        }
-    }
-
-    fn generic_argument(
-        &mut self,
-        written: Option<&syn::GenericArgument>,
-        constant: Option<crate::ir::ScalarType>,
-    ) -> Type {
-        let mut evaluate =
-            |expr, ty| self.unit.constant_argument(&self.environment, &mut self.inference, expr, ty);
-        match (written, constant) {
-            (Some(syn::GenericArgument::Const(expr)), Some(ty)) => evaluate(expr, ty),
-            (Some(syn::GenericArgument::Type(syn::Type::Path(name))), Some(ty)) => {
-                let path = syn::ExprPath { attrs: Vec::new(), qself: None, path: name.path.clone() };
-                evaluate(&syn::Expr::Path(path), ty)
+        let (instance, function) =
+            (self.instantiate(id, owner, written, span), self.unit.functions[id].clone());
+        let prototype = self.unit.prototype(&instance, &mut self.inference, false);
+        match (function.owner, written) {
+            // The library's `sum` and `product` have no parameter for their result.
+            (Owner::File, [extra]) if function.generic_count() == 0 => {
+                let ty = self.unit.generic_argument(&self.environment, &mut self.inference, extra, None);
+                self.require(&prototype.result, &ty, span);
             }
-            (Some(syn::GenericArgument::Type(written)), _) => self.written_type(written),
-            _ => self.inference.unknown(),
+            (Owner::Free | Owner::Implementation(_), _) if function.generic_count() == 0 => {
+                self.unit.called.push(instance.clone());
+            }
+            _ => {}
         }
+        let is_default = function.library && function.signature.ident == "default";
+        let called = if is_default { Called::Default } else { Called::Function(instance) };
+        Call { called, parameters: prototype.parameters, result: prototype.result, span }
     }
 
     fn prepare_closure(&mut self, closure: Node) -> Call {
@@ -130,7 +140,7 @@ impl Checker<'_> {
         let (ty, span) = (closure.ty.clone(), closure.span);
         match (ty.head, ty.arguments.split_last()) {
             (Head::Closure, Some((result, parameters))) => Call {
-                form: Form::Closure(closure),
+                called: Called::Closure(closure),
                 parameters: parameters.to_vec(),
                 result: result.clone(),
                 span,
@@ -157,20 +167,22 @@ impl Checker<'_> {
     }
 
     fn apply(&mut self, call: Call, mut arguments: Vec<Node>) -> Node {
-        let kind = match call.form {
-            Form::Refused => return Node::error(call.span),
+        let kind = match call.called {
+            Called::Refused => return Node::error(call.span),
             _ if arguments.len() != call.parameters.len() => {
                 return self.mistyped(call.span, "wrong number of arguments");
             }
-            Form::Function(instance) => {
+            Called::Function(instance) => {
                 self.as_exchange(&instance, &arguments).unwrap_or(Kind::Call(instance, arguments, call.span))
             }
-            Form::Constructor => Kind::Fields(arguments.into_iter().enumerate().collect(), None),
-            Form::Some => {
+            Called::Constructor(variant) => {
+                return self.variant_value(&call.result, variant, arguments, call.span);
+            }
+            Called::Some => {
                 Kind::Fields(vec![(0, Node::boolean(true, call.span)), (1, arguments.remove(0))], None)
             }
-            Form::Default => Kind::Default,
-            Form::Closure(closure) => Kind::CallClosure([closure].into_iter().chain(arguments).collect()),
+            Called::Default => Kind::Default,
+            Called::Closure(closure) => Kind::CallClosure([closure].into_iter().chain(arguments).collect()),
         };
         Node::new(kind, call.result, call.span)
     }
@@ -191,17 +203,17 @@ impl Checker<'_> {
         if closure.capture.is_some() {
             self.moved_below = self.locals.len();
         }
-        let code = self.scoped(|checker| {
+        let routine = self.scoped(|checker| {
             let parameters = closure
                 .inputs
                 .iter()
                 .zip(&types)
                 .map(|(input, ty)| checker.pattern(input, ty, false))
                 .collect();
-            checker.code(parameters, Some(result), |checker, hint| checker.expression(&closure.body, hint))
+            checker.routine(parameters, Some(result), |checker, hint| checker.expression(&closure.body, hint))
         });
         self.moved_below = outer;
-        Node::new(Kind::Closure(Rc::new(code)), ty, span)
+        Node::new(Kind::Closure(Rc::new(routine)), ty, span)
     }
 
     /// A function's name as a value is a closure that calls it.
@@ -219,14 +231,14 @@ impl Checker<'_> {
         }
         let (parameters, arguments) =
             call.parameters.iter().map(|ty| self.temporary(ty.clone(), span)).unzip();
-        let code = self.code(parameters, Some(result), |checker, _| checker.apply(call, arguments));
-        Node::new(Kind::Closure(Rc::new(code)), ty, span)
+        let routine = self.routine(parameters, Some(result), |checker, _| checker.apply(call, arguments));
+        Node::new(Kind::Closure(Rc::new(routine)), ty, span)
     }
 }
 
 impl Call {
     /// A call that was refused, whose arguments may hold further errors.
     pub fn refused(span: Span) -> Self {
-        Self { form: Form::Refused, parameters: Vec::new(), result: Type::error(), span }
+        Self { called: Called::Refused, parameters: Vec::new(), result: Type::error(), span }
     }
 }

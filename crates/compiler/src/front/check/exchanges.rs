@@ -53,7 +53,7 @@ impl Checker<'_> {
         let (first, second) = (local(first)?, local(second)?);
         let pair = [first.min(second), first.max(second)];
         let in_closure = self.exits.iter().skip(1).any(|exit| exit.kind == super::ExitKind::Function);
-        let suitable = function.is_library()
+        let suitable = function.library
             && function.signature.ident == "mem_swap"
             && !in_closure
             && self.is_pointer(&self.locals[first].ty)

@@ -1,10 +1,10 @@
 //! Expressions: the dispatch on their syntax, and those that build or take apart values.
 
+use super::confirmations::Assumption;
 use super::{Checker, Class, without_parentheses};
-use crate::front::items::{Resolved, segments_of};
 use crate::front::library;
 use crate::front::tree::{Kind, Node};
-use crate::front::types::{Bounds, Head, Type};
+use crate::front::types::{Bound, Bounds, Head, Type};
 use crate::ir::ScalarType;
 use proc_macro2::Span;
 use syn::Expr;
@@ -20,6 +20,9 @@ impl Checker<'_> {
         let hint = hint.map(|ty| self.inference.shallow(ty)).filter(|ty| !self.is_unknown(ty));
         let node = self.dispatch(expr, hint.as_ref());
         self.diverges |= node.ty.head == Head::Never;
+        if matches!(expr, Expr::Call(_) | Expr::Struct(_) | Expr::Path(_)) && !node.is_place() {
+            self.assume(Assumption::NoDestructor(node.ty.clone(), node.span));
+        }
         self.unit.ascend();
         node
     }
@@ -31,7 +34,7 @@ impl Checker<'_> {
             Expr::Tuple(tuple) => self.tuple(tuple, hint),
             Expr::Array(array) => self.array(array, hint),
             Expr::Repeat(repeat) => self.repeat(repeat, hint),
-            Expr::Struct(literal) => self.struct_literal(literal),
+            Expr::Struct(literal) => self.struct_literal(literal, hint),
             Expr::Range(range) => self.range(range),
             Expr::Field(field) => self.field(field),
             Expr::Index(index) => self.index(index),
@@ -43,7 +46,7 @@ impl Checker<'_> {
             Expr::Cast(cast) => self.cast(cast),
             Expr::Assign(assign) => self.assign(assign),
             Expr::Call(call) => self.call(call, hint),
-            Expr::MethodCall(call) => self.method_call(call),
+            Expr::MethodCall(call) => self.method_call(call, hint),
             Expr::Closure(closure) => self.closure(closure, hint),
             Expr::Block(block) => self.labelled_block(block, hint),
             Expr::Const(constant) => self.block(&constant.block, hint),
@@ -169,45 +172,6 @@ impl Checker<'_> {
         )
     }
 
-    /// The struct that a literal or pattern names, with its index.
-    pub(super) fn named_struct(&mut self, path: &syn::Path) -> Option<(usize, Type)> {
-        let ty = match self.unit.resolve(&self.environment, &segments_of(path), false) {
-            Resolved::Type(ty) | Resolved::Member(ty, _) => self.unit.usable(ty),
-            _ => self.unit.refuse_outside(path, "type"),
-        };
-        let Head::Struct(id) = ty.head else {
-            self.unsuitable(&ty, path.span(), "is not a struct");
-            return None;
-        };
-        Some((id, ty))
-    }
-
-    /// A field's index and type.
-    pub(super) fn member(&mut self, ty: &Type, member: &syn::Member) -> Option<(usize, Type)> {
-        let index = match (ty.head, member) {
-            (Head::Struct(id), _) => self.unit.structs[id].field(member),
-            (Head::Tuple, syn::Member::Unnamed(index)) => Some(index.index as usize),
-            (Head::Range(_), syn::Member::Named(name)) => ["start", "end"].iter().position(|own| name == own),
-            _ => None,
-        };
-        let found = index.and_then(|index| Some((index, self.unit.fields(ty)?.get(index)?.clone())));
-        if found.is_none() {
-            self.unsuitable(ty, member.span(), "has no such field");
-        }
-        found
-    }
-
-    fn struct_literal(&mut self, literal: &syn::ExprStruct) -> Node {
-        let ty = self.named_struct(&literal.path).map_or_else(Type::error, |(_, ty)| ty);
-        let fields = literal.fields.iter().map(|field| {
-            let (index, ty) = self.member(&ty, &field.member).unwrap_or((0, Type::error()));
-            (index, self.expect(&field.expr, &ty))
-        });
-        let fields = fields.collect();
-        let rest = literal.rest.as_ref().map(|rest| Box::new(self.expect(rest, &ty)));
-        Node::new(Kind::Fields(fields, rest), ty, literal.path.span())
-    }
-
     fn range(&mut self, range: &syn::ExprRange) -> Node {
         let (bound, span) = (self.inference.unknown(), range.limits.span());
         let ends = [&range.start, &range.end].map(|end| match end {
@@ -227,7 +191,7 @@ impl Checker<'_> {
     fn field(&mut self, field: &syn::ExprField) -> Node {
         let base = self.expression(&field.base, None);
         let base = self.autoderef(base);
-        match self.member(&base.ty, &field.member) {
+        match self.member(&base.ty, 0, &field.member) {
             Some((index, ty)) => base.wrap(ty, |base| Kind::Field(base, index)),
             None => Node::error(base.span),
         }
@@ -245,12 +209,13 @@ impl Checker<'_> {
             }
             (Head::Array | Head::Slice, Head::Error) => return Node::error(base.span),
             (Head::Array | Head::Slice, _) => (usize, element),
-            (Head::Struct(_), _) => {
-                return self.refuse(
-                    access,
-                    "kernels do not support the `Index` trait",
-                    "call a method that gives the element",
-                );
+            (Head::Adt(_) | Head::Tag(_), _) => {
+                let bound =
+                    Bound::new(self.unit.standard_trait("Index"), [base.ty.clone(), index_type.clone()]);
+                (
+                    index_type,
+                    self.unit.project(&mut self.inference, bound, "Output", access.bracket_token.span.join()),
+                )
             }
             _ => return self.unsuitable(&base.ty, base.span, "cannot be indexed"),
         };

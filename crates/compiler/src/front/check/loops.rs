@@ -1,7 +1,7 @@
 //! Loops, `#[parallel]`, and the jumps out of loops, blocks and functions.
 
 use super::{Checker, ExitKind};
-use crate::front::items::name_of;
+use crate::front::syntax::name_of;
 use crate::front::tree::{Arm, Condition, For, Kind, Node};
 use crate::front::types::{Bounds, Head, Type};
 use crate::ir::{Level, UnaryOp};

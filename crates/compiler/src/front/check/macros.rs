@@ -2,8 +2,8 @@
 
 use super::loops::Counted;
 use super::{Checker, ExitKind};
-use crate::front::items::name_of;
 use crate::front::stop_macros::{ForSave, listed_names};
+use crate::front::syntax::name_of;
 use crate::front::tree::{Arm, Kind, Node};
 use crate::front::types::Type;
 use proc_macro2::{Delimiter, Group, Span};
@@ -11,6 +11,10 @@ use quote::ToTokens;
 use syn::Token;
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
+
+/// The macros that panic.
+const FAILURES: [&str; 7] =
+    ["panic", "unreachable", "todo", "unimplemented", "assert", "assert_eq", "assert_ne"];
 
 fn arguments(call: &syn::Macro) -> Group {
     let mut group = Group::new(Delimiter::Parenthesis, call.tokens.clone());
@@ -26,11 +30,17 @@ impl Checker<'_> {
             return self.for_save(call, attributes, span);
         }
         self.refuse_parallel(attributes);
+        if name == "matches"
+            || FAILURES.contains(&name.as_str())
+            || FAILURES[4..].iter().any(|own| name.strip_prefix("debug_") == Some(own))
+        {
+            self.unit.confirm_macro(self.environment.scope, &call.path);
+        }
         match name.as_str() {
             "checkpoint" => self.checkpoint(call, span),
             "context_vars" => self.context_vars(call, span),
             "matches" => self.matches(call, span),
-            "panic" | "unreachable" | "todo" | "unimplemented" | "assert" | "assert_eq" | "assert_ne" => {
+            _ if FAILURES.contains(&name.as_str()) => {
                 match call.parse_body_with(Punctuated::<syn::Expr, Token![,]>::parse_terminated) {
                     Ok(arguments) => self.failure(&name, &arguments.iter().collect::<Vec<_>>(), span),
                     Err(error) => self.mistyped(span, error),
@@ -149,6 +159,10 @@ impl Checker<'_> {
         });
         let arms = [(conditions, true), (Vec::new(), false)];
         let arms = arms.map(|(conditions, value)| Arm { conditions, value: Node::boolean(value, span) });
-        Node::new(Kind::Branches(Some(Box::new(value)), arms.into()), Type::boolean(), span)
+        Node::new(
+            Kind::Branches(Some(Box::new(value)), self.case_by_case(arms.into(), span)),
+            Type::boolean(),
+            span,
+        )
     }
 }

@@ -1,84 +1,214 @@
 //! Method calls, found as rustc finds them: through references, then from an array to its slice.
 
 use super::calls::Call;
+use super::confirmations::Assumption;
 use super::{Checker, Class, without_parentheses};
-use crate::front::items::{Resolved, name_of};
+use crate::front::confirm::{Receiver, Spelling};
+use crate::front::items::{Candidate, Owner};
 use crate::front::library;
-use crate::front::tree::{FunctionId, Kind, Node, Pattern, Piece};
+use crate::front::syntax::name_of;
+use crate::front::tree::{Arm, Condition, Kind, Node, Pattern, Piece};
 use crate::front::types::{Head, Type};
 use proc_macro2::Span;
 
 /// The methods that leave the rest of an iterator to be used.
 const PARTIAL: [&str; 4] = ["any", "all", "find", "position"];
 
+/// One of the receivers that rustc tries: the one behind this many references, and then as it is, with `&` or with `&mut`.
+type Step = (usize, Option<bool>);
+
+/// A method's `Self`.
+#[derive(Clone)]
+struct Owning {
+    ty: Type,
+    /// How many references lead to the receiver that it is given.
+    depth: usize,
+    /// The mutability with which that receiver is borrowed, if it is.
+    borrow: Option<bool>,
+}
+
 impl Checker<'_> {
-    pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Node {
+    pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall, hint: Option<&Type>) -> Node {
         let mut receiver = self.expression(&call.receiver, None);
         let (name, span) = (name_of(&call.method), call.method.span());
-        let written = call.turbofish.as_ref().map_or_else(Vec::new, |list| list.args.iter().collect());
-        let reusable = receiver.is_place() && !self.is_library();
-        let borrowed = self.known(&receiver.ty).is_reference();
-        loop {
-            receiver.ty = self.known(&receiver.ty);
-            if let Some((function, owner)) = self.method(&receiver.ty, &name, span) {
-                if owner.head == Head::Iterator
-                    && (borrowed || (reusable && PARTIAL.contains(&name.as_str())))
-                {
-                    let problem =
-                        format!("`{name}` would leave this iterator half used, which kernels cannot track");
-                    return self.refuse(&call.method, problem, "call it where the iterator is made");
-                }
-                let receiver = match self.unit.functions[function].signature.receiver().map(|own| &own.kind) {
-                    Some(syn::ReceiverKind::Reference(_, _, mutable)) => receiver.borrow(mutable.is_some()),
-                    _ => receiver,
-                };
-                let prepared = self.prepare_function(function, owner, &written, span);
-                return self.complete(prepared, Some(receiver), call.args.iter());
+        let written = call.turbofish.iter().flat_map(|list| &list.args);
+        let written: Vec<_> =
+            written.filter(|own| !matches!(own, syn::GenericArgument::Lifetime(_))).collect();
+        self.solve_operators(false);
+        let chain = self.chain(&receiver.ty);
+        let last = chain.iter().find(|ty| !ty.is_reference()).cloned().unwrap_or_else(Type::error);
+        let methods = self.methods(&chain, &name);
+        let found = self.best(methods, &last, &call.method);
+        let references = chain.iter().take_while(|ty| ty.is_reference()).count();
+        let step = match (&found, name.as_str()) {
+            (Some((step, ..)), _) => *step,
+            (None, "into_iter") => return self.iterate(receiver),
+            (None, "expect") if last.head == Head::Option || self.is_result(&last) => (references, None),
+            (None, "clone") if last.is_defined() && self.unit.outside_bound(&last).is_none() => (0, None),
+            (None, _) => {
+                self.refuse_member(&last, &name, span);
+                return self.complete(Call::refused(span), None, call.args.iter());
             }
-            match (name.as_str(), receiver.ty.head) {
-                ("clone", _) => return self.clone_of(receiver, span),
-                ("into_iter", _) => return self.iterate(receiver),
-                ("expect", Head::Option) => return self.expect_some(receiver, call),
-                (_, Head::Reference { .. }) => receiver = self.deref(receiver),
-                _ => break,
-            }
+        };
+        self.assume_first(&receiver, &chain, step, call);
+        let Some((_, candidate, owning)) = found else {
+            receiver = self.autoderef(receiver);
+            return if name == "clone" {
+                self.clone_of(receiver, span)
+            } else {
+                self.expect_some(receiver, call)
+            };
+        };
+        let function = self.unit.functions[candidate.function].clone();
+        if !candidate.inherent && owning.ty.is_defined() {
+            let step = Receiver { ty: Spelling::Plain(chain[step.0].clone()), borrow: step.1 };
+            self.assume(Assumption::NotInherent(
+                owning.ty.clone(),
+                call.method.clone(),
+                Some((step, call.args.len())),
+            ));
         }
-        self.refuse_member(&receiver.ty, &name, span);
-        self.complete(Call::refused(span), None, call.args.iter())
+        if candidate.inherent
+            && function.owner == Owner::File
+            && let Some(class) = self.inference.class(&chain[0])
+        {
+            self.unit.confirm_no_method_of_literal(
+                self.environment.scope,
+                &call.method,
+                class == Class::Float,
+            );
+        }
+        let reusable = receiver.is_place() && !self.is_library();
+        for _ in 0..owning.depth {
+            receiver = self.deref(receiver);
+        }
+        receiver.ty = self.inference.shallow(&receiver.ty);
+        if function.library
+            && name == "clone"
+            && !self.unit.implements("Clone", std::slice::from_ref(&owning.ty))
+        {
+            return self.clone_of(receiver, span);
+        }
+        if owning.ty.head == Head::Iterator
+            && function.owner == Owner::File
+            && (references > 0 || (reusable && PARTIAL.contains(&name.as_str())))
+        {
+            let problem = format!("`{name}` would leave this iterator half used, which kernels cannot track");
+            return self.refuse(&call.method, problem, "call it where the iterator is made");
+        }
+        let _ = hint;
+        let receiver = match owning.borrow {
+            Some(mutable) => receiver.borrow(mutable),
+            None => receiver,
+        };
+        let prepared = self.prepare_function(candidate.function, &[owning.ty], &written, span);
+        self.complete(prepared, Some(receiver), call.args.iter())
     }
 
-    /// The method that takes this type or a reference to it, with its `Self` type.
-    fn method(&mut self, ty: &Type, name: &str, span: Span) -> Option<(FunctionId, Type)> {
-        let target = self.inference.peeled(ty);
-        let integer =
-            Class::Integer.admits(target.head) || self.inference.class(&target) == Some(Class::Integer);
-        if ty.is_reference() && integer && target.head != Head::Error {
-            let ordered = self.unit.library_function(&[library::ORDERED_REFERENCE], name);
-            if let Some(function) = ordered {
-                return Some((function, ty.clone()));
-            }
-        }
-        self.solve_operators(false);
-        let ty = self.inference.resolve(ty);
-        let further = match ty.head {
+    fn is_result(&self, ty: &Type) -> bool {
+        matches!(ty.head, Head::Adt(id) if self.unit.standard_module(id) == Some("result"))
+    }
+
+    /// The type, what lies behind each of its references, and then an array's slice.
+    fn chain(&self, ty: &Type) -> Vec<Type> {
+        let next = |ty: &Type| match ty.head {
+            Head::Reference { .. } => Some(ty.inner()),
             Head::Array => Some(Type::new(Head::Slice, [ty.inner()])),
-            Head::Range(_) => Some(Type::new(Head::Iterator, [ty.inner()])),
             _ => None,
         };
-        [ty].into_iter().chain(further).find_map(|owner| match self.find_member(&owner, name, span)? {
-            Resolved::Function(function) => Some((function, owner)),
+        std::iter::successors(Some(self.inference.resolve(ty)), next).collect()
+    }
+
+    /// Each method with this name that takes one of the receivers, with the first step at which it does.
+    fn methods(&mut self, chain: &[Type], name: &str) -> Vec<(Step, Candidate, Owning)> {
+        let references = chain.iter().take_while(|ty| ty.is_reference()).count();
+        let (mut found, target) = (Vec::<(Step, _, _)>::new(), &chain[references]);
+        let integer =
+            Class::Integer.admits(target.head) || self.inference.class(target) == Some(Class::Integer);
+        if references > 0
+            && integer
+            && target.head != Head::Error
+            && let Some(function) = self.unit.library_function(&[library::ORDERED_REFERENCE], name)
+        {
+            let owning = Owning { ty: chain[0].clone(), depth: 0, borrow: None };
+            return vec![((0, None), Candidate { function, inherent: false, certain: true }, owning)];
+        }
+        for (level, ty) in
+            chain.iter().enumerate().filter(|(_, ty)| !matches!(ty.head, Head::Error | Head::Never))
+        {
+            let depth = level.min(references);
+            let items = self.item_type(ty).map(|item| Type::new(Head::Iterator, [item]));
+            let borrowed = [false, true].map(|mutable| (ty.clone().reference(mutable), Some(mutable)));
+            for (owner, added) in
+                [(ty.clone(), None)].into_iter().chain(items.map(|own| (own, None))).chain(borrowed)
+            {
+                for candidate in self.unit.candidates(&self.environment, &mut self.inference, &owner, name) {
+                    let function = &self.unit.functions[candidate.function];
+                    let partial = function.owner == Owner::File
+                        && owner.head == Head::Iterator
+                        && PARTIAL.contains(&name);
+                    let borrow = function.borrows_self();
+                    let before = level.checked_sub(1).map(|before| chain[before].head);
+                    let step = match (added, if partial { Some(true) } else { borrow }) {
+                        _ if function.signature.receiver().is_none() => continue,
+                        (Some(_), Some(_)) => continue,
+                        // `std`'s own iterators are not reached through their traits.
+                        _ if ["into_iter", "next"].contains(&name)
+                            && matches!(function.owner, Owner::Trait(_))
+                            && function.library
+                            && !target.is_defined() =>
+                        {
+                            continue;
+                        }
+                        // `std`'s traits are found for the receiver itself first.
+                        (Some(_), None) if function.library => continue,
+                        (_, Some(mutable)) if before == Some(Head::Reference { mutable }) => {
+                            (level - 1, None)
+                        }
+                        (added, taken) => (level, added.or(taken)),
+                    };
+                    let converted = owner.head == Head::Iterator && ty.head != Head::Iterator;
+                    // What an `impl Iterator` has itself comes before the default, and a range is no `Ord`.
+                    if !converted
+                        || (function.owner == Owner::File && found.iter().all(|(own, ..)| *own != step))
+                    {
+                        found.push((
+                            step,
+                            candidate,
+                            Owning { ty: owner.clone(), depth, borrow: added.or(borrow) },
+                        ));
+                    }
+                }
+            }
+        }
+        found
+    }
+
+    /// The items of a range, or of a struct or enum that is an iterator.
+    pub(super) fn item_type(&mut self, ty: &Type) -> Option<Type> {
+        match ty.head {
+            Head::Range(_) => Some(ty.inner()),
             _ => None,
-        })
+        }
+    }
+
+    /// Assumes that nothing outside the attribute has a method for a step before this one.
+    fn assume_first(&mut self, receiver: &Node, chain: &[Type], step: Step, call: &syn::ExprMethodCall) {
+        let steps =
+            (0..chain.len()).flat_map(|level| [None, Some(false), Some(true)].map(|borrow| (level, borrow)));
+        let sized = |&(level, borrow): &Step| borrow.is_some() || chain[level].head != Head::Slice;
+        let earlier = steps.take_while(|own| *own != step).filter(sized).map(|(level, borrow)| {
+            let ty = if level == 0 { self.spelling(receiver) } else { Spelling::Plain(chain[level].clone()) };
+            Receiver { ty, borrow }
+        });
+        let earlier: Vec<_> = earlier.collect();
+        if !earlier.is_empty() {
+            self.assume(Assumption::NoMethod(call.method.clone(), call.args.len(), earlier));
+        }
     }
 
     /// `receiver.clone()`, where that is a copy.
-    fn clone_of(&mut self, receiver: Node, span: Span) -> Node {
-        let inner = self.inference.shallow(&receiver.ty.inner());
-        let value = if receiver.ty.is_reference() && inner.head != Head::Slice {
-            self.deref(receiver)
-        } else {
-            receiver
-        };
+    fn clone_of(&mut self, value: Node, span: Span) -> Node {
         let ty = self.inference.resolve(&value.ty);
         if !ty.is_reference() && !self.unit.derives(&ty, "Clone") {
             let problem = format!(
@@ -103,6 +233,20 @@ impl Checker<'_> {
         };
         let (payload, span) = (receiver.ty.inner(), call.method.span());
         let (pattern, value) = self.temporary(payload.clone(), span);
+        if let Some(error) = receiver.ty.arguments.get(1) {
+            let (failed, shown) = self.temporary(error.clone(), span);
+            let pieces = vec![Piece::Text(format!("{}: ", message.value())), Piece::Value(0)];
+            let failure = Node::new(Kind::Panic(pieces, vec![shown]), Head::Never.into(), span);
+            let arms = [(pattern, value), (failed, failure)].into_iter().enumerate().map(
+                |(variant, (pattern, value))| {
+                    let pattern =
+                        self.variant_pattern(&receiver.ty, variant, vec![(variant + 1, pattern)], span);
+                    Arm { conditions: vec![Condition::Matches(pattern, None)], value }
+                },
+            );
+            let arms = arms.collect();
+            return receiver.wrap(payload, |result| Kind::Branches(Some(result), arms));
+        }
         let failure =
             Node::new(Kind::Panic(vec![Piece::Text(message.value())], Vec::new()), Head::Never.into(), span);
         let (pattern, otherwise) = (Pattern::option(Some(pattern), span), Some(Box::new(failure)));

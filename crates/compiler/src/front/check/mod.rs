@@ -1,11 +1,14 @@
 //! Name resolution and type inference: one function's syntax to its typed tree.
 //!
 //! rustc checks the same function, so this only has to find the types that rustc finds in valid code. It is
-//! lenient with invalid code, and knows nothing of lifetimes, moves or most traits.
+//! lenient with invalid code, and knows nothing of lifetimes or moves.
 
+mod assignments;
 mod blocks;
 mod calls;
 mod coercions;
+mod confirmations;
+mod constructors;
 mod exchanges;
 mod expressions;
 mod instances;
@@ -20,9 +23,10 @@ mod patterns;
 pub(super) use instances::{body, called_functions};
 
 use super::inference::{Class, Inference};
-use super::items::{Environment, LIBRARY, Unit, name_of, without_parentheses};
+use super::items::{Environment, Unit};
 use super::limits;
-use super::tree::{Body, Code, Instance, Kind, Local, Node, Pattern, Target};
+use super::syntax::{name_of, without_parentheses};
+use super::tree::{Body, Instance, Kind, Local, Node, Pattern, Routine, Target};
 use super::types::{Head, Type};
 use proc_macro2::Span;
 use quote::ToTokens;
@@ -53,6 +57,9 @@ struct Checker<'u> {
     /// The innermost scope of names, and how many there have been.
     block: u32,
     blocks: u32,
+    assumptions: confirmations::Assumptions,
+    /// In a later case of a `|` pattern: the locals that its first case bound.
+    rebound: std::ops::Range<usize>,
     mistyped: bool,
 }
 
@@ -92,8 +99,12 @@ fn function(unit: &mut Unit, instance: &Instance) -> Option<Body> {
             "remove it; every access is checked",
         );
     }
+    if let Some(path) = &function.unknown_attribute {
+        let problem = "this attribute may be a macro that changes the function, which the kernel compiler would not see";
+        unit.diagnostics.refuse_all(path, problem, "put it on a function that calls this one");
+    }
     let mut inference = Inference::default();
-    let prototype = unit.prototype(instance, &mut inference);
+    let prototype = unit.prototype(instance, &mut inference, true);
     let mut checker = Checker::new(unit, prototype.environment, inference);
     let parameters = signature.inputs.iter().zip(prototype.parameters).map(|(input, ty)| match input {
         syn::FnArg::Typed(typed) => checker.pattern(&typed.pat, &ty, false),
@@ -103,8 +114,9 @@ fn function(unit: &mut Unit, instance: &Instance) -> Option<Body> {
         }
     });
     let parameters = parameters.collect();
-    let code = checker.code(parameters, Some(prototype.result), |checker, hint| checker.block(block, hint));
-    checker.finish(code)
+    let routine =
+        checker.routine(parameters, Some(prototype.result), |checker, hint| checker.block(block, hint));
+    checker.finish(routine)
 }
 
 /// Checks the value of a constant.
@@ -115,8 +127,8 @@ pub(super) fn constant(
     ty: Type,
 ) -> Option<Body> {
     let mut checker = Checker::new(unit, environment, Inference::default());
-    let code = checker.code(Vec::new(), Some(ty), |checker, hint| checker.expression(expr, hint));
-    checker.finish(code)
+    let routine = checker.routine(Vec::new(), Some(ty), |checker, hint| checker.expression(expr, hint));
+    checker.finish(routine)
 }
 
 impl<'u> Checker<'u> {
@@ -137,39 +149,42 @@ impl<'u> Checker<'u> {
             exchanges: Default::default(),
             block: 1,
             blocks: 0,
+            assumptions: Default::default(),
+            rebound: 0..0,
             mistyped: false,
         }
     }
 
     /// Checks the body of a function or closure.
-    fn code(
+    fn routine(
         &mut self,
         parameters: Vec<Pattern>,
         result: Option<Type>,
         check: impl FnOnce(&mut Self, Option<&Type>) -> Node,
-    ) -> Code {
+    ) -> Routine {
         let outer = std::mem::take(&mut self.diverges);
         let target = self.enter(ExitKind::Function, None, result.clone());
         let value = check(self, result.as_ref());
         let mut result = self.leave().ty;
         let value = self.merge(&mut result, value);
         self.diverges = outer;
-        Code { parameters, target, result: result.unwrap_or_else(|| self.inference.unknown()), value }
+        Routine { parameters, target, result: result.unwrap_or_else(|| self.inference.unknown()), value }
     }
 
-    fn finish(mut self, code: Code) -> Option<Body> {
+    fn finish(mut self, routine: Routine) -> Option<Body> {
         self.settle_operators();
         self.inference.fall_back();
         self.settle_operators();
         if self.inference.is_exhausted() {
             let problem =
                 format!("inferring this function's types takes more than {} steps", limits::INFERENCE_STEPS);
-            self.unit.diagnostics.refuse(code.value.span, problem, "split it into helpers");
+            self.unit.diagnostics.refuse(routine.value.span, problem, "split it into helpers");
             return None;
         }
         self.inference.finish();
+        self.confirm_assumptions();
         let Self { locals, inference, context, exchanges, mistyped, .. } = self;
-        (!mistyped).then_some(Body { code, locals, inference, context, exchanged: exchanges.pairs })
+        (!mistyped).then_some(Body { routine, locals, inference, context, exchanged: exchanges.pairs })
     }
 
     fn enter(&mut self, kind: ExitKind, label: Option<&syn::Label>, ty: Option<Type>) -> Target {
@@ -184,7 +199,13 @@ impl<'u> Checker<'u> {
     }
 
     fn declare(&mut self, ident: Option<&syn::Ident>, mutable: bool, ty: Type) -> usize {
-        self.locals.push(Local { ident: ident.cloned(), mutable, ty, block: self.block });
+        self.locals.push(Local {
+            ident: ident.cloned(),
+            mutable,
+            ty,
+            block: self.block,
+            scope: self.environment.scope,
+        });
         if let Some(ident) = ident {
             self.bind_name(name_of(ident), Some(self.locals.len() - 1));
         }
@@ -217,11 +238,15 @@ impl<'u> Checker<'u> {
     }
 
     fn is_library(&self) -> bool {
-        self.environment.scope == LIBRARY
+        self.unit.is_library(self.environment.scope)
     }
 
     fn written_type(&mut self, written: &syn::Type) -> Type {
         self.unit.written_type(&self.environment, &mut self.inference, written)
+    }
+
+    fn resolve_path(&mut self, path: &syn::Path, value: bool) -> super::items::Resolved {
+        self.unit.resolve_path(&self.environment, &mut self.inference, path, value)
     }
 
     fn usize(&self) -> Type {

@@ -1,9 +1,9 @@
-//! Operators and assignments.
+//! Operators.
 
-use super::{Checker, Class, without_parentheses};
+use super::{Checker, Class};
 use crate::front::library;
-use crate::front::tree::{Kind, Node, Operator, Pattern};
-use crate::front::types::{Head, Type};
+use crate::front::tree::{Kind, Node, Operator};
+use crate::front::types::{Bound, Head, Type};
 use crate::ir::{BinaryOp, UnaryOp};
 use proc_macro2::Span;
 use syn::BinOp;
@@ -11,14 +11,14 @@ use syn::spanned::Spanned;
 
 /// An operator whose types are still to be related.
 pub(super) struct Pending {
-    form: Form,
+    operation: Operation,
     operands: Vec<Type>,
     result: Type,
     span: Span,
 }
 
 #[derive(Clone, Copy)]
-enum Form {
+enum Operation {
     Unary(UnaryOp),
     Binary(BinaryOp),
     Compound(BinaryOp),
@@ -32,7 +32,7 @@ impl Checker<'_> {
             syn::UnOp::Neg(_) => UnaryOp::Negate,
             _ => return Node { span, ..self.deref(operand) },
         };
-        let ty = self.operator_type(Form::Unary(op), vec![operand.ty.clone()], span);
+        let ty = self.operator_type(Operation::Unary(op), vec![operand.ty.clone()], span);
         Node::new(Kind::Unary(op, Box::new(operand)), ty, span)
     }
 
@@ -47,10 +47,10 @@ impl Checker<'_> {
         }
         let (left, right) = (self.expression(&binary.left, None), self.expression(&binary.right, None));
         let swapped = matches!(binary.op, BinOp::Gt(_) | BinOp::Ge(_));
-        match form(binary.op) {
-            Some(Form::Binary(op)) => self.operation(Operator { op, swapped }, left, right),
-            Some(form @ Form::Compound(op)) => {
-                self.operator_type(form, vec![left.ty.clone(), right.ty.clone()], binary.op.span());
+        match operation_of(binary.op) {
+            Some(Operation::Binary(op)) => self.operation(Operator { op, swapped }, left, right),
+            Some(operation @ Operation::Compound(op)) => {
+                self.operator_type(operation, vec![left.ty.clone(), right.ty.clone()], binary.op.span());
                 left.wrap(Type::unit(), |left| Kind::Compound(op, left, Box::new(right)))
             }
             _ => self.mistyped(binary.op.span(), "this operator is unknown"),
@@ -58,18 +58,21 @@ impl Checker<'_> {
     }
 
     pub(super) fn operation(&mut self, operator: Operator, left: Node, right: Node) -> Node {
-        let ty =
-            self.operator_type(Form::Binary(operator.op), vec![left.ty.clone(), right.ty.clone()], left.span);
+        let ty = self.operator_type(
+            Operation::Binary(operator.op),
+            vec![left.ty.clone(), right.ty.clone()],
+            left.span,
+        );
         left.wrap(ty, |left| Kind::Binary(operator, left, Box::new(right)))
     }
 
-    fn operator_type(&mut self, form: Form, operands: Vec<Type>, span: Span) -> Type {
-        let result = match form {
-            Form::Binary(op) if op.is_comparison() => Type::boolean(),
-            Form::Compound(_) => Type::unit(),
+    fn operator_type(&mut self, operation: Operation, operands: Vec<Type>, span: Span) -> Type {
+        let result = match operation {
+            Operation::Binary(op) if op.is_comparison() => Type::boolean(),
+            Operation::Compound(_) => Type::unit(),
             _ => self.inference.unknown(),
         };
-        let pending = Pending { form, operands, result: result.clone(), span };
+        let pending = Pending { operation, operands, result: result.clone(), span };
         if !self.solve(&pending, false) {
             self.pending.push(pending);
         }
@@ -84,7 +87,7 @@ impl Checker<'_> {
         loop {
             let before = waiting.len();
             waiting.retain(|pending| !self.solve(pending, false));
-            if waiting.len() == before {
+            if !self.unit.solve_bounds(&mut self.inference) && waiting.len() == before {
                 break;
             }
         }
@@ -100,154 +103,81 @@ impl Checker<'_> {
     }
 
     fn solve(&mut self, pending: &Pending, guess: bool) -> bool {
-        let Pending { form, operands, result, span } = pending;
+        let Pending { operation, operands, result, span } = pending;
         let values: Vec<_> = operands.iter().map(|ty| self.inference.peeled(ty)).collect();
         let (left, right) = (&values[0], &values[values.len() - 1]);
-        let comparison = matches!(form, Form::Binary(op) if op.is_comparison());
+        let comparison = matches!(operation, Operation::Binary(op) if op.is_comparison());
         if values.iter().any(|ty| matches!(ty.head, Head::Error | Head::Never)) {
             let diverges = values.iter().all(|ty| ty.head != Head::Error);
             let first = if left.head == Head::Never { right } else { left };
             self.inference.unify(result, &if diverges { first.clone() } else { Type::error() });
             return true;
         }
-        if !comparison && values.iter().any(|ty| matches!(ty.head, Head::Struct(_) | Head::Enum(_))) {
-            return self.solve_overloaded(pending);
+        if values.iter().any(Type::is_defined) {
+            if !comparison {
+                return self.solve_overloaded(pending, operands);
+            }
+            if self.unit.implements("PartialEq", &values[..1])
+                || left.head != right.head
+                    && self.inference.class(left).or(self.inference.class(right)) != Some(Class::Any)
+            {
+                return self.solve_overloaded(pending, &values);
+            }
         }
         if !guess && values.iter().any(|ty| self.is_unknown(ty)) {
             return false;
         }
-        match (form, left.head, right.head) {
-            (Form::Binary(op) | Form::Compound(op), ..)
+        match (operation, left.head, right.head) {
+            (Operation::Binary(op) | Operation::Compound(op), ..)
                 if matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight) => {}
             (_, Head::Array, Head::Slice) | (_, Head::Slice, Head::Array) => {
                 self.require(&right.inner(), &left.inner(), *span)
             }
             _ => self.require(right, left, *span),
         }
-        if !comparison && !matches!(form, Form::Compound(_)) {
+        if !comparison && !matches!(operation, Operation::Compound(_)) {
             self.require(left, result, *span);
         }
         true
     }
 
-    /// Looks for the one `impl` of the operator's trait that fits.
-    fn solve_overloaded(&mut self, pending: &Pending) -> bool {
-        let (trait_name, method) = match pending.form {
-            Form::Unary(op) => library::unary_trait(op),
-            Form::Binary(op) => library::binary_trait(op, false),
-            Form::Compound(op) => library::binary_trait(op, true),
+    /// Leaves the operator to the `impl` of its trait.
+    fn solve_overloaded(&mut self, pending: &Pending, operands: &[Type]) -> bool {
+        let (name, has_output) = match pending.operation {
+            Operation::Unary(op) => (library::unary_trait(op).0, true),
+            Operation::Binary(BinaryOp::Equal | BinaryOp::NotEqual) => ("PartialEq".to_owned(), false),
+            Operation::Binary(op) if op.is_comparison() => ("PartialOrd".to_owned(), false),
+            Operation::Binary(op) => (library::binary_trait(op, false).0, true),
+            Operation::Compound(op) => (library::binary_trait(op, true).0, false),
         };
-        let left = self.inference.resolve(&pending.operands[0]);
-        let owners = match self.inference.class(&left) {
-            Some(Class::Any) => return false,
-            Some(class) => library::scalars(self.unit.width)
-                .map(Type::from)
-                .into_iter()
-                .filter(|ty| class.admits(ty.head))
-                .collect(),
-            None => vec![left],
-        };
-        let mut fitting = Vec::new();
-        for owner in owners {
-            for (_, prototype) in self.unit.operator_functions(&owner, &trait_name, &method) {
-                let mut others = pending.operands.iter().zip(&prototype.parameters).skip(1);
-                if others.all(|(ty, known)| self.inference.could_be(ty, known)) {
-                    fitting.push((owner.clone(), prototype));
-                }
-            }
-        }
-        match fitting.as_slice() {
-            [] => {
-                let problem = format!("no `impl {trait_name}` under `#[kernel]` fits these operands");
-                self.unit.diagnostics.refuse(
-                    pending.span,
-                    problem,
-                    "put the `impl` into the `#[kernel] mod`, or call a method",
-                );
-                self.inference.unify(&pending.result, &Type::error());
-            }
-            [(owner, prototype)] => {
-                let known = [owner].into_iter().chain(prototype.parameters.iter().skip(1));
-                pending
-                    .operands
-                    .iter()
-                    .zip(known)
-                    .for_each(|(ty, known)| self.require(ty, known, pending.span));
-                self.require(&prototype.result, &pending.result, pending.span);
-            }
-            _ => return false,
+        let left = self.inference.resolve(&operands[0]);
+        let (id, output) = (self.unit.standard_trait(&name), self.inference.unknown());
+        let associated = Vec::from_iter(has_output.then(|| ("Output".to_owned(), output.clone())));
+        let bound = Bound { associated, needed: Some(pending.span), ..Bound::new(id, operands) };
+        self.unit.require_bound(&mut self.inference, bound);
+        if has_output {
+            // An operator on a type parameter gives that parameter, and not only its argument.
+            let same = self.inference.resolve(&output) == left;
+            self.require(if same { &left } else { &output }, &pending.result, pending.span);
         }
         true
     }
-
-    pub(super) fn assign(&mut self, assign: &syn::ExprAssign) -> Node {
-        if !is_destructuring(&assign.left) {
-            let place = self.expression(&assign.left, None);
-            let value = Box::new(self.expect(&assign.right, &place.ty.clone()));
-            return place.wrap(Type::unit(), |place| Kind::Assign(place, value));
-        }
-        let (mut statements, span) = (Vec::new(), assign.eq_token.span);
-        let (pattern, ty) = self.assignee(&assign.left, &mut statements);
-        let value = Some(Box::new(self.expect(&assign.right, &ty)));
-        statements.insert(0, Node::new(Kind::Let { pattern, value, otherwise: None }, Type::unit(), span));
-        Node::new(Kind::Block(statements, None), Type::unit(), span)
-    }
-
-    /// Turns the left of `(a, b) = ..` into a pattern of temporaries, and an assignment from each.
-    fn assignee(&mut self, expr: &syn::Expr, assignments: &mut Vec<Node>) -> (Pattern, Type) {
-        let mut parts = |checker: &mut Self, parts: &syn::punctuated::Punctuated<_, _>| -> (Vec<_>, Vec<_>) {
-            let parts = parts.iter().map(|part| checker.assignee(part, assignments));
-            parts.enumerate().map(|(index, (pattern, ty))| ((index, pattern), ty)).unzip()
-        };
-        match without_parentheses(expr) {
-            syn::Expr::Infer(_) => (Pattern::Any, self.inference.unknown()),
-            syn::Expr::Tuple(tuple) => {
-                let (patterns, types) = parts(self, &tuple.elems);
-                (Pattern::Fields(patterns), Type::new(Head::Tuple, types))
-            }
-            syn::Expr::Array(array) => {
-                let ((patterns, types), element) = (parts(self, &array.elems), self.inference.unknown());
-                types.iter().for_each(|ty| self.require(ty, &element, array.bracket_token.span.join()));
-                (Pattern::Elements(patterns), self.array_type(element, types.len()))
-            }
-            expr @ (syn::Expr::Struct(_) | syn::Expr::Call(_) | syn::Expr::Range(_)) => {
-                self.refuse(
-                    expr,
-                    "kernels can assign only to whole tuples and arrays of places",
-                    "assign each part by itself",
-                );
-                (Pattern::Any, Type::error())
-            }
-            expr => {
-                let place = self.expression(expr, None);
-                let ty = place.ty.clone();
-                let (pattern, value) = self.temporary(ty.clone(), place.span);
-                assignments.push(place.wrap(Type::unit(), |place| Kind::Assign(place, Box::new(value))));
-                (pattern, ty)
-            }
-        }
-    }
 }
 
-fn is_destructuring(expr: &syn::Expr) -> bool {
-    use syn::Expr::{Array, Call, Infer, Struct, Tuple};
-    matches!(without_parentheses(expr), Tuple(_) | Array(_) | Infer(_) | Struct(_) | Call(_))
-}
-
-fn form(op: BinOp) -> Option<Form> {
-    macro_rules! forms {
+fn operation_of(op: BinOp) -> Option<Operation> {
+    macro_rules! operations {
         ($($plain:ident $compound:ident $op:ident,)*) => {
             match op {
-                $(BinOp::$plain(_) => Form::Binary(BinaryOp::$op), BinOp::$compound(_) => Form::Compound(BinaryOp::$op),)*
-                BinOp::Eq(_) => Form::Binary(BinaryOp::Equal),
-                BinOp::Ne(_) => Form::Binary(BinaryOp::NotEqual),
-                BinOp::Lt(_) | BinOp::Gt(_) => Form::Binary(BinaryOp::Less),
-                BinOp::Le(_) | BinOp::Ge(_) => Form::Binary(BinaryOp::LessEqual),
+                $(BinOp::$plain(_) => Operation::Binary(BinaryOp::$op), BinOp::$compound(_) => Operation::Compound(BinaryOp::$op),)*
+                BinOp::Eq(_) => Operation::Binary(BinaryOp::Equal),
+                BinOp::Ne(_) => Operation::Binary(BinaryOp::NotEqual),
+                BinOp::Lt(_) | BinOp::Gt(_) => Operation::Binary(BinaryOp::Less),
+                BinOp::Le(_) | BinOp::Ge(_) => Operation::Binary(BinaryOp::LessEqual),
                 _ => return None,
             }
         };
     }
-    Some(forms! {
+    Some(operations! {
         Add AddAssign Add, Sub SubAssign Subtract, Mul MulAssign Multiply, Div DivAssign Divide,
         Rem RemAssign Remainder, BitAnd BitAndAssign And, BitOr BitOrAssign Or, BitXor BitXorAssign Xor,
         Shl ShlAssign ShiftLeft, Shr ShrAssign ShiftRight,

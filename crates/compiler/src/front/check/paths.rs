@@ -1,9 +1,11 @@
 //! Paths as values: locals, constants, variants and functions.
 
 use super::Checker;
+use super::confirmations::Assumption;
 use super::expressions::scalar;
-use crate::front::items::{Resolved, name_of, segments_of};
+use crate::front::items::{Candidate, Owner, Resolved, generic_arguments};
 use crate::front::library;
+use crate::front::syntax::{last_of, name_of, segments_of};
 use crate::front::tree::{FunctionId, Kind, Node};
 use crate::front::types::{Head, Type};
 use proc_macro2::Span;
@@ -17,12 +19,11 @@ pub(super) enum Named {
 
 /// Something that a path names and that can be called.
 pub(super) enum Callee {
-    /// With its `Self` type.
-    Function(FunctionId, Type),
-    /// Of a tuple struct.
-    Constructor(Type),
+    /// With its `Self` type, and any arguments of its trait that are written.
+    Function(FunctionId, Vec<Type>),
+    /// Of the struct or enum, and the variant with this index.
+    Constructor(Type, usize),
     Some,
-    Default(Type),
 }
 
 impl Checker<'_> {
@@ -49,6 +50,10 @@ impl Checker<'_> {
                 format!("a `move` closure in a kernel cannot capture the mutable variable `{ident}`");
             return Some(self.refuse(ident, problem, "remove `move`, or copy the variable with `let` first"));
         }
+        let (scope, name) = (self.environment.scope, name_of(ident));
+        for glob in self.unit.globs_between(scope, self.locals[local].scope, &name) {
+            self.unit.confirm_not_in_glob(scope, &glob, &name, true, ident.span());
+        }
         self.note_use(local);
         Some(Node::new(Kind::Local(local), self.locals[local].ty.clone(), ident.span()))
     }
@@ -60,16 +65,21 @@ impl Checker<'_> {
         if let Some(local) = ident.and_then(|ident| self.local(ident)) {
             return Named::Value(local);
         }
-        let resolved = match (&path.qself, segments.as_slice()) {
-            (Some(qself), [name]) => Resolved::Member(self.written_type(&qself.ty), name.clone()),
-            (Some(_), _) => {
-                return Named::Value(self.refuse(
-                    path,
-                    "kernels do not support `<T as Trait>` paths",
-                    "write `T::name`",
-                ));
+        let resolved = match &path.qself {
+            Some(qself) => {
+                let (owner, name) = (self.written_type(&qself.ty), name_of(&last_of(&path.path).ident));
+                match self.unit.qualifying_bound(
+                    &self.environment,
+                    &mut self.inference,
+                    &owner,
+                    qself,
+                    &path.path,
+                ) {
+                    Some(bound) => return self.trait_item(bound.id, bound.arguments, &name, path),
+                    None => Resolved::Member(owner, name),
+                }
             }
-            (None, _) => self.unit.resolve(&self.environment, &segments, true),
+            None => self.resolve_path(&path.path, true),
         };
         let is_variable = what == "constant"
             && ident.is_some()
@@ -93,16 +103,30 @@ impl Checker<'_> {
         let span = path.span();
         let value = |kind, ty| Some(Named::Value(Node::new(kind, ty, span)));
         match resolved {
-            Resolved::Function(function) => Some(Named::Callee(Callee::Function(function, Type::unit()))),
+            Resolved::Function(function) => Some(Named::Callee(Callee::Function(function, Vec::new()))),
             Resolved::Constant(id) => value(Kind::Constant(id), self.unit.constant_type(id)),
             Resolved::Type(ty) => match self.unit.usable(ty) {
                 Type { head: Head::Constant(ty, bits), .. } => value(Kind::Bits(bits), ty.into()),
-                ty @ Type { head: Head::Struct(id), .. } => match self.unit.structs[id].item.fields {
-                    syn::Fields::Unit => value(Kind::Zero, ty),
-                    _ => Some(Named::Callee(Callee::Constructor(ty))),
-                },
+                ty if self.unit.definition(&ty).is_some_and(|own| !own.is_enum) => {
+                    Some(self.constructor(ty, 0, span))
+                }
                 ty => Some(Named::Value(self.unsuitable(&ty, span, "is not a value"))),
             },
+            Resolved::TraitMember(id, name) => {
+                let (mut of_trait, owner) = (path.path.clone(), self.inference.unknown());
+                of_trait.segments =
+                    path.path.segments.iter().take(path.path.segments.len() - 1).cloned().collect();
+                let given = of_trait.segments.last().is_some_and(|last| !last.arguments.is_none());
+                let arguments = match given {
+                    true => {
+                        self.unit
+                            .written_bound(&self.environment, &mut self.inference, owner, &of_trait)
+                            .arguments
+                    }
+                    false => vec![owner],
+                };
+                Some(self.trait_item(id, arguments, &name, path))
+            }
             Resolved::Member(owner, name) => {
                 let owner = self.unit.usable(owner);
                 Some(self.associated(owner, &name, path))
@@ -113,7 +137,7 @@ impl Checker<'_> {
                     "kernels cannot use a `static mut`, since devices do not share the host's memory";
                 Some(Named::Value(self.refuse(path, problem, "take the data as a `&mut [T]` parameter")))
             }
-            Resolved::Alias(_) | Resolved::Outside => None,
+            _ => None,
         }
     }
 
@@ -136,72 +160,114 @@ impl Checker<'_> {
                 Some(Named::Value(Node::new(Kind::Zero, Type::new(Head::Option, [payload]), path.span())))
             }
             "Some" => Some(Named::Callee(Callee::Some)),
-            "Default::default" => Some(Named::Callee(Callee::Default(self.inference.unknown()))),
             _ => {
                 let function =
                     self.unit.library_function(&[library::FREE], &library::free_function(segments)?)?;
-                Some(Named::Callee(Callee::Function(function, Type::unit())))
+                Some(Named::Callee(Callee::Function(function, Vec::new())))
             }
+        }
+    }
+
+    fn constructor(&mut self, ty: Type, variant: usize, span: Span) -> Named {
+        match self.unit.definition(&ty).map(|own| &own.variants[variant].syntax.fields) {
+            Some(syn::Fields::Unnamed(_)) => Named::Callee(Callee::Constructor(ty, variant)),
+            _ => Named::Value(self.variant_value(&ty, variant, Vec::new(), span)),
         }
     }
 
     /// `Owner::name`.
     fn associated(&mut self, owner: Type, name: &str, path: &syn::ExprPath) -> Named {
-        let span = path.span();
-        if let Head::Enum(id) = owner.head
-            && let Some(variant) = self.unit.enums[id].variant(name)
-        {
-            return Named::Value(Node::new(Kind::Bits(variant as u64), owner, span));
+        let (ident, span) = (&last_of(&path.path).ident, path.span());
+        if let Some(variant) = self.unit.variant(&owner, name) {
+            return self.constructor(owner, variant, span);
         }
-        if let Some((ty, bits)) =
-            owner.scalar().and_then(|ty| library::associated_constant(ty, name, self.is_library()))
+        let candidates = self.unit.candidates(&self.environment, &mut self.inference, &owner, name);
+        let generic = !self.is_library() && owner.bounds.is_some();
+        if let Some((ty, bits)) = owner
+            .scalar()
+            .filter(|_| !generic)
+            .and_then(|ty| library::associated_constant(ty, name, self.is_library()))
         {
             return Named::Value(scalar(ty, bits, span));
         }
-        match self.find_member(&owner, name, span) {
-            Some(Resolved::Function(function)) => Named::Callee(Callee::Function(function, owner)),
-            Some(Resolved::Constant(id)) => {
-                Named::Value(Node::new(Kind::Constant(id), self.unit.constant_type(id), span))
-            }
-            _ if name == "default" => Named::Callee(Callee::Default(owner)),
-            _ => Named::Value(self.refuse_member(&owner, name, span)),
+        let ranked = candidates.into_iter().map(|candidate| ((), candidate, ()));
+        let Some((_, Candidate { function, inherent, .. }, ())) = self.best(ranked.collect(), &owner, ident)
+        else {
+            return Named::Value(self.refuse_member(&owner, name, span));
+        };
+        if !inherent {
+            self.assume(Assumption::NotInherent(owner.clone(), ident.clone(), None));
         }
+        self.item(function, vec![owner], span)
     }
 
-    /// The function or constant of this name that the user or `std` gives the type.
-    pub(super) fn find_member(&mut self, owner: &Type, name: &str, span: Span) -> Option<Resolved> {
-        let head = self
-            .inference
-            .class(owner)
-            .map_or(Some(owner.head), |class| class.fallback().map(Head::Scalar))?;
-        let standard = self.unit.library_function(library::files_of(head), name).map(Resolved::Function);
-        let own = if self.is_library() { Vec::new() } else { self.unit.members(owner, name) };
-        match (own.as_slice(), standard) {
-            ([], Some(standard)) if !self.is_library() && self.unit.unseen_methods.contains(name) => {
+    /// `<Owner as Trait>::name`.
+    fn trait_item(&mut self, id: usize, arguments: Vec<Type>, name: &str, path: &syn::ExprPath) -> Named {
+        if let Some(function) = self.unit.trait_member(id, name) {
+            return self.item(function, arguments, path.span());
+        }
+        let problem =
+            format!("the kernel compiler does not see `{name}` in the trait `{}`", self.unit.trait_name(id));
+        Named::Value(self.refuse(
+            path,
+            problem,
+            "call it as a method, or declare the trait in a `#[kernel] mod`",
+        ))
+    }
+
+    fn item(&mut self, function: FunctionId, owner: Vec<Type>, span: Span) -> Named {
+        if !self.unit.functions[function].constant {
+            return Named::Callee(Callee::Function(function, owner));
+        }
+        let instance = self.instantiate(function, &owner, &[], span);
+        let ty = self.unit.prototype(&instance, &mut self.inference, false).result;
+        Named::Value(Node::new(Kind::AssociatedConstant(instance), ty, span))
+    }
+
+    /// The candidate that rustc takes: that of the earliest step, and there an inherent one. One that may not apply is
+    /// taken only for want of another, and otherwise left for rustc to rule out.
+    pub(super) fn best<Step: Ord + Copy, T>(
+        &mut self,
+        mut candidates: Vec<(Step, Candidate, T)>,
+        owner: &Type,
+        name: &syn::Ident,
+    ) -> Option<(Step, Candidate, T)> {
+        let rank = |(step, own, _): &(Step, Candidate, T)| (!own.certain, *step, !own.inherent);
+        candidates.sort_by_key(rank);
+        if let [first, second, ..] = candidates.as_slice()
+            && rank(first) == rank(second)
+        {
+            let [one, other] = [first, second].map(|(_, own, _)| &self.unit.functions[own.function]);
+            // An `impl` in a generic function is declared once for each instance.
+            let repeated = matches!(one.owner, Owner::Implementation(_))
+                && one.signature.ident.span().start() == other.signature.ident.span().start();
+            if first.1.function != second.1.function && !repeated {
                 let problem = format!(
-                    "this `{name}` could be that of `std` or that of your trait, and the kernel compiler cannot tell"
+                    "the kernel compiler cannot tell which `{name}` of `{}` this is",
+                    self.describe(owner)
                 );
-                self.unit.diagnostics.refuse(span, problem, "rename the trait's method");
-                Some(standard)
-            }
-            ([], standard) => standard,
-            ([(None, item), ..] | [(_, item)], None) => Some(item.clone()),
-            ([(_, item), ..], _) => {
-                let problem = format!("`{}` has more than one item named `{name}`", self.describe(owner));
-                self.unit.diagnostics.refuse(span, problem, "give each its own name");
-                Some(item.clone())
+                self.unit.diagnostics.refuse(
+                    name.span(),
+                    problem,
+                    format!("write the types out, or call it as `Trait::{name}(..)`"),
+                );
             }
         }
+        candidates.into_iter().next()
     }
 
     pub(super) fn refuse_member(&mut self, owner: &Type, name: &str, span: Span) -> Node {
         let described = self.describe(owner);
         let (problem, fix) = match owner.head {
             Head::Error => return Node::error(span),
+            _ if let Some(outside) = self.unit.outside_bound(owner) => (
+                format!("`{name}` may come from the trait `{outside}`, which is outside `#[kernel]`"),
+                "declare the trait and its `impl`s in a `#[kernel] mod`",
+            ),
             Head::Variable(_) | Head::Never => return self.mistyped(span, "the type must be known here"),
-            Head::Struct(_) | Head::Enum(_) => (
+            Head::Adt(id) | Head::Tag(id) if self.unit.standard_module(id).is_none() => (
                 format!("no `impl` under `#[kernel]` gives `{described}` an item named `{name}`"),
-                "put the `impl` into the `#[kernel] mod`; the compiler sees nothing outside it",
+                "put the `impl` into a `#[kernel] mod`; the compiler sees nothing outside one",
             ),
             _ if ["collect", "to_vec", "to_owned", "to_string"].contains(&name) => (
                 format!("`{name}` needs a heap, which devices do not have"),
@@ -214,14 +280,6 @@ impl Checker<'_> {
         };
         self.unit.diagnostics.refuse(span, problem, fix);
         Node::error(span)
-    }
-}
-
-/// The types and constants between `::<` and `>`.
-pub(super) fn generic_arguments(arguments: &syn::PathArguments) -> Vec<&syn::GenericArgument> {
-    match arguments {
-        syn::PathArguments::AngleBracketed(list) => list.args.iter().collect(),
-        _ => Vec::new(),
     }
 }
 

@@ -2,7 +2,8 @@
 
 use super::Checker;
 use super::paths::{Callee, Named};
-use crate::front::items::{Resolved, name_of};
+use crate::front::items::Resolved;
+use crate::front::syntax::{expression_path, name_of};
 use crate::front::tree::{Kind, Pattern};
 use crate::front::types::{Head, Type};
 use syn::Pat;
@@ -47,15 +48,16 @@ impl Checker<'_> {
                 )))
             }
             Pat::Or(cases) => {
-                let locals = self.locals.len();
-                let checked = cases.cases.iter().map(|case| self.subpattern(case, ty, mode)).collect();
-                if let Some(ident) = self.locals.get(locals).and_then(|local| local.ident.clone()) {
-                    self.refuse(
-                        ident,
-                        "in a kernel the cases of a `|` pattern cannot bind names",
-                        "write an arm for each case",
-                    );
-                }
+                let (first, outer) = (self.locals.len(), self.rebound.clone());
+                let checked = cases.cases.iter().map(|case| {
+                    let checked = self.subpattern(case, ty, mode);
+                    if outer.is_empty() {
+                        self.rebound = first..self.locals.len();
+                    }
+                    checked
+                });
+                let checked = checked.collect();
+                self.rebound = outer;
                 Pattern::Or(checked)
             }
             _ => match self.known(ty) {
@@ -72,9 +74,9 @@ impl Checker<'_> {
     fn names_value(&mut self, binding: &syn::PatIdent) -> bool {
         binding.by_ref.is_none()
             && binding.mutability.is_none()
-            && match self.unit.resolve(&self.environment, &[name_of(&binding.ident)], true) {
-                Resolved::Constant(_) | Resolved::Type(Type { head: Head::Struct(_), .. }) => true,
-                Resolved::Member(..) => true,
+            && match self.unit.resolve(self.environment.scope, &[name_of(&binding.ident)], true) {
+                Resolved::Constant(_) | Resolved::Type(Type { head: Head::Adt(_), .. }) => true,
+                Resolved::Member(..) | Resolved::Generic(..) => true,
                 Resolved::Standard(path) => path == ["None"] || path.len() == 3,
                 _ => false,
             }
@@ -92,6 +94,8 @@ impl Checker<'_> {
         if mode.refutable && name_of(ident).starts_with(char::is_uppercase) {
             // If rustc finds a constant of this name outside, the pattern compares and does not bind.
             self.unit.refuse_outside(&ident.clone().into(), "constant");
+        } else if mode.refutable && !marked && binding.by_ref.is_none() {
+            self.unit.confirm_binding(self.environment.scope, ident);
         }
         let (borrow, mutable) = match binding.by_ref {
             Some(_) => (Some(marked), false),
@@ -99,12 +103,23 @@ impl Checker<'_> {
         };
         let rest = binding.subpat.as_ref().map_or(Pattern::Any, |(_, rest)| self.subpattern(rest, ty, mode));
         let ty = borrow.map_or(ty.clone(), |mutable| ty.clone().reference(mutable));
-        Pattern::Bind { local: self.declare(Some(ident), mutable, ty), borrow, rest: Box::new(rest) }
+        let same = |&local: &usize| self.locals[local].ident.as_ref() == Some(ident);
+        let local =
+            self.rebound.clone().find(same).unwrap_or_else(|| self.declare(Some(ident), mutable, ty.clone()));
+        self.require(&ty, &self.locals[local].ty.clone(), ident.span());
+        Pattern::Bind { local, borrow, rest: Box::new(rest) }
     }
 
     /// A pattern that looks at a value, which is not a reference.
     fn value_pattern(&mut self, pattern: &Pat, ty: &Type, mode: Mode) -> Pattern {
         match pattern {
+            Pat::Lit(literal @ syn::ExprLit { lit: syn::Lit::ByteStr(_), .. }) => {
+                let bytes = self.literal(&literal.lit);
+                self.require(&ty.inner(), &crate::ir::ScalarType::U8.into(), bytes.span);
+                let Kind::Borrow { place, .. } = bytes.kind else { return Pattern::Any };
+                let Kind::List(bytes) = place.kind else { return Pattern::Any };
+                Pattern::Slice(bytes.into_iter().map(|byte| Pattern::Equals(Box::new(byte))).collect(), None)
+            }
             Pat::Lit(literal) => self.equals(&syn::Expr::Lit(literal.clone()), ty),
             Pat::Path(path) => self.equals(&syn::Expr::Path(path.clone()), ty),
             Pat::Ident(name) => self.equals(&syn::Expr::Path(expression_path(name.ident.clone().into())), ty),
@@ -128,13 +143,14 @@ impl Checker<'_> {
             }
             Pat::TupleStruct(call) => self.constructor_pattern(call, ty, mode),
             Pat::Struct(written) => {
-                let own = self.named_struct(&written.path).map_or_else(Type::error, |(_, ty)| ty);
+                let (own, variant) = self.named_variant(&written.path);
                 self.require(ty, &own, written.path.span());
                 let fields = written.fields.iter().map(|field| {
-                    let (index, ty) = self.member(&own, &field.member).unwrap_or((0, Type::error()));
+                    let (index, ty) = self.member(&own, variant, &field.member).unwrap_or((0, Type::error()));
                     (index, self.subpattern(&field.pat, &ty, mode))
                 });
-                Pattern::Fields(fields.collect())
+                let fields = fields.collect();
+                self.variant_pattern(&own, variant, fields, written.path.span())
             }
             Pat::Slice(slice) => self.array_pattern(slice, ty, mode),
             _ => {
@@ -152,46 +168,63 @@ impl Checker<'_> {
         let node = self.expect(expr, ty);
         match (&node.kind, node.ty.head) {
             (Kind::Zero, Head::Option) => Pattern::option(None, node.span),
+            (Kind::Fields(tag, _), Head::Adt(_)) => Pattern::Fields(
+                tag.iter().map(|(index, tag)| (*index, Pattern::Equals(Box::new(tag.clone())))).collect(),
+            ),
             _ => Pattern::Equals(Box::new(node)),
         }
     }
 
     fn constructor_pattern(&mut self, call: &syn::PatTupleStruct, ty: &Type, mode: Mode) -> Pattern {
         let span = call.path.span();
-        let (own, fields) = match self.named(&expression_path(call.path.clone()), "type") {
+        let (own, variant, fields) = match self.named(&expression_path(call.path.clone()), "type") {
             Named::Callee(Callee::Some) => {
                 let payload = self.inference.unknown();
-                (Type::new(Head::Option, [payload.clone()]), vec![payload])
+                (Type::new(Head::Option, [payload.clone()]), 0, vec![(1, payload)])
             }
-            Named::Callee(Callee::Constructor(own)) => {
-                (own.clone(), self.unit.fields(&own).unwrap_or_default().to_vec())
+            Named::Callee(Callee::Constructor(own, variant)) => {
+                (own.clone(), variant, self.variant_fields(&own, variant))
             }
-            Named::Value(node) => (self.unsuitable(&node.ty, span, "is not a tuple struct").ty, Vec::new()),
-            Named::Callee(_) => (self.mistyped(span, "this is not a tuple struct").ty, Vec::new()),
+            Named::Value(node) => {
+                (self.unsuitable(&node.ty, span, "is not a tuple struct").ty, 0, Vec::new())
+            }
+            Named::Callee(_) => (self.mistyped(span, "this is not a tuple struct").ty, 0, Vec::new()),
         };
         self.require(ty, &own, span);
-        let mut parts = self.positional(&call.elems, fields.len(), |index| fields.get(index).cloned(), mode);
-        match own.head {
-            Head::Option => {
-                Pattern::option(Some(parts.pop().map_or(Pattern::Any, |(_, payload)| payload)), span)
-            }
-            _ => Pattern::Fields(parts),
+        let mut parts =
+            self.positional(&call.elems, fields.len(), |index| Some(fields.get(index)?.1.clone()), mode);
+        if own.head == Head::Option {
+            return Pattern::option(Some(parts.pop().map_or(Pattern::Any, |(_, payload)| payload)), span);
         }
+        let first = fields.first().map_or(0, |(first, _)| *first);
+        parts.iter_mut().for_each(|(index, _)| *index += first);
+        self.variant_pattern(&own, variant, parts, span)
     }
 
     fn array_pattern(&mut self, slice: &syn::PatSlice, ty: &Type, mode: Mode) -> Pattern {
         let named_rest = |part: &Pat| matches!(part, Pat::Ident(own) if own.subpat.as_ref().is_some_and(|(_, rest)| is_rest(rest)));
-        let mut ty = ty.clone();
-        if ty.head == Head::Slice || slice.elems.iter().any(named_rest) {
-            let problem = "kernels support `[..]` patterns only on arrays, and without naming the rest";
-            ty = self.refuse(slice, problem, "index the slice, or use `split_first` or `split_at`").ty;
-        } else if !slice.elems.iter().any(is_rest) {
+        let rest = slice.elems.iter().position(|part| is_rest(part) || named_rest(part));
+        if ty.head != Head::Slice && rest.is_none() {
             let element = self.inference.unknown();
-            self.require(&ty, &self.array_type(element, slice.elems.len()), slice.bracket_token.span.join());
+            self.require(ty, &self.array_type(element, slice.elems.len()), slice.bracket_token.span.join());
         }
-        let ty = self.inference.resolve(&ty);
+        let ty = self.inference.resolve(ty);
         let length = ty.length().unwrap_or(0) as usize;
-        Pattern::Elements(self.positional(&slice.elems, length, |_| Some(ty.inner()), mode))
+        if ty.head != Head::Slice && !slice.elems.iter().any(named_rest) {
+            return Pattern::Elements(self.positional(&slice.elems, length, |_| Some(ty.inner()), mode));
+        }
+        let middle = match ty.head {
+            Head::Slice => ty.clone(),
+            _ => self.array_type(ty.inner(), (length + 1).saturating_sub(slice.elems.len())),
+        };
+        let parts = slice.elems.iter().enumerate();
+        let mut parts: Vec<_> = parts
+            .map(|(index, part)| {
+                self.subpattern(part, &if Some(index) == rest { middle.clone() } else { ty.inner() }, mode)
+            })
+            .collect();
+        let rest = rest.map(|index| (index, Box::new(parts.remove(index))));
+        Pattern::Slice(parts, rest)
     }
 
     /// Gives each of a list of patterns its index among `count` parts, stepping over any `..`.
@@ -215,8 +248,4 @@ impl Checker<'_> {
 
 fn is_rest(pattern: &Pat) -> bool {
     matches!(pattern, Pat::Rest(_))
-}
-
-fn expression_path(path: syn::Path) -> syn::ExprPath {
-    syn::ExprPath { attrs: Vec::new(), qself: None, path }
 }

@@ -1,159 +1,242 @@
 //! Structs and enums, and what follows from a type's fields.
+//!
+//! An enum with data is like a struct: its tag, and then the fields of every variant side by side. Those of the other
+//! variants are zero, so that derived comparisons need not look at the tag.
 
-use super::{Environment, Lazy, Resolved, ScopeId, Unit, name_of};
+use super::names::{Resolved, Template};
+use super::scopes::is_private;
+use super::{Environment, Lazy, ScopeId, Unit};
 use crate::front::limits;
+use crate::front::syntax::{last_of, name_of, parameters_of};
 use crate::front::types::{Head, Type};
 use crate::ir::ScalarType;
-use proc_macro2::{Span, TokenTree};
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::quote;
 use std::rc::Rc;
+use syn::punctuated::Punctuated;
 
-pub(in crate::front) struct Struct {
-    pub item: Rc<syn::ItemStruct>,
-    scope: ScopeId,
+/// A struct or an enum.
+pub(in crate::front) struct Definition {
+    pub ident: syn::Ident,
+    /// A struct has one.
+    pub variants: Rc<[Variant]>,
+    pub is_enum: bool,
+    pub generics: Rc<syn::Generics>,
+    pub(super) scope: ScopeId,
+    private: bool,
+    representation: Vec<String>,
+    derives: Vec<syn::Path>,
     fields: Lazy<Rc<[Type]>>,
-}
-
-pub(in crate::front) struct Enum {
-    pub item: Rc<syn::ItemEnum>,
-    scope: ScopeId,
     discriminants: Lazy<Rc<[i128]>>,
 }
 
-impl Struct {
+pub(in crate::front) struct Variant {
+    pub syntax: syn::Variant,
+    /// The index of its first field among all of the definition's.
+    pub first: usize,
+}
+
+impl Variant {
+    /// The index of a field among all of the definition's.
     pub fn field(&self, member: &syn::Member) -> Option<usize> {
-        self.item.fields.members().position(|own| match (&own, member) {
+        let position = self.syntax.fields.members().position(|own| match (&own, member) {
             (syn::Member::Named(own), syn::Member::Named(name)) => name_of(own) == name_of(name),
             _ => own == *member,
-        })
+        });
+        position.map(|position| self.first + position)
     }
 
-    /// The words inside its `#[repr(..)]` attributes.
-    pub fn representation(&self) -> Vec<String> {
-        words(&self.item.attrs, "repr")
+    pub fn indices(&self) -> std::ops::Range<usize> {
+        self.first..self.first + self.syntax.fields.len()
     }
 }
 
-impl Enum {
-    pub fn variant(&self, name: &str) -> Option<usize> {
-        self.item.variants.iter().position(|variant| name_of(&variant.ident) == name)
+impl Definition {
+    /// The words inside its `#[repr(..)]` attributes.
+    pub fn representation(&self) -> &[String] {
+        &self.representation
     }
 
     /// The variant marked `#[default]`.
     pub fn default_variant(&self) -> Option<usize> {
         let marked =
-            |variant: &syn::Variant| variant.attrs.iter().any(|mark| mark.path().is_ident("default"));
-        self.item.variants.iter().position(marked)
+            |variant: &Variant| variant.syntax.attrs.iter().any(|mark| mark.path().is_ident("default"));
+        self.variants.iter().position(marked)
+    }
+
+    /// Its type, with a [`Head::Generic`] for each parameter.
+    pub(super) fn template(&self, id: usize) -> Type {
+        let has_data = self.variants.iter().any(|variant| !variant.syntax.fields.is_empty());
+        let head = if self.is_enum && !has_data { Head::Tag(id) } else { Head::Adt(id) };
+        Type::new(head, parameters_of(&self.generics).zip(0..).map(|(_, index)| Head::Generic(index).into()))
+    }
+
+    pub(super) fn derive(&self, name: &str) -> Option<&syn::Path> {
+        self.derives.iter().find(|path| last_of(path).ident == name)
+    }
+
+    pub(super) fn forget_failures(&mut self) {
+        self.fields.forget_failure();
+        self.discriminants.forget_failure();
     }
 }
 
-/// The identifiers directly inside the attributes of this name.
-fn words(attributes: &[syn::Attribute], name: &str) -> Vec<String> {
-    let lists = attributes
+/// The contents of the attributes of this name.
+fn lists<'a>(attributes: &'a [syn::Attribute], name: &'a str) -> impl Iterator<Item = &'a syn::MetaList> {
+    attributes
         .iter()
-        .filter(|own| own.path().is_ident(name))
-        .filter_map(|own| own.meta.require_list().ok());
-    let tokens = lists.flat_map(|list| list.tokens.clone());
-    tokens.filter(|token| matches!(token, TokenTree::Ident(_))).map(|token| token.to_string()).collect()
+        .filter(move |own| last_of(own.path()).ident == name)
+        .filter_map(|own| own.meta.require_list().ok())
 }
 
 impl Unit {
     pub(super) fn add_struct(&mut self, scope: ScopeId, item: &syn::ItemStruct) -> Resolved {
-        self.structs.push(Struct { item: Rc::new(item.clone()), scope, fields: Lazy::Waiting });
-        Resolved::Type(Head::Struct(self.structs.len() - 1).into())
+        let (ident, fields) = (item.ident.clone(), item.fields.clone());
+        let only = syn::Variant { attrs: Vec::new(), ident, fields, discriminant: None };
+        self.add_definition(scope, (&item.attrs, &item.vis, &item.ident, &item.generics), false, [only])
     }
 
     pub(super) fn add_enum(&mut self, scope: ScopeId, item: &syn::ItemEnum) -> Resolved {
-        self.enums.push(Enum { item: Rc::new(item.clone()), scope, discriminants: Lazy::Waiting });
-        Resolved::Type(Head::Enum(self.enums.len() - 1).into())
+        self.add_definition(
+            scope,
+            (&item.attrs, &item.vis, &item.ident, &item.generics),
+            true,
+            item.variants.clone(),
+        )
+    }
+
+    fn add_definition(
+        &mut self,
+        scope: ScopeId,
+        (attributes, visibility, ident, generics): (
+            &[syn::Attribute],
+            &syn::Visibility,
+            &syn::Ident,
+            &syn::Generics,
+        ),
+        is_enum: bool,
+        variants: impl IntoIterator<Item = syn::Variant>,
+    ) -> Resolved {
+        let mut next = usize::from(is_enum);
+        let variants = variants.into_iter().map(|syntax| {
+            next += syntax.fields.len();
+            Variant { first: next - syntax.fields.len(), syntax }
+        });
+        let words = lists(attributes, "repr").flat_map(|list| list.tokens.clone());
+        let derives = lists(attributes, "derive").filter_map(|list| {
+            list.parse_args_with(Punctuated::<syn::Path, syn::Token![,]>::parse_terminated).ok()
+        });
+        let id = self.definitions.len();
+        self.definitions.push(Definition {
+            ident: ident.clone(),
+            variants: variants.collect(),
+            is_enum,
+            generics: Rc::new(generics.clone()),
+            scope,
+            private: is_private(visibility),
+            representation: words
+                .filter(|word| matches!(word, TokenTree::Ident(_)))
+                .map(|word| word.to_string())
+                .collect(),
+            derives: derives.flatten().collect(),
+            fields: Lazy::Waiting,
+            discriminants: Lazy::Waiting,
+        });
+        match self.definitions[id].template(id) {
+            ty if ty.arguments.is_empty() => Resolved::Type(ty),
+            _ => Resolved::Generic(Template::Definition(id), None),
+        }
+    }
+
+    pub fn definition(&self, ty: &Type) -> Option<&Definition> {
+        if let Head::Adt(id) | Head::Tag(id) = ty.head { Some(&self.definitions[id]) } else { None }
+    }
+
+    /// The index of the enum's variant with this name.
+    pub fn variant(&self, ty: &Type, name: &str) -> Option<usize> {
+        let definition = self.definition(ty).filter(|own| own.is_enum)?;
+        definition.variants.iter().position(|variant| name_of(&variant.syntax.ident) == name)
     }
 
     /// The type itself if kernels can hold its definition, and else the error type.
     pub fn usable(&mut self, ty: Type) -> Type {
-        let usable = match ty.head {
-            Head::Struct(id) => self.examine_struct(id),
-            Head::Enum(id) => self.examine_enum(id),
-            _ => true,
-        };
-        if usable { ty } else { Type::error() }
-    }
-
-    fn examine_struct(&mut self, id: usize) -> bool {
-        let Struct { item, scope, fields } = &self.structs[id];
-        let (item, scope) = (item.clone(), *scope);
-        match fields {
-            Lazy::Done(_) => return true,
-            Lazy::Failed if self.diagnostics.count() > 0 => return false,
-            Lazy::Failed => {
+        let (Head::Adt(id) | Head::Tag(id)) = ty.head else { return ty };
+        let ident = self.definitions[id].ident.clone();
+        match self.definitions[id].fields {
+            Lazy::Done(_) => return ty,
+            Lazy::Failed => self.diagnostics.ordinary(ident.span(), "this type cannot be used"),
+            Lazy::Busy => {
                 let fix = "link elements by their indices in a slice";
-                self.diagnostics.refuse(item.ident.span(), "a kernel's struct cannot refer to itself", fix);
-                return false;
+                self.diagnostics.refuse(
+                    ident.span(),
+                    "a kernel's struct or enum cannot refer to itself",
+                    fix,
+                );
             }
-            Lazy::Waiting => self.structs[id].fields = Lazy::Failed,
+            Lazy::Waiting => {
+                self.definitions[id].fields = Lazy::Busy;
+                self.definitions[id].fields = Lazy::of(self.examine(id));
+                if matches!(self.definitions[id].fields, Lazy::Done(_)) {
+                    return ty;
+                }
+            }
         }
-        if item.generics.lifetimes().count() < item.generics.params.len() {
-            let fix = "write the struct for one type, with a `type` alias or a `const` for what varies";
-            self.diagnostics.refuse_all(&item.generics, "kernels do not support generic structs", fix);
-            return false;
-        }
-        let environment = Environment { scope, generics: vec![("Self".into(), Head::Struct(id).into())] };
-        let fields: Vec<_> =
-            item.fields.iter().map(|field| self.closed_type(&environment, &field.ty)).collect();
-        let all = Type::new(Head::Tuple, fields);
-        let usable = !all.has_error() && self.is_small(&all, item.ident.span());
-        if usable {
-            self.structs[id].fields = Lazy::Done(all.arguments);
-        }
-        usable
+        Type::error()
     }
 
-    fn examine_enum(&mut self, id: usize) -> bool {
-        let item = self.enums[id].item.clone();
-        if let Some(variant) =
-            item.variants.iter().find(|variant| !matches!(variant.fields, syn::Fields::Unit))
-        {
-            let fix = "use a struct that holds a field-less enum and the data, or an `Option`";
-            self.diagnostics.refuse_all(&variant.fields, "a kernel's enums cannot have fields", fix);
-            return false;
+    fn examine(&mut self, id: usize) -> Option<Rc<[Type]>> {
+        let definition = &self.definitions[id];
+        let (variants, span) = (definition.variants.clone(), definition.ident.span());
+        if variants.is_empty() {
+            self.diagnostics.refuse(span, "this enum has no values", "give it a variant");
+            return None;
         }
-        if item.variants.is_empty() {
-            self.diagnostics.refuse(item.ident.span(), "this enum has no values", "give it a variant");
+        let mut environment = Environment::of_template(definition.scope, &definition.generics);
+        environment.generics.push(("Self".into(), definition.template(id)));
+        let mut fields = Vec::from_iter(definition.is_enum.then(|| Type::from(Head::Tag(id))));
+        for field in variants.iter().flat_map(|variant| &variant.syntax.fields) {
+            fields.push(self.closed_type(&environment, &field.ty));
         }
-        !item.variants.is_empty()
+        let all = Type::new(Head::Tuple, fields);
+        (!all.has_error() && self.is_small(&all, span)).then_some(all.arguments)
     }
 
     /// What `as` gives for each variant.
     pub fn discriminants(&mut self, id: usize) -> Option<Rc<[i128]>> {
-        let Enum { item, scope, discriminants } = &self.enums[id];
-        let (item, environment) = (item.clone(), Environment::of(*scope));
-        match discriminants {
+        match &self.definitions[id].discriminants {
             Lazy::Done(values) => return Some(values.clone()),
-            Lazy::Failed => return None,
-            Lazy::Waiting => self.enums[id].discriminants = Lazy::Failed,
+            Lazy::Busy | Lazy::Failed => return None,
+            Lazy::Waiting => self.definitions[id].discriminants = Lazy::Busy,
         }
-        let named = words(&item.attrs, "repr")
-            .into_iter()
-            .find_map(|word| crate::front::library::scalar_named(&word, self.width));
-        let ty = named.unwrap_or(ScalarType::Isize(self.width));
-        let mut values: Vec<i128> = Vec::new();
-        for variant in &item.variants {
-            values.push(match &variant.discriminant {
-                Some((_, value)) => ty.number(self.evaluate_scalar(&environment, value, ty)?),
-                None => values.last().map_or(0, |last| last + 1),
-            });
-        }
-        self.enums[id].discriminants = Lazy::Done(values.as_slice().into());
-        Some(values.into())
+        let definition = &self.definitions[id];
+        let (variants, environment) = (definition.variants.clone(), Environment::of(definition.scope));
+        let mut words = definition.representation.iter();
+        let named = words.find_map(|word| crate::front::library::scalar_named(word, self.width));
+        let (ty, mut next) = (named.unwrap_or(ScalarType::Isize(self.width)), 0);
+        let values = variants.iter().map(|variant| {
+            if let Some((_, value)) = &variant.syntax.discriminant {
+                next = ty.number(self.evaluate_scalar(&environment, value, ty)?);
+            }
+            next += 1;
+            Some(next - 1)
+        });
+        let values: Option<Rc<[i128]>> = values.collect();
+        self.definitions[id].discriminants = Lazy::of(values.clone());
+        values
     }
 
-    /// The fields of a tuple, struct, `Option` or range. An `Option` is a flag and a payload.
+    /// The fields of a tuple, struct, enum with data, `Option` or range. An `Option` is a flag and a payload.
     pub fn fields(&self, ty: &Type) -> Option<Rc<[Type]>> {
         match ty.head {
             Head::Tuple => Some(ty.arguments.clone()),
             Head::Never => Some(Rc::new([])),
             Head::Option => Some(Rc::new([Type::boolean(), ty.inner()])),
             Head::Range(_) => Some(Rc::new([ty.inner(), ty.inner()])),
-            Head::Struct(id) => match &self.structs[id].fields {
-                Lazy::Done(fields) => Some(fields.clone()),
+            Head::Adt(id) => match &self.definitions[id].fields {
+                Lazy::Done(fields) if ty.arguments.is_empty() => Some(fields.clone()),
+                Lazy::Done(fields) => {
+                    Some(fields.iter().map(|field| field.substitute(&ty.arguments)).collect())
+                }
                 _ => None,
             },
             _ => None,
@@ -162,39 +245,49 @@ impl Unit {
 
     /// What to add to a variable's name for one of its fields.
     pub fn field_name(&self, ty: &Type, index: usize) -> String {
-        match ty.head {
-            Head::Option => ["some", "value"][index].to_owned(),
-            Head::Range(_) => ["start", "end"][index].to_owned(),
-            Head::Struct(id) => {
-                let field =
-                    self.structs[id].item.fields.iter().nth(index).and_then(|field| field.ident.as_ref());
-                field.map_or_else(|| index.to_string(), name_of)
-            }
-            _ => index.to_string(),
+        let definition = match ty.head {
+            Head::Option => return ["some", "value"][index].to_owned(),
+            Head::Range(_) => return ["start", "end"][index].to_owned(),
+            Head::Adt(id) => &self.definitions[id],
+            _ => return index.to_string(),
+        };
+        let Some(variant) = definition.variants.iter().find(|variant| variant.indices().contains(&index))
+        else {
+            return "tag".to_owned();
+        };
+        let position = index - variant.first;
+        let field = variant.syntax.fields.iter().nth(position).and_then(|field| field.ident.as_ref());
+        let name = field.map_or_else(|| position.to_string(), name_of);
+        if definition.is_enum {
+            format!("{}_{name}", name_of(&variant.syntax.ident).to_lowercase())
+        } else {
+            name
         }
     }
 
-    /// Whether `test` holds for the type or anything in it, the fields of structs included.
+    /// Whether `test` holds for the type or anything in it, the fields of structs and enums included.
     pub fn holds(&self, ty: &Type, test: &impl Fn(Head) -> bool) -> bool {
         test(ty.head)
             || self.fields(ty).unwrap_or(ty.arguments.clone()).iter().any(|part| self.holds(part, test))
     }
 
     /// Whether every struct and enum in the type has `#[derive(name)]`, so that the trait's meaning is known.
-    pub fn derives(&self, ty: &Type, name: &str) -> bool {
-        let lacks = |attributes| !words(attributes, "derive").iter().any(|word| word == name);
-        !self.holds(ty, &|head| match head {
-            Head::Struct(id) => lacks(&self.structs[id].item.attrs),
-            Head::Enum(id) => lacks(&self.enums[id].item.attrs),
-            _ => false,
-        })
+    pub fn derives(&mut self, ty: &Type, name: &str) -> bool {
+        (!ty.is_defined() || self.has_derive(ty, name))
+            && self.fields(ty).unwrap_or(ty.arguments.clone()).iter().all(|part| self.derives(part, name))
+    }
+
+    /// Whether the struct or enum itself has `#[derive(name)]`.
+    pub fn has_derive(&mut self, ty: &Type, name: &str) -> bool {
+        let found = self.definition(ty).and_then(|own| Some((own.scope, own.derive(name)?.clone())));
+        found.map(|(scope, path)| self.confirm_macro(scope, &path)).is_some()
     }
 
     /// The sum of `measure` over the scalars in a value of this type.
     pub fn total(&self, ty: &Type, measure: fn(ScalarType) -> u64) -> u64 {
         match (ty.head, self.fields(ty)) {
             (Head::Scalar(ty), _) => measure(ty),
-            (Head::Enum(_), _) => measure(ScalarType::U32),
+            (Head::Tag(_), _) => measure(ScalarType::U32),
             (Head::Array, _) => {
                 ty.length().unwrap_or(0).max(1).saturating_mul(self.total(&ty.inner(), measure).max(1))
             }
@@ -217,6 +310,25 @@ impl Unit {
         !large
     }
 
+    /// The path of a struct or enum from the module under the attribute, without its arguments, if it has one.
+    pub fn definition_path(&self, ty: &Type) -> Option<TokenStream> {
+        let definition = self.definition(ty)?;
+        let modules =
+            self.module_path(definition.scope).filter(|path| path.is_empty() || !definition.private)?;
+        let ident = &definition.ident;
+        Some(quote!(#(#modules::)* #ident))
+    }
+
+    /// The module of `std` that has this definition, if it is the library's.
+    pub fn standard_module(&self, id: usize) -> Option<&'static str> {
+        let definition = Some(&self.definitions[id]).filter(|own| self.is_library(own.scope))?;
+        Some(match name_of(&definition.ident).as_str() {
+            "Result" => "result",
+            "Ordering" => "cmp",
+            _ => "num",
+        })
+    }
+
     /// The type as Rust spells it.
     pub fn describe(&self, ty: &Type) -> String {
         let arguments: Vec<_> = ty.arguments.iter().map(|argument| self.describe(argument)).collect();
@@ -227,15 +339,15 @@ impl Unit {
             Head::Array | Head::Slice => format!("[{}]", arguments.join("; ")),
             Head::Reference { mutable } => format!("&{}{list}", if mutable { "mut " } else { "" }),
             Head::Option => format!("Option<{list}>"),
-            Head::Struct(id) => self.structs[id].item.ident.to_string(),
-            Head::Enum(id) => self.enums[id].item.ident.to_string(),
-            Head::Range(_) => format!("Range<{list}>"),
+            Head::Adt(id) | Head::Tag(id) if list.is_empty() => name_of(&self.definitions[id].ident),
+            Head::Adt(id) | Head::Tag(id) => format!("{}<{list}>", name_of(&self.definitions[id].ident)),
+            Head::Range(bounds) => format!("{}<{list}>", bounds.type_name()),
             Head::View { mutable } => format!("ArrayView{}2<{list}>", if mutable { "Mut" } else { "" }),
             Head::Iterator => format!("impl Iterator<Item = {list}>"),
             Head::Closure => "impl Fn".to_owned(),
             Head::Constant(ty, bits) => ty.format(bits),
             Head::Never => "!".to_owned(),
-            Head::Variable(_) | Head::Error => "_".to_owned(),
+            Head::Generic(_) | Head::Variable(_) | Head::Error => "_".to_owned(),
         }
     }
 }

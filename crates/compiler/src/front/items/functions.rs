@@ -1,20 +1,40 @@
 //! Functions and their prototypes.
 
-use super::{Environment, FunctionId, LIBRARY, Resolved, Unit, name_of};
+use super::{Environment, FunctionId, LIBRARY, ScopeId, Unit};
 use crate::front::inference::Inference;
 use crate::front::library;
+use crate::front::syntax::{last_of, name_of, parameters_of, traits_of};
 use crate::front::tree::Instance;
-use crate::front::types::Type;
+use crate::front::types::{TraitId, Type};
+use quote::format_ident;
 use std::rc::Rc;
+use syn::visit_mut::{self, VisitMut};
 
-/// A kernel, a helper, a method, or a function of `std`.
+/// A kernel, a helper, a method, a function of `std`, or an associated constant.
 pub(in crate::front) struct Function {
-    pub environment: Environment,
+    pub scope: ScopeId,
+    pub owner: Owner,
+    /// Each `impl Trait` among the parameters, other than a closure or an iterator, has become a type parameter.
     pub signature: syn::Signature,
-    /// Absent where the function is an operation of the IR.
+    /// Absent where the function is an operation of the IR, or a trait only declares it.
     pub block: Option<syn::Block>,
-    /// The associated types of its `impl`, by their paths.
-    pub(super) associated: Vec<(String, syn::Type)>,
+    /// The generics of its `impl` or trait.
+    pub outer: Rc<syn::Generics>,
+    /// Whether it is an associated constant, whose value is the block's only expression.
+    pub constant: bool,
+    pub library: bool,
+    /// An attribute that may be a macro, which could change the function.
+    pub unknown_attribute: Option<syn::Path>,
+}
+
+/// What a function is declared in.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::front) enum Owner {
+    Free,
+    /// A file of the library, which serves several types.
+    File,
+    Implementation(usize),
+    Trait(TraitId),
 }
 
 /// The types of an instance's parameters and result.
@@ -24,27 +44,118 @@ pub(in crate::front) struct Prototype {
     pub result: Type,
 }
 
+/// The attributes of functions that change nothing of what they do.
+const INERT: [&str; 22] = [
+    "allow",
+    "bench",
+    "cfg",
+    "clippy",
+    "cold",
+    "deny",
+    "deprecated",
+    "diagnostic",
+    "doc",
+    "expect",
+    "export_name",
+    "forbid",
+    "inline",
+    "kernel",
+    "link_section",
+    "must_use",
+    "no_mangle",
+    "rustfmt",
+    "target_feature",
+    "track_caller",
+    "unsafe",
+    "warn",
+];
+
 impl Function {
-    pub fn is_library(&self) -> bool {
-        self.environment.scope == LIBRARY
+    /// How many generic arguments it has, those of its `impl` or trait included and `Self` not.
+    pub fn generic_count(&self) -> usize {
+        parameters_of(&self.outer).count() + parameters_of(&self.signature.generics).count()
     }
 
-    /// Its type and const parameters.
-    pub fn generics(&self) -> impl Iterator<Item = &syn::GenericParam> {
-        self.signature.generics.params.iter().filter(|own| !matches!(own, syn::GenericParam::Lifetime(_)))
+    /// The mutability of the reference by which it takes `self`, if it takes one.
+    pub fn borrows_self(&self) -> Option<bool> {
+        match &self.signature.receiver()?.kind {
+            syn::ReceiverKind::Reference(_, _, mutable) => Some(mutable.is_some()),
+            syn::ReceiverKind::Typed(_, ty) => match &**ty {
+                syn::Type::Reference(reference) => Some(reference.mutability.is_some()),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+}
+
+/// Gathers a type parameter for each `impl Trait`.
+struct Anonymous(Vec<syn::GenericParam>);
+
+impl VisitMut for Anonymous {
+    fn visit_type_mut(&mut self, ty: &mut syn::Type) {
+        visit_mut::visit_type_mut(self, ty);
+        if let syn::Type::ImplTrait(syn::TypeImplTrait { bounds, impl_token, .. }) = ty
+            && !traits_of(&*bounds).any(super::written_types::is_structural)
+        {
+            let ident = format_ident!("__Impl{}", self.0.len(), span = impl_token.span);
+            self.0.push(syn::parse_quote!(#ident: #bounds));
+            *ty = syn::parse_quote!(#ident);
+        }
     }
 }
 
 impl Unit {
     pub(super) fn add_function(
         &mut self,
-        environment: Environment,
+        scope: ScopeId,
+        owner: Owner,
+        attributes: &[syn::Attribute],
         signature: &syn::Signature,
         block: Option<&syn::Block>,
     ) -> FunctionId {
-        let (signature, block) = (signature.clone(), block.cloned());
-        self.functions.push(Rc::new(Function { environment, signature, block, associated: Vec::new() }));
+        let (mut signature, mut anonymous) = (signature.clone(), Anonymous(Vec::new()));
+        signature.inputs.iter_mut().for_each(|input| anonymous.visit_fn_arg_mut(input));
+        signature.generics.params.extend(anonymous.0);
+        let inert = |path: &&syn::Path| {
+            last_of(path).ident == "kernel" || INERT.contains(&name_of(&path.segments[0].ident).as_str())
+        };
+        let outer = match owner {
+            Owner::Implementation(id) => self.implementations[id].generics.clone(),
+            Owner::Trait(id) => self.traits[id].generics.clone(),
+            Owner::Free | Owner::File => Rc::default(),
+        };
+        self.functions.push(Rc::new(Function {
+            scope,
+            owner,
+            signature,
+            block: block.cloned(),
+            outer,
+            constant: false,
+            library: self.is_library(scope),
+            unknown_attribute: attributes.iter().map(syn::Attribute::path).find(|path| !inert(path)).cloned(),
+        }));
         self.functions.len() - 1
+    }
+
+    /// Adds an associated constant.
+    pub(super) fn add_member_constant(
+        &mut self,
+        scope: ScopeId,
+        owner: Owner,
+        ident: &syn::Ident,
+        ty: &syn::Type,
+        value: Option<&syn::Expr>,
+    ) -> FunctionId {
+        let mut signature: syn::Signature = syn::parse_quote!(fn #ident());
+        signature.output = syn::ReturnType::Type(Default::default(), Box::new(ty.clone()));
+        let block = value.map(|value| syn::Block {
+            brace_token: Default::default(),
+            stmts: vec![syn::Stmt::Expr(value.clone(), None)],
+        });
+        let id = self.add_function(scope, owner, &[], &signature, block.as_ref());
+        Rc::get_mut(&mut self.functions[id]).expect("it was just made").constant = true;
+        id
     }
 
     /// The function of `std` with this name, from the first of these files of the library that has one.
@@ -55,54 +166,19 @@ impl Unit {
                 return Some(function);
             }
             let (signature, block) = file.parse(name)?;
-            let function = self.add_function(Environment::of(LIBRARY), &signature, block.as_ref());
+            let function = self.add_function(LIBRARY, Owner::File, &[], &signature, block.as_ref());
             self.library.insert(key, function);
             Some(function)
         })
     }
 
-    /// Each function that `owner` has for an operator's trait, with its prototype.
-    pub fn operator_functions(
-        &mut self,
-        owner: &Type,
-        trait_name: &str,
-        method: &str,
-    ) -> Vec<(Instance, Prototype)> {
-        let members = self.members(owner, method).into_iter();
-        let functions = members.filter_map(|(own, item)| match item {
-            Resolved::Function(function) if own.as_deref() == Some(trait_name) => Some(function),
-            _ => None,
-        });
-        let mut found = Vec::new();
-        for function in functions {
-            if self.functions[function].generics().next().is_none() {
-                let instance = Instance::plain(function);
-                let prototype = self.prototype(&instance, &mut Inference::default());
-                found.push((instance, prototype));
-            }
-        }
-        found
-    }
-
-    /// An instance's prototype. Its arguments may be variables of `inference`, which learns of their bounds.
-    pub fn prototype(&mut self, instance: &Instance, inference: &mut Inference) -> Prototype {
+    /// An instance's prototype. Its arguments may be variables of `inference`, which learns of their bounds. From `inside`
+    /// the function, its generic arguments carry their bounds.
+    pub fn prototype(&mut self, instance: &Instance, inference: &mut Inference, inside: bool) -> Prototype {
         let function = self.functions[instance.function].clone();
-        let mut environment = function.environment.clone();
-        if function.is_library() {
-            environment.generics.push(("Self".into(), instance.arguments[0].clone()));
-        }
-        for (name, written) in &function.associated {
-            let ty = self.closed_type(&environment, written);
-            environment.generics.push((name.clone(), ty));
-        }
-        for (generic, argument) in function.generics().zip(&instance.arguments[1..]) {
-            if let syn::GenericParam::Type(syn::TypeParam { ident, .. })
-            | syn::GenericParam::Const(syn::ConstParam { ident, .. }) = generic
-            {
-                environment.generics.push((name_of(ident), argument.clone()));
-            }
-        }
-        self.apply_bounds(&function.signature.generics, &environment, inference);
+        let environment = self.environment_of(&function, &instance.arguments, inference, inside);
+        self.assume_bounds(&environment, inference, &function.outer);
+        self.assume_bounds(&environment, inference, &function.signature.generics);
 
         let owner = environment.generic("Self").cloned().map_or_else(Type::error, |owner| self.usable(owner));
         let parameters = function.signature.inputs.iter().map(|input| match input {
@@ -121,28 +197,29 @@ impl Unit {
         Prototype { environment, parameters, result }
     }
 
-    /// Makes each parameter that is bounded by `Fn` or `Iterator` a closure or an iterator.
-    fn apply_bounds(
+    fn environment_of(
         &mut self,
-        generics: &syn::Generics,
-        environment: &Environment,
+        function: &Function,
+        arguments: &[Type],
         inference: &mut Inference,
-    ) {
-        let inline = generics.type_params().map(|own| (&own.ident, &own.bounds));
-        let clauses =
-            generics.where_clause.iter().flat_map(|clause| &clause.predicates).filter_map(|own| match own {
-                syn::WherePredicate::Type(syn::PredicateType {
-                    bounded_ty: syn::Type::Path(path),
-                    bounds,
-                    ..
-                }) => Some((path.path.get_ident()?, bounds)),
-                _ => None,
-            });
-        for (ident, bounds) in inline.chain(clauses) {
-            let bounded = self.bounded_type(environment, inference, bounds.iter());
-            if let (Some(bounded), Some(argument)) = (bounded, environment.generic(&name_of(ident))) {
-                inference.unify(argument, &bounded);
-            }
+        inside: bool,
+    ) -> Environment {
+        let mut environment = Environment::of(function.scope);
+        let outer = 1 + parameters_of(&function.outer).count();
+        environment.bind(&function.outer, arguments[1..].iter().cloned());
+        environment.bind(&function.signature.generics, arguments.iter().skip(outer).cloned());
+        if matches!(function.owner, Owner::File | Owner::Trait(_)) {
+            environment.generics.push(("Self".into(), arguments[0].clone()));
         }
+        if let Owner::Trait(id) = function.owner {
+            environment.within = Some((id, arguments[..outer].to_vec()));
+        }
+        if inside && !function.library {
+            self.attach_bounds(&mut environment);
+        }
+        if let Owner::Implementation(id) = function.owner {
+            self.enter_implementation(id, &mut environment, inference);
+        }
+        environment
     }
 }

@@ -1,28 +1,40 @@
-//! The items under one `#[kernel]` attribute. Each is examined only when a kernel uses it.
+//! The items under one `#[kernel]` attribute, and those that it imports. Each is examined only when a kernel uses it.
 
 mod constants;
 mod definitions;
 mod functions;
+mod members;
 mod names;
+mod paths;
+mod scopes;
+mod selection;
+mod standard_traits;
+mod traits;
 mod written_types;
 
-pub(super) use definitions::{Enum, Struct};
-pub(super) use functions::{Function, Prototype};
-pub(super) use names::{Resolved, name_of, segments_of, without_parentheses};
+pub(super) use definitions::Definition;
+pub(super) use functions::{Function, Owner, Prototype};
+pub(super) use members::Candidate;
+pub(super) use names::Resolved;
+pub(super) use paths::generic_arguments;
+pub(super) use selection::Answer;
 
+use super::confirm::Probes;
 use super::diagnostics::Diagnostics;
 use super::limits;
 use super::tree::{Body, ConstantId, FunctionId, Instance, Known};
-use super::types::Type;
+use super::types::{TraitId, Type};
 use crate::ir::{PointerWidth, ScalarType};
 use proc_macro2::Span;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
+use scopes::{Scope, Source};
 use std::rc::Rc;
+use traits::{Implementation, Trait};
 
 pub(super) type ScopeId = usize;
 
 /// The scope of the functions of `std`, which sees none of the user's items.
-pub(super) const LIBRARY: ScopeId = 0;
+const LIBRARY: ScopeId = 0;
 
 /// Gives the value of a constant expression of this type. A type may need one, and finding it takes every later stage.
 type Evaluator = fn(&mut Unit, Environment, &syn::Expr, Type) -> Option<Known>;
@@ -33,22 +45,26 @@ pub(super) struct Unit {
     /// The functions that stand for a device's operations. Only the float library has any.
     pub operations: &'static [(&'static str, crate::ir::MachineOp)],
     pub diagnostics: Diagnostics,
+    pub probes: Probes,
     pub functions: Vec<Rc<Function>>,
-    pub structs: Vec<Struct>,
-    pub enums: Vec<Enum>,
+    pub definitions: Vec<Definition>,
     /// What is left for evaluating constants.
     pub constant_steps: u32,
     /// The instances checked so far. One with an ordinary type error has no body.
     pub bodies: FxHashMap<Instance, Option<Rc<Body>>>,
     /// Functions that are called but perhaps not yet checked.
     pub called: Vec<Instance>,
-    /// The names of methods that traits give to types in ways that are not followed, such as by a generic `impl`.
-    pub unseen_methods: FxHashSet<String>,
+    sources: Vec<Source>,
     scopes: Vec<Scope>,
+    search: names::Search,
     constants: Vec<Constant>,
-    aliases: Vec<(ScopeId, Rc<syn::Type>, Lazy<Type>)>,
-    members: Vec<Member>,
+    associated_constants: FxHashMap<Instance, ConstantId>,
+    aliases: Vec<(ScopeId, Rc<syn::ItemType>, Lazy<Type>)>,
+    traits: Vec<Trait>,
+    implementations: Vec<Implementation>,
     library: FxHashMap<(&'static str, String), FunctionId>,
+    /// The scope of each of the library's types that is in use.
+    library_types: FxHashMap<&'static str, ScopeId>,
     evaluator: Evaluator,
     depth: u32,
     too_deep: bool,
@@ -59,16 +75,10 @@ pub(super) struct Unit {
 pub(super) struct Environment {
     pub scope: ScopeId,
     pub generics: Vec<(String, Type)>,
-}
-
-/// The items of a module or block.
-#[derive(Default)]
-struct Scope {
-    parent: Option<ScopeId>,
-    types: FxHashMap<String, Resolved>,
-    values: FxHashMap<String, Resolved>,
-    imports: FxHashMap<String, Vec<String>>,
-    globs: Vec<Vec<String>>,
+    /// The name of a generic parameter, and a trait that bounds it.
+    bounds: Vec<(String, Rc<syn::Path>)>,
+    /// The trait that the code is in, or in an `impl` of, with `Self` and its other arguments.
+    within: Option<(TraitId, Vec<Type>)>,
 }
 
 struct Constant {
@@ -78,25 +88,31 @@ struct Constant {
     value: Lazy<Known>,
 }
 
-/// A function or constant in an `impl`.
-struct Member {
-    owner: Type,
-    trait_name: Option<String>,
-    name: String,
-    item: Resolved,
-}
-
-/// Something worked out on first use. Meeting `Failed` again also ends a cycle.
+/// Something worked out on first use.
 #[derive(Clone)]
 enum Lazy<T> {
     Waiting,
+    /// Meeting this again is a cycle.
+    Busy,
     Failed,
     Done(T),
 }
 
+impl<T> Lazy<T> {
+    fn of(value: Option<T>) -> Self {
+        value.map_or(Self::Failed, Self::Done)
+    }
+
+    fn forget_failure(&mut self) {
+        if matches!(self, Self::Failed) {
+            *self = Self::Waiting;
+        }
+    }
+}
+
 impl Environment {
     pub fn of(scope: ScopeId) -> Self {
-        Self { scope, generics: Vec::new() }
+        Self { scope, generics: Vec::new(), bounds: Vec::new(), within: None }
     }
 
     pub fn generic(&self, name: &str) -> Option<&Type> {
@@ -111,17 +127,21 @@ impl Unit {
             operations: &[],
             evaluator,
             diagnostics: Diagnostics::default(),
+            probes: Probes::default(),
             functions: Vec::new(),
-            structs: Vec::new(),
-            enums: Vec::new(),
+            definitions: Vec::new(),
             constant_steps: limits::CONSTANT_STEPS,
             called: Vec::new(),
-            unseen_methods: FxHashSet::default(),
+            sources: Vec::new(),
             scopes: vec![Scope::default()],
+            search: names::Search::default(),
             constants: Vec::new(),
+            associated_constants: FxHashMap::default(),
             aliases: Vec::new(),
-            members: Vec::new(),
+            traits: Vec::new(),
+            implementations: Vec::new(),
             library: FxHashMap::default(),
+            library_types: FxHashMap::default(),
             bodies: FxHashMap::default(),
             depth: 0,
             too_deep: false,
@@ -150,114 +170,19 @@ impl Unit {
         self.depth -= 1;
     }
 
-    /// Makes the scope that holds these items.
-    pub fn declare(&mut self, parent: Option<ScopeId>, items: &[&syn::Item]) -> ScopeId {
-        let scope = self.scopes.len();
-        self.scopes.push(Scope { parent, ..Scope::default() });
-        for item in items {
-            self.declare_item(scope, item);
+    /// Examines code that kernels may never use. If it has errors there is no result, and they are left to be found again.
+    pub fn quietly<T>(&mut self, examine: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let (diagnostics, too_deep, probes) =
+            (std::mem::take(&mut self.diagnostics), self.too_deep, self.probes.len());
+        let result = examine(self);
+        if std::mem::replace(&mut self.diagnostics, diagnostics).count() == 0 {
+            return Some(result);
         }
-        for item in items {
-            if let syn::Item::Impl(block) = item {
-                self.declare_members(scope, block);
-            }
-        }
-        scope
-    }
-
-    fn declare_item(&mut self, scope: ScopeId, item: &syn::Item) {
-        let environment = Environment::of(scope);
-        let (ident, as_type, as_value) = match item {
-            syn::Item::Fn(item) => {
-                let function = self.add_function(environment, &item.sig, Some(&item.block));
-                (&item.sig.ident, None, Some(Resolved::Function(function)))
-            }
-            syn::Item::Const(item) => {
-                (&item.ident, None, Some(self.add_constant(environment, &item.ident, &item.ty, &item.expr)))
-            }
-            syn::Item::Static(item) if matches!(item.mutability, syn::StaticMutability::None) => {
-                (&item.ident, None, Some(self.add_constant(environment, &item.ident, &item.ty, &item.expr)))
-            }
-            syn::Item::Static(item) => (&item.ident, None, Some(Resolved::MutableStatic)),
-            syn::Item::Struct(item) => {
-                let resolved = self.add_struct(scope, item);
-                let constructor = !matches!(item.fields, syn::Fields::Named(_));
-                (&item.ident, Some(resolved.clone()), constructor.then_some(resolved))
-            }
-            syn::Item::Enum(item) => (&item.ident, Some(self.add_enum(scope, item)), None),
-            syn::Item::Type(item) => {
-                self.aliases.push((scope, Rc::new((*item.ty).clone()), Lazy::Waiting));
-                (&item.ident, Some(Resolved::Alias(self.aliases.len() - 1)), None)
-            }
-            syn::Item::Mod(syn::ItemMod { ident, .. }) | syn::Item::Union(syn::ItemUnion { ident, .. }) => {
-                (ident, Some(Resolved::Outside), None)
-            }
-            syn::Item::Trait(item) => {
-                let methods = item.items.iter().filter_map(|own| match own {
-                    syn::TraitItem::Fn(method) => Some(name_of(&method.sig.ident)),
-                    _ => None,
-                });
-                return self.unseen_methods.extend(methods);
-            }
-            syn::Item::Use(item) => return self.import(scope, Vec::new(), &item.tree),
-            syn::Item::Macro(item) => {
-                let problem =
-                    "the kernel compiler cannot expand macros, so it would not see what this one defines";
-                return self.diagnostics.refuse_all(
-                    &item.mac.path,
-                    problem,
-                    "write a helper function instead",
-                );
-            }
-            _ => return,
-        };
-        let scope = &mut self.scopes[scope];
-        scope.types.extend(as_type.map(|resolved| (name_of(ident), resolved)));
-        scope.values.extend(as_value.map(|resolved| (name_of(ident), resolved)));
-    }
-
-    fn declare_members(&mut self, scope: ScopeId, block: &syn::ItemImpl) {
-        let trait_name = block.trait_.as_ref().and_then(|(path, _)| self.trait_name(scope, path));
-        if let (Some("Drop"), Some((path, _))) = (trait_name.as_deref(), &block.trait_) {
-            return self.diagnostics.refuse_all(
-                path,
-                "kernels do not run destructors",
-                "call a method instead",
-            );
-        }
-        let Some(owner) = self.owner_type(scope, &block.self_ty) else { return };
-        let environment = Environment { scope, generics: vec![("Self".into(), owner.clone())] };
-        for item in &block.items {
-            let (ident, item) = match item {
-                syn::ImplItem::Fn(item) => {
-                    let function = self.add_function(environment.clone(), &item.sig, Some(&item.block));
-                    (&item.sig.ident, Resolved::Function(function))
-                }
-                syn::ImplItem::Const(item) => {
-                    (&item.ident, self.add_constant(environment.clone(), &item.ident, &item.ty, &item.expr))
-                }
-                _ => continue,
-            };
-            let (owner, trait_name) = (owner.clone(), trait_name.clone());
-            self.members.push(Member { owner, trait_name, name: name_of(ident), item });
-        }
-        // `Self::Output` differs from one `impl` to the next, so each function carries its own.
-        let first = self.functions.len()
-            - block.items.iter().filter(|item| matches!(item, syn::ImplItem::Fn(_))).count();
-        for item in &block.items {
-            if let syn::ImplItem::Type(item) = item {
-                for function in self.functions[first..].iter_mut().filter_map(Rc::get_mut) {
-                    function.associated.push((format!("Self::{}", item.ident), item.ty.clone()));
-                }
-            }
-        }
-    }
-
-    /// The functions and constants of this name in the `impl`s of `owner`, inherent ones first.
-    pub fn members(&self, owner: &Type, name: &str) -> Vec<(Option<String>, Resolved)> {
-        let own = self.members.iter().filter(|member| member.owner == *owner && member.name == name);
-        let mut found: Vec<_> = own.map(|member| (member.trait_name.clone(), member.item.clone())).collect();
-        found.sort_by_key(|(trait_name, _)| trait_name.is_some());
-        found
+        self.too_deep = too_deep;
+        self.probes.truncate(probes);
+        self.definitions.iter_mut().for_each(Definition::forget_failures);
+        self.constants.iter_mut().for_each(|constant| constant.value.forget_failure());
+        self.aliases.iter_mut().for_each(|(.., ty)| ty.forget_failure());
+        None
     }
 }

@@ -1,165 +1,300 @@
-//! What a path names.
+//! What the names of a path lead to.
 
-use super::{ConstantId, Environment, FunctionId, LIBRARY, ScopeId, Unit};
+use super::scopes::Entry;
+use super::{ConstantId, FunctionId, ScopeId, Unit};
 use crate::front::library;
-use crate::front::types::{Head, Type};
-use syn::ext::IdentExt;
+use crate::front::types::{Head, TraitId, Type};
 
 /// The meaning of a path that is not a local variable.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(in crate::front) enum Resolved {
     Function(FunctionId),
     Constant(ConstantId),
     /// As a value, the constructor of a tuple struct or unit struct.
     Type(Type),
-    Alias(usize),
-    /// A name inside a type: a variant, an associated constant or a function.
+    /// A name inside a type: a variant, or an associated item.
     Member(Type, String),
+    /// A generic struct, enum or alias before it has its arguments, and any name inside it.
+    Generic(Template, Option<String>),
+    Alias(usize),
+    Module(ScopeId),
+    Trait(TraitId),
+    TraitMember(TraitId, String),
     /// A path below `std` or `core`, or a name of the prelude.
     Standard(Vec<String>),
     MutableStatic,
     /// Not under the attribute.
-    Outside,
+    Outside(Route),
+    /// Something that the compiler cannot see into.
+    Unseen,
 }
 
-/// An identifier without its `r#`.
-pub(in crate::front) fn name_of(ident: &syn::Ident) -> String {
-    ident.unraw().to_string()
+/// An item with generic parameters.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::front) enum Template {
+    Definition(usize),
+    Alias(usize),
 }
 
-pub(in crate::front) fn segments_of(path: &syn::Path) -> Vec<String> {
-    path.segments.iter().map(|segment| name_of(&segment.ident)).collect()
+/// How to name something from the module or function under the attribute.
+#[derive(Clone, PartialEq)]
+pub(in crate::front) struct Route {
+    /// Those that might hold the path's first name, beyond the ones that are in scope there anyway.
+    pub globs: Vec<Vec<String>>,
+    pub path: Vec<String>,
 }
 
-/// The expression inside any parentheses, visible or not.
-pub(in crate::front) fn without_parentheses(mut expr: &syn::Expr) -> &syn::Expr {
-    while let syn::Expr::Paren(syn::ExprParen { expr: inner, .. })
-    | syn::Expr::Group(syn::ExprGroup { expr: inner, .. }) = expr
-    {
-        expr = inner;
-    }
-    expr
+/// What one resolution has met.
+#[derive(Default)]
+pub(super) struct Search {
+    /// The imports that are being followed, by their scope and the name that is wanted.
+    following: Vec<(ScopeId, String)>,
+    /// A path that was taken for `std`'s because nothing under the attribute declares its first name.
+    pub assumed: Option<Vec<String>>,
+    /// Each glob of a block that was taken not to hold a name, with that name and whether it is a value's.
+    pub passed: Vec<(Vec<String>, String, bool)>,
 }
+
+/// The most imports that may lead to one item.
+const IMPORT_DEPTH: usize = 64;
 
 impl Unit {
-    pub(super) fn import(&mut self, scope: ScopeId, mut prefix: Vec<String>, tree: &syn::UseTree) {
-        let (ident, rename) = match tree {
-            syn::UseTree::Path(path) => {
-                prefix.push(name_of(&path.ident));
-                return self.import(scope, prefix, &path.tree);
-            }
-            syn::UseTree::Group(group) => {
-                return group.items.iter().for_each(|tree| self.import(scope, prefix.clone(), tree));
-            }
-            syn::UseTree::Glob(_) => return self.scopes[scope].globs.push(prefix),
-            syn::UseTree::Name(name) => (&name.ident, None),
-            syn::UseTree::Rename(name) => (&name.ident, Some(name_of(&name.rename))),
-        };
-        if ident != "self" {
-            prefix.push(name_of(ident));
-        }
-        if let Some(name) = rename.or(prefix.last().cloned()) {
-            self.scopes[scope].imports.insert(name, prefix);
-        }
+    /// What a path in `scope` names, as a value or else as a type.
+    pub fn resolve(&mut self, scope: ScopeId, path: &[String], value: bool) -> Resolved {
+        self.find(scope, path, value).unwrap_or(Resolved::Unseen)
     }
 
     /// Whether the scope itself gives this name a meaning as a value, which hides variables from outside it.
     pub fn declares_value(&mut self, scope: ScopeId, name: &str) -> bool {
-        self.lookup(scope, &[name.to_owned()], true, 0).is_some()
+        self.lookup(scope, scope, &[name.to_owned()], true, &mut Vec::new()).is_some()
     }
 
-    /// The trait's own name, however it was imported.
-    pub(super) fn trait_name(&mut self, scope: ScopeId, path: &syn::Path) -> Option<String> {
-        match self.resolve(&Environment::of(scope), &segments_of(path), false) {
-            Resolved::Standard(mut path) => path.pop(),
-            _ => segments_of(path).pop(),
-        }
-    }
-
-    /// What a path names, as a value or else as a type.
-    pub fn resolve(&mut self, environment: &Environment, path: &[String], value: bool) -> Resolved {
-        if let Some(ty) = path.first().and_then(|first| environment.generic(first)) {
-            return self.inside(Resolved::Type(ty.clone()), &path[1..]);
-        }
-        if environment.scope == LIBRARY
-            && let (Some(owner), Some(first)) = (environment.generic("Self"), path.first())
-            && let Some(ty) = library::related_type(owner, first, self.width)
-        {
-            return self.inside(Resolved::Type(ty), &path[1..]);
-        }
-        self.resolve_from(environment.scope, path, value, 0)
-    }
-
-    fn resolve_from(&mut self, start: ScopeId, path: &[String], value: bool, imports: u32) -> Resolved {
-        let Some((first, rest)) = path.split_first().filter(|_| imports < 4) else {
-            return Resolved::Outside;
-        };
-        let scopes = std::iter::successors(Some(start), |&scope| self.scopes[scope].parent);
-        let scopes: Vec<_> = scopes.collect();
-        if first == "self" {
-            let found = self.lookup(scopes[scopes.len() - 1], rest, value, imports);
-            return found.unwrap_or(Resolved::Outside);
-        }
-        if let Some(found) = scopes.iter().find_map(|&scope| self.lookup(scope, path, value, imports)) {
-            return found;
-        }
-        match first.as_str() {
-            "std" | "core" | "alloc" => self.standard(rest),
-            "mem" | "Option" | "Some" | "None" | "Default" => self.standard(path),
-            _ if library::scalar_named(first, self.width).is_some() => self.standard(path),
-            _ => Resolved::Outside,
-        }
-    }
-
-    fn lookup(&mut self, id: ScopeId, path: &[String], value: bool, imports: u32) -> Option<Resolved> {
+    /// There is no result where the path leads to a module under an attribute that lacks the name.
+    fn find(&mut self, scope: ScopeId, path: &[String], value: bool) -> Option<Resolved> {
         let (first, rest) = path.split_first()?;
-        let scope = &self.scopes[id];
+        match first.as_str() {
+            "self" => return self.inside(scope, Resolved::Module(self.module_of(scope)), rest, value),
+            "super" => return self.above(scope, self.module_of(scope), rest, value),
+            "crate" | "$crate" | "::" => return Some(self.beyond(scope, Vec::new(), path, value)),
+            _ => {}
+        }
+        let mut globs = Vec::new();
+        let mut hiding = Vec::new();
+        for own in self.enclosing(scope).collect::<Vec<_>>() {
+            hiding.clone_from(&globs);
+            if let Some(found) = self.lookup(scope, own, path, value, &mut globs) {
+                let name = |glob| (glob, first.clone(), value && rest.is_empty());
+                self.search.passed.extend(hiding.into_iter().map(name));
+                return Some(found);
+            }
+        }
+        // The globs of the root are in scope there.
+        let at_root = self.scopes[self.module_of(scope)].outer.is_none();
+        Some(self.beyond(scope, if at_root { hiding } else { globs }, path, value))
+    }
+
+    /// The path after a `super` in `module`.
+    fn above(&mut self, from: ScopeId, module: ScopeId, rest: &[String], value: bool) -> Option<Resolved> {
+        let Some((outer, ..)) = self.scopes[module].outer else {
+            return Some(self.beyond(module, Vec::new(), &[&["super".to_owned()], rest].concat(), value));
+        };
+        self.inside(from, Resolved::Module(self.module_of(outer)), rest, value)
+    }
+
+    /// A path whose first name is not declared under the attribute.
+    fn beyond(&mut self, scope: ScopeId, globs: Vec<Vec<String>>, path: &[String], value: bool) -> Resolved {
+        let relative = path.strip_prefix(&["::".to_owned()]).unwrap_or(path);
+        let below = match relative.first().map_or("", String::as_str) {
+            "std" | "core" | "alloc" => &relative[1..],
+            first if library::is_in_prelude(first, self.width) || self.is_library(scope) => relative,
+            _ => return self.outside(scope, Route { globs, path: path.to_vec() }, value),
+        };
+        self.search.assumed = Some(path.to_vec());
+        self.standard(below)
+    }
+
+    fn outside(&mut self, _: ScopeId, route: Route, _: bool) -> Resolved {
+        Resolved::Outside(route)
+    }
+
+    /// The path's first name among the items and imports of one scope, seen `from` another. `outside` gains the globs that
+    /// cannot be looked into.
+    fn lookup(
+        &mut self,
+        from: ScopeId,
+        id: ScopeId,
+        path: &[String],
+        value: bool,
+        outside: &mut Vec<Vec<String>>,
+    ) -> Option<Resolved> {
+        let (first, rest) = path.split_first()?;
+        let (scope, trusted) = (&self.scopes[id], self.sees_private(from, id));
         let names = if value && rest.is_empty() { &scope.values } else { &scope.types };
-        if let Some(found) = names.get(first) {
-            return Some(self.inside(found.clone(), rest));
+        if let Some(Entry { item, private }) = names.get(first) {
+            let item = item.clone();
+            return (trusted || !private)
+                .then(|| self.inside(from, item, rest, value).unwrap_or(Resolved::Unseen));
         }
-        if let Some(import) = scope.imports.get(first) {
-            let path = [import, rest].concat();
-            return Some(self.resolve_from(id, &path, value, imports + 1));
-        }
-        if imports > 0 {
+        let visible = |entry: &Entry<Vec<String>>| (trusted || !entry.private).then(|| entry.item.clone());
+        let imports =
+            scope.imports.iter().filter(|(name, _)| name == first).filter_map(|(_, own)| visible(own));
+        let (imports, globs): (Vec<_>, Vec<_>) =
+            (imports.collect(), scope.globs.iter().filter_map(visible).collect());
+        let key = (id, first.clone());
+        let following = &self.search.following;
+        if (imports.is_empty() && globs.is_empty())
+            || following.contains(&key)
+            || following.len() > IMPORT_DEPTH
+        {
             return None;
         }
-        scope.globs.clone().into_iter().find_map(|prefix| {
-            let found = self.resolve_from(id, &[&prefix, path].concat(), value, imports + 1);
-            let exists = match &found {
-                Resolved::Member(Type { head: Head::Enum(id), .. }, name) => {
-                    self.enums[*id].variant(name).is_some()
-                }
-                Resolved::Standard(path) => library::names_item(path, self.width),
-                _ => false,
-            };
-            exists.then_some(found)
-        })
+        self.search.following.push(key);
+        let found = (imports.iter().find_map(|import| self.find(id, &[import, rest].concat(), value)))
+            .or_else(|| globs.iter().find_map(|glob| self.in_glob(id, glob, path, value, outside)));
+        self.search.following.pop();
+        found
     }
 
-    fn standard(&self, path: &[String]) -> Resolved {
+    fn in_glob(
+        &mut self,
+        scope: ScopeId,
+        glob: &[String],
+        path: &[String],
+        value: bool,
+        outside: &mut Vec<Vec<String>>,
+    ) -> Option<Resolved> {
+        match self.glob_target(scope, glob)? {
+            Resolved::Module(module) => self.lookup(scope, module, path, value, outside),
+            Resolved::Standard(_) | Resolved::Type(Type { head: Head::Scalar(_), .. }) => {
+                let found = self.find(scope, &[glob, path].concat(), value)?;
+                let exists = match &found {
+                    Resolved::Standard(below) => library::names_item(below, self.width),
+                    Resolved::Member(ty, name) => self.variant(ty, name).is_some() || path.len() > 1,
+                    _ => true,
+                };
+                if !exists {
+                    self.search.assumed = None;
+                    outside.extend(self.path_from_root(scope, glob));
+                }
+                exists.then_some(found)
+            }
+            Resolved::Outside(route) => {
+                outside.push(route.path);
+                None
+            }
+            owner => self.inside(scope, owner, path, value).filter(|found| self.is_variant(found)),
+        }
+    }
+
+    /// What a glob takes its names from. That is never found through a glob of the same scope and leaves no trace.
+    pub(super) fn glob_target(&mut self, scope: ScopeId, glob: &[String]) -> Option<Resolved> {
+        let globs = std::mem::take(&mut self.scopes[scope].globs);
+        let (assumed, passed) = (self.search.assumed.take(), self.search.passed.len());
+        let mut target = self.find(scope, glob, false);
+        // An enum may come from another glob, as in `use shapes::*; use Shape::*;`.
+        if glob[0].starts_with(char::is_uppercase) && matches!(target, Some(Resolved::Outside(_))) {
+            let modules = globs.iter().filter(|own| !own.item[0].starts_with(char::is_uppercase));
+            self.scopes[scope].globs = modules.cloned().collect();
+            target = self.find(scope, glob, false);
+        }
+        self.scopes[scope].globs = globs;
+        self.search.assumed = assumed;
+        self.search.passed.truncate(passed);
+        target
+    }
+
+    /// A path in `scope` that leads outside or to `std`, as the code under the attribute would write it.
+    pub(super) fn path_from_root(&mut self, scope: ScopeId, path: &[String]) -> Option<Vec<String>> {
+        let outer = self.search.assumed.take();
+        let found = self.find(scope, path, false);
+        let assumed = std::mem::replace(&mut self.search.assumed, outer);
+        if let Some(Resolved::Outside(route)) = found { Some(route.path) } else { assumed }
+    }
+
+    /// The globs of the blocks from `inner` out to `outer` that cannot be looked into, were they to hold this name.
+    pub fn globs_between(&mut self, inner: ScopeId, outer: ScopeId, name: &str) -> Vec<Vec<String>> {
+        let mut globs = Vec::new();
+        for own in self.enclosing(inner).take_while(|&own| own != outer).collect::<Vec<_>>() {
+            self.lookup(inner, own, &[name.to_owned()], true, &mut globs);
+        }
+        globs
+    }
+
+    pub fn is_variant(&mut self, resolved: &Resolved) -> bool {
+        match resolved {
+            Resolved::Member(ty, name) => self.variant(ty, name).is_some(),
+            Resolved::Generic(template, Some(name)) => {
+                let ty = self.template_type(*template);
+                self.variant(&ty, name).is_some()
+            }
+            _ => false,
+        }
+    }
+
+    fn standard(&mut self, path: &[String]) -> Resolved {
+        if let Some((file, path)) = library::defined_type(path) {
+            let scope = self.library_type(file);
+            return self.resolve(scope, &path, false);
+        }
         let path = match path {
-            [module, rest @ ..] if ["option", "primitive", "default"].contains(&module.as_str()) => rest,
+            [module, rest @ ..] if ["option", "primitive"].contains(&module.as_str()) && !rest.is_empty() => {
+                rest
+            }
             _ => path,
         };
         match (path.first().and_then(|first| library::scalar_named(first, self.width)), path) {
             (Some(ty), [_]) => Resolved::Type(ty.into()),
-            (Some(ty), [_, name]) => Resolved::Member(ty.into(), name.clone()),
+            (Some(ty), [_, name]) if name != "consts" => Resolved::Member(ty.into(), name.clone()),
             (None, [option, variant]) if option == "Option" => Resolved::Standard(vec![variant.clone()]),
+            (None, [.., name, member]) if library::standard_trait(name).is_some() => {
+                Resolved::TraitMember(self.standard_trait(name), member.clone())
+            }
             _ => Resolved::Standard(path.to_vec()),
         }
     }
 
-    fn inside(&mut self, outer: Resolved, rest: &[String]) -> Resolved {
-        match (outer, rest) {
+    /// The rest of a path inside what its first names led to.
+    pub(super) fn inside(
+        &mut self,
+        from: ScopeId,
+        outer: Resolved,
+        rest: &[String],
+        value: bool,
+    ) -> Option<Resolved> {
+        Some(match (outer, rest) {
+            (Resolved::Alias(alias), _)
+                if self.aliases[alias].1.generics.lifetimes().count()
+                    < self.aliases[alias].1.generics.params.len() =>
+            {
+                return self.inside(from, Resolved::Generic(Template::Alias(alias), None), rest, value);
+            }
             (Resolved::Alias(alias), _) => {
                 let ty = self.alias(alias);
-                self.inside(Resolved::Type(ty), rest)
+                return self.inside(from, Resolved::Type(ty), rest, value);
             }
             (outer, []) => outer,
+            (Resolved::Module(module), [first, rest @ ..]) if first == "super" => {
+                return self.above(from, module, rest, value);
+            }
+            (Resolved::Module(module), _) => {
+                let mut globs = Vec::new();
+                let found = self.lookup(from, module, rest, value, &mut globs);
+                let open = self.scopes[module].source.is_some_and(|own| self.sources[own].open)
+                    && self.scopes[module].outer.is_none();
+                match found {
+                    None if open => {
+                        self.beyond(module, Vec::new(), &[&["self".to_owned()], rest].concat(), value)
+                    }
+                    None if !globs.is_empty() => {
+                        self.outside(module, Route { globs, path: rest.to_vec() }, value)
+                    }
+                    found => return found,
+                }
+            }
             (Resolved::Type(ty), [name]) => Resolved::Member(ty, name.clone()),
-            _ => Resolved::Outside,
-        }
+            (Resolved::Generic(template, None), [name]) => Resolved::Generic(template, Some(name.clone())),
+            (Resolved::Trait(id), [name]) => Resolved::TraitMember(id, name.clone()),
+            _ => Resolved::Unseen,
+        })
     }
 }

@@ -1,8 +1,10 @@
 //! Types as they are written.
 
-use super::{Environment, LIBRARY, Lazy, Resolved, ScopeId, Unit, name_of, segments_of};
+use super::paths::generic_arguments;
+use super::{Environment, Lazy, Resolved, Unit};
 use crate::front::inference::Inference;
-use crate::front::types::{Bounds, Head, Type};
+use crate::front::syntax::{last_of, name_of, segments_of, traits_of};
+use crate::front::types::{Bound, Bounds, Head, Type};
 use syn::spanned::Spanned;
 
 const HEAP_TYPES: [&str; 11] = [
@@ -49,13 +51,41 @@ impl Unit {
                     [element, self.constant_argument(environment, inference, &array.len, self.usize())],
                 )
             }
-            syn::Type::Path(path) if path.qself.is_none() => {
-                self.named_type(environment, inference, &path.path)
+            syn::Type::Path(syn::TypePath { qself: None, path, .. }) => {
+                self.named_type(environment, inference, path)
             }
-            syn::Type::ImplTrait(bounds)
-                if bounds.bounds.iter().any(|bound| structural_bound(bound).is_some()) =>
-            {
-                self.bounded_type(environment, inference, bounds.bounds.iter()).unwrap_or_else(Type::error)
+            syn::Type::Path(syn::TypePath { qself: Some(qself), path, .. }) => {
+                let (owner, name) = (convert(&qself.ty), &last_of(path).ident);
+                match self.qualifying_bound(environment, inference, &owner, qself, path) {
+                    Some(bound) => self.project(inference, bound, &name_of(name), name.span()),
+                    None => {
+                        let parameter = crate::front::syntax::type_name(&qself.ty).unwrap_or_default();
+                        self.associated_type(
+                            environment,
+                            inference,
+                            &owner,
+                            &parameter,
+                            &name_of(name),
+                            name.span(),
+                        )
+                    }
+                }
+            }
+            syn::Type::ImplTrait(bounds) => {
+                let path = traits_of(&bounds.bounds).find(|path| is_structural(path));
+                path.and_then(|path| self.structural_type(environment, inference, path)).unwrap_or_else(
+                    || {
+                        let problem =
+                            "a kernel's function can return `impl Trait` only for an iterator or a closure";
+                        self.diagnostics.refuse_all(written, problem, "write the type out");
+                        Type::error()
+                    },
+                )
+            }
+            syn::Type::TraitObject(_) => {
+                let problem = "kernels have no `dyn`, because devices have no function pointers";
+                self.diagnostics.refuse_all(written, problem, "use an enum, or a generic parameter");
+                Type::error()
             }
             syn::Type::Ptr(_) => {
                 self.diagnostics.refuse_all(
@@ -75,15 +105,33 @@ impl Unit {
         ty
     }
 
-    /// The closure or iterator type that one of these bounds describes.
-    pub(super) fn bounded_type<'a>(
+    /// The `owner: Trait` of `<owner as Trait>::name`.
+    pub fn qualifying_bound(
         &mut self,
         environment: &Environment,
         inference: &mut Inference,
-        mut bounds: impl Iterator<Item = &'a syn::TypeParamBound>,
+        owner: &Type,
+        qself: &syn::QSelf,
+        path: &syn::Path,
+    ) -> Option<Bound> {
+        let segments = path.segments.iter().take(qself.position).cloned().collect();
+        let path =
+            Some(syn::Path { leading_colon: path.leading_colon, segments }).filter(|_| qself.position > 0)?;
+        self.confirmed_trait(environment.scope, &path);
+        Some(self.written_bound(environment, inference, owner.clone(), &path))
+    }
+
+    /// The closure or iterator type that this bound describes, unless its trait is the user's own.
+    pub(super) fn structural_type(
+        &mut self,
+        environment: &Environment,
+        inference: &mut Inference,
+        path: &syn::Path,
     ) -> Option<Type> {
+        let id = self.confirmed_trait(environment.scope, path);
+        self.standard_name(id)?;
         let mut convert = |written| self.written_type(environment, inference, written);
-        match bounds.find_map(structural_bound)? {
+        match &last_of(path).arguments {
             syn::PathArguments::Parenthesized(call) => {
                 let mut types: Vec<_> = call.inputs.iter().map(|input| convert(&input.ty)).collect();
                 types.push(match &call.output {
@@ -101,16 +149,22 @@ impl Unit {
     }
 
     fn named_type(&mut self, environment: &Environment, inference: &mut Inference, path: &syn::Path) -> Type {
-        let segments = segments_of(path);
-        if let Some(ty) = environment.generic(&segments.join("::")) {
-            return self.usable(ty.clone());
-        }
-        let Some(last) = path.segments.last() else { return Type::error() };
-        let name = match self.resolve(environment, &segments, false) {
+        let last = last_of(path);
+        let (name, outside) = match self.resolve_path(environment, inference, path, false) {
             Resolved::Type(ty) => return self.usable(ty),
-            Resolved::Standard(mut path) => path.pop().unwrap_or_default(),
-            _ if last.ident == "ArrayView2" || last.ident == "ArrayViewMut2" => name_of(&last.ident),
-            _ if last.ident == "Range" || last.ident == "RangeInclusive" => name_of(&last.ident),
+            Resolved::Member(owner, name) => {
+                let parameter = name_of(&path.segments[0].ident);
+                return self.associated_type(
+                    environment,
+                    inference,
+                    &owner,
+                    &parameter,
+                    &name,
+                    last.ident.span(),
+                );
+            }
+            Resolved::Standard(mut path) => (path.pop().unwrap_or_default(), None),
+            Resolved::Outside(route) => (route.path.last().cloned().unwrap_or_default(), Some(route.path)),
             _ => return self.refuse_outside(path, "type"),
         };
         let head = match name.as_str() {
@@ -121,17 +175,11 @@ impl Unit {
             "RangeInclusive" => Head::Range(Bounds { inclusive: true, ..Bounds::PLAIN }),
             _ => return self.refuse_outside(path, "type"),
         };
-        let written = match &last.arguments {
-            syn::PathArguments::AngleBracketed(list) => {
-                list.args.iter().find_map(|argument| match argument {
-                    syn::GenericArgument::Type(ty) => Some(ty),
-                    _ => None,
-                })
-            }
-            _ => None,
-        };
-        let argument = match written {
-            Some(written) => self.written_type(environment, inference, written),
+        if let Some(outside) = outside {
+            self.confirm_type(environment.scope, &outside, head, last.ident.span());
+        }
+        let argument = match generic_arguments(&last.arguments).first() {
+            Some(written) => self.generic_argument(environment, inference, written, None),
             None => inference.unknown(),
         };
         Type::new(head, [argument])
@@ -153,11 +201,6 @@ impl Unit {
                 format!("devices have no `{first}`"),
                 "use an integer of 8 to 64 bits, `f32` or `f64`".to_owned(),
             )
-        } else if ["Result", "Ok", "Err"].contains(&name.as_str()) {
-            (
-                "kernels do not support `Result`".to_owned(),
-                "use `Option`, or fail the task with `assert!`".to_owned(),
-            )
         } else if segments.first().is_some_and(|first| ["std", "core", "alloc"].contains(&first.as_str())) {
             let fix =
                 "write it as a helper; docs/guide/language.md lists the parts of `std` that kernels have";
@@ -172,18 +215,19 @@ impl Unit {
         Type::error()
     }
 
+    /// The alias's type, with a [`Head::Generic`] for each parameter.
     pub(super) fn alias(&mut self, alias: usize) -> Type {
-        let (scope, written, state) = self.aliases[alias].clone();
+        let (scope, item, state) = self.aliases[alias].clone();
         match state {
             Lazy::Done(ty) => ty,
-            Lazy::Failed => {
-                self.diagnostics.ordinary(written.span(), "this alias refers to itself");
+            Lazy::Busy | Lazy::Failed => {
+                self.diagnostics.ordinary(item.ty.span(), "this alias has no type");
                 Type::error()
             }
             Lazy::Waiting => {
-                self.aliases[alias].2 = Lazy::Failed;
-                let ty = self.closed_type(&Environment::of(scope), &written);
-                self.aliases[alias].2 = Lazy::Done(ty.clone());
+                self.aliases[alias].2 = Lazy::Busy;
+                let ty = self.closed_type(&Environment::of_template(scope, &item.generics), &item.ty);
+                self.aliases[alias].2 = Lazy::of(Some(ty.clone()).filter(|ty| !ty.has_error()));
                 ty
             }
         }
@@ -195,37 +239,17 @@ impl Unit {
         if !self.is_small(&ty, written.span()) {
             return Type::error();
         }
-        if ty.any(&|head| matches!(head, Head::Variable(_))) {
+        if ty.has_variables() {
             self.diagnostics.ordinary(written.span(), "this type is incomplete");
             return Type::error();
         }
         ty
     }
-
-    /// The type that an `impl` is for, if kernels can have it. Nothing is reported, as the `impl` may be unused.
-    pub(super) fn owner_type(&mut self, scope: ScopeId, written: &syn::Type) -> Option<Type> {
-        debug_assert_ne!(scope, LIBRARY);
-        match written {
-            syn::Type::Group(group) => self.owner_type(scope, &group.elem),
-            syn::Type::Reference(reference) => {
-                Some(self.owner_type(scope, &reference.elem)?.reference(reference.mutability.is_some()))
-            }
-            syn::Type::Path(path) => {
-                match self.resolve(&Environment::of(scope), &segments_of(&path.path), false) {
-                    Resolved::Type(ty) => Some(ty),
-                    _ => None,
-                }
-            }
-            _ => None,
-        }
-    }
 }
 
-/// The arguments of a bound that makes its type a closure or an iterator.
-fn structural_bound(bound: &syn::TypeParamBound) -> Option<&syn::PathArguments> {
-    let syn::TypeParamBound::Trait(bound) = bound else { return None };
-    let last = bound.path.segments.last()?;
+/// Whether a bound makes its type a closure or an iterator.
+pub(super) fn is_structural(path: &syn::Path) -> bool {
     let names =
         ["Fn", "FnMut", "FnOnce", "Iterator", "IntoIterator", "ExactSizeIterator", "DoubleEndedIterator"];
-    (!last.arguments.is_none() && names.iter().any(|name| last.ident == name)).then_some(&last.arguments)
+    !last_of(path).arguments.is_none() && names.iter().any(|name| last_of(path).ident == name)
 }

@@ -3,9 +3,15 @@
 //! Methods are written in the kernel language, in the files under `std/`, and inlined like any helper. A function
 //! there starts at the left margin and ends before the next function or comment there. One without a body is an
 //! operation that `lower::intrinsics` knows by name. Only the functions that a kernel uses are parsed.
+//!
+//! A few files instead declare one of `std`'s types with its `impl`s, as a user could, and are parsed whole.
+
+mod traits;
+
+pub(super) use traits::{binary_trait, is_operator, standard_trait, trait_item, trait_with, unary_trait};
 
 use super::types::{Head, Type};
-use crate::ir::{BinaryOp, PointerWidth, ScalarType, UnaryOp};
+use crate::ir::{PointerWidth, ScalarType};
 
 /// The functions of one kind of type.
 #[derive(Clone, Copy)]
@@ -23,6 +29,7 @@ macro_rules! files {
 files! {
     INTEGER "integer", FLOAT "float", NUMBER "number", BOOL "bool", ORDERED_REFERENCE "ordered_reference",
     OPTION "option", SLICE "slice", ARRAY "array", RANGE "range", ITERATOR "iterator", VIEW "view", FREE "free",
+    RESULT "result", ORDERING "ordering", WRAPPING "wrapping", TRAITS "traits",
 }
 
 impl File {
@@ -36,6 +43,11 @@ impl File {
                 (item.sig, Some(*item.block))
             }
         })
+    }
+
+    /// The items of a file that declares a type.
+    pub fn items(&self) -> Vec<syn::Item> {
+        syn::parse_file(self.text).expect("the library is valid").items
     }
 
     /// The text of the function with this name.
@@ -75,6 +87,57 @@ pub(super) fn names_item(path: &[String], width: PointerWidth) -> bool {
     mathematical_constant(path, width).is_some() || free_function(path).is_some()
 }
 
+/// Whether a path that starts with this name is taken to lead into `std`.
+pub(super) fn is_in_prelude(name: &str, width: PointerWidth) -> bool {
+    ["mem", "Option", "Some", "None", "Result", "Ok", "Err"].contains(&name)
+        || scalar_named(name, width).is_some()
+        || standard_trait(name).is_some_and(|own| own.in_prelude)
+}
+
+/// The file that declares the type at the start of this path below `std`, and the path within that file.
+pub(super) fn defined_type(path: &[String]) -> Option<(File, Vec<String>)> {
+    let names: Vec<_> = path.iter().map(String::as_str).collect();
+    let (file, inside) = match names.as_slice() {
+        ["Ok" | "Err"] => return Some((RESULT, vec!["Result".to_owned(), path[0].clone()])),
+        ["Result", ..] => (RESULT, path),
+        ["Ordering", ..] => (ORDERING, path),
+        ["result", "Result", ..] => (RESULT, &path[1..]),
+        ["cmp", "Ordering", ..] => (ORDERING, &path[1..]),
+        ["num", "Wrapping", ..] => (WRAPPING, &path[1..]),
+        _ => return None,
+    };
+    Some((file, inside.to_vec()))
+}
+
+/// Whether a type's method in the library is its own in `std` too, and not a trait's.
+pub(super) fn is_inherent(head: Head, name: &str) -> bool {
+    match head {
+        Head::Scalar(ty) => ty.is_float() || !["min", "max", "clamp"].contains(&name),
+        _ => head != Head::Iterator,
+    }
+}
+
+/// Whether `std` gives a number type a function with this name.
+pub(super) fn has_function(ty: ScalarType, name: &str) -> bool {
+    files_of(Head::Scalar(ty)).iter().any(|file| file.function(name).is_some())
+}
+
+/// For a path below `std` that kernels have: whether it is a type with one parameter, and the whole path with
+/// arguments that make it valid.
+pub(super) fn standard_item(path: &[String]) -> Option<(bool, String)> {
+    let arguments = match path.join("::").as_str() {
+        "Option" => return Some((true, "option::Option<u8>".to_owned())),
+        "ops::Range" | "ops::RangeInclusive" => return Some((true, format!("ops::{}<u8>", path[1]))),
+        "Some" | "None" => return Some((false, format!("option::Option::<u8>::{}", path[0]))),
+        "array::from_fn" => "u8, 1, fn(_) -> _",
+        "iter::zip" => "[u8; 1], [u8; 1]",
+        "iter::from_fn" => "u8, fn() -> _",
+        "iter::successors" => "u8, fn(&u8) -> _",
+        _ => free_function(path).map(|_| "u8")?,
+    };
+    Some((false, format!("{}::<{arguments}>", path.join("::"))))
+}
+
 pub(super) fn scalars(width: PointerWidth) -> [ScalarType; 13] {
     use ScalarType::*;
     [Bool, I8, I16, I32, I64, Isize(width), U8, U16, U32, U64, Usize(width), F32, F64]
@@ -82,30 +145,6 @@ pub(super) fn scalars(width: PointerWidth) -> [ScalarType; 13] {
 
 pub(super) fn scalar_named(name: &str, width: PointerWidth) -> Option<ScalarType> {
     scalars(width).into_iter().find(|ty| ty.name() == name)
-}
-
-/// The trait of an operator, and its method.
-pub(super) fn unary_trait(op: UnaryOp) -> (String, String) {
-    let name = if op == UnaryOp::Not { "Not" } else { "Neg" };
-    (name.to_owned(), name.to_lowercase())
-}
-
-/// The trait of an arithmetic operator or of its assignment form, and its method.
-pub(super) fn binary_trait(op: BinaryOp, assigns: bool) -> (String, String) {
-    let name = match op {
-        BinaryOp::Add => "Add",
-        BinaryOp::Subtract => "Sub",
-        BinaryOp::Multiply => "Mul",
-        BinaryOp::Divide => "Div",
-        BinaryOp::Remainder => "Rem",
-        BinaryOp::And => "BitAnd",
-        BinaryOp::Or => "BitOr",
-        BinaryOp::Xor => "BitXor",
-        BinaryOp::ShiftLeft => "Shl",
-        _ => "Shr",
-    };
-    let method = name.to_lowercase();
-    if assigns { (format!("{name}Assign"), format!("{method}_assign")) } else { (name.to_owned(), method) }
 }
 
 /// The integer type of the same size with this signedness.

@@ -83,14 +83,14 @@ pub(super) fn either(left: Expr, right: Expr) -> Expr {
 }
 
 pub(super) fn is_overloaded(types: &[Type]) -> bool {
-    types.iter().any(|ty| matches!(ty.peeled().head, Head::Struct(_) | Head::Enum(_)))
+    types.iter().any(|ty| ty.peeled().is_defined())
 }
 
 impl Lowerer<'_> {
     pub(super) fn unary(&mut self, op: UnaryOp, operand: &Node, span: Span) -> Flow<Value> {
         let (value, ty) = (self.value(operand)?, [self.type_of(operand)]);
         if is_overloaded(&ty) {
-            return self.call_operator(library::unary_trait(op), &ty, vec![value], span);
+            return self.call_trait(library::unary_trait(op), &ty, vec![value], span);
         }
         let operand = self.as_scalar(value, span)?;
         match op {
@@ -107,7 +107,7 @@ impl Lowerer<'_> {
             return self.comparison(operator, left, right, &types, span).map(Value::Scalar);
         }
         if is_overloaded(&types) {
-            return self.call_operator(
+            return self.call_trait(
                 library::binary_trait(operator.op, false),
                 &types,
                 vec![left, right],
@@ -157,7 +157,7 @@ impl Lowerer<'_> {
         let (value, from) = (self.value(operand)?, self.type_of(operand));
         match (value, from.head, ty.scalar()) {
             (value, ..) if from == *ty => Ok(value),
-            (Value::Scalar(index), Head::Enum(id), Some(to)) if to.is_integer() => {
+            (Value::Scalar(index), Head::Tag(id), Some(to)) if to.is_integer() => {
                 self.discriminant(id, index, to).map(Value::Scalar)
             }
             (Value::Scalar(expr), Head::Scalar(_), Some(to)) if to != ScalarType::Bool => {

@@ -100,7 +100,7 @@ impl Lowerer<'_> {
     fn cells(&mut self, ty: &Type, lengths: &[u64], name: &str, span: Span) -> Flow<Cells> {
         let element = match (ty.head, ty.length(), self.unit.fields(ty)) {
             (Head::Scalar(ty), ..) => ty,
-            (Head::Enum(_), ..) => ScalarType::U32,
+            (Head::Tag(_), ..) => ScalarType::U32,
             (_, Some(length), _) => {
                 return Ok(Cells::Array(
                     Rc::new(self.cells(&ty.inner(), &[lengths, &[length]].concat(), name, span)?),

@@ -52,7 +52,7 @@ impl Lowerer<'_> {
             (place, self.value(source)?)
         };
         if is_overloaded(&types) {
-            return self.call_operator(
+            return self.call_trait(
                 library::binary_trait(op, true),
                 &types,
                 vec![place.reference(), value],

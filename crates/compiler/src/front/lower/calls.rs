@@ -4,7 +4,7 @@ use super::holding::Keep;
 use super::value::Shared;
 use super::{Flow, Frame, Lowerer, Stop, Value};
 use crate::front::check;
-use crate::front::tree::{Code, Instance, Node};
+use crate::front::tree::{Instance, Node, Routine};
 use crate::front::types::Type;
 use proc_macro2::Span;
 
@@ -17,45 +17,57 @@ impl Lowerer<'_> {
         span: Span,
     ) -> Flow<Value> {
         let values = self.operands(arguments)?;
-        let instance = Instance {
-            arguments: instance.arguments.iter().map(|ty| self.resolve(ty)).collect(),
-            ..*instance
-        };
-        if instance.arguments.iter().any(Type::has_error) {
-            return Err(Stop::Refused);
+        let types: Vec<_> = arguments.iter().map(|argument| self.type_of(argument)).collect();
+        let instance = self.resolve_instance(instance)?;
+        self.call_instance(&instance, values, &types, result, span)
+    }
+
+    pub(super) fn resolve_instance(&self, instance: &Instance) -> Flow<Instance> {
+        let arguments: Vec<_> = instance.arguments.iter().map(|ty| self.resolve(ty)).collect();
+        if arguments.iter().any(Type::has_error) {
+            Err(Stop::Refused)
+        } else {
+            Ok(Instance { arguments, ..*instance })
         }
+    }
+
+    fn call_instance(
+        &mut self,
+        instance: &Instance,
+        values: Vec<Value>,
+        types: &[Type],
+        result: &Type,
+        span: Span,
+    ) -> Flow<Value> {
+        let instance = self.unit.dispatch(instance, self.shown(span)).ok_or(Stop::Refused)?;
         let function = self.unit.functions[instance.function].clone();
         if let Some(&(_, op)) = self.unit.operations.iter().find(|(name, _)| function.signature.ident == name)
         {
             let operand = self.as_scalar(values[0].clone(), span)?;
             return Ok(Value::Scalar(crate::ir::Expr::machine(operand.ty, op, [operand])));
         }
-        if function.block.is_none() {
-            let types: Vec<_> = arguments.iter().map(|argument| self.type_of(argument)).collect();
-            return self.intrinsic(&function.signature.ident.to_string(), values, &types, result, span);
+        match function.block {
+            Some(_) => self.inline(&instance, values, span),
+            None => self.intrinsic(&function.signature.ident.to_string(), values, types, result, span),
         }
-        self.inline(&instance, values, span)
     }
 
-    /// Calls the method of an operator's trait. The first operand of an assigning one is passed by reference.
-    pub(super) fn call_operator(
+    /// Calls a method of one of `std`'s traits. `types` are `Self` and the trait's arguments.
+    pub(super) fn call_trait(
         &mut self,
-        (trait_name, method): (String, String),
+        (name, method): (impl AsRef<str>, impl AsRef<str>),
         types: &[Type],
         values: Vec<Value>,
         span: Span,
     ) -> Flow<Value> {
-        let mut candidates = self.unit.operator_functions(&types[0], &trait_name, &method).into_iter();
-        match candidates.find(|(_, prototype)| prototype.parameters.get(1) == types.get(1)) {
-            Some((instance, _)) => self.inline(&instance, values, span),
-            None => Err(self.mistyped(span)),
-        }
+        let instance = self.unit.trait_instance(name.as_ref(), method.as_ref(), types);
+        self.call_instance(&instance, values, types, &types[0], span)
     }
 
     fn inline(&mut self, instance: &Instance, arguments: Vec<Value>, span: Span) -> Flow<Value> {
         let function = self.unit.functions[instance.function].clone();
         let mut callers = self.frame.callers.clone();
-        if callers.contains(&instance.function) {
+        if callers.contains(instance) {
             let problem = format!(
                 "`{}` calls itself, but kernels cannot recurse: devices have no call stack",
                 function.signature.ident
@@ -66,12 +78,12 @@ impl Lowerer<'_> {
                 "use a loop, with a local array as its stack if it needs one",
             ));
         }
-        callers.extend((!function.is_library()).then_some(instance.function));
-        let body = check::body(self.unit, instance).ok_or(Stop::Refused)?;
-        let site = function.is_library().then(|| self.shown(span));
+        callers.extend((!function.library).then(|| instance.clone()));
+        let body = check::body(self.unit, instance, self.shown(span)).ok_or(Stop::Refused)?;
+        let site = function.library.then(|| self.shown(span));
         self.frames.push(body.clone());
         let frame = Frame::new(self.frames.len() - 1, body.clone(), callers, site);
-        self.run(frame, &body.code, arguments, span)
+        self.run(frame, &body.routine, arguments, span)
     }
 
     pub(super) fn call_written_closure(&mut self, parts: &[Node], span: Span) -> Flow<Value> {
@@ -83,20 +95,20 @@ impl Lowerer<'_> {
     pub(super) fn call_closure(&mut self, closure: Value, arguments: Vec<Value>, span: Span) -> Flow<Value> {
         match closure.peeled() {
             Value::Closure(Shared(closure)) => {
-                self.run(closure.frame.clone(), &closure.code, arguments, span)
+                self.run(closure.frame.clone(), &closure.routine, arguments, span)
             }
             _ => Err(self.mistyped(span)),
         }
     }
 
-    fn run(&mut self, frame: Frame, code: &Code, arguments: Vec<Value>, span: Span) -> Flow<Value> {
+    fn run(&mut self, frame: Frame, routine: &Routine, arguments: Vec<Value>, span: Span) -> Flow<Value> {
         self.size += frame.locals.len() as u32 / 64;
         let caller = std::mem::replace(&mut self.frame, frame);
-        let value = self.scope(Some(code.target), &self.resolve(&code.result), span, |lowerer| {
-            for (pattern, argument) in code.parameters.iter().zip(arguments) {
+        let value = self.scope(Some(routine.target), &self.resolve(&routine.result), span, |lowerer| {
+            for (pattern, argument) in routine.parameters.iter().zip(arguments) {
                 lowerer.bind(pattern, argument, Keep::Passed, span)?;
             }
-            lowerer.value(&code.value)
+            lowerer.value(&routine.value)
         });
         self.frame = caller;
         value

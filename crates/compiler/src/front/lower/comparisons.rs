@@ -19,9 +19,34 @@ impl Lowerer<'_> {
         let ty = types[0].peeled();
         let ordered = matches!(operator.op, BinaryOp::Less | BinaryOp::LessEqual);
         let name = if ordered { "PartialOrd" } else { "PartialEq" };
+        let sides = types.each_ref().map(Type::peeled);
+        if self.unit.implements(name, &sides) {
+            let method = match (operator.op, operator.swapped) {
+                (BinaryOp::Equal, _) => "eq",
+                (BinaryOp::NotEqual, _) => "ne",
+                (BinaryOp::Less, swapped) => {
+                    if swapped {
+                        "gt"
+                    } else {
+                        "lt"
+                    }
+                }
+                (_, swapped) => {
+                    if swapped {
+                        "ge"
+                    } else {
+                        "le"
+                    }
+                }
+            };
+            let (left, right) = (self.hold(left, &types[0], span)?, self.hold(right, &types[1], span)?);
+            let values = [left, right].map(|value| value.peeled().reference());
+            let result = self.call_trait((name, method), &sides, values.into(), span)?;
+            return self.as_scalar(result, span);
+        }
         if !self.unit.derives(&ty, name) {
             let problem = format!(
-                "kernels can compare `{}` only if its structs and enums derive `{name}`",
+                "kernels can compare `{}` only by its own `impl {name}`, or if all its structs and enums derive that",
                 self.unit.describe(&ty)
             );
             return Err(self.refuse(
@@ -31,7 +56,7 @@ impl Lowerer<'_> {
             ));
         }
         let (left, right) = match ty.head {
-            Head::Scalar(_) | Head::Enum(_) => (left, right),
+            Head::Scalar(_) | Head::Tag(_) => (left, right),
             _ => (self.hold(left, &types[0], span)?, self.hold(right, &types[1], span)?),
         };
         let (left, right) = if operator.swapped { (right, left) } else { (left, right) };
@@ -49,13 +74,15 @@ impl Lowerer<'_> {
     ) -> Flow<Expr> {
         let (ty, ordered) = (ty.peeled(), matches!(op, BinaryOp::Less | BinaryOp::LessEqual));
         let pointer = |head| matches!(head, Head::Slice | Head::Reference { mutable: true });
-        let unreadable = ty.head == Head::Option
+        let absent = |field: &Type| field.is_reference() && self.zero(field) == Value::Absent;
+        let unreadable = (ty.head == Head::Option
+            || self.unit.definition(&ty).is_some_and(|own| own.is_enum))
             && (self.unit.holds(&ty, &pointer)
-                || (ty.inner().is_reference() && self.zero(&ty.inner()) == Value::Absent));
+                || self.unit.fields(&ty).unwrap_or_default().iter().any(absent));
         match (left.peeled(), right.peeled()) {
             (Value::Scalar(mut left), Value::Scalar(mut right)) if left.ty == right.ty => {
                 match ty.head {
-                    Head::Enum(id) if ordered => {
+                    Head::Tag(id) if ordered => {
                         let signed = self
                             .unit
                             .discriminants(id)
@@ -89,11 +116,38 @@ impl Lowerer<'_> {
             (left, right) if !ordered && matches!(ty.head, Head::Array | Head::Slice) => {
                 self.same_elements(left, right, &ty, span)
             }
+            (left, right) if matches!(ty.head, Head::Array | Head::Slice) => {
+                self.ordered_elements(op, left, right, &ty, span)
+            }
             _ => {
                 let problem = format!("kernels cannot compare `{}` in this way", self.unit.describe(&ty));
                 Err(self.refuse(span, problem, "compare its parts"))
             }
         }
+    }
+
+    /// The first elements that differ decide, and else the lengths.
+    fn ordered_elements(
+        &mut self,
+        op: BinaryOp,
+        left: Value,
+        right: Value,
+        ty: &Type,
+        span: Span,
+    ) -> Flow<Expr> {
+        let (left, right) = (self.sequence(left, ty, span)?, self.sequence(right, ty, span)?);
+        let holds = self.define("", fold(left.length.clone().binary(op, right.length.clone())), true);
+        let variable = holds.as_variable().expect("it was just defined");
+        let common = self.steady(fold(left.length.clone().binary(BinaryOp::Min, right.length.clone())));
+        self.for_each_index(common.clone(), |lowerer, step| {
+            let index = lowerer.steady(common - lowerer.index(1) - step);
+            let [equal, less] = [BinaryOp::Equal, BinaryOp::Less].map(|op| {
+                lowerer.compare(op, left.at(index.clone()), right.at(index.clone()), &ty.inner(), span)
+            });
+            lowerer.emit(Statement::Assign(variable, either(less?, both(equal?, holds.clone()))));
+            Ok(())
+        })?;
+        Ok(holds)
     }
 
     fn same_elements(&mut self, left: Value, right: Value, ty: &Type, span: Span) -> Flow<Expr> {

@@ -12,15 +12,16 @@ use std::rc::Rc;
 
 /// The value of a constant's body.
 pub(in crate::front) fn constant(unit: &mut Unit, body: Rc<Body>) -> Option<Known> {
-    let span = body.code.value.span;
+    let span = body.routine.value.span;
     let mut lowerer = Lowerer::new(unit, body.clone(), Vec::new(), span);
-    let ty = lowerer.resolve(&body.code.result);
+    let ty = lowerer.resolve(&body.routine.result);
     if lowerer.unit.total(&ty, |_| 1) > limits::TABLE_SCALARS {
         let problem = format!("a constant holds at most {} numbers", limits::TABLE_SCALARS);
         lowerer.refuse(span, problem, "pass the table to the kernel as a buffer");
         return None;
     }
-    let value = lowerer.scope(Some(body.code.target), &ty, span, |lowerer| lowerer.value(&body.code.value));
+    let value =
+        lowerer.scope(Some(body.routine.target), &ty, span, |lowerer| lowerer.value(&body.routine.value));
     let Lowerer { unit, function, block, incomplete, .. } = lowerer;
     let mut machine = Machine::new(&function, &mut unit.constant_steps);
     let value = (!incomplete && machine.run(&block).is_ok()).then(|| machine.settle(&value.ok()?)).flatten();

@@ -2,7 +2,7 @@
 
 use super::value::Source;
 use super::{Flow, Lowerer, Value};
-use crate::front::items::name_of;
+use crate::front::syntax::name_of;
 use crate::ir::{Memory, Statement};
 use crate::resume;
 use proc_macro2::Span;

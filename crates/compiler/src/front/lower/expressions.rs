@@ -45,6 +45,12 @@ impl Lowerer<'_> {
             }
             Kind::Float(digits) => self.float(digits, ty, span),
             Kind::Constant(id) => self.constant_item(*id, span),
+            Kind::AssociatedConstant(instance) => {
+                let instance = self.resolve_instance(instance)?;
+                let instance = self.unit.dispatch(&instance, self.shown(span)).ok_or(Stop::Refused)?;
+                let id = self.unit.associated_constant(&instance).ok_or_else(|| self.mistyped(span))?;
+                self.constant_item(id, span)
+            }
             Kind::Fields(fields, rest) => self.fields(fields, rest.as_deref(), ty, span),
             Kind::Zero => Ok(self.zero(ty)),
             Kind::Default => self.default(ty, span),
@@ -60,9 +66,10 @@ impl Lowerer<'_> {
             Kind::Assign(place, value) => self.assign(place, value),
             Kind::Compound(op, place, value) => self.compound(*op, place, value),
             Kind::Call(instance, arguments, name) => self.call(instance, arguments, ty, *name),
-            Kind::Closure(code) => {
-                Ok(Value::Closure(Shared(Rc::new(Closure { code: code.clone(), frame: self.frame.clone() }))))
-            }
+            Kind::Closure(routine) => Ok(Value::Closure(Shared(Rc::new(Closure {
+                routine: routine.clone(),
+                frame: self.frame.clone(),
+            })))),
             Kind::CallClosure(parts) => self.call_written_closure(parts, span),
             Kind::Iterate(source) => self.iterate(source).map(|iteration| Value::Iterator(Shared(iteration))),
             Kind::Block(statements, tail) => self.statements(statements, tail.as_deref()),
@@ -113,20 +120,29 @@ impl Lowerer<'_> {
     }
 
     fn default(&mut self, ty: &Type, span: Span) -> Flow<Value> {
-        let own = if ty.head == Head::Option { Type::unit() } else { ty.clone() };
-        if !self.unit.derives(&own, "Default") || ty.is_reference() {
-            let problem =
-                format!("kernels know the default of `{}` only if it is derived", self.unit.describe(ty));
+        if self.unit.implements("Default", std::slice::from_ref(ty)) {
+            return self.call_trait(("Default", "default"), std::slice::from_ref(ty), Vec::new(), span);
+        }
+        if ty.is_reference() || (ty.is_defined() && !self.unit.has_derive(ty, "Default")) {
+            let problem = format!("kernels do not know the default of `{}`", self.unit.describe(ty));
             return Err(self.refuse(span, problem, "add `#[derive(Default)]`, or write the value out"));
         }
+        let variant =
+            self.unit.definition(ty).filter(|own| own.is_enum).map(|own| own.default_variant().unwrap_or(0));
         Ok(match (ty.head, self.unit.fields(ty)) {
-            (Head::Enum(id), _) => {
-                Value::Scalar(Expr::word(self.unit.enums[id].default_variant().unwrap_or(0) as u32))
+            _ if let Some(variant) = variant => {
+                let tag = Value::Scalar(Expr::word(variant as u32));
+                match self.zero(ty) {
+                    Value::Fields(fields) => {
+                        Value::Fields([tag].into_iter().chain(fields.into_iter().skip(1)).collect())
+                    }
+                    _ => tag,
+                }
             }
             (Head::Array, _) => {
                 Value::Repeat(Box::new(self.default(&ty.inner(), span)?), ty.length().unwrap_or(0))
             }
-            (Head::Tuple | Head::Struct(_), Some(fields)) => {
+            (Head::Tuple | Head::Adt(_), Some(fields)) => {
                 Value::Fields(fields.iter().map(|field| self.default(field, span)).collect::<Flow<_>>()?)
             }
             _ => self.zero(ty),

@@ -149,7 +149,7 @@ impl Lowerer<'_> {
     pub(super) fn zero(&self, ty: &Type) -> Value {
         match (ty.head, self.unit.fields(ty)) {
             (Head::Scalar(ty), _) => Value::Scalar(Expr::constant(ty, 0)),
-            (Head::Enum(_), _) => Value::Scalar(Expr::constant(ScalarType::U32, 0)),
+            (Head::Tag(_), _) => Value::Scalar(Expr::constant(ScalarType::U32, 0)),
             (Head::Array, _) => Value::Repeat(Box::new(self.zero(&ty.inner())), ty.length().unwrap_or(0)),
             (_, Some(fields)) => Value::Fields(fields.iter().map(|field| self.zero(field)).collect()),
             _ if self.is_copied(ty) => Value::Copied(Box::new(self.zero(&ty.inner()))),

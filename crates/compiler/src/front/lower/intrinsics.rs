@@ -22,6 +22,7 @@ impl Lowerer<'_> {
         let iterator = |iteration| Value::Iterator(Shared(iteration));
         match (name, first.clone().peeled(), types[0].peeled().head) {
             (_, Value::Absent, _) => Err(self.unreachable()),
+            ("clone", ..) if self.unit.derives(result, "Clone") => self.target(first, span),
             (_, _, Head::Scalar(_)) if result.scalar().is_some() => {
                 self.numeric(name, values, result, span).map(Value::Scalar)
             }

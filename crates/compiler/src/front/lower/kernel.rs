@@ -5,8 +5,9 @@ use super::jumps::Exit;
 use super::value::{Cells, Sequence, Source};
 use super::{Flow, Lowerer, Stop, Value};
 use crate::front::inference::Inference;
-use crate::front::items::{Unit, name_of};
+use crate::front::items::Unit;
 use crate::front::signature::{Elements, Passing, RustParameter, Signature};
+use crate::front::syntax::name_of;
 use crate::front::tree::{FunctionId, Instance};
 use crate::front::types::{Head, Type};
 use crate::front::{check, interface};
@@ -22,15 +23,15 @@ pub(in crate::front) fn kernel(
 ) -> Option<(Kernel, Signature)> {
     let (function, instance) = (unit.functions[id].clone(), Instance::plain(id));
     interface::refuse_generics(unit, &function.signature)?;
-    let prototype = unit.prototype(&instance, &mut Inference::default());
+    let prototype = unit.prototype(&instance, &mut Inference::default(), false);
     let (rust_parameters, result) = interface::describe(unit, &function.signature, &prototype);
-    let body = check::body(unit, &instance)?;
+    let body = check::body(unit, &instance, function.signature.ident.span())?;
     let span = function.signature.ident.span();
-    let mut lowerer = Lowerer::new(unit, body.clone(), vec![id], span);
+    let mut lowerer = Lowerer::new(unit, body.clone(), vec![instance], span);
 
     let (mut parameters, mut described, mut views) = (Vec::new(), Vec::new(), Vec::new());
     for ((parameter, ty), pattern) in
-        rust_parameters.into_iter().zip(&prototype.parameters).zip(&body.code.parameters)
+        rust_parameters.into_iter().zip(&prototype.parameters).zip(&body.routine.parameters)
     {
         let bound = parameter.ok_or(Stop::Refused).and_then(|(parameter, specialize)| {
             views.extend(matches!(parameter.passing, Passing::View(_)).then_some(parameters.len() as u32));
@@ -44,8 +45,8 @@ pub(in crate::front) fn kernel(
     lowerer.function.results = scalars.iter().map(|(_, ty)| lowerer.variable("result", *ty, true)).collect();
 
     let join = lowerer.join(&prototype.result, span);
-    lowerer.exits.push(Exit { target: Some(body.code.target), label: None, join, jumped: false });
-    let finished = lowerer.value(&body.code.value).and_then(|value| lowerer.set_results(value));
+    lowerer.exits.push(Exit { target: Some(body.routine.target), label: None, join, jumped: false });
+    let finished = lowerer.value(&body.routine.value).and_then(|value| lowerer.set_results(value));
     _ = lowerer.recover(finished);
     if lowerer.panics > 0 {
         let zero = |&result| Statement::Assign(result, Expr::constant(lowerer.function[result].ty, 0));

@@ -4,7 +4,7 @@ use super::holding::Keep;
 use super::iterators::Iteration;
 use super::value::Source;
 use super::{Flow, Lowerer, Stop, Value};
-use crate::front::items::name_of;
+use crate::front::syntax::name_of;
 use crate::front::tree::{For, Kind, Node, Pattern, Target};
 use crate::front::types::{Bounds, Head, Type};
 use crate::ir::{Block, Expr, Label, Level, ScalarType, Statement, VariableId};

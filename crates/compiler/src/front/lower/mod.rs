@@ -35,7 +35,7 @@ pub(super) use kernel::kernel;
 
 use super::items::Unit;
 use super::limits;
-use super::tree::{Body, ConstantId, FunctionId, Node};
+use super::tree::{Body, ConstantId, Instance, Node};
 use super::types::Type;
 use crate::ir::{Block, Expr, Function, Statement};
 use kernel_abi::FaultSite;
@@ -81,13 +81,13 @@ struct Frame {
     locals: Vec<Option<Rc<Value>>>,
     exchanges: Vec<exchanges::Exchange>,
     /// The user's functions that lead here.
-    callers: Vec<FunctionId>,
+    callers: Vec<Instance>,
     /// In the library: the user's call, which is where faults and errors are shown.
     site: Option<Span>,
 }
 
 impl Frame {
-    fn new(id: usize, body: Rc<Body>, callers: Vec<FunctionId>, site: Option<Span>) -> Self {
+    fn new(id: usize, body: Rc<Body>, callers: Vec<Instance>, site: Option<Span>) -> Self {
         let exchanges = vec![exchanges::Exchange::Settled; body.exchanged.len()];
         Self { id, locals: vec![None; body.locals.len()], exchanges, body, callers, site }
     }
@@ -105,7 +105,7 @@ enum Stop {
 type Flow<T> = Result<T, Stop>;
 
 impl<'u> Lowerer<'u> {
-    fn new(unit: &'u mut Unit, body: Rc<Body>, callers: Vec<FunctionId>, span: Span) -> Self {
+    fn new(unit: &'u mut Unit, body: Rc<Body>, callers: Vec<Instance>, span: Span) -> Self {
         Self {
             unit,
             function: Function::default(),

@@ -1,11 +1,12 @@
 //! Testing values against patterns, and binding names.
 
-use super::arithmetic::{both, either, not};
+use super::arithmetic::{add, both, either, fold, not, subtract};
 use super::holding::Keep;
 use super::places::Access;
 use super::{Flow, Lowerer, Stop, Value};
-use crate::front::items::name_of;
+use crate::front::syntax::name_of;
 use crate::front::tree::{Node, Pattern};
+use crate::front::types::{Head, Type};
 use crate::ir::{BinaryOp, Expr};
 use proc_macro2::Span;
 use std::rc::Rc;
@@ -19,11 +20,17 @@ impl Lowerer<'_> {
         span: Span,
     ) -> Flow<Value> {
         let Some(node) = value else { return self.declare_unset(pattern, span).map(|()| Value::unit()) };
-        let value = self.scrutinee(node, &[pattern], otherwise.is_some())?;
+        let tested = otherwise.is_some() || pattern.cases().is_some();
+        let value = self.scrutinee(node, &[pattern], tested)?;
         if let Some(otherwise) = otherwise {
             let fails = not(self.test(pattern, value.clone(), node.span)?);
-            let ty = crate::front::types::Type::unit();
-            self.choose(fails, &ty, span, |lowerer| lowerer.value(otherwise), |_| Ok(Value::unit()))?;
+            self.choose(
+                fails,
+                &Type::unit(),
+                span,
+                |lowerer| lowerer.value(otherwise),
+                |_| Ok(Value::unit()),
+            )?;
         }
         self.bind(pattern, value, Keep::Named, node.span).map(|()| Value::unit())
     }
@@ -77,6 +84,54 @@ impl Lowerer<'_> {
         }
     }
 
+    fn length(&mut self, value: &Value, span: Span) -> Flow<Expr> {
+        match value {
+            Value::Sequence(sequence) => Ok(sequence.length.clone()),
+            Value::List(elements) => Ok(self.index(elements.len() as u64)),
+            Value::Repeat(_, length) => Ok(self.index(*length)),
+            _ => Err(self.mistyped(span)),
+        }
+    }
+
+    /// Each pattern inside a [`Pattern::Slice`], with its part of a value that is long enough.
+    fn slice_parts<'p>(
+        &mut self,
+        pattern: &'p Pattern,
+        value: &Value,
+        span: Span,
+    ) -> Flow<Vec<(&'p Pattern, Value)>> {
+        let Pattern::Slice(parts, rest) = pattern else { return Err(self.mistyped(span)) };
+        let (before, count) =
+            (rest.as_ref().map_or(parts.len(), |(position, _)| *position), parts.len() as u64);
+        let others = subtract(self.length(value, span)?, self.index(count));
+        let mut found = Vec::new();
+        for (index, inner) in parts.iter().enumerate() {
+            let at =
+                add(self.index(index as u64), if index < before { self.index(0) } else { others.clone() });
+            found.push((
+                inner,
+                match (value, at.as_constant()) {
+                    (Value::Sequence(sequence), _) => sequence.at(at),
+                    (_, at) => {
+                        self.part(&Pattern::Elements(Vec::new()), value, at.unwrap_or(0) as usize, span)?
+                    }
+                },
+            ));
+        }
+        let middle = match (value, others.as_constant().unwrap_or(0)) {
+            (Value::Sequence(sequence), _) => {
+                Value::Sequence(sequence.part(self.index(before as u64), others))
+            }
+            (Value::List(elements), length) => {
+                Value::List(elements.iter().skip(before).take(length as usize).cloned().collect())
+            }
+            (Value::Repeat(element, _), length) => Value::Repeat(element.clone(), length),
+            _ => return Err(self.mistyped(span)),
+        };
+        found.extend(rest.iter().map(|(_, rest)| (&**rest, middle.clone())));
+        Ok(found)
+    }
+
     /// Whether the value matches.
     pub(super) fn test(&mut self, pattern: &Pattern, value: Value, span: Span) -> Flow<Expr> {
         match (pattern, value) {
@@ -113,6 +168,17 @@ impl Lowerer<'_> {
                 }
                 Ok(all)
             }
+            (Pattern::Slice(parts, rest), value) => {
+                let (length, least) = (self.length(&value, span)?, self.index(parts.len() as u64));
+                let fits = fold(if rest.is_some() { least.at_most(length) } else { least.equals(length) });
+                // An element may be read only if it is there.
+                self.lazily(BinaryOp::And, fits, |lowerer| {
+                    let parts = lowerer.slice_parts(pattern, &value, span)?;
+                    parts.into_iter().try_fold(Expr::boolean(true), |all, (inner, part)| {
+                        lowerer.guarded_test(all, inner, part, span)
+                    })
+                })
+            }
             (Pattern::Deref(inner), Value::Reference(target) | Value::Copied(target)) => {
                 self.test(inner, *target, span)
             }
@@ -137,7 +203,12 @@ impl Lowerer<'_> {
     /// Binds the names of a pattern that matches. `keep` is for the immutable ones.
     pub(super) fn bind(&mut self, pattern: &Pattern, value: Value, keep: Keep, span: Span) -> Flow<()> {
         match pattern {
+            Pattern::Or(cases) if pattern.binds() => self.bind_first_match(cases, value, keep, span),
             Pattern::Any | Pattern::Equals(_) | Pattern::Range { .. } | Pattern::Or(_) => Ok(()),
+            Pattern::Slice(..) => {
+                let parts = self.slice_parts(pattern, &value, span)?;
+                parts.into_iter().try_for_each(|(inner, part)| self.bind(inner, part, keep, span))
+            }
             Pattern::Bind { local, borrow, rest } => {
                 self.bind(rest, value.clone(), keep, span)?;
                 self.bind_local(*local, if borrow.is_some() { value.reference() } else { value }, keep, span)
@@ -153,6 +224,51 @@ impl Lowerer<'_> {
                 self.bind(inner, target, keep, span)
             }
         }
+    }
+
+    /// Binds the names of the first of these cases that matches.
+    fn bind_first_match(&mut self, cases: &[Pattern], value: Value, keep: Keep, span: Span) -> Flow<()> {
+        let locals = std::cell::RefCell::new(Vec::new());
+        cases[0].any(&|part| {
+            if let Pattern::Bind { local, .. } = part
+                && !locals.borrow().contains(local)
+            {
+                locals.borrow_mut().push(*local);
+            }
+            false
+        });
+        let locals = locals.into_inner();
+        let types = locals.iter().map(|&local| self.resolve(&self.frame.body.locals[local].ty));
+        let ty = Type::new(Head::Tuple, types);
+        let Value::Fields(values) = self.first_match(cases, &value, &locals, &ty, span)? else {
+            return Err(self.mistyped(span));
+        };
+        locals
+            .into_iter()
+            .zip(values)
+            .try_for_each(|(local, value)| self.bind_local(local, value, keep, span))
+    }
+
+    /// The values that the first case that matches gives these locals, as a tuple of type `ty`.
+    fn first_match(
+        &mut self,
+        cases: &[Pattern],
+        value: &Value,
+        locals: &[usize],
+        ty: &Type,
+        span: Span,
+    ) -> Flow<Value> {
+        let first = |lowerer: &mut Self| {
+            lowerer.bind(&cases[0], value.clone(), Keep::Passed, span)?;
+            locals.iter().map(|&local| lowerer.local(local, span)).collect::<Flow<_>>().map(Value::Fields)
+        };
+        if cases.len() == 1 {
+            return first(self);
+        }
+        let matches = self.test(&cases[0], value.clone(), span)?;
+        self.choose(matches, ty, span, first, |lowerer| {
+            lowerer.limited(span, |lowerer| lowerer.first_match(&cases[1..], value, locals, ty, span))
+        })
     }
 
     fn bind_local(&mut self, index: usize, value: Value, keep: Keep, span: Span) -> Flow<()> {

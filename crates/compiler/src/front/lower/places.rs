@@ -91,12 +91,18 @@ impl Lowerer<'_> {
     }
 
     fn indexed(&mut self, base: &Node, index: &Node, access: Access) -> Flow<Value> {
-        let span = base.span;
+        let (span, types) = (base.span, [base, index].map(|node| self.type_of(node)));
         let place = self.place(base, if access == Access::Read { Access::Borrow } else { access })?;
         let waiting = self.wait(place.reference());
         let position = self.value(index)?;
         let place = self.take_place(waiting, span)?;
         match (place, position, self.type_of(index).head) {
+            (place, position, _) if types[0].is_defined() => {
+                let method =
+                    if access == Access::Mutate { ("IndexMut", "index_mut") } else { ("Index", "index") };
+                let element = self.call_trait(method, &types, vec![place.reference(), position], span)?;
+                self.target(element, span)
+            }
             (Value::View(view), Value::Fields(indices) | Value::List(indices), _) => {
                 self.view_element(&view, indices, span)
             }

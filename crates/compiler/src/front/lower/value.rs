@@ -3,7 +3,7 @@
 use super::Frame;
 use super::arithmetic::{add, fold};
 use super::iterators::Iteration;
-use crate::front::tree::Code;
+use crate::front::tree::Routine;
 use crate::ir::{Area, ArrayId, Expr, ExprKind, Memory, Place, ScalarType};
 use std::rc::Rc;
 
@@ -12,7 +12,7 @@ use std::rc::Rc;
 pub(in crate::front) enum Value {
     /// A number, a `bool`, or the index of an enum's variant.
     Scalar(Expr),
-    /// A tuple, a struct, a range, or an `Option`: a flag, and a payload that is zero for `None`.
+    /// A tuple, a struct, an enum with data, a range, or an `Option`: a flag, and a payload that is zero for `None`.
     Fields(Vec<Value>),
     /// An array or slice in memory.
     Sequence(Sequence),
@@ -48,7 +48,7 @@ impl<T> PartialEq for Shared<T> {
 }
 
 pub(in crate::front) struct Closure {
-    pub(super) code: Rc<Code>,
+    pub(super) routine: Rc<Routine>,
     /// The places that it can name.
     pub(super) frame: Frame,
 }

@@ -28,3 +28,6 @@ fn as_ref(&self) -> Option<&T> { if let Some(value) = self { Some(value) } else 
 fn as_mut(&mut self) -> Option<&mut T> { if let Some(value) = self { Some(value) } else { None } }
 fn take(&mut self) -> Self { mem::replace(self, None) }
 fn replace(&mut self, value: T) -> Self { mem::replace(self, Some(value)) }
+fn ok_or<E>(self, error: E) -> Result<T, E> { if let Some(value) = self { Ok(value) } else { Err(error) } }
+fn ok_or_else<E>(self, make: impl FnOnce() -> E) -> Result<T, E> { if let Some(value) = self { Ok(value) } else { Err(make()) } }
+fn xor(self, other: Self) -> Self { if self.is_some() == other.is_some() { None } else { self.or(other) } }

@@ -3,6 +3,7 @@ use kernel_runtime::prelude::*;
 #[kernel]
 mod m {
     struct Near(u32);
+
     impl PartialEq for Near {
         fn eq(&self, other: &Self) -> bool {
             self.0.abs_diff(other.0) < 2
@@ -11,7 +12,7 @@ mod m {
 
     #[kernel]
     pub fn k(x: &mut [u32]) {
-        x[0] = (Near(x[1]) == Near(3)) as u32;
+        x[0] = (Some(Near(x[1])) == Some(Near(3))) as u32;
     }
 }
 
