@@ -93,6 +93,8 @@ pub struct Instructions {
     pub estimates: &'static [MathFn],
     /// Whether a run of `f32` divisions and square roots gains from sharing one branch.
     pub guesses: bool,
+    /// The longest routine that is written out at each call, unless the driver does that itself.
+    pub inlined_statements: Option<u32>,
     /// Whether a cast from a float to an integer of 32 or 64 bits saturates. It need not give zero for NaN, except
     /// from 32 bits to 32.
     pub saturating_casts: bool,
@@ -147,6 +149,7 @@ impl Target {
             functions: Functions::Library,
             estimates: &[MathFn::Exp, MathFn::Exp2, MathFn::Ln, MathFn::Log2, MathFn::Sin, MathFn::Cos],
             guesses: true,
+            inlined_statements: None,
             saturating_casts: false,
             signed_remainder: false,
             bit_fields: true,
@@ -176,6 +179,7 @@ impl Target {
         workgroups: WORKGROUPS,
         instructions: Instructions {
             rounding: [Rounding::Exact; 2],
+            inlined_statements: Some(80),
             saturating_casts: true,
             signed_remainder: true,
             disguises: false,

@@ -14,6 +14,7 @@ mod addressing;
 mod arrays;
 mod disguise;
 mod floats;
+mod inlining;
 mod library;
 mod needs;
 mod operators;
@@ -57,6 +58,9 @@ pub fn legalize_in_steps(
     }
     pass("addressing", &mut module, &|module| addressing::run(module, target));
     pass("float functions", &mut module, &|module| floats::run(module, target));
+    if let Some(most_statements) = target.inlined_statements {
+        pass("inlining", &mut module, &|module| inlining::run(module, most_statements));
+    }
     pass("arrays", &mut module, &|module| each_function(module, arrays::run));
     if target.typed_areas {
         pass("typing areas", &mut module, &typed_areas::run);
