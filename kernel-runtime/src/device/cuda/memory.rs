@@ -62,11 +62,16 @@ impl Allocator {
         Ok(unsafe { Block::new(Place { block: address, offset: 0, address }, bytes, mapping, memory) })
     }
 
+    /// A single word is the stop flag, and a stream cannot write a value into a pool's memory.
+    fn pool_for(&self, bytes: u64) -> Option<&Pool> {
+        self.pool.as_ref().filter(|_| bytes > 4)
+    }
+
     fn on_device(&self, bytes: u64) -> Result<u64, Failure> {
         let (mut address, bytes) = (0, bytes as usize);
         // SAFETY: plain allocation. Once the pool's stream is idle, any stream may use the memory.
         self.context.enter(|api| unsafe {
-            let Some(Pool { raw, stream }) = &self.pool else {
+            let Some(Pool { raw, stream }) = self.pool_for(bytes as u64) else {
                 return call!(api, cuMemAlloc_v2(&mut address, bytes));
             };
             let outcome = call!(api, cuMemAllocFromPoolAsync(&mut address, bytes, raw.raw, stream.raw));
@@ -92,8 +97,8 @@ impl Allocator {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        let Allocator { context, pool, spare } = &*self.allocator;
-        let _ = match (self.location, pool) {
+        let Allocator { context, spare, .. } = &*self.allocator;
+        let _ = match (self.location, self.allocator.pool_for(self.bytes)) {
             // SAFETY: no unfinished batch touches a block that is dropped.
             (Location::Device, Some(Pool { stream, .. })) => context.enter(|api| unsafe {
                 call!(api, cuMemFreeAsync(self.address, stream.raw))?;
