@@ -2,7 +2,7 @@
 
 use crate::engine::Engine;
 use crate::memory::HOST;
-use crate::work::Work;
+use crate::work::{Step, Work};
 use crate::{Device, Error, Launch, print};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use std::sync::Arc;
 /// Launches that are recorded once, and then replayed in order as one preemptible task on one device.
 ///
 /// The graph keeps its buffers alive but does not borrow them, so the host can write inputs and read outputs between
-/// replays. Scalars are fixed when recorded.
+/// replays. [`update`](Self::update) changes a launch's scalars.
 ///
 /// ```
 /// use kernel_runtime::prelude::*;
@@ -53,7 +53,70 @@ impl Graph {
     /// Records a launch after the others. The priority and device belong to a whole replay, so a launch that sets
     /// either is refused, as is a restored one.
     pub fn add(&mut self, launch: Launch<'_, ()>) -> Result<(), Error> {
-        let request = launch.request;
+        self.check(&launch)?;
+        self.engine = self.engine.take().or(launch.engine);
+        Arc::make_mut(&mut self.work).append(&launch.request.work, &mut self.indices);
+        Ok(())
+    }
+
+    /// The number of launches, which is the index of the next one to be added.
+    pub fn len(&self) -> usize {
+        self.work.steps.len()
+    }
+
+    /// Whether it has no launches.
+    pub fn is_empty(&self) -> bool {
+        self.work.steps.is_empty()
+    }
+
+    /// Gives the launch at `index` the scalars of another, which has the same kernel and buffers. Replays that have
+    /// been submitted keep the earlier values.
+    ///
+    /// ```
+    /// use kernel_runtime::prelude::*;
+    ///
+    /// #[kernel]
+    /// fn store(cache: &mut [u32], position: usize, token: u32) {
+    ///     cache[position] = token;
+    /// }
+    ///
+    /// # fn main() -> Result<(), kernel_runtime::Error> {
+    /// let rt = Runtime::new()?;
+    /// let (mut cache, mut graph) = (rt.zeros(3)?, Graph::new());
+    /// graph.add(store_task(&mut cache, 0, 0))?;
+    /// for (position, token) in [7, 8, 9].into_iter().enumerate() {
+    ///     graph.update(0, store_task(&mut cache, position, token))?;
+    ///     rt.submit(graph.launch())?;
+    /// }
+    /// assert_eq!(cache.to_vec()?, [7, 8, 9]);
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn update(&mut self, index: usize, launch: Launch<'_, ()>) -> Result<(), Error> {
+        self.check(&launch)?;
+        let (work, length) = (&*launch.request.work, self.len());
+        let refuse =
+            |reason| Err(Error::usage(format!("launch {index} of the graph cannot be updated: {reason}")));
+        let (old, new) = match (self.work.steps.get(index), &work.steps[..]) {
+            (None, _) => return refuse(format!("it has {length} launches")),
+            (Some(old), [new]) if std::ptr::eq(old.kernel, new.kernel) => (old, new),
+            (Some(old), _) => {
+                return refuse(format!("it is of `{}`, not `{}`", old.kernel.info().name, work.name()));
+            }
+        };
+        let id = |work: &Work, buffer: Option<usize>| buffer.map(|buffer| work.buffers[buffer].storage.id);
+        let mut buffers = old.buffers.iter().zip(&new.buffers).zip(&new.kernel.info().parameters);
+        if let Some((_, parameter)) = buffers.find(|((old, new), _)| id(&self.work, **old) != id(work, **new))
+        {
+            return refuse(format!("`{}` is another buffer than it was", parameter.name));
+        }
+        let step = Step { buffers: old.buffers.clone(), ..new.clone() };
+        Arc::make_mut(&mut self.work).steps[index] = step;
+        Ok(())
+    }
+
+    fn check(&self, launch: &Launch<'_, ()>) -> Result<(), Error> {
+        let request = &launch.request;
         if request.priority != crate::DEFAULT_PRIORITY
             || request.device.is_some()
             || request.restored.is_some()
@@ -63,12 +126,10 @@ impl Graph {
                 request.work.name()
             )));
         }
-        if let Some(engine) = self.engine.clone().or(launch.engine) {
-            engine.check_buffers(&request.work)?;
-            self.engine = Some(engine);
-        }
-        Arc::make_mut(&mut self.work).append(&request.work, &mut self.indices);
-        Ok(())
+        self.engine
+            .as_ref()
+            .or(launch.engine.as_ref())
+            .map_or(Ok(()), |engine| engine.check_buffers(&request.work))
     }
 
     /// One replay, to submit. If a launch fails, the replay ends there and poisons every buffer that the graph writes.

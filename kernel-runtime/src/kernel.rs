@@ -62,6 +62,10 @@ impl Kernel {
         self.info.get_or_init(|| kernel_abi::decode(self.code.info))
     }
 
+    pub(crate) fn ptx(&self) -> &'static str {
+        str::from_utf8(self.code.cuda.module).expect("PTX is text")
+    }
+
     /// Its name within this process.
     pub(crate) fn key(&'static self) -> u64 {
         std::ptr::from_ref(self).addr() as u64

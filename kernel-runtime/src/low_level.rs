@@ -56,6 +56,12 @@ impl Compiled {
         self.step.kernel.code.ir
     }
 
+    /// The PTX for CUDA, before it is fitted to a card and specialised; empty without the `cuda` feature. Its entry
+    /// points and their inputs are internal.
+    pub fn ptx(&self) -> &str {
+        self.step.kernel.ptx()
+    }
+
     /// The SPIR-V module for Vulkan, in little-endian bytes; empty without the `vulkan` feature. Its entry points and
     /// their inputs are internal.
     pub fn vulkan_spirv(&self) -> &[u8] {

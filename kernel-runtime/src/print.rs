@@ -9,6 +9,8 @@ use std::collections::BTreeSet;
 use std::io::Write;
 use std::sync::Mutex;
 
+const NOT_BUILT: &str = "not built: the device's cargo feature is off";
+
 /// Prints a line. Unlike `eprintln!`, it does not panic once standard error is closed.
 pub(crate) fn line(text: std::fmt::Arguments<'_>) {
     let _ = writeln!(std::io::stderr().lock(), "{text}");
@@ -20,6 +22,10 @@ pub(crate) fn code(work: &Work, kind: &str) {
     for (&topic, step) in topics().iter().flat_map(|topic| work.steps.iter().map(move |step| (topic, step))) {
         let (title, text): (_, fn(&'static Kernel) -> String) = match topic {
             Topic::Ir => ("IR", |kernel| kernel.code.ir.into()),
+            Topic::Ptx => ("PTX", |kernel| match kernel.ptx() {
+                "" => NOT_BUILT.into(),
+                text => text.into(),
+            }),
             Topic::Spirv if kind == "level-zero" => {
                 ("SPIR-V for Level Zero", |kernel| spirv(kernel.code.level_zero.module))
             }
@@ -40,7 +46,7 @@ pub(crate) fn code(work: &Work, kind: &str) {
 fn spirv(module: &[u8]) -> String {
     use rspirv::binary::Disassemble;
     if module.is_empty() {
-        return "not built: the device's cargo feature is off".into();
+        return NOT_BUILT.into();
     }
     // The parser reads the bytes as words, so they must be aligned.
     let words: Vec<u32> = module.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)).collect();

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Topic {
     Ir,
+    Ptx,
     Spirv,
     Hls,
     Launch,
@@ -18,11 +19,12 @@ static TOPICS: LazyLock<Result<Vec<Topic>, Error>> =
 fn parse(list: &str) -> Result<Vec<Topic>, Error> {
     let topic = |item: &str| match &*item.to_ascii_lowercase() {
         "ir" => Ok(Topic::Ir),
+        "ptx" => Ok(Topic::Ptx),
         "spirv" | "spir-v" => Ok(Topic::Spirv),
         "hls" => Ok(Topic::Hls),
         "launch" => Ok(Topic::Launch),
         _ => Err(Error::usage(format!(
-            "KERNEL_PRINT has `{item}`, but it takes a comma list of ir, spirv, hls, launch"
+            "KERNEL_PRINT has `{item}`, but it takes a comma list of ir, ptx, spirv, hls, launch"
         ))),
     };
     list.split(',').map(str::trim).filter(|item| !item.is_empty()).map(topic).collect()

@@ -91,6 +91,8 @@ pub(crate) fn open(list: &str) -> Result<Vec<Box<dyn Backend>>, Error> {
 fn discover() -> Result<Vec<Box<dyn Backend>>, Error> {
     #[allow(unused_mut, reason = "there may be no GPU feature")]
     let mut found = Discovery::default();
+    #[cfg(feature = "cuda")]
+    super::cuda::discover(&mut found);
     #[cfg(feature = "vulkan")]
     super::vulkan::discover(&mut found);
     #[cfg(feature = "level-zero")]

@@ -202,8 +202,8 @@ impl Device {
                     "the elements start at {address:#x}, which must be a multiple of {alignment} and not null"
                 )));
             }
-            // SAFETY: as promised, since the loan takes the memory away again.
             bytes if is_cpu => {
+                // SAFETY: as promised, since the loan takes the memory away again.
                 Some(Box::new(unsafe { HostMemory::borrowed(start.cast_mut().cast(), bytes) }) as _)
             }
             bytes => Some(device.call(|backend| backend.borrow(address, bytes))?),

@@ -100,3 +100,21 @@ fn a_low_level_launch_shares_its_device_with_tasks() -> Result<(), Error> {
     assert_fails(bench.first.allocate::<u32>(1), "cannot hold 4 more bytes");
     Ok(())
 }
+
+#[test]
+fn an_update_changes_later_replays_and_only_scalars() -> Result<(), Error> {
+    let Bench { rt, .. } = Bench::new();
+    let (mut values, mut other, mut graph) = (rt.zeros(1)?, rt.zeros(1)?, Graph::new());
+    graph.add(add_task(&mut other, 1))?;
+    graph.add(add_task(&mut values, 1))?;
+    let earlier = rt.submit(graph.launch())?;
+    earlier.suspend()?;
+    graph.update(1, add_task(&mut values, 10))?;
+    assert_fails(graph.update(2, add_task(&mut values, 5)), "it has 2 launches");
+    assert_fails(graph.update(0, add_task(&mut values, 5)), "`values` is another buffer");
+    assert_fails(graph.update(1, churn_task(&mut values, 5)), "it is of `add`, not `churn`");
+    rt.submit(graph.launch())?;
+    earlier.resume()?;
+    assert_eq!((values.to_vec()?, other.to_vec()?), (vec![11], vec![2]));
+    Ok(())
+}

@@ -27,15 +27,16 @@ fn the_variables_work_on_any_program() {
             command.env("KERNEL_DEVICE", "Cpu").env("KERNEL_PRINT", print).env("KERNEL_TRACE", file.path());
         String::from_utf8(output.output().unwrap().stderr).unwrap()
     };
-    assert!(run("ir,ptx").contains("KERNEL_PRINT has `ptx`"));
+    assert!(run("ir,sass").contains("KERNEL_PRINT has `sass`"));
     assert_eq!(run(""), "");
 
-    let printed = run(" IR, spirv,hls ,launch");
+    let printed = run(" IR, ptx,spirv,hls ,launch");
     let launch =
         "launch stir(weights: &[9 elements], values: &mut [9 elements], shift: -5, rounds: 2) on cpu";
     for once in ["== IR of `stir` ==", "== SPIR-V for Vulkan of `stir` ==", "== HLS C of `stir` ==", launch] {
         assert_eq!(printed.matches(once).count(), 1, "{once} in:\n{printed}");
     }
+    assert_eq!(printed.contains(".target sm_70"), cfg!(feature = "cuda"));
     assert_eq!(printed.contains("OpEntryPoint GLCompute"), cfg!(feature = "vulkan"));
 
     let events: Vec<Value> = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();

@@ -41,7 +41,8 @@ pub mod control {
     pub const FAILING: u32 = 1;
     /// The first word of the first record.
     pub const RECORDS: u32 = 32;
-    /// The size of a record. The dispatch with serial number `s` uses record `s % RECORD_COUNT`, which must be zero.
+    /// The size of a record. The dispatch with serial number `s` uses record `s % RECORD_COUNT`, which must be zero
+    /// unless it has a workgroup for each claim. Such a dispatch never reads it, and writes it only if it faults.
     pub const RECORD_WORDS: u32 = 2;
     /// The number of records.
     pub const RECORD_COUNT: u32 = 4096;
@@ -100,7 +101,7 @@ pub enum Input {
     Address(Area),
     /// The bits of an argument or a captured variable of this type.
     Value(Source, ScalarType),
-    /// A number for this dispatch: not zero, and different from those of others since the control block was cleared.
+    /// A number for this dispatch: not zero, and different from [`Self::Resumed`] and from those of the others in flight.
     Serial,
     /// The value of [`control::HALTED`] that the host has already dealt with; zero at first.
     Resumed,

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_char, c_void};
 
-/// As `cuDriverGetVersion` gives it. Every function of [`Api`] is in this version.
+/// As `cuDriverGetVersion` gives it. Every function of [`Api`] but one is in this version.
 pub(super) const OLDEST_VERSION: i32 = 12_000;
 
 /// A context, stream, event, module, function, graph or node. They are all opaque pointers.
@@ -109,6 +109,35 @@ pub(super) struct LaunchConfig {
     pub attribute_count: u32,
 }
 
+/// `CUDA_KERNEL_NODE_PARAMS_v2`.
+#[repr(C)]
+pub(super) struct KernelNode {
+    pub function: Handle,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    pub parameters: *const *const u8,
+    pub unused: [*mut c_void; 3],
+}
+
+/// `CUgraphEdgeData`.
+#[repr(C)]
+pub(super) struct EdgeData([u8; 8]);
+
+impl EdgeData {
+    /// In a graph, what [`LaunchAttribute::PROGRAMMATIC_STREAM_SERIALIZATION`] is in a stream.
+    pub const PROGRAMMATIC: Self = Self([1, 0, 1, 0, 0, 0, 0, 0]);
+}
+
+/// `cuGraphAddDependencies_v2`.
+pub(super) type AddEdges = unsafe extern "system" fn(
+    graph: Handle,
+    from: *const Handle,
+    to: *const Handle,
+    *const EdgeData,
+    count: usize,
+) -> Status;
+
 /// Passes the functions, by their exported names, to another macro.
 macro_rules! with_functions {
     ($callback:ident) => {
@@ -159,6 +188,15 @@ macro_rules! with_functions {
             cuModuleLoadData(module: *mut Handle, image: *const u8);
             cuModuleUnload(module: Handle);
             cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
+            cuGraphCreate(graph: *mut Handle, flags: u32);
+            cuGraphDestroy(graph: Handle);
+            cuGraphAddKernelNode_v2(
+                node: *mut Handle, graph: Handle, after: *const Handle, count: usize, kernel: *const KernelNode
+            );
+            cuGraphInstantiateWithFlags(executable: *mut Handle, graph: Handle, flags: u64);
+            cuGraphExecDestroy(executable: Handle);
+            cuGraphExecKernelNodeSetParams_v2(executable: Handle, node: Handle, kernel: *const KernelNode);
+            cuGraphLaunch(executable: Handle, stream: Handle);
             cuLaunchKernelEx(
                 config: *const LaunchConfig, function: Handle, parameters: *const *const u8, extra: *mut *mut c_void
             );
@@ -176,6 +214,8 @@ macro_rules! declare {
         pub(super) struct Api {
             /// The newest version of CUDA that the driver has, as 1000 times the major and 10 times the minor.
             pub version: i32,
+            /// It came with version 12.3.
+            pub add_edges: Option<AddEdges>,
             $(pub $name: unsafe extern "system" fn($($parameter: $ty),*) -> Status,)*
         }
 
@@ -189,6 +229,9 @@ macro_rules! declare {
                     let version = version(find("cuDriverGetVersion")?)?;
                     Ok(Self {
                         version,
+                        add_edges: find("cuGraphAddDependencies_v2")
+                            .ok()
+                            .map(|function| std::mem::transmute::<*const c_void, AddEdges>(function)),
                         $($name: std::mem::transmute::<*const c_void, unsafe extern "system" fn($($ty),*) -> Status>(
                             find(stringify!($name))?,
                         ),)*
@@ -306,4 +349,5 @@ const _: () = assert!(
     size_of::<PoolProperties>() == 88
         && size_of::<LaunchAttribute>() == 72
         && size_of::<LaunchConfig>() == 56
+        && size_of::<KernelNode>() == 72
 );

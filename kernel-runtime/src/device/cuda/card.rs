@@ -103,6 +103,7 @@ impl Card {
             compiles_whole_modules: false,
             promises_exact_division: true,
             frees_beside_dispatches: true,
+            shows_stores_early: true,
             extras: (major >= 9 && self.api.version >= 12_030)
                 .then_some(Extra::OverlappedDispatches)
                 .into_iter()

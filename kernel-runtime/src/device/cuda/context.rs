@@ -7,6 +7,7 @@ use super::card::Card;
 use crate::Error;
 use crate::device::gpu::driver::{Facts, Pause};
 use crate::sync::lock;
+use kernel_abi::gpu::Extra;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, Weak};
 
 pub(super) struct Context {
@@ -78,6 +79,10 @@ impl Context {
         let mut all = lock(&self.running);
         all.retain(|other| other.strong_count() != 0);
         all.push(running);
+    }
+
+    pub fn overlaps_dispatches(&self) -> bool {
+        self.facts.extras.contains(&Extra::OverlappedDispatches)
     }
 
     pub fn error(&self, failure: Failure) -> Error {

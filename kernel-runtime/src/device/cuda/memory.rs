@@ -4,6 +4,7 @@ use super::api::{Failure, MEMHOSTALLOC_DEVICEMAP, PoolProperties, attribute, cal
 use super::context::{Context, Owned};
 use crate::Error;
 use crate::device::gpu::block::{Allocation, Block, Location, Place};
+use crate::device::gpu::driver::STOP_FLAG_BYTES;
 use crate::sync::lock;
 use std::sync::{Arc, Mutex};
 
@@ -62,9 +63,9 @@ impl Allocator {
         Ok(unsafe { Block::new(Place { block: address, offset: 0, address }, bytes, mapping, memory) })
     }
 
-    /// A single word is the stop flag, and a stream cannot write a value into a pool's memory.
+    /// So small a block is the stop flag's, and a stream cannot write a value into a pool's memory.
     fn pool_for(&self, bytes: u64) -> Option<&Pool> {
-        self.pool.as_ref().filter(|_| bytes > 4)
+        self.pool.as_ref().filter(|_| bytes > STOP_FLAG_BYTES)
     }
 
     fn on_device(&self, bytes: u64) -> Result<u64, Failure> {
@@ -104,8 +105,8 @@ impl Drop for Memory {
                 call!(api, cuMemFreeAsync(self.address, stream.raw))?;
                 call!(api, cuStreamSynchronize(stream.raw))
             }),
-            // SAFETY: as above.
             (Location::Device, None) => {
+                // SAFETY: as above.
                 context.enter_idle(|api| unsafe { call!(api, cuMemFree_v2(self.address)) })
             }
             _ => return lock(spare).push((self.bytes, self.address)),

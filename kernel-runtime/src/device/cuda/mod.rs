@@ -3,6 +3,7 @@
 mod api;
 mod card;
 mod context;
+mod graph;
 mod memory;
 mod module;
 mod neighbours;
@@ -37,7 +38,6 @@ pub(crate) fn open(index: usize) -> Result<Box<dyn Backend>, Error> {
 }
 
 /// Opens every card that can be used, and keeps other APIs off those and off the cards that the user has hidden.
-#[cfg_attr(not(test), expect(dead_code, reason = "kernels have no PTX yet"))]
 pub(crate) fn discover(found: &mut Discovery) {
     let cards = library().and_then(|library| {
         found.hides_other_nvidia_cards = card::visible_devices().is_some();

@@ -2,10 +2,11 @@
 
 use super::api::{Api, EVENT_DISABLE_TIMING, Failure, Handle, LaunchAttribute, LaunchConfig, Status, call};
 use super::context::{Context, Owned};
+use super::graph::Graph;
 use super::module::Function;
 use crate::Error;
 use crate::device::gpu::driver::{Command, Purpose, Queue};
-use kernel_abi::gpu::Extra;
+use crate::device::gpu::recordings::Recordings;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -13,6 +14,8 @@ use std::time::{Duration, Instant};
 const NAP: Duration = Duration::from_micros(100);
 /// Reading the card's clock delays a batch by microseconds, so one with fewer workgroups is timed by the host's.
 const FEWEST_TIMED_GROUPS: u32 = 64;
+/// Fewer dispatches start as soon one by one.
+const FEWEST_IN_GRAPH: usize = 3;
 
 pub(super) struct Ring {
     context: Arc<Context>,
@@ -20,6 +23,7 @@ pub(super) struct Ring {
     stream: Owned,
     /// One more than can be in flight, since a batch may be timed from the end of the one before.
     turns: Vec<Turn>,
+    graphs: Recordings<Graph>,
     submitted: usize,
     collected: usize,
     /// When the last batch was seen to have ended.
@@ -71,6 +75,7 @@ impl Ring {
             purpose,
             stream: Owned::stream(context, priority)?,
             turns: (0..=depth).map(turn).collect::<Result<_, Failure>>()?,
+            graphs: Recordings::default(),
             submitted: 0,
             collected: 0,
             last_end: now,
@@ -106,7 +111,7 @@ impl Ring {
         unsafe {
             match *command {
                 // Filling may take a kernel, for which a full card has no room.
-                Command::Fill { to, bytes: 4, value } => {
+                Command::Fill { to, bytes: 4, value } if self.purpose == Purpose::Stop => {
                     call!(api, cuStreamWriteValue32_v2(stream, to.address, value.into(), 0))
                 }
                 Command::Fill { to, bytes, value } => {
@@ -123,9 +128,7 @@ impl Ring {
                         shared_bytes: 0,
                         stream,
                         attributes: &LaunchAttribute::PROGRAMMATIC_STREAM_SERIALIZATION,
-                        attribute_count: (follows_dispatch
-                            && self.context.facts.extras.contains(&Extra::OverlappedDispatches))
-                        .into(),
+                        attribute_count: (follows_dispatch && self.context.overlaps_dispatches()).into(),
                     };
                     call!(
                         api,
@@ -164,10 +167,13 @@ impl Ring {
         }
         Ok(time)
     }
-}
 
-impl Queue for Ring {
-    unsafe fn submit(&mut self, commands: &[Command]) -> Result<(), Error> {
+    /// Starts a batch, as a graph if it has a key that has come before and ends in nothing but dispatches.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Queue::submit_again`].
+    unsafe fn start(&mut self, commands: &[Command], key: Option<u64>) -> Result<(), Error> {
         assert!(
             self.submitted - self.collected + 1 < self.turns.len(),
             "a queue is not filled past its depth"
@@ -175,19 +181,34 @@ impl Queue for Ring {
         let (context, index) = (self.context.clone(), self.submitted % self.turns.len());
         let gate = (self.purpose == Purpose::Compute).then(|| context.pass_gate());
         let (mut has_issued, mut has_dispatched) = (false, false);
+        let is_dispatch = |command: &Command| matches!(command, Command::Dispatch { .. });
+        let (prelude, dispatches) = commands.split_at(commands.iter().position(is_dispatch).unwrap_or(0));
+        let key = key.filter(|_| dispatches.len() >= FEWEST_IN_GRAPH && dispatches.iter().all(is_dispatch));
+        let mut graphs = std::mem::take(&mut self.graphs);
         let outcome = context.enter(|api| {
+            let graph = match key.and_then(|key| graphs.recall(key, drop)) {
+                // SAFETY: as the caller promises.
+                Some(place @ None) => Some(place.insert(unsafe { Graph::new(&context, dispatches) }?)),
+                place => place.and_then(Option::as_mut),
+            };
             self.turns[index].clock = self.start_clock(api, commands)?;
             let mut follows_dispatch = false;
-            for command in commands {
+            for command in if graph.is_some() { prelude } else { commands } {
                 // SAFETY: as the caller promises.
                 unsafe { self.issue(api, command, follows_dispatch) }?;
-                follows_dispatch = matches!(command, Command::Dispatch { .. });
+                follows_dispatch = is_dispatch(command);
                 (has_issued, has_dispatched) = (true, has_dispatched || follows_dispatch);
+            }
+            if let Some(graph) = graph {
+                // SAFETY: as the caller promises.
+                unsafe { graph.launch(&context, dispatches, self.stream.raw) }?;
+                (has_issued, has_dispatched) = (true, true);
             }
             // SAFETY: both handles are alive.
             unsafe { call!(api, cuEventRecord(self.turns[index].end(), self.stream.raw)) }
         });
         drop(gate);
+        self.graphs = graphs;
         let Err(failure) = outcome else {
             self.submitted += 1;
             return Ok(());
@@ -200,6 +221,18 @@ impl Queue for Ring {
             Error::OutOfMemory { device, reason, .. } if has_dispatched => Error::Device { device, reason },
             error => error,
         })
+    }
+}
+
+impl Queue for Ring {
+    unsafe fn submit(&mut self, commands: &[Command]) -> Result<(), Error> {
+        // SAFETY: as the caller promises.
+        unsafe { self.start(commands, None) }
+    }
+
+    unsafe fn submit_again(&mut self, commands: &[Command], key: u64) -> Result<(), Error> {
+        // SAFETY: as the caller promises.
+        unsafe { self.start(commands, Some(key)) }
     }
 
     fn wait(&mut self, timeout: Duration) -> Result<Option<Duration>, Error> {

@@ -3,6 +3,7 @@
 use crate::Error;
 use std::ops::Range;
 use std::ptr::NonNull;
+use std::sync::atomic::AtomicU64;
 
 /// A kind of memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,7 +77,7 @@ impl Block {
 
     /// Copies into bytes that no unfinished batch and no other thread uses.
     pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<(), Error> {
-        // SAFETY: `pointer` checks the range, and no reference into a mapping is ever made.
+        // SAFETY: `pointer` checks the range, and no plain reference into a mapping is ever made.
         unsafe { self.pointer(offset, bytes.len()).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
         self.allocation.flush(offset..offset + bytes.len() as u64)
     }
@@ -94,6 +95,13 @@ impl Block {
         // SAFETY: as in `write`.
         unsafe { self.pointer(offset, bytes.len()).copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
         Ok(())
+    }
+
+    /// Words of a coherent block, which a running dispatch may be writing.
+    pub fn words(&self, offset: u64, count: usize) -> &[AtomicU64] {
+        assert!(offset.is_multiple_of(8));
+        // SAFETY: `pointer` checks the range, a mapping is aligned, and atomics may change under a reference.
+        unsafe { std::slice::from_raw_parts(self.pointer(offset, 8 * count).cast(), count) }
     }
 
     /// Stores the first word of a [`Location::Flag`] block, which a kernel may be reading.

@@ -9,8 +9,9 @@ use crate::kernel::Kernel;
 use crate::sync::lock;
 use kernel_abi::ParameterKind;
 use kernel_abi::gpu::{GpuProgram, ModuleInfo, setting};
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 /// The most specialisations of one kernel that stay in memory.
@@ -22,7 +23,7 @@ pub(super) struct CodeCache {
     arithmetic: Arithmetic,
     has_stop_flag: bool,
     /// By the kernel's address.
-    kernels: Mutex<HashMap<usize, Known>>,
+    kernels: Mutex<FxHashMap<usize, Known>>,
 }
 
 struct Known {
@@ -35,6 +36,8 @@ struct Known {
 
 /// A kernel with values for its settings.
 pub(super) struct Variant {
+    /// No other has it, whereas a driver uses its handles again.
+    pub id: u64,
     kernel: &'static Kernel,
     pub program: Arc<GpuProgram>,
     info: Arc<ModuleInfo>,
@@ -131,7 +134,16 @@ impl CodeCache {
                     let units = (0..units).map(|_| Unit::default()).collect();
                     let (program, info, tables) =
                         (known.program.clone(), known.info.clone(), known.tables.clone());
-                    Arc::new(Variant { kernel, program, info, tables, constants, units })
+                    static MADE: AtomicU64 = AtomicU64::new(0);
+                    Arc::new(Variant {
+                        id: MADE.fetch_add(1, Ordering::Relaxed),
+                        kernel,
+                        program,
+                        info,
+                        tables,
+                        constants,
+                        units,
+                    })
                 }
             };
             if known.variants.len() == MOST_VARIANTS {

@@ -71,6 +71,8 @@ pub(crate) struct Facts {
     pub promises_exact_division: bool,
     /// Whether memory may be freed while unfinished dispatches hold its address, if they never touch it.
     pub frees_beside_dispatches: bool,
+    /// Whether the host may read [`Location::Host`] memory while a dispatch writes it, and sees each word whole.
+    pub shows_stores_early: bool,
 }
 
 impl Facts {
@@ -116,11 +118,14 @@ pub(crate) enum Purpose {
     Stop,
 }
 
+/// The size of the block of device memory that a queue for [`Purpose::Stop`] fills.
+pub(crate) const STOP_FLAG_BYTES: u64 = 8;
+
 /// The inputs that travel with a dispatch itself.
 pub(crate) type DirectInputs = [u8; DIRECT_INPUT_BYTES as usize];
 
 /// One step of a batch.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Command {
     /// Stores 0 or 1 in every word. The offset and `bytes` are multiples of 4.
     Fill {
@@ -149,6 +154,17 @@ pub(crate) trait Queue: Send {
     /// The blocks and pipelines that the commands name, by handle or by address, live until the batch has
     /// finished, and every access stays within them.
     unsafe fn submit(&mut self, commands: &[Command]) -> Result<(), Error>;
+
+    /// The same for a batch that may come again, which the queue may keep a recording of.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::submit`]. Batches with one key name the very same pipelines and blocks, in the same order, and
+    /// are never in flight together.
+    unsafe fn submit_again(&mut self, commands: &[Command], _key: u64) -> Result<(), Error> {
+        // SAFETY: as the caller promises.
+        unsafe { self.submit(commands) }
+    }
 
     /// Waits for the oldest unfinished batch, and gives the time that it took, or `None` after `timeout`. The
     /// host and later batches of any queue then see what it wrote. An error means that the device is lost.

@@ -7,7 +7,11 @@ mod disk_cache;
 pub(crate) mod driver;
 mod heap;
 mod memory;
+mod partials;
+#[cfg(any(feature = "cuda", feature = "vulkan"))]
+pub(crate) mod recordings;
 mod self_test;
+mod serials;
 mod staging;
 mod stop;
 mod stream;
@@ -66,10 +70,11 @@ pub(crate) fn pick<T>(mut adapters: Vec<T>, index: usize, api: &str, kind: &str)
 }
 
 impl Gpu {
-    pub fn open(driver: Arc<dyn Driver>, switches: &Switches) -> Result<Self, Error> {
+    /// A device that no self-test has run on.
+    pub fn untested(driver: Arc<dyn Driver>, switches: &Switches) -> Result<Self, Error> {
         let method = switches.stop.unwrap_or(StopMethod::ShortDispatches);
         let tuning = Tuning::new(driver.facts(), switches, method);
-        let mut gpu = Self {
+        Ok(Self {
             description: describe(driver.facts()),
             stream: Mutex::new(Stream::new(driver.clone(), tuning.most_invocations())?),
             flag: Arc::new(StopFlag::new(driver.as_ref(), method)?),
@@ -78,7 +83,11 @@ impl Gpu {
             staging: Staging::new(driver.clone()),
             tuning,
             driver,
-        };
+        })
+    }
+
+    pub fn open(driver: Arc<dyn Driver>, switches: &Switches) -> Result<Self, Error> {
+        let mut gpu = Self::untested(driver, switches)?;
         self_test::long_loops(&gpu)?;
         let mut arithmetic = self_test::arithmetic(&mut gpu)?;
         if switches.inexact {

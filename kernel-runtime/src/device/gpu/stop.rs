@@ -1,10 +1,11 @@
 //! The stop flag that kernels poll, and the ways to raise it under a running dispatch.
 
-use super::block::{Block, Location};
-use super::driver::{Command, Driver, Pause, Purpose, Queue};
+use super::block::{Block, Location, Place};
+use super::driver::{Command, Driver, Pause, Purpose, Queue, STOP_FLAG_BYTES};
 use crate::Error;
 use crate::sync::lock;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 /// No specification promises that the first two work, so a self-test picks the first that does.
@@ -30,49 +31,71 @@ impl StopMethod {
 
 pub(super) struct StopFlag {
     pub method: StopMethod,
-    /// Before `word`, so that its queue finishes before the memory is freed.
+    /// Before `words`, so that its queue finishes before the memory is freed.
     state: Mutex<State>,
-    word: Block,
+    /// A queue takes as long to lower a word as an urgent task takes to run. So it has two, and lowering the flag moves
+    /// it to the other, which was cleared meanwhile.
+    words: Block,
+    /// Of the word that is the flag now. It changes only with the state locked.
+    offset: AtomicU64,
 }
 
+#[derive(Default)]
 struct State {
     raised: bool,
-    /// Only for [`StopMethod::TransferQueue`]. While the flag is raised, it holds the unfinished batch that did so.
+    /// Only for [`StopMethod::TransferQueue`].
     queue: Option<Box<dyn Queue>>,
+    /// Its batches that have not been collected. While the flag is raised, the last of them did so.
+    unfinished: usize,
+    /// Whether nothing has yet been submitted to clear the other word.
+    is_other_raised: bool,
 }
 
 const SPIN: Duration = Duration::from_micros(200);
+const OTHER_WORD: u64 = STOP_FLAG_BYTES / 2;
 
 impl StopFlag {
     pub fn new(driver: &dyn Driver, method: StopMethod) -> Result<Self, Error> {
+        let (offset, mut state) = (AtomicU64::new(0), State::default());
         if method == StopMethod::MappedFlag {
-            let word = driver.allocate(4, Location::Flag)?;
-            word.publish(0);
-            return Ok(Self { method, state: Mutex::new(State { raised: false, queue: None }), word });
+            let words = driver.allocate(4, Location::Flag)?;
+            words.publish(0);
+            return Ok(Self { method, state: Mutex::new(state), words, offset });
         }
-        let word = driver.allocate(4, Location::Device)?;
-        let mut queue = driver.queue(Purpose::Stop, 2)?;
-        fill(queue.as_mut(), &word, false)?;
-        queue.finish(SPIN)?;
-        let queue = (method == StopMethod::TransferQueue).then_some(queue);
-        Ok(Self { method, state: Mutex::new(State { raised: false, queue }), word })
+        let words = driver.allocate(STOP_FLAG_BYTES, Location::Device)?;
+        let mut queue = driver.queue(Purpose::Stop, 3)?;
+        for word in [0, OTHER_WORD] {
+            fill(queue.as_mut(), words.place.advanced(word), false)?;
+            queue.finish(SPIN)?;
+        }
+        state.queue = (method == StopMethod::TransferQueue).then_some(queue);
+        Ok(Self { method, state: Mutex::new(state), words, offset })
     }
 
+    fn word(&self, beside: u64) -> Place {
+        self.words.place.advanced(self.offset.load(Ordering::Relaxed) ^ beside)
+    }
+
+    /// It holds until the flag is next lowered.
     pub fn address(&self) -> u64 {
-        self.word.place.address
+        self.word(0).address
+    }
+
+    pub fn is_raised(&self) -> bool {
+        lock(&self.state).raised
     }
 
     /// Asks running dispatches to stop, and does not wait.
     pub fn raise(&self) {
-        let mut state = lock(&self.state);
+        let state = &mut *lock(&self.state);
         if state.raised || self.method == StopMethod::ShortDispatches {
             return;
         }
         state.raised = match &mut state.queue {
             // Should this fail, the run still stops after the batches in flight, or learns that the device is lost.
-            Some(queue) => fill(queue.as_mut(), &self.word, true).is_ok(),
+            Some(queue) => fill(queue.as_mut(), self.word(0), true).map(|()| state.unfinished += 1).is_ok(),
             None => {
-                self.word.publish(1);
+                self.words.publish(1);
                 true
             }
         };
@@ -80,20 +103,41 @@ impl StopFlag {
 
     /// Returns once later dispatches will find the flag down.
     pub fn lower(&self) -> Result<(), Error> {
-        let mut state = lock(&self.state);
+        let state = &mut *lock(&self.state);
         if !state.raised {
             return Ok(());
         }
-        match &mut state.queue {
-            Some(queue) => {
-                fill(queue.as_mut(), &self.word, false)?;
-                queue.finish(SPIN)?;
-                queue.finish(SPIN)?;
+        if let Some(queue) = &mut state.queue {
+            // Only the clearing of the other word need have finished.
+            let may_remain = usize::from(!state.is_other_raised);
+            if state.is_other_raised {
+                fill(queue.as_mut(), self.word(OTHER_WORD), false)?;
+                (state.unfinished, state.is_other_raised) = (state.unfinished + 1, false);
             }
-            None => self.word.publish(0),
+            while state.unfinished > may_remain {
+                queue.finish(SPIN)?;
+                state.unfinished -= 1;
+            }
+            self.offset.fetch_xor(OTHER_WORD, Ordering::Relaxed);
+            state.is_other_raised = true;
+        } else {
+            self.words.publish(0);
         }
         state.raised = false;
         Ok(())
+    }
+
+    /// Does a part of the next [`Self::lower`] ahead of time, without waiting. What fails is left to that.
+    pub fn tidy(&self) {
+        let state = &mut *lock(&self.state);
+        let Some(queue) = state.queue.as_mut().filter(|_| !state.raised) else { return };
+        if !state.is_other_raised {
+            while state.unfinished > 0 && matches!(queue.wait(Duration::ZERO), Ok(Some(_))) {
+                state.unfinished -= 1;
+            }
+        } else if fill(queue.as_mut(), self.word(OTHER_WORD), false).is_ok() {
+            (state.unfinished, state.is_other_raised) = (state.unfinished + 1, false);
+        }
     }
 }
 
@@ -103,7 +147,7 @@ impl Pause for StopFlag {
     }
 }
 
-fn fill(queue: &mut dyn Queue, word: &Block, value: bool) -> Result<(), Error> {
-    // SAFETY: the word is the whole block, and its queue is always dropped first.
-    unsafe { queue.submit(&[Command::Fill { to: word.place, bytes: 4, value }]) }
+fn fill(queue: &mut dyn Queue, word: Place, value: bool) -> Result<(), Error> {
+    // SAFETY: the word lies in the flag's block, whose queue is always dropped first.
+    unsafe { queue.submit(&[Command::Fill { to: word, bytes: 4, value }]) }
 }

@@ -3,9 +3,13 @@
 use super::block::{Block, Location, Place};
 use super::code::Variant;
 use super::driver::{Command, DirectInputs, Driver, Purpose, Queue};
+use super::partials::Partials;
+use super::serials::{Serials, TURNS};
 use crate::Error;
 use kernel_abi::Fault;
 use kernel_abi::gpu::{Area, DIRECT_INPUT_BYTES, Entry, Input, control, fault_record, report};
+use rustc_hash::FxHasher;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -32,22 +36,28 @@ pub(super) struct Stream {
     inputs: Scratch,
     /// What the host reads back. Only the newest dispatch ever uses these.
     returned_context: Scratch,
-    partials: Scratch,
+    pub partials: Partials,
     blocks: Blocks,
-    /// The open batch.
     commands: Vec<Command>,
-    uploaded: u64,
+    open: Open,
     submitted: usize,
     collected: usize,
     /// The oldest batches in flight that follow a stop, and so do nothing, with the pipelines that they name.
     void: usize,
     void_variants: Vec<Arc<Variant>>,
-    serial: u32,
-    /// The serial number of the last dispatch that stopped, while the control block holds it.
-    resumed: u32,
-    /// What the next batch must first clear in the control block. The fault records go with the header.
-    stale_header: bool,
-    stale_records: bool,
+    serials: Serials,
+    /// Whether the next batch must first clear the fault records.
+    stale_faults: bool,
+}
+
+/// The open batch, besides its commands.
+#[derive(Default)]
+struct Open {
+    dispatches: u32,
+    uploaded: u64,
+    draws: bool,
+    /// If it may come again: a hash of all but its scalars.
+    key: Option<FxHasher>,
 }
 
 /// The host memory of one batch.
@@ -63,6 +73,7 @@ struct Blocks {
     driver: Arc<dyn Driver>,
     /// Replaced, but perhaps still named by an unfinished batch.
     outgrown: Vec<Block>,
+    made: u64,
 }
 
 impl Blocks {
@@ -74,6 +85,7 @@ impl Blocks {
     ) -> Result<&'a Block, Error> {
         if scratch.as_ref().is_none_or(|block| block.bytes < bytes) {
             let larger = self.driver.allocate(bytes.next_power_of_two().max(64 << 10), location)?;
+            self.made += 1;
             self.outgrown.extend(scratch.replace(larger));
         }
         Ok(scratch.as_ref().expect("it was just made"))
@@ -88,6 +100,12 @@ pub(super) struct Request<'a> {
     pub context: &'a [u8],
     /// The number of words that it writes to [`Area::Partials`].
     pub partials: u64,
+    /// Whether it has more claims than workgroups, and so uses its record.
+    pub draws: bool,
+    /// Whether a batch that it begins may come again.
+    pub may_repeat: bool,
+    /// Its job and its kernel's variant, which tell it from dispatches that only look alike.
+    pub origin: (usize, u64),
 }
 
 /// What a dispatch that stopped or faulted reported.
@@ -111,22 +129,20 @@ impl Stream {
             control: driver.allocate(4 * u64::from(control::WORDS), Location::Device)?,
             faults: driver.allocate(record_bytes(most_invocations), Location::Device)?,
             scratch: None,
-            mailboxes: (0..=DEPTH).map(mailbox).collect::<Result<_, Error>>()?,
+            mailboxes: (0..TURNS).map(mailbox).collect::<Result<_, Error>>()?,
             context: None,
             inputs: None,
             returned_context: None,
-            partials: None,
-            blocks: Blocks { driver, outgrown: Vec::new() },
+            partials: Partials::new(driver.facts().shows_stores_early),
+            blocks: Blocks { driver, outgrown: Vec::new(), made: 0 },
             commands: Vec::new(),
-            uploaded: 0,
+            open: Open::default(),
             submitted: 0,
             collected: 0,
             void: 0,
             void_variants: Vec::new(),
-            serial: 0,
-            resumed: 0,
-            stale_header: true,
-            stale_records: true,
+            serials: Serials::default(),
+            stale_faults: true,
         })
     }
 
@@ -157,20 +173,12 @@ impl Stream {
 
     /// Whether the open batch has taken the last record of the control block, and so must end.
     pub fn is_at_last_record(&self) -> bool {
-        self.serial % control::RECORD_COUNT == control::RECORD_COUNT - 1
+        self.open.key.is_none() && self.serials.are_spent()
     }
 
     /// Adds a dispatch to the open batch and gives its serial number. `value` supplies the task's own inputs.
     pub fn push(&mut self, request: &Request<'_>, value: impl Fn(Input) -> u64) -> Result<u32, Error> {
-        // A number that comes round again must not be taken for the halt that was dealt with.
-        loop {
-            self.stale_records |= self.is_at_last_record();
-            self.serial = self.serial.wrapping_add(1).max(1);
-            if self.serial != self.resumed {
-                break;
-            }
-        }
-
+        let serial = self.number(request);
         let fields = &request.entry.inputs;
         let size = fields.last().map_or(0, |last| (last.offset + last.bytes).next_multiple_of(8) as usize);
         let mut direct: DirectInputs = [0; _];
@@ -180,8 +188,8 @@ impl Stream {
             let mut fit =
                 |scratch, bytes, location| self.blocks.fit(scratch, bytes, location).map(|block| block.place);
             let bits = match field.input {
-                Input::Serial => self.serial.into(),
-                Input::Resumed => self.resumed.into(),
+                Input::Serial => serial.into(),
+                Input::Resumed => self.serials.resumed.into(),
                 Input::Groups => request.groups.into(),
                 Input::Address(Area::Control) => self.control.place.address,
                 Input::Address(Area::Faults) => self.faults.place.address,
@@ -198,7 +206,7 @@ impl Stream {
                     self.mailboxes[self.submitted % self.mailboxes.len()].report.place.address
                 }
                 Input::Address(Area::Partials) => {
-                    fit(&mut self.partials, 8 * request.partials, Location::Host)?.address
+                    fit(&mut self.partials.block, 8 * request.partials, Location::Host)?.address
                 }
                 Input::Address(Area::Context) => {
                     context
@@ -210,11 +218,17 @@ impl Stream {
                 }
                 other => value(other),
             };
+            if let (Input::Address(_), Some(key)) = (field.input, &mut self.open.key) {
+                key.write_u64(bits);
+            }
             let all = if field.offset < DIRECT_INPUT_BYTES { &mut direct[..] } else { &mut spilled[..] };
             let length = field.bytes as usize;
             all[field.offset as usize..][..length].copy_from_slice(&bits.to_le_bytes()[..length]);
         }
 
+        if request.partials > 0 {
+            self.partials.expect(request.partials);
+        }
         if let Some(to) = inputs.filter(|_| !spilled.is_empty()) {
             spilled[..direct.len()].copy_from_slice(&direct);
             self.upload(&spilled, to)?;
@@ -233,13 +247,25 @@ impl Stream {
             let to = self.blocks.fit(&mut self.returned_context, bytes, Location::Host)?.place;
             self.commands.push(Command::Copy { from, to, bytes });
         }
-        Ok(self.serial)
+        Ok(serial)
+    }
+
+    fn number(&mut self, request: &Request<'_>) -> u32 {
+        let (open, turn) = (&mut self.open, self.submitted % TURNS);
+        if open.dispatches == 0 && request.may_repeat {
+            turn.hash(open.key.insert(FxHasher::default()));
+        }
+        (open.dispatches, open.draws) = (open.dispatches + 1, open.draws || request.draws);
+        let Some(key) = &mut open.key else { return self.serials.next_rising() };
+        (request.origin, request.pipeline).hash(key);
+        Serials::fixed(turn, open.dispatches - 1)
     }
 
     fn upload(&mut self, bytes: &[u8], to: Place) -> Result<(), Error> {
-        let (turn, offset) = (self.submitted % self.mailboxes.len(), self.uploaded);
-        self.uploaded += bytes.len() as u64;
-        let uploads = self.blocks.fit(&mut self.mailboxes[turn].uploads, self.uploaded, Location::Host)?;
+        let (turn, offset) = (self.submitted % self.mailboxes.len(), self.open.uploaded);
+        self.open.uploaded += bytes.len() as u64;
+        let uploads =
+            self.blocks.fit(&mut self.mailboxes[turn].uploads, self.open.uploaded, Location::Host)?;
         uploads.write(offset, bytes)?;
         self.commands.push(Command::Copy {
             from: uploads.place.advanced(offset),
@@ -256,26 +282,37 @@ impl Stream {
     /// The pipelines and buffers of its dispatches live until it has been collected.
     pub unsafe fn submit(&mut self) -> Result<(), Error> {
         self.collect_void(DEPTH - 1)?;
-        let first = if self.stale_header { 0 } else { control::RECORDS };
-        let end = if self.stale_records { control::WORDS } else { control::RECORDS };
-        if first < end {
-            let to = self.control.place.advanced(4 * u64::from(first));
-            self.commands.insert(0, Command::Fill { to, bytes: 4 * u64::from(end - first), value: false });
+        let turn = self.submitted % TURNS;
+        let draws_in = (self.open.key.is_some() && self.open.draws).then_some(turn);
+        if let Some(key) =
+            self.open.key.as_mut().filter(|_| self.commands.len() > self.open.dispatches as usize)
+        {
+            // A copy names its blocks by handles, which a driver uses again.
+            self.blocks.made.hash(key);
         }
-        if self.stale_header {
-            self.commands
-                .insert(0, Command::Fill { to: self.faults.place, bytes: self.faults.bytes, value: false });
+        let in_control = |words: std::ops::Range<u32>| {
+            (self.control.place.advanced(4 * u64::from(words.start)), 4 * words.len() as u64)
+        };
+        let faults = self.stale_faults.then_some((self.faults.place, self.faults.bytes));
+        for (to, bytes) in self.serials.stale_words(draws_in).map(in_control).chain(faults) {
+            self.commands.insert(0, Command::Fill { to, bytes, value: false });
+            self.open.key.iter_mut().for_each(|key| to.address.hash(key));
         }
-        // SAFETY: the caller answers for its own memory, and the stream's is freed only while the queue is idle.
-        if let Err(error) = unsafe { self.queue.submit(&self.commands) } {
+        // SAFETY: the caller answers for its own memory, and the stream's is freed only while the queue is idle. The
+        // key holds the turn, the variants and the blocks.
+        let outcome = unsafe {
+            match &self.open.key {
+                Some(key) => self.queue.submit_again(&self.commands, key.finish()),
+                None => self.queue.submit(&self.commands),
+            }
+        };
+        if let Err(error) = outcome {
             // A part of it may have run, and halted.
-            (self.stale_header, self.stale_records, self.resumed) = (true, true, 0);
-            return self.mailboxes[self.submitted % self.mailboxes.len()]
-                .report
-                .zero(0, REPORT_BYTES)
-                .and(Err(error));
+            (self.serials, self.stale_faults) = (Serials::default(), true);
+            return self.mailboxes[turn].report.zero(0, REPORT_BYTES).and(Err(error));
         }
-        (self.stale_header, self.stale_records) = (false, false);
+        self.serials.submitted(draws_in);
+        self.stale_faults = false;
         self.submitted += 1;
         self.discard();
         Ok(())
@@ -284,7 +321,7 @@ impl Stream {
     /// Forgets the open batch.
     pub fn discard(&mut self) {
         self.commands.clear();
-        self.uploaded = 0;
+        self.open = Open::default();
     }
 
     /// Waits for the oldest batch in flight, and gives its time and its halt, or `None` after `timeout`.
@@ -305,11 +342,13 @@ impl Stream {
         if word(report::HALTED) == 0 && word(report::FAULT_RECORDS) == 0 {
             return Ok(Some((time, None)));
         }
-        self.stale_header = word(report::FAULT_RECORDS) != 0;
-        self.resumed = if self.stale_header { 0 } else { word(report::HALTED) };
         block.zero(0, REPORT_BYTES)?;
         let (serial, claims) = (word(report::HALTED), word(report::LIMIT).checked_sub(1));
-        let fault_records = self.stale_header.then_some(word(report::FAULT_RECORDS));
+        let fault_records = Some(word(report::FAULT_RECORDS)).filter(|&records| records != 0);
+        match fault_records {
+            Some(_) => (self.serials, self.stale_faults) = (Serials::default(), true),
+            None => self.serials.stopped(serial),
+        }
         Ok(Some((time, Some(Halt { serial, claims, fault_records }))))
     }
 
@@ -322,6 +361,8 @@ impl Stream {
             }
         }
         if self.void == 0 {
+            // Each run then takes the same turns.
+            (self.submitted, self.collected) = (0, 0);
             self.blocks.outgrown.clear();
             self.scratch = None;
         }
@@ -342,13 +383,5 @@ impl Stream {
     /// The context as the newest dispatch left it.
     pub fn read_context(&self, context: &mut [u8]) -> Result<(), Error> {
         self.returned_context.as_ref().expect("the dispatch returns its context").read(0, context)
-    }
-
-    /// Words that the newest dispatch wrote to [`Area::Partials`].
-    pub fn read_partials(&self, first: u64, words: &mut [u64]) -> Result<(), Error> {
-        self.partials
-            .as_ref()
-            .expect("the dispatch has partials")
-            .read(8 * first, bytemuck::cast_slice_mut(words))
     }
 }

@@ -14,7 +14,7 @@ pub(crate) struct Switches {
     pub stop: Option<StopMethod>,
     /// `groups=N`: the most workgroups in a dispatch.
     pub groups: Option<u32>,
-    /// `batch=N`: the most dispatches in a batch.
+    /// `batch=N`: the most dispatches in a run's first batch.
     pub batch: usize,
     /// `slice=MICROSECONDS`: how long a batch may run before it is stopped and launched again.
     pub slice: Duration,
@@ -28,6 +28,8 @@ pub(crate) struct Switches {
     pub non_coherent: bool,
     /// `one-queue`: use no transfer queue.
     pub one_queue: bool,
+    /// `fold-early`: read partial results under a running Vulkan dispatch, as on CUDA.
+    pub fold_early: bool,
     /// `inexact`: correct every Vulkan division and square root, whatever the self-test finds.
     pub inexact: bool,
     /// `as-nvidia`: take any Vulkan driver to have the faults of NVIDIA's.
@@ -53,6 +55,7 @@ impl Default for Switches {
             staging: false,
             non_coherent: false,
             one_queue: false,
+            fold_early: false,
             inexact: false,
             as_nvidia: false,
             refuse: false,
@@ -83,7 +86,7 @@ impl Switches {
             ("stop", "transfer") => self.stop = Some(StopMethod::TransferQueue),
             ("stop", "short") => self.stop = Some(StopMethod::ShortDispatches),
             ("groups", _) => self.groups = Some(number(65_535)?),
-            ("batch", _) => self.batch = number(256)? as usize,
+            ("batch", _) => self.batch = number(super::serials::LARGEST_BATCH)? as usize,
             ("slice", _) => self.slice = Duration::from_micros(number(u32::MAX)?.into()),
             ("no-timestamps", "") => self.timestamps = false,
             ("no-polls", "") => self.polls = false,
@@ -91,6 +94,7 @@ impl Switches {
             ("staging", "") => self.staging = true,
             ("non-coherent", "") => self.non_coherent = true,
             ("one-queue", "") => self.one_queue = true,
+            ("fold-early", "") => self.fold_early = true,
             ("inexact", "") => self.inexact = true,
             ("refuse", "") => self.refuse = true,
             ("without", _) => self.without.push(value.into()),

@@ -1,9 +1,10 @@
 //! How a device's runs are cut into dispatches and batches.
 
 use super::driver::Facts;
+use super::serials::LARGEST_BATCH;
 use super::stop::StopMethod;
 use super::switches::Switches;
-use kernel_abi::gpu::Entry;
+use kernel_abi::gpu::{Entry, Extra};
 use std::time::Duration;
 
 /// The most lanes that the language allows.
@@ -13,8 +14,10 @@ const MOST_SCRATCH_BYTES: u32 = 256 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tuning {
-    /// The most dispatches in a batch.
-    pub batch: usize,
+    /// The most dispatches in a run's first batch, for which the device waits, and in later ones.
+    pub batches: [usize; 2],
+    /// Whether reductions are folded while their dispatch runs.
+    pub folds_early: bool,
     /// The flag is raised on a batch that runs for longer, so that no watchdog fires and progress shows.
     pub slice: Duration,
     /// How long a paced batch should take.
@@ -30,7 +33,17 @@ impl Tuning {
             _ => switches.slice / 2,
         };
         let (forced_groups, resident_invocations) = (switches.groups, facts.resident_invocations);
-        Self { batch: switches.batch, slice: switches.slice, target, forced_groups, resident_invocations }
+        // Dispatches that overlap return twice as fast after a stop.
+        let factor = if facts.extras.contains(&Extra::OverlappedDispatches) { 2 } else { 1 };
+        let batches = [switches.batch, (factor * switches.batch).min(LARGEST_BATCH as usize)];
+        Self {
+            batches,
+            folds_early: facts.shows_stores_early,
+            slice: switches.slice,
+            target,
+            forced_groups,
+            resident_invocations,
+        }
     }
 
     /// The workgroups that fill the device. More would only delay a stop, since each finishes its first claim.

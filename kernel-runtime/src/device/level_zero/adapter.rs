@@ -163,6 +163,7 @@ impl Adapter {
             promises_exact_division: true,
             // Indirect access keeps every allocation in use until a launch has finished.
             frees_beside_dispatches: false,
+            shows_stores_early: false,
             extras: Vec::new(),
             settings: Vec::new(),
         })

@@ -75,6 +75,7 @@ impl Device {
             compiles_whole_modules: false,
             promises_exact_division: false,
             frees_beside_dispatches: true,
+            shows_stores_early: switches.fold_early,
         };
 
         let transfer = transfer.map(|family| (family, adapter.families[family as usize].queue_count.min(2)));

@@ -4,6 +4,7 @@ use super::device::Device;
 use super::record::record;
 use crate::Error;
 use crate::device::gpu::driver::{Command, Purpose, Queue};
+use crate::device::gpu::recordings::{MOST_RECORDINGS, Recordings};
 use crate::sync::lock;
 use ash::vk::{self, Handle, PipelineStageFlags as Stage};
 use std::sync::Arc;
@@ -20,10 +21,12 @@ pub(super) struct Ring {
     queries: vk::QueryPool,
     /// One more than can be in flight, so that the next can be begun while the device is busy.
     turns: Vec<Turn>,
+    recordings: Recordings<Recording>,
+    /// Those that have been forgotten, to be used again, and the number of all that have been made.
+    spare: Vec<Recording>,
+    made: u32,
     submitted: u64,
     collected: u64,
-    /// Whether the next turn's command buffer has been begun.
-    begun: bool,
     /// When the last batch that was collected ended, by each clock.
     last_tick: u64,
     last_instant: Instant,
@@ -31,9 +34,21 @@ pub(super) struct Ring {
 
 struct Turn {
     commands: vk::CommandBuffer,
+    /// Whether `commands` has been begun. It stays so while recordings take its turn.
+    begun: bool,
+    /// The first of its batch's two queries.
+    query: u32,
     submitted_at: Instant,
     /// Whether an earlier batch was still in flight then.
     queued_behind: bool,
+}
+
+/// A command buffer that is submitted again and again, with two queries of its own.
+struct Recording {
+    buffer: vk::CommandBuffer,
+    query: u32,
+    /// What it holds. Empty if it must be recorded before it is submitted.
+    commands: Vec<Command>,
 }
 
 impl Ring {
@@ -46,9 +61,11 @@ impl Ring {
             finished: vk::Semaphore::null(),
             queries: vk::QueryPool::null(),
             turns: Vec::new(),
+            recordings: Recordings::default(),
+            spare: Vec::new(),
+            made: 0,
             submitted: 0,
             collected: 0,
-            begun: false,
             last_tick: 0,
             last_instant: now,
         };
@@ -68,7 +85,7 @@ impl Ring {
             if purpose == Purpose::Compute && device.timestamps {
                 let info = vk::QueryPoolCreateInfo::default()
                     .query_type(vk::QueryType::TIMESTAMP)
-                    .query_count(2 * count);
+                    .query_count(2 * (count + MOST_RECORDINGS as u32));
                 ring.queries =
                     api.create_query_pool(&info, None).map_err(device.failed("vkCreateQueryPool"))?;
             }
@@ -77,7 +94,13 @@ impl Ring {
             for commands in
                 api.allocate_command_buffers(&info).map_err(device.failed("vkAllocateCommandBuffers"))?
             {
-                ring.turns.push(Turn { commands, submitted_at: now, queued_behind: false });
+                ring.turns.push(Turn {
+                    commands,
+                    begun: false,
+                    query: 0,
+                    submitted_at: now,
+                    queued_behind: false,
+                });
             }
         }
         Ok(ring)
@@ -85,23 +108,118 @@ impl Ring {
 
     /// Does the part of the next submit that does not depend on its commands.
     fn begin(&mut self) -> Result<(), Error> {
-        if self.begun {
+        let index = self.turn(self.submitted);
+        if self.turns[index].begun {
             return Ok(());
         }
-        let (device, index) = (&self.device, self.turn(self.submitted));
-        let (api, turn) = (&device.raw, &self.turns[index]);
         // SAFETY: this turn's last batch has been collected, so its queries and commands are idle.
         unsafe {
-            let info =
-                vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-            api.begin_command_buffer(turn.commands, &info).map_err(device.failed("vkBeginCommandBuffer"))?;
+            self.open(
+                self.turns[index].commands,
+                2 * index as u32,
+                vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT,
+            )
+        }?;
+        self.turns[index].begun = true;
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// No unfinished batch has the buffer.
+    unsafe fn open(
+        &self,
+        buffer: vk::CommandBuffer,
+        query: u32,
+        flags: vk::CommandBufferUsageFlags,
+    ) -> Result<(), Error> {
+        let (api, info) = (&self.device.raw, vk::CommandBufferBeginInfo::default().flags(flags));
+        // SAFETY: as promised.
+        unsafe {
+            api.begin_command_buffer(buffer, &info).map_err(self.device.failed("vkBeginCommandBuffer"))?;
             if !self.queries.is_null() {
-                api.reset_query_pool(self.queries, 2 * index as u32, 2);
-                api.cmd_write_timestamp(turn.commands, Stage::TOP_OF_PIPE, self.queries, 2 * index as u32);
+                api.cmd_write_timestamp(buffer, Stage::TOP_OF_PIPE, self.queries, query);
             }
         }
-        self.begun = true;
         Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Queue::submit`], and the buffer has been opened with this query.
+    unsafe fn close(&self, buffer: vk::CommandBuffer, query: u32, commands: &[Command]) -> Result<(), Error> {
+        let timestamp = (!self.queries.is_null()).then_some((self.queries, query + 1));
+        // SAFETY: as promised.
+        unsafe {
+            record(&self.device, buffer, self.purpose, commands, timestamp);
+            self.device.raw.end_command_buffer(buffer).map_err(self.device.failed("vkEndCommandBuffer"))
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Queue::submit`], and the buffer has been closed with this query. No unfinished batch has either.
+    unsafe fn execute(&mut self, buffer: vk::CommandBuffer, query: u32) -> Result<(), Error> {
+        assert!(
+            self.submitted - self.collected + 1 < self.turns.len() as u64,
+            "a queue is not filled past its depth"
+        );
+        let (device, index, count) = (&self.device, self.turn(self.submitted), [self.submitted + 1]);
+        let mut values = vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&count);
+        let info = vk::SubmitInfo::default()
+            .command_buffers(std::slice::from_ref(&buffer))
+            .signal_semaphores(std::slice::from_ref(&self.finished))
+            .push_next(&mut values);
+        // SAFETY: as promised, and the queue is locked.
+        unsafe {
+            if !self.queries.is_null() {
+                device.raw.reset_query_pool(self.queries, query, 2);
+            }
+            let queue = lock(&device.engine(self.purpose).queue);
+            device
+                .raw
+                .queue_submit(*queue, &[info], vk::Fence::null())
+                .map_err(device.failed("vkQueueSubmit"))?;
+        }
+        let turn = &mut self.turns[index];
+        (turn.query, turn.submitted_at, turn.queued_behind) =
+            (query, Instant::now(), self.submitted > self.collected);
+        self.submitted += 1;
+        Ok(())
+    }
+
+    fn blank_recording(&mut self) -> Result<Recording, Error> {
+        if let Some(spare) = self.spare.pop() {
+            return Ok(Recording { commands: Vec::new(), ..spare });
+        }
+        let info = vk::CommandBufferAllocateInfo::default().command_pool(self.pool).command_buffer_count(1);
+        // SAFETY: plain creation. The buffer goes with its pool.
+        let buffers = unsafe { self.device.raw.allocate_command_buffers(&info) };
+        let buffer = buffers.map_err(self.device.failed("vkAllocateCommandBuffers"))?[0];
+        self.made += 1;
+        Ok(Recording { buffer, query: 2 * (self.turns.len() as u32 + self.made - 1), commands: Vec::new() })
+    }
+
+    /// Submits a recording, which it first makes anew if any command has changed, since inputs are part of it.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Queue::submit_again`].
+    unsafe fn replay(&mut self, place: &mut Option<Recording>, commands: &[Command]) -> Result<(), Error> {
+        let Recording { buffer, query, commands: held } = match place {
+            Some(recording) => recording,
+            None => place.insert(self.blank_recording()?),
+        };
+        // SAFETY: as promised, and so no unfinished batch has this recording.
+        unsafe {
+            if held != commands {
+                held.clear();
+                self.open(*buffer, *query, vk::CommandBufferUsageFlags::empty())?;
+                self.close(*buffer, *query, commands)?;
+                held.extend(commands);
+            }
+            self.execute(*buffer, *query)
+        }
     }
 
     /// The index of a batch's turn.
@@ -138,7 +256,7 @@ impl Ring {
         let mut ticks = [0u64; 2];
         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
         // SAFETY: the batch wrote both queries.
-        unsafe { self.device.raw.get_query_pool_results(self.queries, 2 * index as u32, &mut ticks, flags) }?;
+        unsafe { self.device.raw.get_query_pool_results(self.queries, turn.query, &mut ticks, flags) }?;
         let adapter = &self.device.adapter;
         let mask = u64::MAX >> (64 - adapter.families[self.device.families[0] as usize].timestamp_valid_bits);
         let since = |start: u64| ticks[1].wrapping_sub(start) & mask;
@@ -153,36 +271,28 @@ impl Ring {
 
 impl Queue for Ring {
     unsafe fn submit(&mut self, commands: &[Command]) -> Result<(), Error> {
-        assert!(
-            self.submitted - self.collected + 1 < self.turns.len() as u64,
-            "a queue is not filled past its depth"
-        );
         self.begin()?;
-        self.begun = false;
-        let (device, index) = (&self.device, self.turn(self.submitted));
-        let (buffer, count) = (self.turns[index].commands, [self.submitted + 1]);
-        let timestamp = (!self.queries.is_null()).then_some((self.queries, 2 * index as u32 + 1));
-        // SAFETY: the buffer has been begun, the caller answers for the commands, and the queue is locked.
-        unsafe {
-            record(device, buffer, self.purpose, commands, timestamp);
-            device.raw.end_command_buffer(buffer).map_err(device.failed("vkEndCommandBuffer"))?;
-            let mut values = vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&count);
-            let info = vk::SubmitInfo::default()
-                .command_buffers(std::slice::from_ref(&buffer))
-                .signal_semaphores(std::slice::from_ref(&self.finished))
-                .push_next(&mut values);
-            let queue = lock(&device.engine(self.purpose).queue);
-            device
-                .raw
-                .queue_submit(*queue, &[info], vk::Fence::null())
-                .map_err(device.failed("vkQueueSubmit"))?;
-        }
-        self.turns[index].submitted_at = Instant::now();
-        self.turns[index].queued_behind = self.submitted > self.collected;
-        self.submitted += 1;
+        let index = self.turn(self.submitted);
+        self.turns[index].begun = false;
+        let (buffer, query) = (self.turns[index].commands, 2 * index as u32);
+        // SAFETY: the buffer has been begun, and the caller answers for the commands.
+        unsafe { self.close(buffer, query, commands).and_then(|()| self.execute(buffer, query)) }?;
         // The device is busy now, so this is free. The next submit tries again if it fails.
         let _ = self.begin();
         Ok(())
+    }
+
+    unsafe fn submit_again(&mut self, commands: &[Command], key: u64) -> Result<(), Error> {
+        let mut recordings = std::mem::take(&mut self.recordings);
+        // SAFETY: as the caller promises.
+        let outcome = unsafe {
+            match recordings.recall(key, |old| self.spare.push(old)) {
+                Some(place) => self.replay(place, commands),
+                None => self.submit(commands),
+            }
+        };
+        self.recordings = recordings;
+        outcome
     }
 
     fn wait(&mut self, timeout: Duration) -> Result<Option<Duration>, Error> {

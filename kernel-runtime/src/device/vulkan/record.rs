@@ -34,7 +34,7 @@ fn scope(command: &Command) -> Scope {
 ///
 /// # Safety
 ///
-/// As for [`crate::device::gpu::driver::Queue::submit`], `buffer` has been begun, and the query has been reset.
+/// As for [`crate::device::gpu::driver::Queue::submit`], and `buffer` has been begun.
 pub(super) unsafe fn record(
     device: &Device,
     buffer: vk::CommandBuffer,

@@ -35,6 +35,11 @@ pub struct State {
     pub handles: HashMap<usize, &'static str>,
     /// By address: whether it is the card's, and its bytes.
     pub memory: HashMap<u64, (bool, Vec<u64>)>,
+    /// The launches of each graph, executable or not.
+    graphs: HashMap<Handle, Vec<(u32, u32, bool)>>,
+    unordered_nodes: usize,
+    /// The start and end of each allocation from a pool.
+    pooled: HashMap<u64, u64>,
     log: usize,
     last_handle: usize,
 }
@@ -161,6 +166,7 @@ macro_rules! finder {
         fn find(name: &str) -> Result<*const c_void, String> {
             Ok(match name {
                 "cuDriverGetVersion" => cuDriverGetVersion as *const c_void,
+                "cuGraphAddDependencies_v2" => cuGraphAddDependencies_v2 as AddEdges as *const c_void,
                 $(stringify!($name) => $name as unsafe extern "system" fn($($ty),*) -> Status as *const c_void,)*
                 _ => return Err(format!("the mock has no {name}")),
             })
@@ -233,8 +239,12 @@ functions! { state;
         state.expect(pool, "pool");
         let Some(start) = state.allocate(bytes, true) else { return Status::OUT_OF_MEMORY };
         *address = start;
+        state.pooled.insert(start, start + bytes as u64);
     }
-    cuMemFreeAsync(address: u64, _stream: Handle) { state.free(address, true) }
+    cuMemFreeAsync(address: u64, _stream: Handle) {
+        state.pooled.remove(&address).unwrap();
+        state.free(address, true);
+    }
     cuPointerGetAttribute(value: *mut c_void, _attribute: u32, address: u64) {
         if !state.memory.contains_key(&address) { return Status::INVALID_VALUE }
         *value.cast() = 0i32;
@@ -247,6 +257,7 @@ functions! { state;
         std::slice::from_raw_parts_mut(state.bytes(to, 4 * words).cast(), words).fill(value);
     }
     cuStreamWriteValue32_v2(_stream: Handle, to: u64, value: u32, _flags: u32) {
+        if state.pooled.iter().any(|(&start, &end)| (start..end).contains(&to)) { return Status::INVALID_VALUE }
         state.bytes(to, 4).cast::<u32>().write_volatile(value);
     }
     cuStreamCreateWithPriority(stream: *mut Handle, flags: u32, _priority: i32) {
@@ -294,6 +305,37 @@ functions! { state;
     }
     cuModuleUnload(module: Handle) { state.destroy(module, "module") }
     cuModuleGetFunction(function: *mut Handle, module: Handle, _name: *const c_char) { *function = module }
+    cuGraphCreate(graph: *mut Handle, _flags: u32) {
+        state.create(graph, "graph");
+        state.graphs.insert(*graph, Vec::new());
+    }
+    cuGraphDestroy(graph: Handle) { state.destroy(graph, "graph") }
+    cuGraphAddKernelNode_v2(
+        node: *mut Handle, graph: Handle, _after: *const Handle, count: usize, kernel: *const KernelNode
+    ) {
+        let nodes = state.graphs.get_mut(&graph).unwrap();
+        *node = Handle(std::ptr::without_provenance_mut(nodes.len()));
+        nodes.push(((*kernel).grid[0], (*kernel).block[0], false));
+        state.unordered_nodes += usize::from(count == 0 && nodes.len() > 1);
+    }
+    cuGraphAddDependencies_v2(graph: Handle, from: *const Handle, to: *const Handle, _edge: *const EdgeData, _count: usize) {
+        assert_eq!((*from).0.addr() + 1, (*to).0.addr());
+        state.graphs.get_mut(&graph).unwrap()[(*to).0.addr()].2 = true;
+        state.unordered_nodes -= 1;
+    }
+    cuGraphInstantiateWithFlags(executable: *mut Handle, graph: Handle, _flags: u64) {
+        assert_eq!(state.unordered_nodes, 0);
+        state.create(executable, "executable");
+        state.graphs.insert(*executable, state.graphs[&graph].clone());
+    }
+    cuGraphExecDestroy(executable: Handle) { state.destroy(executable, "executable") }
+    cuGraphExecKernelNodeSetParams_v2(executable: Handle, node: Handle, kernel: *const KernelNode) {
+        state.graphs.get_mut(&executable).unwrap()[node.0.addr()].0 = (*kernel).grid[0];
+    }
+    cuGraphLaunch(executable: Handle, _stream: Handle) {
+        state.expect(executable, "executable");
+        state.launches.extend(&state.graphs[&executable]);
+    }
     cuLaunchKernelEx(
         config: *const LaunchConfig, function: Handle, _parameters: *const *const u8, _extra: *mut *mut c_void
     ) {

@@ -4,8 +4,9 @@ pub(super) mod mock;
 
 use super::api::{Handle, Status};
 use super::*;
-use crate::Runtime;
 use crate::device::gpu::driver::Command;
+use crate::foreign::Stream;
+use crate::prelude::*;
 use kernel_abi::gpu::Entry;
 use mock::Mock;
 use std::time::Duration;
@@ -210,4 +211,70 @@ fn calls_that_wait_for_the_card_are_avoided_or_come_after_a_pause() {
         assert_eq!(waiting(), if has_pools { &[][..] } else { &["pause", "cuMemFree_v2"] });
         assert_eq!(mock.state().memory.len(), 1, "the host's block was used again");
     }
+}
+
+#[test]
+fn a_batch_that_comes_again_is_a_graph_whose_changed_nodes_are_set() {
+    for (card, overlaps) in [((9, 0), true), ((8, 6), false)] {
+        let mock = Mock::install(|state| state.cards = vec![card]);
+        let driver = open_driver(0);
+        let (module, mut queue) =
+            (compile(&*driver, "", None).unwrap(), driver.queue(Purpose::Compute, 2).unwrap());
+        let block = driver.allocate(8, Location::Device).unwrap();
+        let mut again = |groups| {
+            let fill = Command::Fill { to: block.place, bytes: 8, value: false };
+            let commands = [fill, dispatch(&*module, 1), dispatch(&*module, groups), dispatch(&*module, 3)];
+            // SAFETY: as in `submit`.
+            unsafe { queue.submit_again(&commands, 7) }.unwrap();
+            queue.finish(Duration::ZERO).unwrap();
+            let launches = std::mem::take(&mut mock.state().launches);
+            assert_eq!(launches, [(1, 96, false), (groups, 96, overlaps), (3, 96, overlaps)]);
+            mock.take_calls(&["cuMemset", "cuLaunch", "cuGraphInst", "cuGraphExec", "cuGraphLaunch"])
+        };
+        assert_eq!(
+            again(2),
+            ["cuMemsetD32Async", "cuLaunchKernelEx", "cuLaunchKernelEx", "cuLaunchKernelEx"]
+        );
+        assert_eq!(again(2), ["cuGraphInstantiateWithFlags", "cuMemsetD32Async", "cuGraphLaunch"]);
+        assert_eq!(again(2), ["cuMemsetD32Async", "cuGraphLaunch"]);
+        assert_eq!(again(9), ["cuMemsetD32Async", "cuGraphExecKernelNodeSetParams_v2", "cuGraphLaunch"]);
+        drop((driver, module, queue, block));
+        assert!(mock.state().handles.is_empty());
+    }
+}
+
+#[kernel]
+fn clear(values: &mut [u32]) {
+    #[parallel]
+    for i in 0..values.len() {
+        values[i] = 0;
+    }
+}
+
+#[test]
+fn borrowing_waits_for_the_owner_and_a_lent_tensor_for_its_consumers() {
+    let mock = Mock::install(|_| ());
+    let mut gpu = Some(Box::new(gpu::Gpu::untested(open_driver(0), &Switches::default()).unwrap()) as _);
+    let rt = Runtime::builder().devices("cpu").build_with(|_| gpu.take().unwrap()).unwrap();
+    let (card, theirs) = (&rt.devices()[0], mock.state().allocate(8, true).unwrap());
+    let theirs = std::ptr::with_exposed_provenance_mut::<u32>(theirs as usize);
+    // SAFETY: the mock's memory is the host's, and is never freed. The other address is refused before any use.
+    unsafe {
+        let error = card.borrow_raw(&7u32, 1, Stream::NONE).unwrap_err();
+        assert!(error.to_string().ends_with("is not on cuda: CUDA did not allocate it"), "{error}");
+        mock.take_calls(&[]);
+        let mut borrowed = card.borrow_raw_mut(theirs, 2, Stream::DEFAULT).unwrap();
+        rt.submit(clear_task(&mut borrowed)).unwrap();
+        borrowed.write(&[3, 4]).unwrap();
+        drop(borrowed);
+        assert_eq!(mock.take_calls(&["the default", "cuLaunch"]), ["the default stream", "cuLaunchKernelEx"]);
+        assert_eq!(theirs.cast::<[u32; 2]>().read(), [3, 4]);
+    }
+    let tensor = rt.buffer(&[5u32, 6]).unwrap().lend(card, &[2]).unwrap();
+    assert_eq!(tensor.device().unwrap(), "cuda:0");
+    let borrowed = rt.borrow::<u32>(tensor, Stream::NONE).unwrap();
+    assert_eq!(borrowed.to_vec().unwrap(), [5, 6]);
+    assert!(mock.take_calls(&["cuCtxSynchronize"]).is_empty());
+    drop(borrowed);
+    assert_eq!(mock.take_calls(&["cuCtxSynchronize"]).len(), 1);
 }

@@ -88,6 +88,8 @@ struct Seen {
     /// The commands of each batch on the compute queue.
     batches: Vec<Vec<Command>>,
     allocations: usize,
+    /// The key of each of those that may come again.
+    keys: Vec<u64>,
     /// For each compilation, whether it came from saved code.
     compilations: Vec<bool>,
     /// What every submit to the compute queue gives once there are this many batches.
@@ -145,8 +147,8 @@ impl Driver for DriverSpy {
     }
 }
 
-impl Queue for QueueSpy {
-    unsafe fn submit(&mut self, commands: &[Command]) -> Result<(), Error> {
+impl QueueSpy {
+    fn note(&self, commands: &[Command], key: Option<u64>) -> Result<(), Error> {
         let mut seen = lock(&self.seen);
         if let Some((_, error)) = seen.failure.as_ref().filter(|(after, _)| seen.batches.len() >= *after) {
             return Err(error.clone());
@@ -156,8 +158,22 @@ impl Queue for QueueSpy {
             return Err(error);
         }
         seen.batches.push(commands.to_vec());
+        seen.keys.extend(key);
+        Ok(())
+    }
+}
+
+impl Queue for QueueSpy {
+    unsafe fn submit(&mut self, commands: &[Command]) -> Result<(), Error> {
+        self.note(commands, None)?;
         // SAFETY: as the caller promises.
         unsafe { self.queue.submit(commands) }
+    }
+
+    unsafe fn submit_again(&mut self, commands: &[Command], key: u64) -> Result<(), Error> {
+        self.note(commands, Some(key))?;
+        // SAFETY: as the caller promises.
+        unsafe { self.queue.submit_again(commands, key) }
     }
 
     fn wait(&mut self, timeout: Duration) -> Result<Option<Duration>, Error> {

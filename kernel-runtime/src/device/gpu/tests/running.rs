@@ -59,6 +59,11 @@ pub(super) fn stops_lose_nothing(device: &str, switches: &str, method: StopMetho
             stir(&mut expected, steps);
         }
         stops[1] += pester(&rt.submit(graph.launch()).unwrap());
+        // These are small, so that their batches take fixed serial numbers and come again.
+        let (mut few, mut few_expected) = (rt.buffer(&[1, 2, 3]).unwrap(), [1, 2, 3]);
+        pester(&rt.submit(stir_task(&mut few, 200)).unwrap());
+        stir(&mut few_expected, 200);
+        assert_eq!(few.to_vec().unwrap(), few_expected);
         assert!(values.to_vec().unwrap() == expected);
         if stops.iter().all(|&stops| stops >= 5) {
             return;
@@ -148,12 +153,86 @@ fn small_dispatches_go_in_batches_and_the_records_wrap() {
     // These draw claims, so that the records which come round again are not zero.
     check_stir(&rt, 50_000, 8).unwrap();
     *lock(&seen) = Seen::default();
-    check_stir(&rt, 1, RECORD_COUNT - 16).unwrap();
-    assert!(lock(&seen).batches.len() <= RECORD_COUNT as usize / 16 + 1);
+    check_stir(&rt, 1, 160).unwrap();
+    assert_eq!(lock(&seen).batches.len(), 10);
+    let fills = || {
+        lock(&seen).batches.concat().iter().filter(|command| matches!(command, Command::Fill { .. })).count()
+    };
+    for _ in 0..RECORD_COUNT / 16 {
+        if fills() == 0 {
+            check_stir(&rt, 1, 16).unwrap();
+        }
+    }
     check_stir(&rt, 50_000, 24).unwrap();
-    let fills =
-        lock(&seen).batches.concat().iter().filter(|command| matches!(command, Command::Fill { .. })).count();
-    assert_eq!(fills, 1);
+    assert_eq!(fills(), 1);
+}
+
+#[kernel]
+fn blend(values: &mut [u32], position: u32) {
+    #[parallel]
+    for i in 0..values.len() {
+        values[i] = values[i].wrapping_mul(31).wrapping_add(position);
+    }
+}
+
+/// The longer buffer's dispatches draw claims, so their records must be cleared for each replay.
+#[test]
+fn a_graph_gives_the_same_batches_at_each_replay_but_for_the_scalars_that_changed() {
+    for length in [10, 3000] {
+        let Some((gpu, seen)) = open("vulkan", "stop=mapped,slice=60000000,groups=1,batch=4") else { return };
+        let (rt, mut expected, mut graph) = (runtime(gpu), vec![1; length], Graph::new());
+        let (mut values, mut positions) = (rt.buffer(&expected).unwrap(), Vec::from_iter(0..18));
+        positions.iter().for_each(|&position| graph.add(blend_task(&mut values, position)).unwrap());
+        let mut replay = |graph: &Graph, values: &Buffer<u32>, positions: &[u32]| {
+            *lock(&seen) = Seen::default();
+            rt.submit(graph.launch()).unwrap();
+            positions.iter().for_each(|&position| blend(&mut expected, position));
+            assert!(values.to_vec().unwrap() == expected);
+            let Seen { batches, keys, .. } = std::mem::take(&mut *lock(&seen));
+            assert_eq!(batches.len(), keys.len());
+            (batches.concat(), keys)
+        };
+        let [_, _, third, fourth] = [(); 4].map(|()| replay(&graph, &values, &positions));
+        assert!(third == fourth);
+        positions[5] = 1000;
+        graph.update(5, blend_task(&mut values, 1000)).unwrap();
+        let (commands, keys) = replay(&graph, &values, &positions);
+        assert_eq!(
+            (commands.iter().zip(&third.0).filter(|(now, then)| now != then).count(), keys),
+            (1, third.1)
+        );
+    }
+}
+
+#[test]
+fn reductions_that_are_folded_as_they_run_lose_nothing() {
+    #[kernel]
+    fn totals(values: &[u64]) -> (f32, u64) {
+        let (mut sum, mut common) = (0.0, u64::MAX);
+        #[parallel]
+        for i in 0..values.len() {
+            sum += values[i] as u16 as f32;
+            common &= values[i] | 0xffff;
+        }
+        (sum, common)
+    }
+    // Most claims' `common` has the bits of a result that has not arrived.
+    let sparse: Vec<u64> =
+        (0..3_000_000).map(|i| !(i * i % 65_521) & !(u64::from(i == 2_500_000) << 40)).collect();
+    let dense: Vec<u64> = sparse.iter().map(|value| value >> 1).collect();
+    let results = ["", "fold-early"].map(|switch| {
+        let rt = runtime(open("vulkan", &format!("stop=mapped,{switch}"))?.0);
+        let run = |values: &[u64], is_pestered| {
+            let task = rt.submit(totals_task(&rt.buffer(values).unwrap())).unwrap();
+            if is_pestered {
+                pester(&task);
+            }
+            assert_eq!(task.wait().unwrap().1, totals(values).1);
+            task.wait().unwrap().0
+        };
+        Some([run(&dense, false), run(&sparse, false), run(&dense, true), run(&dense[..999_999], false)])
+    });
+    assert_eq!(results[0], results[1]);
 }
 
 #[kernel]

@@ -7,7 +7,7 @@ use crate::Error;
 use crate::device::gpu::stream::Halt;
 use kernel_abi::context::{self, DONE};
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 impl Walker<'_, '_> {
     /// Waits for the oldest batch, and brings the contexts in line with what it did.
@@ -17,6 +17,8 @@ impl Walker<'_, '_> {
         if let Some(halt) = halt {
             return self.halted(&halt);
         }
+        // A driver may have raised it, and sequential code stops for it without halting.
+        self.pausing |= self.gpu.flag.is_raised();
         for _ in 0..batch.dispatches {
             let queued = self.journal.retire();
             if queued.awaited {
@@ -29,7 +31,19 @@ impl Walker<'_, '_> {
     }
 
     fn wait(&mut self) -> Result<(Duration, Option<Halt>), Error> {
-        let slice = self.tuning.slice;
+        self.gpu.flag.tidy();
+        let mut slice = self.tuning.slice;
+        if let Some(dispatch) = self.foldable() {
+            let began = Instant::now();
+            while began.elapsed() < slice {
+                while self.fold_ahead(dispatch)? {}
+                if let Some((time, halt)) = self.stream.collect(Duration::ZERO, Duration::ZERO)? {
+                    self.outcome.device_time += time;
+                    return Ok((time, halt));
+                }
+            }
+            slice = Duration::ZERO;
+        }
         // A batch that overruns its slice twice is in one long iteration, where microseconds do not matter.
         let mut spin = if self.gpu.driver.facts().software { Duration::ZERO } else { Duration::MAX };
         let mut overran = false;
@@ -41,7 +55,7 @@ impl Walker<'_, '_> {
             if std::mem::replace(&mut overran, true) {
                 spin = Duration::ZERO;
             }
-            self.pausing = true;
+            (self.pausing, slice) = (true, self.tuning.slice);
             self.gpu.flag.raise();
         }
     }
@@ -91,18 +105,14 @@ impl Walker<'_, '_> {
     /// Moves a context from just before a dispatch to just after its first `claims` claims, or all of them.
     fn absorb(&mut self, queued: &Queued, claims: Option<u32>) -> Result<(), Error> {
         let job = &mut self.jobs[queued.job];
-        let context: &mut [u8] = bytemuck::cast_slice_mut(job.context);
         if queued.writes_context {
-            self.stream.read_context(context)?;
+            self.stream.read_context(bytemuck::cast_slice_mut(job.context))?;
         }
         let Work::Loop(index, dispatch) = &queued.work else { return Ok(()) };
         let layout = &job.kernel.info().context.loops[*index];
         let claims = claims.map_or(dispatch.claims, |claims| claims.min(dispatch.claims));
-        let mut partials = vec![0; if layout.reductions.is_empty() { 0 } else { claims as usize }];
-        for (reduction, place) in layout.reductions.iter().zip(0..) {
-            self.stream.read_partials(place * u64::from(dispatch.claims), &mut partials)?;
-            reduction.fold(context, partials.iter().copied());
-        }
+        self.fold_rest(queued.job, layout, dispatch.claims, claims)?;
+        let context: &mut [u8] = bytemuck::cast_slice_mut(self.jobs[queued.job].context);
         layout.set_finished(context, dispatch.finished_after(claims));
         self.control.total.store(layout.total(context), Ordering::Relaxed);
         self.control.finished.store(layout.finished(context), Ordering::Relaxed);

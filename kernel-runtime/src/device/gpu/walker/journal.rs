@@ -52,9 +52,9 @@ impl Journal {
         }
     }
 
-    /// Whether the newest dispatch is awaited.
-    pub fn awaits(&self) -> bool {
-        self.notes.back().and_then(|note| note.dispatch.as_ref()).is_some_and(|dispatch| dispatch.awaited)
+    /// The newest dispatch, if it is awaited.
+    pub fn awaited(&self) -> Option<&Queued> {
+        self.notes.back().and_then(|note| note.dispatch.as_ref()).filter(|dispatch| dispatch.awaited)
     }
 
     /// Forgets the oldest dispatch, which has finished.

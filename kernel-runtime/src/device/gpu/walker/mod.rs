@@ -4,6 +4,7 @@
 //! finish, moves the context on, and queues the next. When one halts instead, the [`Journal`] takes it back there.
 
 mod collect;
+mod fold;
 mod journal;
 mod pace;
 mod step;
@@ -14,6 +15,7 @@ use super::stream::{DEPTH, Stream};
 use super::tuning::Tuning;
 use crate::Error;
 use crate::device::backend::{Job, RunControl};
+use fold::Folded;
 use journal::Journal;
 use pace::{Forecast, Pace};
 use std::collections::VecDeque;
@@ -50,6 +52,9 @@ pub(super) struct Walker<'a, 'job> {
     variants: Vec<Arc<Variant>>,
     journal: Journal,
     pace: Pace,
+    folded: Folded,
+    /// Whether the run has submitted a batch.
+    is_under_way: bool,
     open: Batch,
     in_flight: VecDeque<Batch>,
     /// A fault in a step on the host. It counts only if no dispatch before it halts.
@@ -82,6 +87,8 @@ impl<'a, 'job> Walker<'a, 'job> {
             variants: Vec::new(),
             journal: Journal::default(),
             pace: Pace::new(tuning.target),
+            folded: Folded::default(),
+            is_under_way: false,
             open: Batch::default(),
             in_flight: VecDeque::new(),
             host_fault: None,
@@ -119,6 +126,8 @@ impl<'a, 'job> Walker<'a, 'job> {
             return Ok(false);
         }
         if self.pausing && self.in_flight.is_empty() {
+            // Lowering may move the flag.
+            self.forget_open_batch()?;
             self.gpu.flag.lower()?;
             self.pausing = false;
         }
@@ -140,7 +149,7 @@ impl<'a, 'job> Walker<'a, 'job> {
             // SAFETY: the jobs and variants outlive the walker, whose `drop` waits for the queue.
             unsafe { self.stream.submit() }?;
             self.in_flight.push_back(std::mem::take(&mut self.open));
-            self.has_progressed = true;
+            (self.has_progressed, self.is_under_way) = (true, true);
         } else {
             return Ok(false);
         }
@@ -156,11 +165,11 @@ impl<'a, 'job> Walker<'a, 'job> {
     }
 
     fn may_step(&self) -> bool {
-        let full = self.open.dispatches == self.tuning.batch
+        let full = self.open.dispatches == self.tuning.batches[usize::from(self.is_under_way)]
             || self.open.long
             || self.open.forecast.is_full()
             || self.open.dispatches > 0 && self.stream.is_at_last_record();
-        !full && self.job < self.jobs.len() && self.host_fault.is_none() && !self.journal.awaits()
+        !full && self.job < self.jobs.len() && self.host_fault.is_none() && self.journal.awaited().is_none()
     }
 }
 

@@ -78,6 +78,7 @@ impl Walker<'_, '_> {
     }
 
     fn queue(&mut self, work: Work) -> Result<(), Error> {
+        let is_graph = self.jobs.len() > 1;
         let (job, variant) = (&mut self.jobs[self.job], &self.variants[self.job]);
         let loops = &job.kernel.info().context.loops;
         let (entry, claims, reductions) = match &work {
@@ -90,7 +91,11 @@ impl Walker<'_, '_> {
         let groups = claims.min(self.tuning.most_groups(entry));
         let values = LaunchValues { arguments: job.arguments, context: bytemuck::cast_slice(job.context) };
         let partials = reductions as u64 * u64::from(claims);
-        let request = Request { pipeline, entry, groups, context: values.context, partials };
+        // A plain launch's first batch, and its dispatches that fill the device, gain nothing from a recording.
+        let (draws, origin) = (claims > groups, (self.job, variant.id));
+        let may_repeat = is_graph || self.is_under_way && !draws;
+        let request =
+            Request { pipeline, entry, groups, context: values.context, partials, draws, may_repeat, origin };
         let serial = self.stream.push(&request, |input| match (input, &work) {
             (Input::Value(source, ty), _) => values.get(source, ty),
             (Input::Address(Area::Buffer(index)), _) => {
