@@ -36,7 +36,7 @@ static BEFORE_MAIN: extern "C" fn() = watch_main_thread;
 extern "C" fn watch_main_thread() {
     // In a library that is loaded later, this may be another thread, whose end is not the program's.
     // SAFETY: neither call takes an argument.
-    if unsafe { libc::syscall(libc::SYS_gettid) == libc::getpid().into() } {
+    if unsafe { libc::syscall(libc::SYS_gettid) == libc::c_long::from(libc::getpid()) } {
         AT_END_OF_MAIN.with(|_| IS_WATCHED.set(true));
     }
 }
