@@ -19,7 +19,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         text += &kernel(&format!("{ty}_operators"), ty, ["u64", "u64"], [&operands, ""], &lists)?;
     }
     for ty in ["f32", "f64"] {
-        for (list, output) in [("float", ty), ("float_to_integer", "u64"), ("library", ty)] {
+        for (list, output) in [("float", ty), ("fused", ty), ("float_to_integer", "u64"), ("library", ty)] {
             let operands = "let (a, b) = (left[i], right[i]);";
             text += &kernel(&format!("{ty}_{list}"), ty, [ty, output], [operands, ""], &[list])?;
         }

@@ -82,6 +82,17 @@ pub enum Functions {
     Language,
 }
 
+/// The compilers that may be given a target's code, of those that are known to misread some idioms.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Disguises {
+    /// None.
+    None,
+    /// The last stage of NVIDIA's, which CUDA and Vulkan share.
+    NvidiaAssembler,
+    /// Any Vulkan driver's.
+    Vulkan,
+}
+
 /// The operations that a printer can write, beyond those that [`crate::legalize`] always leaves.
 #[derive(Clone, Copy, Debug)]
 pub struct Instructions {
@@ -106,8 +117,8 @@ pub struct Instructions {
     pub word_loads: bool,
     /// Whether all accesses to an area must have one type, and no element in any memory fewer than 32 bits.
     pub typed_areas: bool,
-    /// Whether drivers that misread some idioms compile it.
-    pub disguises: bool,
+    /// Whose faults its code is disguised from.
+    pub disguises: Disguises,
 }
 
 /// The processor of the host. An FPGA's polls are spaced by the same measure.
@@ -155,7 +166,7 @@ impl Target {
             bit_fields: true,
             word_loads: true,
             typed_areas: false,
-            disguises: true,
+            disguises: Disguises::Vulkan,
         },
     };
 
@@ -169,7 +180,7 @@ impl Target {
             guesses: false,
             bit_fields: false,
             word_loads: false,
-            disguises: false,
+            disguises: Disguises::None,
             ..Self::VULKAN.instructions
         },
     };
@@ -182,7 +193,7 @@ impl Target {
             inlined_statements: Some(80),
             saturating_casts: true,
             signed_remainder: true,
-            disguises: false,
+            disguises: Disguises::NvidiaAssembler,
             ..Self::VULKAN.instructions
         },
     };

@@ -2,7 +2,9 @@
 
 use crate::function::Writer;
 use crate::text::{Operand, Source, passed_as, register_kind, suffix};
-use kernel_compiler::ir::{BinaryOp, Expr, ExprKind, MachineOp, MathFn, Query, ScalarType, UnaryOp};
+use kernel_compiler::ir::{
+    BinaryOp, Expr, ExprKind, HiddenZero, MachineOp, MathFn, Query, ScalarType, UnaryOp,
+};
 use std::f64::consts::{LN_2, LOG2_E};
 use std::fmt::Display;
 
@@ -36,6 +38,9 @@ impl Writer<'_> {
             }
             ExprKind::Query(Query::LocalIndex) => self.operation(ty, &["mov", "u32"], &[&"%tid.x"]),
             ExprKind::Query(Query::GroupIndex) => self.operation(ty, &["mov", "u32"], &[&"%ctaid.x"]),
+            ExprKind::Query(Query::HiddenZero(HiddenZero::GroupY)) => {
+                self.operation(ty, &["mov", "u32"], &[&"%ctaid.y"])
+            }
             // Loads extend and stores cut, and a sign is the instruction's.
             ExprKind::Cast(operand)
                 if operand.ty.is_integer()

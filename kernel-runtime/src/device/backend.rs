@@ -22,6 +22,9 @@ pub(crate) trait Backend: Send + Sync {
         None
     }
 
+    /// Has [`Self::check`] refuse the kernels whose subnormal numbers this device would flush to zero.
+    fn refuse_to_flush(&mut self) {}
+
     /// Says why `kernel` cannot run here, if it cannot. The engine remembers the answer.
     fn check(&self, kernel: &'static Kernel) -> Result<(), Error>;
 

@@ -132,6 +132,11 @@ impl Discovery {
     /// Notes a try at opening a GPU, and says whether it worked.
     pub(crate) fn add(&mut self, vendor: u32, opened: Result<Box<dyn Backend>, Error>) -> bool {
         self.vendors.push(vendor);
+        // Nobody named this device, so nobody has accepted its floats.
+        let opened = opened.map(|mut backend| {
+            backend.refuse_to_flush();
+            backend
+        });
         opened.map(|backend| self.backends.push(backend)).map_err(|error| self.refusals.push(error)).is_ok()
     }
 

@@ -12,7 +12,7 @@ use kernel_compiler::{gpu, verify};
 /// Each target, with settings under which it takes its longest way.
 const TARGETS: [(&str, Target, &[u32]); 4] = [
     ("Vulkan", Target::VULKAN, &[setting::NVIDIA, setting::exact_quotient(ScalarType::F32)]),
-    ("CUDA", Target::CUDA, &[]),
+    ("CUDA", Target::CUDA, &[setting::NVIDIA]),
     ("Level Zero", Target::LEVEL_ZERO, &[]),
     ("shading languages", Target::SHADING_LANGUAGES, &[]),
 ];

@@ -36,6 +36,8 @@ pub struct Target {
 struct Devices {
     runtime: Runtime,
     flush_subnormals: bool,
+    /// Whether one does so in `mul_add`, if in nothing else.
+    flush_fused: bool,
 }
 
 /// Whether arithmetic, fused arithmetic, comparison and `max` each keep half of the smallest normal float.
@@ -62,14 +64,17 @@ fn keep_subnormals(single: f32, double: f64, half: f32) -> ([bool; 4], [bool; 4]
 impl Devices {
     fn open(list: &str) -> Result<Self, kernel_runtime::Error> {
         let runtime = Runtime::builder().devices(list).build()?;
-        let mut flush_subnormals = false;
+        let (mut flush_subnormals, mut flush_fused) = (false, false);
         for gpu in runtime.devices().iter().filter(|device| is_gpu(device)) {
             let launch = keep_subnormals_task(f32::MIN_POSITIVE, f64::MIN_POSITIVE, 0.5).on(gpu);
-            let flushes = runtime.submit(launch)?.wait()? != ([true; 4], [true; 4]);
+            let (single, double) = runtime.submit(launch)?.wait()?;
+            let flushes = [0, 2, 3].into_iter().any(|test| !single[test] || !double[test]);
+            let flushes_fused = flushes || !single[1] || !double[1];
             assert!(!flushes || gpu.is_emulated(), "{} flushes subnormals", gpu.name());
-            flush_subnormals |= flushes;
+            assert!(!flushes_fused || gpu.kind() != "cuda", "CUDA flushes subnormals in `mul_add`");
+            (flush_subnormals, flush_fused) = (flush_subnormals || flushes, flush_fused || flushes_fused);
         }
-        Ok(Self { runtime, flush_subnormals })
+        Ok(Self { runtime, flush_subnormals, flush_fused })
     }
 }
 
@@ -144,6 +149,13 @@ impl Target {
         self.allowances.flushing
     }
 
+    /// For kernels that use `mul_add`, in which more devices flush.
+    pub fn fusing(&self) -> Self {
+        self.allowing(|allowances| {
+            allowances.flushing = self.devices.as_ref().is_some_and(|devices| devices.flush_fused)
+        })
+    }
+
     /// `large` for devices, and `small` for the interpreter, which is slow.
     pub fn size<T>(&self, small: T, large: T) -> T {
         if self.devices.is_some() { large } else { small }
@@ -163,7 +175,7 @@ impl Target {
     /// If a device flushes subnormals, leaves out the calls in which the interpreter meets one.
     pub fn avoiding_subnormals(&self) -> Self {
         Self {
-            skips_subnormals: self.flushes_subnormals(),
+            skips_subnormals: self.fusing().flushes_subnormals(),
             left_out: Arc::default(),
             stops: Arc::default(),
             ..self.clone()

@@ -14,6 +14,8 @@ pub enum Need {
     Subnormals(u32),
     /// A product and a sum with one rounding.
     FusedMultiplyAdd,
+    /// The same for a kernel's own `mul_add`, keeping subnormal numbers. The float library does without.
+    FusedSubnormals(u32),
     /// Loads and stores of 8 or 16 bits in device memory.
     NarrowElements(u32),
     /// The same in workgroup memory.

@@ -23,7 +23,7 @@ pub const fn exact_root(ty: ScalarType) -> u32 {
 
 /// Set to 1 to hide from lavapipe what it gets wrong.
 pub const LAVAPIPE: u32 = DEVICE + 4;
-/// Set to 1 to hide from NVIDIA's Vulkan driver what it gets wrong.
+/// Set to 1 to hide from NVIDIA's compilers what they get wrong.
 pub const NVIDIA: u32 = DEVICE + 5;
 /// Set to 1 after a Vulkan driver has failed to compile an entry point without it. It hides that two comparisons have
 /// the same operands, at the cost of an instruction each. NVIDIA's compiler (580) joins such a pair into one three-way
@@ -34,5 +34,3 @@ pub const SECOND_TRY: u32 = DEVICE + 6;
 pub const LOOSE_FLOATS: u32 = DEVICE + 7;
 /// Set to 1 where the stop flag is never raised, so that nothing need read it.
 pub const NO_STOP_FLAG: u32 = DEVICE + 8;
-/// PROBE
-pub const NVIDIA_FLOATS: u32 = DEVICE + 9;

@@ -25,7 +25,7 @@ mod widen;
 pub use library::error_bound;
 
 use crate::ir::{Function, GpuModule};
-use crate::target::Instructions;
+use crate::target::{Disguises, Instructions};
 use kernel_abi::gpu::ModuleInfo;
 
 /// A kernel that is ready to be printed.
@@ -44,11 +44,11 @@ pub fn legalize(module: &GpuModule, target: &Instructions) -> Legal {
 
 /// As [`legalize`], showing `observe` the module after each pass.
 pub fn legalize_in_steps(
-    module: &GpuModule,
+    lowered: &GpuModule,
     target: &Instructions,
     mut observe: impl FnMut(&'static str, &GpuModule),
 ) -> Legal {
-    let mut module = module.clone();
+    let mut module = lowered.clone();
     let mut pass = |name, module: &mut GpuModule, run: &dyn Fn(&mut GpuModule)| {
         run(module);
         observe(name, module);
@@ -70,11 +70,11 @@ pub fn legalize_in_steps(
     });
     pass("widening", &mut module, &|module| each_function(module, |function| widen::run(function, target)));
     // A disguise uses floats only for estimates, which need nothing.
-    let needs = needs::of(&module);
-    if target.disguises {
+    let needs = needs::of(&module, lowered);
+    if target.disguises != Disguises::None {
         let fast_math = module.fast_math;
         pass("disguises", &mut module, &|module| {
-            each_function(module, |function| disguise::run(function, fast_math))
+            each_function(module, |function| disguise::run(function, target.disguises, fast_math))
         });
     }
     Legal { info: ModuleInfo { needs, settings: needs::settings(&module), edits: Vec::new() }, module }

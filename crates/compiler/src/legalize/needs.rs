@@ -4,8 +4,16 @@ use crate::ir::{Expr, ExprKind, GpuModule, MathFn, Memory, Query, Storage, for_e
 use kernel_abi::gpu::Need;
 use std::collections::BTreeSet;
 
-pub(super) fn of(module: &GpuModule) -> Vec<Need> {
+/// `lowered` is the module before any float function became a call, or was written out.
+pub(super) fn of(module: &GpuModule, lowered: &GpuModule) -> Vec<Need> {
     let mut needs = BTreeSet::new();
+    for function in lowered.functions.iter().filter(|_| !module.fast_math) {
+        for_each_expr(&function.body, &mut |expr| {
+            if matches!(expr.kind, ExprKind::Math(MathFn::MulAdd, _)) {
+                needs.insert(Need::FusedSubnormals(expr.ty.bits()));
+            }
+        });
+    }
     for function in module.all_functions() {
         for_each_expr(&function.body, &mut |expr| {
             if expr.ty.is_float() {

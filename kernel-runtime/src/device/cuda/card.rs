@@ -108,7 +108,7 @@ impl Card {
                 .then_some(Extra::OverlappedDispatches)
                 .into_iter()
                 .collect(),
-            settings: Vec::new(),
+            settings: vec![kernel_abi::gpu::setting::NVIDIA],
         })
     }
 }

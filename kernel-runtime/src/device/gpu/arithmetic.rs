@@ -13,8 +13,8 @@ pub(super) struct Arithmetic {
     pub inexact: Vec<u32>,
     /// What the device gets wrong, as in [`Facts::missing`].
     pub missing: Vec<(Need, String)>,
-    /// The types whose subnormals become zero in some operation.
-    pub flushed: Vec<&'static str>,
+    /// The arithmetic in which subnormals become zero, with its name.
+    pub flushed: Vec<(Need, String)>,
 }
 
 pub(super) const OPERATIONS: [(u32, &str); 4] = [
@@ -25,6 +25,12 @@ pub(super) const OPERATIONS: [(u32, &str); 4] = [
 ];
 
 impl Arithmetic {
+    /// Counts what is flushed among what the device lacks.
+    pub fn refuse_to_flush(&mut self) {
+        let words = |name| format!("{name} that keeps subnormal numbers (or `fast_math`)");
+        self.missing.extend(self.flushed.iter().map(|(need, name)| (*need, words(name))));
+    }
+
     /// Names and values for [`crate::device::backend::Description::features`].
     pub fn describe(&self, facts: &Facts) -> impl Iterator<Item = (&'static str, String)> + use<> {
         // Such a module may correct its results unasked, so the test says nothing of the hardware.
@@ -39,7 +45,10 @@ impl Arithmetic {
                 }
                 .into(),
             ),
-            ("denormals flushed to zero", list(&self.flushed)),
+            (
+                "denormals flushed to zero",
+                list(&self.flushed.iter().map(|(_, name)| name.as_str()).collect::<Vec<_>>()),
+            ),
         ])
     }
 }

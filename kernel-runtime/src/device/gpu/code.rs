@@ -20,7 +20,7 @@ const MOST_VARIANTS: usize = 256;
 pub(super) struct CodeCache {
     driver: Arc<dyn Driver>,
     disk: Option<DiskCache>,
-    arithmetic: Arithmetic,
+    pub arithmetic: Arithmetic,
     has_stop_flag: bool,
     /// By the kernel's address.
     kernels: Mutex<FxHashMap<usize, Known>>,

@@ -165,6 +165,10 @@ impl Backend for Gpu {
         Some(self.driver.facts().hardware_id)
     }
 
+    fn refuse_to_flush(&mut self) {
+        self.code.arithmetic.refuse_to_flush();
+    }
+
     fn check(&self, kernel: &'static Kernel) -> Result<(), Error> {
         self.code.check(kernel)
     }

@@ -80,10 +80,6 @@ impl Features {
             chosen.extras.extend(kept_subnormals(details, is_nvidia));
         }
         chosen.settings.extend((is_nvidia || switches.as_nvidia).then_some(setting::NVIDIA));
-        chosen.settings.extend(
-            (is_nvidia && !switches.without.iter().any(|off| off == "probe"))
-                .then_some(setting::NVIDIA_FLOATS),
-        );
         chosen.settings.extend(adapter.is_software().then_some(setting::LAVAPIPE));
         Ok(chosen)
     }

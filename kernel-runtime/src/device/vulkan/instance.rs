@@ -2,19 +2,18 @@
 
 use ash::vk;
 use std::ffi::CStr;
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub(super) struct Instance {
     pub raw: ash::Instance,
 }
 
-/// Held while an instance is made or destroyed, which loaders and drivers do not all survive side by side.
-static SHARED: Mutex<Weak<Instance>> = Mutex::new(Weak::new());
+/// It is never destroyed. That would unload the drivers, and NVIDIA's leaves a handler behind that runs when a thread ends.
+static SHARED: Mutex<Option<Arc<Instance>>> = Mutex::new(None);
 
 impl Instance {
     /// The instance that all open devices share.
     pub fn new() -> Result<Arc<Self>, String> {
-        // The library stays loaded: drivers leave thread-exit handlers behind.
         static LOADER: OnceLock<Result<ash::Entry, String>> = OnceLock::new();
         let load = || {
             // SAFETY: this runs the initialisers of the system's Vulkan loader, which is trusted.
@@ -23,7 +22,7 @@ impl Instance {
         let entry = LOADER.get_or_init(load).as_ref().map_err(String::clone)?;
 
         let mut shared = crate::sync::lock(&SHARED);
-        if let Some(instance) = shared.upgrade() {
+        if let Some(instance) = shared.clone() {
             return Ok(instance);
         }
         // SAFETY: a query without preconditions.
@@ -46,17 +45,7 @@ impl Instance {
             vk::Result::ERROR_INCOMPATIBLE_DRIVER => "no Vulkan driver is installed".into(),
             other => format!("vkCreateInstance gave {other:?}"),
         })?;
-        let instance = Arc::new(Self { raw });
-        *shared = Arc::downgrade(&instance);
-        Ok(instance)
-    }
-}
-
-impl Drop for Instance {
-    fn drop(&mut self) {
-        let _alone = crate::sync::lock(&SHARED);
-        // SAFETY: every device holds the instance, so none is left.
-        unsafe { self.raw.destroy_instance(None) };
+        Ok(shared.insert(Arc::new(Self { raw })).clone())
     }
 }
 

@@ -77,7 +77,7 @@ macro_rules! corpus {
                 large_arrays { in_iterations in_sequential_code_and_lanes tables }
                 operators {
                     of_i8 of_i16 of_i32 of_i64 of_isize of_u8 of_u16 of_u32 of_u64 of_usize of_f32 of_f64
-                    from_f32 from_f64 library_of_f32 library_of_f64
+                    fused_f32 fused_f64 from_f32 from_f64 library_of_f32 library_of_f64
                     idioms_of_i16 idioms_of_i32 idioms_of_u64 idioms_of_f32 idioms_of_f64
                 }
                 optimised {

@@ -86,8 +86,9 @@ integers! {
 }
 
 macro_rules! floats {
-    ($($test:ident $float:ident $kernel:ident $lines:ident $zero:literal,)*) => {$(
+    ($($test:ident $float:ident $kernel:ident $lines:ident $zero:literal $(after $view:ident)?,)*) => {$(
         pub fn $test(on: &Target) {
+            $(let on = &on.$view();)?
             let (left, right) = pairs(on, &float_edges!(on, $float));
             check!(on.labelled(&$lines), $kernel(&left, &right, &mut vec![[$zero; $lines.len()]; left.len()]));
         }
@@ -95,6 +96,8 @@ macro_rules! floats {
 }
 
 floats! {
+    fused_f32 f32 f32_fused F32_FUSED 0.0 after fusing,
+    fused_f64 f64 f64_fused F64_FUSED 0.0 after fusing,
     of_f32 f32 f32_float F32_FLOAT 0.0, from_f32 f32 f32_float_to_integer F32_FLOAT_TO_INTEGER 0,
     of_f64 f64 f64_float F64_FLOAT 0.0, from_f64 f64 f64_float_to_integer F64_FLOAT_TO_INTEGER 0,
 }

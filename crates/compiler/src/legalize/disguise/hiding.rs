@@ -3,6 +3,7 @@
 use crate::ir::{
     BinaryOp, Block, Builder, Expr, ExprKind, HiddenZero, MachineOp, Query, ScalarType, Statement, VariableId,
 };
+use crate::target::Disguises;
 use kernel_abi::gpu::setting;
 
 /// What a driver can work out of a value as it compiles.
@@ -37,6 +38,8 @@ pub(super) const NVIDIA: Zero = Zero(HiddenZero::GroupY, setting::NVIDIA);
 
 /// The disguises of one function.
 pub(super) struct Disguise {
+    /// Whether more than NVIDIA's assembler will read the code.
+    pub is_vulkan: bool,
     pub fast_math: bool,
     zeros: Vec<(Zero, VariableId)>,
 }
@@ -47,8 +50,8 @@ pub(super) fn on_nvidia() -> Expr {
 }
 
 impl Disguise {
-    pub fn new(fast_math: bool) -> Self {
-        Self { fast_math, zeros: Vec::new() }
+    pub fn new(from: Disguises, fast_math: bool) -> Self {
+        Self { is_vulkan: from == Disguises::Vulkan, fast_math, zeros: Vec::new() }
     }
 
     /// What the function must start with.

@@ -1,4 +1,4 @@
-//! Keeps Vulkan drivers from recognising idioms that they then get wrong. `docs/internals/driver-faults.md` lists them.
+//! Keeps drivers from recognising idioms that they then get wrong. `docs/internals/driver-faults.md` lists them.
 //!
 //! One module serves every driver. Each disguise depends on a setting that names its driver, so any other folds it away.
 
@@ -9,9 +9,10 @@ mod wide;
 use crate::ir::{
     Builder, Expr, ExprKind, Function, Query, Statement, for_each_statement, replace_statements,
 };
+use crate::target::Disguises;
 use hiding::{Disguise, Seen};
 
-pub(super) fn run(function: &mut Function, fast_math: bool) {
+pub(super) fn run(function: &mut Function, from: Disguises, fast_math: bool) {
     let mut assignments = vec![0; function.variables.len()];
     for_each_statement(&function.body, &mut |statement| {
         statement.for_each_assigned(|variable| assignments[variable.0 as usize] += 1)
@@ -19,7 +20,7 @@ pub(super) fn run(function: &mut Function, fast_math: bool) {
     let mut walk = Walk {
         seen: vec![Seen::default(); assignments.len()],
         assignments,
-        disguise: Disguise::new(fast_math),
+        disguise: Disguise::new(from, fast_math),
     };
     replace_statements(function, |code, statement| walk.statement(code, statement));
     function.body.splice(0..0, walk.disguise.prologue());

@@ -37,12 +37,19 @@ impl Disguise {
         operands: &[Seen],
         seen: Seen,
     ) -> Seen {
+        if !self.is_vulkan {
+            if let (ExprKind::Binary(op, left, right), false) = (&mut expr.kind, seen.foreseen) {
+                let hidden = misleading_the_assembler(*op, left.ty, [operands[0], operands[1]]);
+                self.blur_some(code, [left, right], hidden);
+            }
+            return seen;
+        }
         let ty = expr.ty;
         let is_loose = ty.is_float() && !self.fast_math && !seen.foreseen && may_be_loose(&expr.kind);
         match &mut expr.kind {
             // The driver takes a choice between `1.0` and `-0.0` for a comparison's result as a float.
             ExprKind::Constant(bits) if ty.is_float() && *bits == ty.float_bits(-0.0) => {
-                *expr = self.blurred(code, expr.take(), self.float_constants());
+                *expr = self.blurred(code, expr.take(), NVIDIA);
                 return Seen::default();
             }
             ExprKind::Load(place) => self.place(code, place),
@@ -86,10 +93,6 @@ impl Disguise {
             *expr = self.blurred(code, expr.take(), LOOSE_FLOATS);
         }
         seen
-    }
-
-    fn float_constants(&self) -> Zero {
-        Zero(HiddenZero::GroupY, setting::NVIDIA_FLOATS)
     }
 
     /// `left op right`, as the kernel has it.
@@ -136,12 +139,7 @@ impl Disguise {
         if orders(op) && ty == ScalarType::I64 {
             operands = operands.map(|operand| self.kept_wide(code, operand));
         } else {
-            let zero = if ty.is_float() { self.float_constants() } else { NVIDIA };
-            for (operand, _) in
-                operands.iter_mut().zip(misleading(op, ty, seen)).filter(|(_, hidden)| *hidden)
-            {
-                *operand = self.blurred(code, operand.take(), zero);
-            }
+            self.blur_some(code, operands.each_mut(), misleading(op, ty, seen));
         }
         if ty.is_integer() && matches!(op, BinaryOp::Less | BinaryOp::LessEqual) {
             // So `a < b`, `a <= b` and `a == b` all differ, and `b < a` is the negation of the second.
@@ -187,9 +185,17 @@ impl Disguise {
         })
     }
 
+    fn blur_some(&mut self, code: &mut Builder<'_>, operands: [&mut Expr; 2], hidden: [bool; 2]) {
+        for (operand, _) in operands.into_iter().zip(hidden).filter(|(_, is_hidden)| *is_hidden) {
+            *operand = self.blurred(code, operand.take(), NVIDIA);
+        }
+    }
+
     /// The end of a loop's range. The driver can crash on a loop that it finds empty wherever it starts.
     pub fn loop_end(&mut self, code: &mut Builder<'_>, end: Expr, [start, seen]: [Seen; 2]) -> Expr {
-        if seen.foreseen && !start.foreseen || seen.literal.is_some_and(is_narrow_bound) {
+        if !self.is_vulkan {
+            end
+        } else if seen.foreseen && !start.foreseen || seen.literal.is_some_and(is_narrow_bound) {
             self.blurred(code, end, NVIDIA)
         } else if end.ty == ScalarType::I64 && !seen.foreseen {
             self.kept_wide(code, end)
@@ -207,7 +213,7 @@ impl Disguise {
             // A constant place in any other area is in bounds whether or not control reaches it.
             Memory::Area(_) => place.indices[0].as_constant().is_none(),
         };
-        if may_stray {
+        if may_stray && self.is_vulkan {
             let index = match &mut place.indices[0] {
                 Expr { kind: ExprKind::Machine(MachineOp::Displaced(_), base), .. } => &mut base[0],
                 index => index,
@@ -230,23 +236,31 @@ fn may_be_loose(kind: &ExprKind) -> bool {
     )
 }
 
-/// Which operands of `op` the driver must not see.
-fn misleading(op: BinaryOp, ty: ScalarType, seen: [Seen; 2]) -> [bool; 2] {
-    let literals = |test: fn(u64) -> bool| seen.map(|seen| seen.literal.is_some_and(test));
-    let distance = |test: fn(u64) -> bool| [false, seen[1].foreseen && seen[1].literal.is_none_or(test)];
+/// Which operands of `op` NVIDIA's assembler must not see, under CUDA or Vulkan.
+fn misleading_the_assembler(op: BinaryOp, ty: ScalarType, seen: [Seen; 2]) -> [bool; 2] {
     match op {
         // It reasons about a float's range as if there were no NaN, as in `x.min(1.0).max(0.0)`.
         _ if ty.is_float() && orders(op) => seen.map(|seen| seen.foreseen),
         _ if !ty.is_integer() => [false; 2],
-        BinaryOp::Less | BinaryOp::LessEqual => literals(is_narrow_bound),
 
         // It drops the negation in `(-x).max(y).max(z)`. It finds negations in other arithmetic, and `max` in an
         // `if`, so both ends are hidden.
         BinaryOp::Min | BinaryOp::Max if ty.is_signed() => seen.map(|seen| seen.computed),
         BinaryOp::Subtract => [seen[0].literal == Some(0), false],
         BinaryOp::Xor if ty.is_signed() || seen[0].computed || seen[1].computed => {
-            literals(|bits| bits == u32::MAX.into())
+            seen.map(|seen| seen.literal == Some(u32::MAX.into()))
         }
+        _ => [false; 2],
+    }
+}
+
+/// Which operands of `op` the whole of its Vulkan compiler must not see.
+fn misleading(op: BinaryOp, ty: ScalarType, seen: [Seen; 2]) -> [bool; 2] {
+    let literals = |test: fn(u64) -> bool| seen.map(|seen| seen.literal.is_some_and(test));
+    let distance = |test: fn(u64) -> bool| [false, seen[1].foreseen && seen[1].literal.is_none_or(test)];
+    match op {
+        _ if !ty.is_integer() => misleading_the_assembler(op, ty, seen),
+        BinaryOp::Less | BinaryOp::LessEqual => literals(is_narrow_bound),
 
         // It divides by way of floats, and takes `-1i16 as u32` to be still signed.
         BinaryOp::Divide | BinaryOp::Remainder if ty == ScalarType::U32 && !seen[1].foreseen => [true; 2],
@@ -259,6 +273,6 @@ fn misleading(op: BinaryOp, ty: ScalarType, seen: [Seen; 2]) -> [bool; 2] {
 
         // It does `(x as i64) << 31` as a product with a negative factor of 32 bits.
         BinaryOp::ShiftLeft if ty.bits() == 64 => distance(|bits| bits == 31),
-        _ => [false; 2],
+        _ => misleading_the_assembler(op, ty, seen),
     }
 }

@@ -11,15 +11,15 @@ use kernel_abi::gpu::setting::{exact_quotient, exact_root};
 
 const SAMPLES: u32 = 4096;
 
-/// Hashes of the results of division, square root, `mul_add`, operations on subnormals, and those on zeros,
-/// infinities and NaN.
-type Hashes = (u64, u64, u64, u64, u64);
+/// Hashes of the results of division, square root, `mul_add`, operations on subnormals, those on zeros, infinities
+/// and NaN, and `mul_add` of subnormals.
+type Hashes = (u64, u64, u64, u64, u64, u64);
 
 macro_rules! sampler {
     ($name:ident, $float:ident, $bits:ident, $digits:literal) => {
         /// Random operands have the bits of `set`, and others only within `mask`.
         #[kernel]
-        fn $name(count: u32, mask: $bits, set: $bits) -> (u64, u64, u64, u64, u64) {
+        fn $name(count: u32, mask: $bits, set: $bits) -> (u64, u64, u64, u64, u64, u64) {
             fn mix(bits: u64) -> u64 {
                 let product = (bits ^ (bits >> 31)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
                 product ^ (product >> 29)
@@ -33,11 +33,12 @@ macro_rules! sampler {
                     hash(hash(seed ^ (x > y) as u64 ^ 2 * (x == y) as u64, x.min(y) + 0.0), x.max(y) + 0.0);
                 let rounded =
                     hash(hash(hash(hash(ordered, x.floor()), x.ceil()), x.trunc()), x.round_ties_even());
-                hash(hash(hash(hash(hash(rounded, x.abs()), -x), x + y), x * z), x.mul_add(z, y))
+                hash(hash(hash(hash(rounded, x.abs()), -x), x + y), x * z)
             }
             const SPECIAL: [$float; 8] =
                 [0.0, -0.0, 0.5, -0.5, -1.0, $float::INFINITY, $float::NEG_INFINITY, $float::NAN];
             let (mut divide, mut root, mut fused, mut subnormal, mut special) = (0, 0, 0, 0, 0);
+            let mut fused_subnormal = 0;
             #[parallel]
             for index in 0..count {
                 let seed = mix(index as u64 + 1);
@@ -61,10 +62,14 @@ macro_rules! sampler {
                 root ^= hash(hash(seed, a.abs().sqrt()), above_one.sqrt());
                 fused ^= hash(seed, divisor.mul_add(even, -(divisor * even)));
                 subnormal ^= hash_all(seed, tiny, -$float::from_bits(index as $bits % 7), above_one);
+                fused_subnormal ^= hash(seed, tiny.mul_add(above_one, tiny));
                 let [x, y, z] = [index, index / 8, index / 64].map(|place| SPECIAL[place as usize % 8]);
-                special ^= hash(hash_all(seed, x, y, z), if x == 0.5 { 0.0 } else { x.sqrt() });
+                special ^= hash(
+                    hash(hash_all(seed, x, y, z), x.mul_add(y, z)),
+                    if x == 0.5 { 0.0 } else { x.sqrt() },
+                );
             }
-            (divide, root, fused, subnormal, special)
+            (divide, root, fused, subnormal, special, fused_subnormal)
         }
     };
 }
@@ -76,13 +81,13 @@ sampler!(sample_f64, f64, u64, 53);
 pub(in crate::device::gpu) fn measure(gpu: &mut Gpu) -> Result<Arithmetic, Error> {
     let trusting = OPERATIONS.map(|(id, _)| id).into();
     gpu.code.set_arithmetic(Arithmetic { exact: trusting, ..Arithmetic::default() });
-    let (mut found, is_software) = (Arithmetic::default(), gpu.driver.facts().software);
+    let mut found = Arithmetic::default();
     // Operands from 2^-31 to 2, whose results are far from denormal.
-    found.note(ScalarType::F32, is_software, |any| {
+    found.note(ScalarType::F32, |any| {
         let (mask, set) = if any { (u32::MAX, 0) } else { (0x8fff_ffff, 0x3000_0000) };
         Ok([run(gpu, gpu.tuning, sample_f32_task(SAMPLES, mask, set))?.0, sample_f32(SAMPLES, mask, set)])
     })?;
-    found.note(ScalarType::F64, is_software, |any| {
+    found.note(ScalarType::F64, |any| {
         let (mask, set) = if any { (u64::MAX, 0) } else { (0x81ff_ffff_ffff_ffff, 0x3e00 << 48) };
         Ok([run(gpu, gpu.tuning, sample_f64_task(SAMPLES, mask, set))?.0, sample_f64(SAMPLES, mask, set)])
     })?;
@@ -100,7 +105,6 @@ impl Arithmetic {
     fn note(
         &mut self,
         ty: ScalarType,
-        is_software: bool,
         sample: impl Fn(bool) -> Result<[Hashes; 2], Error>,
     ) -> Result<(), Error> {
         let [mut got, mut expected] = match sample(true) {
@@ -109,11 +113,10 @@ impl Arithmetic {
             outcome => outcome?,
         };
         if got.3 != expected.3 {
-            self.flushed.push(ty.name());
-            // A software driver opens only when it is named.
-            let words = format!("{} arithmetic that keeps subnormal numbers (or `fast_math`)", ty.name());
-            self.missing.extend((!is_software).then_some((Need::Subnormals(ty.bits()), words)));
+            self.flushed.push((Need::Subnormals(ty.bits()), ty.name().into()));
             [got, expected] = sample(false)?;
+        } else if got.5 != expected.5 {
+            self.flushed.push((Need::FusedSubnormals(ty.bits()), format!("{} mul_add", ty.name())));
         }
         for (id, is_exact) in
             [(exact_quotient(ty), got.0 == expected.0), (exact_root(ty), got.1 == expected.1)]

@@ -2,6 +2,7 @@
 
 use super::running::stops_lose_nothing;
 use super::*;
+use crate::device::backend::Backend;
 use crate::device::gpu::stop::StopMethod;
 use crate::kernel::GpuCode;
 use kernel_abi::gpu::{ModuleInfo, Need};
@@ -171,4 +172,20 @@ fn a_portability_driver_with_subgroups_of_four_is_found_and_works() {
     std::fs::write(&marked, format!(r#"{head}"is_portability_driver": true, "library_path"{tail}"#)).unwrap();
     let variables = [("VK_DRIVER_FILES", marked.path().to_str().unwrap()), ("LP_NATIVE_VECTOR_WIDTH", "128")];
     assert_passed(&in_child(&variables));
+}
+
+#[kernel(fast_math)]
+fn fuse_loosely(values: &mut [f32]) {
+    values[0] = values[0].mul_add(0.5, 1.0);
+}
+
+/// Lavapipe flushes, and is named here, so this does what discovery would.
+#[test]
+fn a_gpu_that_nobody_named_refuses_to_flush_subnormals() {
+    let Some((mut gpu, _)) = open("vulkan", "stop=short,without=shaderDenormPreserve") else { return };
+    gpu.refuse_to_flush();
+    let rt = runtime(gpu);
+    assert_refused(&rt, fuse_task(&mut rt.zeros(1).unwrap()), "keeps subnormal numbers");
+    rt.submit(fuse_loosely_task(&mut rt.zeros(1).unwrap())).unwrap().wait().unwrap();
+    check_stir(&rt, 10, 1).unwrap();
 }
