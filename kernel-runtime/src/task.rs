@@ -41,6 +41,7 @@ pub struct Task<R> {
 impl<R> Task<R> {
     /// Blocks until the task is over. It may be called again, and from several threads.
     pub fn wait(&self) -> Result<R, Error> {
+        self.engine.take_over(&self.state, false);
         self.state.wait().map(|bits| (self.decode)(&bits))
     }
 

@@ -1,6 +1,6 @@
 //! What the engine asks of a device. A backend knows nothing of tasks, priorities or other devices.
 //!
-//! The engine has a thread for each slot, which makes the blocking calls `load` and `run`. Memory is allocated,
+//! The engine has a thread for each slot, which makes the blocking calls `load` and `run` unless a waiter does. Memory is allocated,
 //! read and written from any thread at any time, but never while a run that conflicts with it is under way.
 
 use crate::Error;
@@ -27,6 +27,11 @@ pub(crate) trait Backend: Send + Sync {
 
     /// Says why `kernel` cannot run here, if it cannot. The engine remembers the answer.
     fn check(&self, kernel: &'static Kernel) -> Result<(), Error>;
+
+    /// Whether running `kernel` takes so little stack that a user's thread may do it.
+    fn suits_any_thread(&self, _kernel: &'static Kernel) -> bool {
+        false
+    }
 
     /// Does ahead of time what a first run would wait for, such as the driver's compilation. Only the
     /// `#[specialize]` arguments matter.
@@ -115,7 +120,9 @@ pub(crate) struct Job<'a> {
 }
 
 /// What the engine and a running slot share.
+/// It has cache lines of its own, since a run writes it while other threads poll its neighbours.
 #[derive(Debug, Default)]
+#[repr(align(128))]
 pub(crate) struct RunControl {
     /// Zero, [`Self::STOP`], [`Self::RESET`] or [`Self::ABANDON`]. It only rises during a run.
     pub stop: AtomicU32,

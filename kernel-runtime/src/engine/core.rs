@@ -66,13 +66,21 @@ pub(super) struct Locked<'a> {
     pub engine: &'a Engine,
     pub core: &'a mut Core,
     pub now: Instant,
+    /// The task that this thread is submitting.
+    pub submitting: Option<TaskId>,
     deferred: Vec<Deferred>,
 }
 
 impl Engine {
     pub(super) fn locked<R>(&self, action: impl FnOnce(&mut Locked<'_>) -> R) -> R {
         let mut core = lock(&self.core);
-        let mut locked = Locked { engine: self, core: &mut core, now: Instant::now(), deferred: Vec::new() };
+        let mut locked = Locked {
+            engine: self,
+            core: &mut core,
+            now: Instant::now(),
+            submitting: None,
+            deferred: Vec::new(),
+        };
         let result = action(&mut locked);
         let deferred = locked.deferred;
         drop(core);
@@ -173,7 +181,11 @@ impl Locked<'_> {
             device,
             slot,
         };
-        if entry.is_direct { self.give_turn(task, Turn::Run(run)) } else { self.send(index, Order::Run(run)) }
+        if entry.is_direct {
+            return self.give_turn(task, Turn::Run(run));
+        }
+        self.offer(&run, index);
+        self.send(index, Order::Run(run));
     }
 
     fn give_turn(&mut self, task: TaskId, turn: Turn) {

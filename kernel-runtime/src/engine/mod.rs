@@ -13,12 +13,15 @@ mod slot;
 mod speeds;
 mod steering;
 mod submit;
+mod takeover;
 mod task_state;
 mod window;
 
 pub(crate) use lifetime::Threads;
 pub(crate) use open_device::OpenDevice;
 pub(crate) use submit::Request;
+#[cfg(feature = "python")]
+pub(crate) use takeover::BRIEF;
 pub(crate) use task_state::TaskState;
 
 use crate::memory::Heap;

@@ -6,7 +6,7 @@ use crate::memory::{HOST, Heap, Place};
 use crate::sync::lock;
 use crate::work::Work;
 use crate::{Error, exit};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex, RwLock, Weak};
 
 pub(crate) struct OpenDevice {
@@ -24,8 +24,8 @@ pub(crate) struct OpenDevice {
     pub(super) backend: Weak<dyn Backend>,
     /// The backend's answers, by kernel.
     pub(super) support: Mutex<FxHashMap<u64, Result<(), Error>>>,
-    /// The kernels that have begun to run here.
-    pub(super) have_run: Mutex<FxHashSet<u64>>,
+    /// The kernels that have begun to run here, and whether each [suits any thread](Backend::suits_any_thread).
+    pub(super) have_run: Mutex<FxHashMap<u64, bool>>,
     /// Read-locked while a launch moves buffers, so that a loss is declared only when none does.
     pub(super) preparing: RwLock<()>,
 }
@@ -64,15 +64,29 @@ impl OpenDevice {
         if !self.is_first(jobs.iter().map(|job| job.kernel)) {
             return self.call(|backend| backend.run(slot, jobs, control));
         }
-        lock(&self.have_run).extend(jobs.iter().map(|job| job.kernel.key()));
-        exit::staying_first(|| self.call(|backend| backend.run(slot, jobs, control)))
+        let first_run = |backend: &dyn Backend| {
+            for kernel in jobs.iter().map(|job| job.kernel) {
+                let suits = backend.suits_any_thread(kernel);
+                lock(&self.have_run).insert(kernel.key(), suits);
+            }
+            backend.run(slot, jobs, control)
+        };
+        exit::staying_first(|| self.call(first_run))
+    }
+
+    /// Whether a user's thread may run `work` here. A first run, which compiles, is left to the slot's.
+    pub(super) fn suits_any_thread(&self, work: &Work) -> bool {
+        self.place != HOST && {
+            let have_run = lock(&self.have_run);
+            work.steps.iter().all(|step| have_run.get(&step.kernel.key()) == Some(&true))
+        }
     }
 
     /// Whether a driver has yet to run one of these kernels, and so may have to compile it.
     fn is_first(&self, mut kernels: impl Iterator<Item = &'static Kernel>) -> bool {
         self.place != HOST && {
             let have_run = lock(&self.have_run);
-            kernels.any(|kernel| !have_run.contains(&kernel.key()))
+            kernels.any(|kernel| !have_run.contains_key(&kernel.key()))
         }
     }
 

@@ -8,12 +8,15 @@ use crate::sync::{Watched, lock};
 use kernel_scheduler::LaunchId;
 use std::collections::VecDeque;
 use std::sync::Mutex;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Instant;
 
 #[derive(Default)]
 pub(super) struct Slot {
     pub orders: Watched<VecDeque<Order>>,
+    /// How many launches have been [offered](super::takeover) here, and whether the latest was taken only briefly.
+    pub offers: AtomicU32,
+    pub is_taken_briefly: AtomicBool,
     pub control: RunControl,
     /// When the present run was first asked to stop.
     pub stop_requested: Mutex<Option<Instant>>,
@@ -23,6 +26,7 @@ impl Slot {
     /// Readies it for its next launch.
     pub(super) fn reset(&self) {
         self.control.stop.store(0, Ordering::SeqCst);
+        self.is_taken_briefly.store(false, Ordering::Relaxed);
         self.control.finished.store(0, Ordering::Relaxed);
         self.control.total.store(0, Ordering::Relaxed);
         *lock(&self.stop_requested) = None;

@@ -6,14 +6,14 @@ use super::core::Locked;
 use super::orders::{Load, Order};
 use super::task_state::Run;
 use kernel_scheduler::{End, Event};
-use std::collections::VecDeque;
 use std::time::Instant;
 
 impl Engine {
     /// The body of a slot's thread.
     pub(super) fn serve(&self, slot: usize) {
+        let mut offers = 0;
         loop {
-            match self.slots[slot].orders.wait_for(VecDeque::pop_front) {
+            match self.next_order(slot, &mut offers) {
                 Order::Run(run) => self.carry_out(&run),
                 Order::Load(load) => self.load(&load),
                 Order::Exit => return,

@@ -146,6 +146,7 @@ impl Engine {
             }
             let id = KernelId(kernel.key());
             locked.core.kernels.insert(id, kernel);
+            locked.submitting = Some(task.id);
             locked.enter(entry, priority, id, &accesses);
             Ok(task)
         })

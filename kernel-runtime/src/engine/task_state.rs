@@ -7,7 +7,7 @@ use crate::{Error, Progress, Stats};
 use kernel_scheduler::{LaunchId, TaskId};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicUsize;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::task::Waker;
 use std::time::Instant;
 
@@ -22,6 +22,8 @@ pub(crate) struct TaskState {
     pub steering: Mutex<()>,
     /// Held while a snapshot reads its buffers, which a cancellation would hand on to later tasks.
     pub reading: Mutex<()>,
+    /// The slot in which its first launch was [offered](super::takeover), if it was.
+    pub(super) offered_in: OnceLock<usize>,
 }
 
 /// The part that waiters watch. It may be locked while the engine's core is, but not the other way round.
@@ -91,6 +93,7 @@ impl TaskState {
             steps_begun: AtomicUsize::new(0),
             steering: Mutex::new(()),
             reading: Mutex::new(()),
+            offered_in: OnceLock::new(),
         }
     }
 

@@ -19,15 +19,12 @@ mod lent;
 pub use array::{Array, ArrayMut};
 pub use lent::{Lent, lend};
 
+use crate::engine::BRIEF;
 use crate::sync::lock;
 use crate::{Error, Launch, Runtime, Task};
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use std::sync::Mutex;
-use std::time::Duration;
-
-/// How often a waiting call lets Python handle signals, such as Ctrl-C.
-const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 pyo3::create_exception!(
     kernel_runtime,
@@ -103,11 +100,13 @@ pub fn run<R>(py: Python<'_>, launch: Launch<'_, R>) -> PyResult<R> {
         return Err(PyValueError::new_err(format!("`{first}` is on {here}, but `{other}` is on {there}")));
     }
     let task = Task { state: engine.submit(request)?, engine, decode };
-    let state = &*task.state;
+    let (engine, state) = (&*task.engine, &*task.state);
+    let wait = || {
+        engine.take_over(state, true);
+        state.record.wait_at_most(BRIEF, |record| record.result.clone())
+    };
     loop {
-        if let Some(result) =
-            py.detach(|| state.record.wait_at_most(SIGNAL_INTERVAL, |record| record.result.clone()))
-        {
+        if let Some(result) = py.detach(wait) {
             return Ok(decode(&result?));
         }
         py.check_signals().inspect_err(|_| task.cancel())?;

@@ -85,6 +85,10 @@ impl CodeCache {
         }))
     }
 
+    pub fn program(&self, kernel: &'static Kernel) -> Arc<GpuProgram> {
+        self.with_known(kernel, |known| known.program.clone())
+    }
+
     pub fn check(&self, kernel: &'static Kernel) -> Result<(), Error> {
         self.with_known(kernel, |known| self.unmet(known)).map_or(Ok(()), |reason| {
             Err(Error::Unsupported {

@@ -173,7 +173,7 @@ pub(crate) trait Queue: Send {
 
 impl dyn Queue {
     /// As [`Queue::wait`], but polling for the first `spin`: a sleeping thread takes tens of microseconds to wake.
-    pub fn wait_spinning(&mut self, spin: Duration, timeout: Duration) -> Result<Option<Duration>, Error> {
+    fn wait_spinning(&mut self, spin: Duration, timeout: Duration) -> Result<Option<Duration>, Error> {
         let start = std::time::Instant::now();
         loop {
             let waited = start.elapsed();

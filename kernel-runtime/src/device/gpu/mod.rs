@@ -173,6 +173,11 @@ impl Backend for Gpu {
         self.code.check(kernel)
     }
 
+    /// The host runs sequential code with its local arrays, and those that are large take scratch memory on a GPU.
+    fn suits_any_thread(&self, kernel: &'static Kernel) -> bool {
+        self.code.program(kernel).entries[0].scratch_bytes == 0
+    }
+
     fn install(&self, kernel: &'static Kernel, arguments: &[u64]) -> Result<(), Error> {
         let variant = self.code.variant(kernel, arguments);
         self.code.install(&variant).and_then(|()| self.tables(&variant).map(drop))
@@ -196,6 +201,6 @@ impl Backend for Gpu {
     }
 
     fn signal_stop(&self, _slot: usize) {
-        self.flag.raise();
+        self.flag.request();
     }
 }

@@ -5,7 +5,7 @@ use super::driver::{Command, Driver, Pause, Purpose, Queue, STOP_FLAG_BYTES};
 use crate::Error;
 use crate::sync::lock;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 /// No specification promises that the first two work, so a self-test picks the first that does.
@@ -38,6 +38,8 @@ pub(super) struct StopFlag {
     words: Block,
     /// Of the word that is the flag now. It changes only with the state locked.
     offset: AtomicU64,
+    /// Whether the run is polling for requests to stop, and will raise the flag itself.
+    pub is_attended: AtomicBool,
 }
 
 #[derive(Default)]
@@ -60,7 +62,7 @@ impl StopFlag {
         if method == StopMethod::MappedFlag {
             let words = driver.allocate(4, Location::Flag)?;
             words.publish(0);
-            return Ok(Self { method, state: Mutex::new(state), words, offset });
+            return Ok(Self { method, state: Mutex::new(state), words, offset, is_attended: false.into() });
         }
         let words = driver.allocate(STOP_FLAG_BYTES, Location::Device)?;
         let mut queue = driver.queue(Purpose::Stop, 3)?;
@@ -69,7 +71,7 @@ impl StopFlag {
             queue.finish(SPIN)?;
         }
         state.queue = (method == StopMethod::TransferQueue).then_some(queue);
-        Ok(Self { method, state: Mutex::new(state), words, offset })
+        Ok(Self { method, state: Mutex::new(state), words, offset, is_attended: false.into() })
     }
 
     fn word(&self, beside: u64) -> Place {
@@ -83,6 +85,14 @@ impl StopFlag {
 
     pub fn is_raised(&self) -> bool {
         lock(&self.state).raised
+    }
+
+    /// Sees to it that the flag is raised, once the run's control asks for a stop. A call to the driver is quicker on
+    /// the thread that is polling it than on one that may have just woken.
+    pub fn request(&self) {
+        if self.method != StopMethod::TransferQueue || !self.is_attended.load(Ordering::SeqCst) {
+            self.raise();
+        }
     }
 
     /// Asks running dispatches to stop, and does not wait.

@@ -327,13 +327,9 @@ impl Stream {
     /// Waits for the oldest batch in flight, and gives its time and its halt, or `None` after `timeout`.
     ///
     /// After a halt, all batches in flight must be collected or abandoned before another is submitted.
-    pub fn collect(
-        &mut self,
-        spin: Duration,
-        timeout: Duration,
-    ) -> Result<Option<(Duration, Option<Halt>)>, Error> {
+    pub fn collect(&mut self, timeout: Duration) -> Result<Option<(Duration, Option<Halt>)>, Error> {
         self.collect_void(0)?;
-        let Some(time) = self.queue.wait_spinning(spin, timeout)? else { return Ok(None) };
+        let Some(time) = self.queue.wait(timeout)? else { return Ok(None) };
         let block = &self.mailboxes[self.collected % self.mailboxes.len()].report;
         self.collected += 1;
         let mut words = [0u32; report::WORDS as usize];
@@ -356,7 +352,7 @@ impl Stream {
     pub fn settle(&mut self) {
         self.discard();
         while self.in_flight() > 0 {
-            if self.collect(Duration::ZERO, Duration::from_secs(60)).is_err() {
+            if self.collect(Duration::from_secs(60)).is_err() {
                 return;
             }
         }

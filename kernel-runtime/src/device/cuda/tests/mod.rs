@@ -1,6 +1,7 @@
-//! The driver's edges, against a mock of `libcuda`. Kernels run only on a real card, in the conformance suite.
+//! The driver's edges, against a mock of `libcuda`.
 
 pub(super) mod mock;
+mod on_card;
 
 use super::api::{Handle, Status};
 use super::*;

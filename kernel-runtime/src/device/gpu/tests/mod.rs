@@ -90,6 +90,8 @@ struct Seen {
     allocations: usize,
     /// The key of each of those that may come again.
     keys: Vec<u64>,
+    /// The one that submitted the last.
+    thread: Option<std::thread::ThreadId>,
     /// For each compilation, whether it came from saved code.
     compilations: Vec<bool>,
     /// What every submit to the compute queue gives once there are this many batches.
@@ -159,6 +161,7 @@ impl QueueSpy {
         }
         seen.batches.push(commands.to_vec());
         seen.keys.extend(key);
+        seen.thread = Some(std::thread::current().id());
         Ok(())
     }
 }

@@ -290,3 +290,29 @@ fn a_kernel_reaches_the_end_of_a_buffer_above_4_gib() {
     assert_eq!((work.results(&context)[0], last[0]), (42, 42));
     assert!(report.device_time > Duration::ZERO && report.device_time < Duration::from_secs(60));
 }
+
+#[test]
+fn a_waiter_runs_its_own_launch_and_a_brief_one_is_relieved() {
+    let Some((gpu, seen)) = open("vulkan", "stop=mapped") else { return };
+    let (rt, here) = (runtime(gpu), std::thread::current().id());
+    check_stir(&rt, 10, 1).unwrap();
+    assert_ne!(lock(&seen).thread, Some(here), "a first run is the slot's");
+    // The slot's thread may be quicker at any one try.
+    assert!((0..1000).any(|_| check_stir(&rt, 10, 3).is_ok() && lock(&seen).thread == Some(here)));
+
+    let was_relieved = (0..1000).any(|_| {
+        let mut values = rt.zeros(10).unwrap();
+        let task = rt.submit(stir_task(&mut values, u32::MAX)).unwrap();
+        task.engine.take_over(&task.state, true);
+        let stops = task.stats().preemptions;
+        lock(&seen).thread = None;
+        while lock(&seen).thread.is_none() {
+            std::thread::yield_now();
+        }
+        assert!(lock(&seen).thread != Some(here) && !task.is_finished());
+        task.cancel();
+        values.recover().unwrap();
+        stops == 1
+    });
+    assert!(was_relieved);
+}

@@ -31,32 +31,39 @@ impl Walker<'_, '_> {
     }
 
     fn wait(&mut self) -> Result<(Duration, Option<Halt>), Error> {
-        self.gpu.flag.tidy();
-        let mut slice = self.tuning.slice;
-        if let Some(dispatch) = self.foldable() {
-            let began = Instant::now();
-            while began.elapsed() < slice {
-                while self.fold_ahead(dispatch)? {}
-                if let Some((time, halt)) = self.stream.collect(Duration::ZERO, Duration::ZERO)? {
-                    self.outcome.device_time += time;
-                    return Ok((time, halt));
-                }
-            }
-            slice = Duration::ZERO;
-        }
-        // A batch that overruns its slice twice is in one long iteration, where microseconds do not matter.
-        let mut spin = if self.gpu.driver.facts().software { Duration::ZERO } else { Duration::MAX };
-        let mut overran = false;
-        loop {
-            if let Some((time, halt)) = self.stream.collect(spin, slice)? {
-                self.outcome.device_time += time;
-                return Ok((time, halt));
-            }
-            if std::mem::replace(&mut overran, true) {
-                spin = Duration::ZERO;
-            }
-            (self.pausing, slice) = (true, self.tuning.slice);
+        let (flag, polls) = (&self.gpu.flag, !self.gpu.driver.facts().software);
+        flag.tidy();
+        flag.is_attended.store(polls, Ordering::SeqCst);
+        let ended = self.attend(polls);
+        flag.is_attended.store(false, Ordering::SeqCst);
+        self.pass_on_stop();
+        ended.inspect(|(time, _)| self.outcome.device_time += *time)
+    }
+
+    fn pass_on_stop(&self) {
+        if self.control.stop.load(Ordering::SeqCst) != 0 {
             self.gpu.flag.raise();
+        }
+    }
+
+    /// Until the oldest batch ends, folds what it gives, and raises the flag when asked or when its slice is over.
+    fn attend(&mut self, polls: bool) -> Result<(Duration, Option<Halt>), Error> {
+        let (foldable, slice) = (self.foldable(), self.tuning.slice);
+        let (mut began, mut overruns) = (Instant::now(), 0);
+        loop {
+            while let Some(dispatch) = foldable
+                && self.fold_ahead(dispatch)?
+            {}
+            // A batch that overruns its slice twice is in one long iteration, where microseconds do not matter.
+            let sleeps = overruns >= 2 || !polls && foldable.is_none();
+            if let Some(ended) = self.stream.collect(if sleeps { slice } else { Duration::ZERO })? {
+                return Ok(ended);
+            }
+            self.pass_on_stop();
+            if began.elapsed() >= slice {
+                (self.pausing, began, overruns) = (true, Instant::now(), overruns + 1);
+                self.gpu.flag.raise();
+            }
         }
     }
 
