@@ -109,6 +109,8 @@ pub struct Instructions {
     /// Whether a cast from a float to an integer of 32 or 64 bits saturates. It need not give zero for NaN, except
     /// from 32 bits to 32.
     pub saturating_casts: bool,
+    /// Whether the driver makes a shift of a 64-bit division by a power of two.
+    pub reduces_divisions: bool,
     /// Whether the remainder of negative integers is defined.
     pub signed_remainder: bool,
     /// Whether it has [`crate::ir::MachineOp::Extend`] and reverses bits.
@@ -162,6 +164,7 @@ impl Target {
             guesses: true,
             inlined_statements: None,
             saturating_casts: false,
+            reduces_divisions: true,
             signed_remainder: false,
             bit_fields: true,
             word_loads: true,
@@ -192,6 +195,7 @@ impl Target {
             rounding: [Rounding::Exact; 2],
             inlined_statements: Some(80),
             saturating_casts: true,
+            reduces_divisions: false,
             signed_remainder: true,
             disguises: Disguises::NvidiaAssembler,
             ..Self::VULKAN.instructions

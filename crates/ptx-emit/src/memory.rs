@@ -103,12 +103,14 @@ impl Writer<'_> {
         let (index, offset) = place.indices[0].as_displaced();
         if let Some(index) = index {
             let name = match (address.ty.bits(), index.ty.bits()) {
-                (32, _) => "mad.lo.s32",
-                (_, 32) => "mad.wide.s32",
-                _ => "mad.lo.s64",
+                (32, _) => "mul.lo.s32",
+                (_, 32) => "mul.wide.s32",
+                _ => "mul.lo.s64",
             };
+            // The assembler makes one instruction of these two, and up to four of a `mad`.
             let index = self.expression(index);
-            address = self.operation(address.ty, &[name], &[&index, &size, &address]);
+            let distance = self.operation(address.ty, &[name], &[&index, &size]);
+            address = self.operation(address.ty, &["add", suffix(address.ty)], &[&address, &distance]);
         }
         match offset.wrapping_mul(size.into()) {
             0 => format!("[{address}]"),

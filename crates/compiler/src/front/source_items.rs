@@ -12,12 +12,12 @@ impl Items {
     pub fn of<'a>(files: impl IntoIterator<Item = &'a str>) -> Self {
         let (mut items, mut item) = (BTreeMap::new(), Vec::new());
         for token in files.into_iter().flat_map(tokens) {
-            let is_function = matches!(item.first(), Some(TokenTree::Ident(keyword)) if keyword == "fn");
+            let is_constant = matches!(item.first(), Some(TokenTree::Ident(keyword)) if keyword == "const");
             let is_last = match &token {
                 TokenTree::Ident(_) => false,
-                // A doc comment.
+                // An attribute or a doc comment.
                 _ if item.is_empty() => continue,
-                TokenTree::Group(body) => is_function && body.delimiter() == Delimiter::Brace,
+                TokenTree::Group(body) => !is_constant && body.delimiter() == Delimiter::Brace,
                 other => matches!(other, TokenTree::Punct(mark) if mark.as_char() == ';'),
             };
             item.push(token);
@@ -26,6 +26,10 @@ impl Items {
             }
         }
         Self(items)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
     }
 
     /// The item with this name.

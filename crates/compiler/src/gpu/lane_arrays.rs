@@ -1,6 +1,5 @@
 //! Decides where each local array of an iteration with lanes lives: with each invocation, or in workgroup memory.
 
-use super::lanes::lengths;
 use crate::ir::{ArrayId, Expr, ExprKind, Function, Memory, Parallel, Place, Statement, Storage, VariableId};
 use crate::ir::{for_each_statement, for_each_statement_mut};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -66,7 +65,7 @@ fn survey(block: &[Statement], uses: &mut FxHashMap<ArrayId, Uses>) {
                 if let Memory::Array(id) = place.memory {
                     let uses = uses.entry(id).or_default();
                     uses.written_by_lanes |= statement.written_memory().is_some();
-                    uses.owners.push(is_own.then(|| lengths(lanes)));
+                    uses.owners.push(is_own.then(|| lanes.lengths()));
                 }
             }),
             Statement::Fill(id, _) => uses.entry(*id).or_default().declared_outside_lanes = true,

@@ -24,15 +24,7 @@ pub(super) fn any(block: &[Statement]) -> bool {
 
 /// The number of lanes in a loop.
 pub(super) fn count(lanes: &Parallel) -> u32 {
-    lengths(lanes).iter().product()
-}
-
-pub(super) fn lengths(lanes: &Parallel) -> Vec<u32> {
-    lanes
-        .axes
-        .iter()
-        .map(|axis| axis.count.as_constant().expect("lanes have constant bounds") as u32)
-        .collect()
+    lanes.lengths().iter().product()
 }
 
 /// Lowers a flat body. `failed` is the flag that a lane sets when a check fails.
@@ -235,7 +227,7 @@ impl Lowering<'_> {
         let active = count(&lanes);
         let condition = local_index().less(Expr::word(active)) | Expr::boolean(active == self.group_size);
         code.when(condition & Expr::boolean(active > 0), |code| {
-            let lengths: Vec<Expr> = lengths(&lanes).into_iter().map(Expr::word).collect();
+            let lengths: Vec<Expr> = lanes.lengths().into_iter().map(Expr::word).collect();
             for (axis, place) in lanes.axes.iter().zip(coordinates(local_index(), &lengths)) {
                 code.assign(axis.counter, place.cast(axis.count.ty));
             }

@@ -34,6 +34,14 @@ pub(crate) fn nest(axes: &[Axis], body: Block, mut label: impl FnMut() -> Label)
 }
 
 impl Parallel {
+    /// The counts of a lanes loop's axes.
+    pub(crate) fn lengths(&self) -> Vec<u32> {
+        self.axes
+            .iter()
+            .map(|axis| axis.count.as_constant().expect("lanes have constant bounds") as u32)
+            .collect()
+    }
+
     /// The same loop as one `For` for each axis. `label` names all but the innermost.
     pub(crate) fn into_nest(self, label: impl FnMut() -> Label) -> Statement {
         let (last, outer) = self.axes.split_last().expect("a parallel loop has an axis");

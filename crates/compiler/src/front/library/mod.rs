@@ -1,8 +1,7 @@
 //! The parts of `std` that kernels have.
 //!
 //! Methods are written in the kernel language, in the files under `std/`, and inlined like any helper. A function
-//! there starts at the left margin and ends before the next function or comment there. One without a body is an
-//! operation that `lower::intrinsics` knows by name. Only the functions that a kernel uses are parsed.
+//! without a body is an operation that `lower::intrinsics` knows by name. Only the functions that a kernel uses are parsed.
 //!
 //! A few files instead declare one of `std`'s types with its `impl`s, as a user could, and are parsed whole.
 
@@ -10,19 +9,26 @@ mod traits;
 
 pub(super) use traits::{binary_trait, is_operator, standard_trait, trait_item, trait_with, unary_trait};
 
+use super::source_items::Items;
 use super::types::{Head, Type};
 use crate::ir::{PointerWidth, ScalarType};
+use std::sync::LazyLock;
 
 /// The functions of one kind of type.
 #[derive(Clone, Copy)]
 pub(super) struct File {
     pub name: &'static str,
     text: &'static str,
+    functions: &'static LazyLock<Items>,
 }
 
 macro_rules! files {
     ($($constant:ident $name:literal,)*) => {
-        $(pub(super) const $constant: File = File { name: $name, text: include_str!(concat!("std/", $name, ".rs")) };)*
+        $(pub(super) const $constant: File = {
+            const TEXT: &str = include_str!(concat!("std/", $name, ".rs"));
+            static FUNCTIONS: LazyLock<Items> = LazyLock::new(|| Items::of([TEXT]));
+            File { name: $name, text: TEXT, functions: &FUNCTIONS }
+        };)*
     };
 }
 
@@ -35,14 +41,9 @@ files! {
 impl File {
     /// The signature and body of the function with this name.
     pub fn parse(&self, name: &str) -> Option<(syn::Signature, Option<syn::Block>)> {
-        let text = self.function(name)?;
-        Some(match text.strip_suffix(';') {
-            Some(signature) => (syn::parse_str(signature).expect("the library is valid"), None),
-            None => {
-                let item: syn::ItemFn = syn::parse_str(text).expect("the library is valid");
-                (item.sig, Some(*item.block))
-            }
-        })
+        let function: syn::TraitItemFn =
+            syn::parse2(self.functions.get(name)?).expect("the library is valid");
+        Some((function.sig, function.default))
     }
 
     /// The items of a file that declares a type.
@@ -50,13 +51,9 @@ impl File {
         syn::parse_file(self.text).expect("the library is valid").items
     }
 
-    /// The text of the function with this name.
-    fn function(&self, name: &str) -> Option<&'static str> {
-        let header = format!("\nfn {name}");
-        let mut starts = self.text.match_indices(&header).map(|(start, _)| start);
-        let start = starts.find(|start| self.text[start + header.len()..].starts_with(['(', '<']))?;
-        let text = self.text[start + 1..].split("\nfn ").next()?;
-        text.split("\n//").next().map(str::trim_end)
+    /// Whether it has a function with this name.
+    pub fn has(&self, name: &str) -> bool {
+        self.functions.has(name)
     }
 }
 
@@ -79,7 +76,7 @@ pub(super) fn files_of(head: Head) -> &'static [File] {
 /// The name in `std/free.rs` of the function at this path below `std`.
 pub(super) fn free_function(path: &[String]) -> Option<String> {
     let name = path.join("_");
-    (path.len() == 2 && FREE.function(&name).is_some()).then_some(name)
+    (path.len() == 2 && FREE.has(&name)).then_some(name)
 }
 
 /// Whether a glob import brings in something at this path below `std`.
@@ -119,7 +116,7 @@ pub(super) fn is_inherent(head: Head, name: &str) -> bool {
 
 /// Whether `std` gives a number type a function with this name.
 pub(super) fn has_function(ty: ScalarType, name: &str) -> bool {
-    files_of(Head::Scalar(ty)).iter().any(|file| file.function(name).is_some())
+    files_of(Head::Scalar(ty)).iter().any(|file| file.has(name))
 }
 
 /// For a path below `std` that kernels have: whether it is a type with one parameter, and the whole path with

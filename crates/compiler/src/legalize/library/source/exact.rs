@@ -3,6 +3,8 @@
 // Division and the square root add a correction to an estimate twice: once a little too small and once a little
 // too large. The true result lies between, so where both round alike that is the answer. About one input in
 // 100,000 takes the slow path, as do the ends of the range.
+//
+// Throughout the library, no result depends on a subnormal in `mul_add`, where NVIDIA's Vulkan driver flushes them.
 
 /// More than the relative error of a correction.
 const MARGIN: Float = 1.9073486328125e-6;
@@ -93,7 +95,7 @@ fn remainder(dividend: Float, divisor: Float) -> Float {
     let (top, bottom) = (dividend.abs(), divisor.abs());
     // A result in this range is exact, and shows that the quotient was right.
     let rest = (-(top * reciprocal(bottom)).trunc()).mul_add(bottom, top);
-    let is_right = (rest >= 0.0) & (rest < bottom) & (bottom >= TINY);
+    let is_right = (rest >= 0.0) & (rest < bottom) & (bottom >= TINY) & ((top >= TINY) | (top == 0.0));
     with_sign(if is_right { rest.abs() } else { slow_remainder(top, bottom) }, dividend)
 }
 

@@ -60,7 +60,7 @@ fn sin_of_reduced(quadrant: i32, angle: Float) -> Float {
 fn sin(x: Float) -> Float {
     let (quadrant, angle) = reduce_angle(x);
     let sine = sin_of_reduced(quadrant, angle);
-    if x == 0.0 { x } else { sine }
+    if x.abs() < TINY { x } else { sine }
 }
 
 fn cos(x: Float) -> Float {
@@ -71,14 +71,14 @@ fn cos(x: Float) -> Float {
 fn tan(x: Float) -> Float {
     let (quadrant, angle) = reduce_angle(x);
     let tangent = sin_of_reduced(quadrant, angle) / sin_of_reduced(quadrant.wrapping_add(1), angle);
-    if x == 0.0 { x } else { tangent }
+    if x.abs() < TINY { x } else { tangent }
 }
 
 /// The arcsine of `x` if that is at most a half, and else half of its arccosine. `x` has no sign.
 fn folded_asin(x: Float) -> Float {
     let square = if x <= 0.5 { x * x } else { x.mul_add(-0.5, 0.5) };
     let root = if x <= 0.5 { x } else { square.sqrt() };
-    let angle = (root * square).mul_add(asin_series(square), root);
+    let angle = if x < TINY { x } else { (root * square).mul_add(asin_series(square), root) };
     if x <= 1.0 { angle } else { Float::NAN }
 }
 
@@ -106,7 +106,7 @@ fn acos(x: Float) -> Float {
 /// For `x` from 0 to 1.
 fn small_atan(x: Float) -> Float {
     let square = x * x;
-    (x * square).mul_add(atan_series(square), x)
+    if x < TINY { x } else { (x * square).mul_add(atan_series(square), x) }
 }
 
 fn atan(x: Float) -> Float {
