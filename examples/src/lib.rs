@@ -1,5 +1,6 @@
 //! Kernels that the example programs share.
 
+pub mod path_tracer;
 pub mod picture;
 pub mod programs;
 
@@ -13,6 +14,8 @@ pub fn show_warnings() {
 /// 3x3 filters on one channel of `h` rows and `w` columns, with clamped edges.
 #[kernel]
 pub mod filters {
+    use maths::{gaussian9, median9};
+
     fn neighbourhood(image: &[i32], row: usize, col: usize, h: usize, w: usize) -> [[i32; 3]; 3] {
         let (up, down) = (row.saturating_sub(1), (row + 1).min(h - 1));
         let (left, right) = (col.saturating_sub(1), (col + 1).min(w - 1));
@@ -21,27 +24,6 @@ pub mod filters {
             [image[row * w + left], image[row * w + col], image[row * w + right]],
             [image[down * w + left], image[down * w + col], image[down * w + right]],
         ]
-    }
-
-    fn sort3(values: [i32; 3]) -> [i32; 3] {
-        let (low, high) = (values[0].min(values[1]), values[0].max(values[1]));
-        [low.min(values[2]), low.max(high.min(values[2])), high.max(values[2])]
-    }
-
-    /// A sorting network. With each row sorted, the median is that of the largest minimum, the middle median and the
-    /// smallest maximum.
-    fn median9(window: [[i32; 3]; 3]) -> i32 {
-        let (a, b, c) = (sort3(window[0]), sort3(window[1]), sort3(window[2]));
-        sort3([a[0].max(b[0]).max(c[0]), sort3([a[1], b[1], c[1]])[1], a[2].min(b[2]).min(c[2])])[1]
-    }
-
-    fn weigh(values: [i32; 3]) -> i32 {
-        values[0] + 2 * values[1] + values[2]
-    }
-
-    /// Weights 1-2-1 in both directions, rounded to nearest.
-    fn gaussian9(window: [[i32; 3]; 3]) -> i32 {
-        (weigh([weigh(window[0]), weigh(window[1]), weigh(window[2])]) + 8) >> 4
     }
 
     fn copy(from: &[i32], to: &mut [i32]) {

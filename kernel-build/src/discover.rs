@@ -1,18 +1,20 @@
 //! Follows `mod` and `include!` from each root, as rustc does, and compiles every `#[kernel]` item on the way.
 //!
-//! `cfg` is not evaluated, so all alternatives are taken. What cannot be read or compiled is passed over: rustc and
-//! the macro report it, with spans, if it matters.
+//! A `cfg` around a kernel is not evaluated, so all alternatives are taken. Likewise one inside a kernel, unless Cargo
+//! tells the answer. What cannot be read or compiled is passed over: rustc and the macro report it, with spans, if it matters.
 
+use crate::dependencies::Crate;
 use kernel_abi::{Digest, PointerWidth};
+use kernel_compiler::front::{self, Namespace, Project};
 use kernel_compiler::ir::Kernel;
-use kernel_compiler::{front, resume};
+use kernel_compiler::resume;
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
-use syn::{Attribute, Expr, Item, Meta, Token};
+use syn::{Expr, Item, Meta, Token};
 
 #[derive(Default)]
 pub(crate) struct Found {
@@ -22,25 +24,60 @@ pub(crate) struct Found {
     pub inputs: BTreeSet<PathBuf>,
     /// Whether a file that did not parse or an item that did not compile may hold more kernels.
     pub passed_over: bool,
-    /// Each file that was read, with whether its modules lie beside it.
-    visited: BTreeSet<(PathBuf, bool)>,
+    /// Each file that was read, with whether its modules lie beside it, and its crate.
+    visited: BTreeSet<(PathBuf, bool, Namespace)>,
 }
 
-pub(crate) fn kernels(roots: &[PathBuf], width: PointerWidth) -> Found {
-    let mut found = Found::default();
-    roots.iter().for_each(|root| found.read(root, true, width));
+/// The kernels of the crates that are to be built.
+pub(crate) fn kernels(crates: &[Crate], width: PointerWidth) -> Found {
+    let (mut found, mut project) = (Found::default(), Project::default());
+    let roots: Vec<_> = crates.iter().map(|_| project.add_crate()).collect();
+    for (own, &root) in crates.iter().zip(&roots) {
+        own.dependencies.iter().for_each(|(name, other)| project.add_dependency(root, name, roots[*other]));
+        found.read(&own.root, true, &mut project, root);
+    }
+    let crate_at = |root| &crates[roots.iter().position(|&own| own == root).expect("each crate has a root")];
+    let known = |root, option: &Meta| option_is_set(option, crate_at(root).is_own);
+    for (index, _) in project.crates().enumerate().filter(|(_, root)| crate_at(*root).is_built) {
+        let compile = || {
+            let results = project.compile(index, width, &known);
+            let compiled =
+                results.iter().any(Result::is_ok).then(|| results.into_iter().flatten().flatten())?;
+            Some(compiled.map(|found| (resume::info(&found.kernel).fingerprint, found.kernel)).collect())
+        };
+        match catch_unwind(AssertUnwindSafe(compile)) {
+            Ok(Some(mut kernels)) => found.kernels.append(&mut kernels),
+            _ => found.passed_over = true,
+        }
+    }
     found
+}
+
+/// What Cargo tells a build script of a `cfg` option: the target's, and the features of its own package.
+fn option_is_set(option: &Meta, is_own: bool) -> Option<bool> {
+    let name = option.path().get_ident()?.to_string();
+    let values = std::env::var(format!("CARGO_CFG_{}", name.to_uppercase())).ok();
+    match option {
+        Meta::Path(_) if name == "unix" || name == "windows" => Some(values.is_some()),
+        Meta::NameValue(pair) if name.starts_with("target_") || (name == "feature" && is_own) => {
+            let wanted = constant_text(&pair.value)?;
+            Some(values?.split(',').any(|value| value == wanted))
+        }
+        _ => None,
+    }
 }
 
 impl Found {
     /// The modules of `a.rs` lie in `a/`, unless it `owns_folder`, as a root or a `mod.rs` does.
-    fn read(&mut self, path: &Path, owns_folder: bool, width: PointerWidth) {
+    fn read(&mut self, path: &Path, owns_folder: bool, project: &mut Project, namespace: Namespace) {
         self.inputs.insert(path.to_owned());
-        let is_new = path.canonicalize().is_ok_and(|real| self.visited.insert((real, owns_folder)));
+        let is_new = path
+            .canonicalize()
+            .is_ok_and(|real| self.visited.insert((real, owns_folder, project.root(namespace))));
         let (true, Some(folder), Ok(text)) = (is_new, path.parent(), std::fs::read_to_string(path)) else {
             return;
         };
-        if !["#[", "mod", "include"].iter().any(|word| text.contains(word)) {
+        if !["#[", "mod", "include", "use"].iter().any(|word| text.contains(word)) {
             return;
         }
         let Some(Ok(file)) = (!nests_too_deep(&text)).then(|| syn::parse_file(&text)) else {
@@ -48,7 +85,7 @@ impl Found {
             return;
         };
         let modules = if owns_folder { folder.to_owned() } else { path.with_extension("") };
-        Walker { found: self, width, file_folder: folder, paths: folder.to_owned(), modules }
+        Walker { found: self, project, namespace, file_folder: folder, paths: folder.to_owned(), modules }
             .visit_file(&file);
     }
 }
@@ -60,7 +97,8 @@ fn nests_too_deep(text: &str) -> bool {
 
 struct Walker<'a> {
     found: &'a mut Found,
-    width: PointerWidth,
+    project: &'a mut Project,
+    namespace: Namespace,
     /// What `include!` is relative to.
     file_folder: &'a Path,
     /// What `#[path]` is relative to.
@@ -71,17 +109,18 @@ struct Walker<'a> {
 
 impl Visit<'_> for Walker<'_> {
     fn visit_item(&mut self, item: &Item) {
-        let Some((arguments, item)) = without_kernel_attribute(item) else {
-            return visit::visit_item(self, item);
-        };
-        let compile = || {
-            let compiled = front::compile(arguments, &item, self.width).ok()?.into_iter();
-            Some(compiled.map(|found| (resume::info(&found.kernel).fingerprint, found.kernel)).collect())
-        };
-        match catch_unwind(AssertUnwindSafe(compile)) {
-            Ok(Some(mut kernels)) => self.found.kernels.append(&mut kernels),
-            _ => self.found.passed_over = true,
+        if !self.project.add_item(self.namespace, item) {
+            visit::visit_item(self, item);
         }
+    }
+
+    fn visit_block(&mut self, block: &syn::Block) {
+        let outer = self.namespace;
+        if block.stmts.iter().any(|statement| matches!(statement, syn::Stmt::Item(_))) {
+            self.namespace = self.project.add_block(outer);
+        }
+        visit::visit_block(self, block);
+        self.namespace = outer;
     }
 
     fn visit_item_mod(&mut self, module: &syn::ItemMod) {
@@ -89,17 +128,19 @@ impl Visit<'_> for Walker<'_> {
         let mut given = Vec::new();
         module.attrs.iter().for_each(|attribute| collect_paths(&attribute.meta, &mut given));
         let given: Vec<_> = given.iter().map(|path| self.paths.join(path)).collect();
-        let own_folder = self.modules.join(&name);
+        let (own_folder, namespace) =
+            (self.modules.join(&name), self.project.add_module(self.namespace, &module.ident));
         if module.content.is_some() {
             let folder = given.into_iter().next().unwrap_or(own_folder);
             let (paths, modules) = (folder.clone(), folder);
-            let mut inner = Walker { found: self.found, paths, modules, ..*self };
+            let mut inner =
+                Walker { found: self.found, project: self.project, namespace, paths, modules, ..*self };
             return visit::visit_item_mod(&mut inner, module);
         }
-        given.iter().for_each(|path| self.found.read(path, true, self.width));
+        given.iter().for_each(|path| self.found.read(path, true, self.project, namespace));
         if !module.attrs.iter().any(|attribute| attribute.path().is_ident("path")) {
-            self.found.read(&self.modules.join(name + ".rs"), false, self.width);
-            self.found.read(&own_folder.join("mod.rs"), true, self.width);
+            self.found.read(&self.modules.join(name + ".rs"), false, self.project, namespace);
+            self.found.read(&own_folder.join("mod.rs"), true, self.project, namespace);
         }
     }
 
@@ -107,7 +148,7 @@ impl Visit<'_> for Walker<'_> {
         if is_named(&call.path, "include")
             && let Some(path) = call.parse_body().ok().as_ref().and_then(constant_text)
         {
-            self.found.read(&self.file_folder.join(path), true, self.width);
+            self.found.read(&self.file_folder.join(path), true, self.project, self.namespace);
         }
     }
 }
@@ -129,25 +170,6 @@ fn constant_text(expr: &Expr) -> Option<String> {
 
 fn is_named(path: &syn::Path, name: &str) -> bool {
     path.segments.last().is_some_and(|segment| segment.ident == name)
-}
-
-/// The attribute's arguments and the item, as the macro receives them, if the item has `#[kernel]`.
-fn without_kernel_attribute(item: &Item) -> Option<(proc_macro2::TokenStream, Item)> {
-    let (Item::Fn(syn::ItemFn { attrs, .. }) | Item::Mod(syn::ItemMod { attrs, .. })) = item else {
-        return None;
-    };
-    let arguments = match &attrs.iter().find(|attribute| is_named(attribute.path(), "kernel"))?.meta {
-        Meta::List(list) => list.tokens.clone(),
-        _ => proc_macro2::TokenStream::new(),
-    };
-    let is_consumed = |attribute: &Attribute| {
-        ["kernel", "cfg", "cfg_attr"].iter().any(|name| is_named(attribute.path(), name))
-    };
-    let mut item = item.clone();
-    if let Item::Fn(syn::ItemFn { attrs, .. }) | Item::Mod(syn::ItemMod { attrs, .. }) = &mut item {
-        attrs.retain(|attribute| !is_consumed(attribute));
-    }
-    Some((arguments, item))
 }
 
 /// The values of `path = ".."`, under any `cfg_attr`.

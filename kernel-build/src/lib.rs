@@ -8,6 +8,7 @@
 //! }
 //! ```
 
+mod dependencies;
 mod discover;
 mod error;
 #[cfg(feature = "export")]
@@ -25,7 +26,8 @@ pub use error::Error;
 use kernel_abi::PointerWidth;
 use std::path::PathBuf;
 
-/// Finds the kernels in all of the package's targets, and writes their SPIR-V, shader source, HLS C and Tcl.
+/// Finds the kernels in all of the package's targets, and in the libraries that it uses and that have no such
+/// `build.rs`. Writes their SPIR-V, shader source, HLS C and Tcl.
 ///
 /// Call it from `build.rs`. The files go to `kernels` in Cargo's `OUT_DIR`, and a Cargo warning gives that path
 /// when a kernel is new or has changed. A kernel with errors is left for `#[kernel]` to report. Kernels in
@@ -49,10 +51,15 @@ fn build() -> Result<(), Error> {
     let artefacts = out.join("kernels");
 
     let targets = targets::find(&package)?;
-    let found = discover::kernels(&targets.roots, width);
+    let metadata = targets.has_dependencies.then(|| dependencies::metadata(&package)).transpose().unwrap_or_else(|cause| {
+        println!("cargo::warning=kernels that need code of other crates are not built for FPGAs, as `cargo metadata` failed: {cause}");
+        None
+    });
+    let mut inputs = targets.inputs.clone();
+    let found = discover::kernels(&dependencies::crates(&targets, metadata.as_ref(), &mut inputs), width);
     let written = files::write(&artefacts, &found.kernels)?;
     let fpga_inputs = fpga::write(&package, &artefacts, &found)?;
-    watch::paths(&out, targets.inputs.iter().chain(&found.inputs).chain(&fpga_inputs))?;
+    watch::paths(&out, inputs.iter().chain(&found.inputs).chain(&fpga_inputs))?;
 
     println!("cargo::rustc-env=KERNEL_BUILD_ARTEFACTS={}", artefacts.display());
     if written > 0 {

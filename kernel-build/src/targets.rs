@@ -11,6 +11,10 @@ pub(crate) struct Targets {
     pub roots: Vec<PathBuf>,
     /// The paths that decided `roots`, whether they exist or not.
     pub inputs: Vec<PathBuf>,
+    /// The name and root that the package's library has, if it has one.
+    pub library: (String, PathBuf),
+    /// Whether it depends on anything but this project's two crates.
+    pub has_dependencies: bool,
 }
 
 /// Every file that is or could be a target. One too many only costs some unused artefacts.
@@ -34,5 +38,15 @@ pub(crate) fn find(package: &Path) -> Result<Targets, Error> {
     }
     roots.retain(|root| root.is_file());
     roots.sort();
-    Ok(Targets { roots, inputs })
+    roots.dedup();
+
+    let text = |section: &str, key: &str| manifest.get(section)?.get(key)?.as_str();
+    let name = text("lib", "name").or(text("package", "name")).unwrap_or_default();
+    let library = (name.to_owned(), package.join(text("lib", "path").unwrap_or("src/lib.rs")));
+    let tables = ["dependencies", "dev-dependencies", "target"]
+        .into_iter()
+        .filter_map(|name| manifest.get(name)?.as_table());
+    let has_dependencies =
+        tables.flat_map(toml::Table::keys).any(|name| name != "kernel-runtime" && name != "kernel-build");
+    Ok(Targets { roots, inputs, library, has_dependencies })
 }

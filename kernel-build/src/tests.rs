@@ -1,6 +1,6 @@
 //! Finding kernels in a package, and keeping their files current.
 
-use crate::{discover, files, targets};
+use crate::{dependencies, discover, files, targets};
 use kernel_abi::PointerWidth;
 use std::collections::BTreeSet;
 use std::fs;
@@ -17,7 +17,10 @@ fn find(package: &Path, files: &[(&str, &str)]) -> discover::Found {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text.split(' ').map(expand).collect::<Vec<_>>().join(" ")).unwrap();
     }
-    discover::kernels(&targets::find(package).unwrap().roots, PointerWidth::Bits64)
+    discover::kernels(
+        &dependencies::crates(&targets::find(package).unwrap(), None, &mut Vec::new()),
+        PointerWidth::Bits64,
+    )
 }
 
 fn check(files: &[(&str, &str)], expected: &str) {
@@ -93,4 +96,33 @@ fn only_a_change_of_meaning_replaces_a_kernels_files() {
     assert_eq!([first.0, moved.0, edited.0], [2, 0, 1]);
     assert!(first.1.starts_with(&0x0723_0203_u32.to_le_bytes()));
     assert!(first.1 == moved.1 && first.1 != edited.1);
+}
+
+#[test]
+fn imports_are_followed_through_modules_and_the_library() {
+    let files = [
+        ("Cargo.toml", "[package]\nname = 'my-maths'"),
+        ("src/lib.rs", "mod inner; pub use inner::code::{one as first, *};"),
+        (
+            "src/inner.rs",
+            "#[kernel] pub mod code { pub fn one() -> i32 { 1 } pub fn two() -> i32 { super::more::TWO } } #[kernel] mod more { pub const TWO: i32 = 2; }",
+        ),
+        (
+            "src/main.rs",
+            "use my_maths::*; #[kernel] fn by_glob() -> i32 { two() } fn main() { use my_maths as m; #[kernel] fn in_block() -> i32 { m::first() } }",
+        ),
+        (
+            "tests/t.rs",
+            "#[kernel] mod m { use my_maths::first; #[kernel(instances(u8, f32))] fn generic<T>(x: &[T]) -> i32 { first() } }",
+        ),
+    ];
+    check(&files, "by_glob in_block generic_u8 generic_f32");
+}
+
+#[test]
+fn each_configuration_that_cargo_leaves_open_is_built() {
+    let source =
+        "#[kernel] fn k() -> u32 { cfg!(test) as u32 + 2 * cfg!(all(test, debug_assertions)) as u32 }";
+    let found = find(tempfile::tempdir().unwrap().path(), &[("Cargo.toml", ""), ("src/lib.rs", source)]);
+    assert_eq!(found.kernels.len(), 3);
 }

@@ -1,46 +1,151 @@
 //! `NAME_task`: the typed function that makes a launch.
+//!
+//! It follows from how the kernel's signature is written. A generic kernel's code, or code that is compiled later, reaches
+//! it through a trait, which has an `impl` for each instance.
 
-use kernel_compiler::front::{Elements, Passing, RustParameter, Signature};
-use kernel_compiler::ir::ScalarType;
-use proc_macro2::{Ident, Span, TokenStream};
+use kernel_compiler::front::{self, Declared, Passing};
+use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
+use syn::spanned::Spanned;
 
-/// The launch function. `code` is the items of a module with the kernel's `static`, where no name of the user's
-/// is in scope.
-pub(crate) fn function(signature: &Signature, code: TokenStream) -> TokenStream {
-    let Signature { ident, visibility, parameters, output, result } = signature;
-    let header = header(visibility, ident);
-    let output = result_type(output);
-    let declarations = parameters.iter().map(declaration);
-    let arguments = parameters.iter().map(argument);
-    let sizes = parameters.iter().filter_map(|parameter| match &parameter.passing {
-        Passing::Slice(Elements { ty, bytes, .. }) | Passing::View(Elements { ty, bytes, .. }) => {
-            let bytes = *bytes as usize;
-            Some(quote!(const _: [(); #bytes] = [(); ::core::mem::size_of::<#ty>()];))
+/// The launch function of a kernel whose instances have this code.
+pub(crate) fn with_code(kernel: &Declared, code: Vec<TokenStream>) -> TokenStream {
+    match code.as_slice() {
+        [only] if kernel.instances[0].is_empty() => function(kernel, embed(only), TokenStream::new()),
+        _ => [awaiting_code(kernel), provide(kernel, &mut code.into_iter())].into_iter().collect(),
+    }
+}
+
+/// An expression for a kernel. `code` is the items of a module with its `static`, where no name of the user's is in scope.
+fn embed(code: &TokenStream) -> TokenStream {
+    quote!({
+        #[allow(unused, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
+        mod __kernel {
+            #code
         }
-        Passing::Value(_) => None,
+        &__kernel::KERNEL
+    })
+}
+
+/// The launch function, and the trait through which it gets its code.
+pub(crate) fn awaiting_code(kernel: &Declared) -> TokenStream {
+    let Declared { visibility, signature: syn::Signature { ident, generics, .. }, instances, .. } = kernel;
+    let names: Vec<_> =
+        front::parameters_of(generics).map(|own| front::parameter_ident(own).to_token_stream()).collect();
+    let parameters = front::parameters_of(generics).map(|parameter| match parameter {
+        syn::GenericParam::Const(syn::ConstParam { ident, ty, .. }) => quote!(const #ident: #ty),
+        other => front::parameter_ident(other).to_token_stream(),
     });
-    let mut indices = 0_usize..;
-    let value = result.rebuild(&mut |ty| {
-        let index = indices.next();
-        from_bits(quote!(__results[#index]), ty)
-    });
+    let (owner, instance) = instance(kernel, &names);
+    let list = |arguments: &Vec<syn::GenericArgument>| {
+        let arguments: Vec<_> = arguments.iter().map(|own| own.to_token_stream().to_string()).collect();
+        format!("`<{}>`", arguments.join(", "))
+    };
+    let listed =
+        instances.iter().map(list).collect::<Vec<_>>().join(", ").replace('{', "{{").replace('}', "}}");
+    let wanted = names.iter().map(|name| format!("{{{name}}}")).collect::<Vec<_>>().join(", ");
+    let message = format!("the kernel `{ident}` has no instance `<{wanted}>`");
+    let note = format!("its `instances` are {listed}");
+    let bound = (!names.is_empty()).then(|| quote!(#owner: #instance,));
+    let (name, function) =
+        (trait_name(ident), function(kernel, quote!(<#owner as #instance>::kernel()), quote!(#bound)));
     quote! {
-        #header<'launch>(#(#declarations),*) -> ::kernel_runtime::Launch<'launch, #output> {
-            #[allow(unused, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
-            mod __kernel {
-                #code
+        #[doc(hidden)]
+        #[allow(dead_code, non_camel_case_types, missing_docs)]
+        #[diagnostic::on_unimplemented(message = #message, label = "not among its instances", note = #note)]
+        #visibility trait #name<#(#parameters),*> {
+            fn kernel() -> &'static ::kernel_runtime::__private::Kernel;
+        }
+        #function
+    }
+}
+
+/// Gives each instance of a kernel that is [`awaiting_code`] the next of `code`, or none after an error.
+pub(crate) fn provide(kernel: &Declared, code: &mut dyn Iterator<Item = TokenStream>) -> TokenStream {
+    let implementation = |arguments: &Vec<syn::GenericArgument>| {
+        let arguments: Vec<_> = arguments.iter().map(ToTokens::to_token_stream).collect();
+        let (owner, instance) = instance(kernel, &arguments);
+        let kernel = code.next().map_or(quote!(::core::unreachable!()), |code| embed(&code));
+        quote! {
+            #[allow(non_local_definitions, unused_braces)]
+            impl #instance for #owner {
+                fn kernel() -> &'static ::kernel_runtime::__private::Kernel { #kernel }
             }
-            #(#sizes)*
-            ::kernel_runtime::__private::LaunchBuilder::new(&__kernel::KERNEL)
-                #(#arguments)*
-                .finish(|__results| #value)
+        }
+    };
+    kernel.instances.iter().map(implementation).collect()
+}
+
+fn trait_name(kernel: &Ident) -> Ident {
+    format_ident!("__instances_of_{}", kernel)
+}
+
+/// The type and the trait that stand for these arguments. rustc never infers the type from a trait's only `impl`, so an
+/// argument that is not listed gets the trait's own message.
+fn instance(kernel: &Declared, arguments: &[TokenStream]) -> (TokenStream, TokenStream) {
+    let first = front::parameters_of(&kernel.signature.generics)
+        .position(|own| matches!(own, syn::GenericParam::Type(_)));
+    let name = trait_name(&kernel.signature.ident);
+    (first.map_or(quote!(()), |first| arguments[first].clone()), quote!(#name<#(#arguments),*>))
+}
+
+fn function(kernel: &Declared, code: TokenStream, mut bounds: TokenStream) -> TokenStream {
+    let syn::Signature { ident, generics, inputs, output, .. } = &kernel.signature;
+    let (header, output) = (header(&kernel.visibility, ident), result_type(output));
+    let parameters: Vec<_> = front::parameters_of(generics).collect();
+    let (mut declarations, mut arguments) = (Vec::new(), Vec::new());
+    let mut require = |ty: &dyn ToTokens, bound: TokenStream| {
+        bounds.extend((!parameters.is_empty()).then(|| quote!(#ty: #bound,)))
+    };
+    require(&output, quote!(::kernel_runtime::__private::Value));
+    for (index, input) in inputs.iter().enumerate() {
+        let syn::FnArg::Typed(syn::PatType { pat, ty, .. }) = input else { continue };
+        let name = match &**pat {
+            syn::Pat::Ident(binding) => binding.ident.clone(),
+            pattern => format_ident!("kernel_parameter_{index}", span = pattern.span()),
+        };
+        let passing = Passing::of(ty);
+        match passing {
+            Passing::Value => require(ty, quote!(::kernel_runtime::__private::Value)),
+            Passing::Borrowed(ty) => require(ty, quote!(::kernel_runtime::__private::Value)),
+            Passing::Slice(ty, _) | Passing::View(ty, _) => require(ty, quote!(::kernel_runtime::Element)),
+        }
+        let (ty, argument) = match passing {
+            Passing::Value => (quote!(#ty), quote!(value(&#name))),
+            Passing::Borrowed(ty) => (quote!(&#ty), quote!(value(#name))),
+            Passing::Slice(ty, false) => {
+                (quote!(&'launch ::kernel_runtime::Buffer<#ty>), quote!(buffer(#name)))
+            }
+            Passing::Slice(ty, true) => {
+                (quote!(&'launch mut ::kernel_runtime::Buffer<#ty>), quote!(buffer_mut(#name)))
+            }
+            Passing::View(ty, false) => (quote!(::kernel_runtime::View2<'launch, #ty>), quote!(view(#name))),
+            Passing::View(ty, true) => {
+                (quote!(::kernel_runtime::ViewMut2<'launch, #ty>), quote!(view_mut(#name)))
+            }
+        };
+        declarations.push(quote!(#name: #ty));
+        arguments.push(argument);
+    }
+    let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    let predicates =
+        predicates.filter(|own| !parameters.is_empty() && matches!(own, syn::WherePredicate::Type(_)));
+    let first = kernel.instances.first().map(|first| quote!(let _ = #ident::<#(#first),*>;));
+    quote! {
+        #header<'launch, #(#parameters),*>(#(#declarations),*) -> ::kernel_runtime::Launch<'launch, #output>
+        where
+            #(#predicates,)*
+            #bounds
+        {
+            ::kernel_runtime::__private::LaunchBuilder::new(#code)
+                #(.#arguments)*
+                .finish(::kernel_runtime::__private::Value::__take)
         }
         // A kernel that is only launched is not dead code.
         const _: () = {
             #[allow(dead_code, deprecated)]
             fn __launched() {
-                let _ = #ident;
+                #first
             }
         };
     }
@@ -53,7 +158,7 @@ pub(crate) fn header(visibility: &syn::Visibility, kernel: &Ident) -> TokenStrea
     quote! {
         #[doc = #doc]
         #[must_use = "a launch does nothing until it is submitted"]
-        #[allow(dead_code, non_snake_case, clippy::all, clippy::pedantic)]
+        #[allow(dead_code, non_snake_case, private_bounds, clippy::all, clippy::pedantic)]
         #visibility fn #name
     }
 }
@@ -63,49 +168,4 @@ pub(crate) fn result_type(output: &syn::ReturnType) -> TokenStream {
         syn::ReturnType::Default => quote!(()),
         syn::ReturnType::Type(_, ty) => ty.to_token_stream(),
     }
-}
-
-fn declaration(RustParameter { ident, ty, passing, .. }: &RustParameter) -> TokenStream {
-    match passing {
-        Passing::Value(_) => quote!(#ident: #ty),
-        Passing::Slice(Elements { ty, mutable, .. }) => {
-            let mutable = mutable.then(|| quote!(mut));
-            quote!(#ident: &'launch #mutable ::kernel_runtime::Buffer<#ty>)
-        }
-        Passing::View(Elements { ty, mutable: false, .. }) => {
-            quote!(#ident: ::kernel_runtime::View2<'launch, #ty>)
-        }
-        Passing::View(Elements { ty, .. }) => quote!(#ident: ::kernel_runtime::ViewMut2<'launch, #ty>),
-    }
-}
-
-/// The builder's calls for one parameter.
-fn argument(RustParameter { ident, passing, .. }: &RustParameter) -> TokenStream {
-    match passing {
-        Passing::Slice(Elements { mutable: false, .. }) => quote!(.buffer(#ident)),
-        Passing::Slice(_) => quote!(.buffer_mut(#ident)),
-        Passing::View(Elements { mutable: false, .. }) => quote!(.view(#ident)),
-        Passing::View(_) => quote!(.view_mut(#ident)),
-        Passing::Value(shape) => {
-            let scalars = shape.flatten(&ident.to_token_stream()).into_iter().map(|(value, ty)| {
-                let name = primitive(ty);
-                if ty.is_float() { quote!(#name::to_bits(#value)) } else { value }
-            });
-            quote!(#(.scalar((#scalars) as ::core::primitive::u64))*)
-        }
-    }
-}
-
-fn from_bits(bits: TokenStream, ty: ScalarType) -> TokenStream {
-    let name = primitive(ty);
-    match ty {
-        ScalarType::Bool => quote!((#bits != 0)),
-        _ if ty.is_float() => quote!(#name::from_bits(#bits as _)),
-        _ => quote!((#bits as #name)),
-    }
-}
-
-fn primitive(ty: ScalarType) -> TokenStream {
-    let name = Ident::new(ty.name(), Span::call_site());
-    quote!(::core::primitive::#name)
 }

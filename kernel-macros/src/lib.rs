@@ -2,14 +2,17 @@
 //!
 //! `#[kernel]` works in two stages. The first gives back the item as plain Rust and passes a copy of its tokens to
 //! the second, which compiles it. A macro cannot see the target, so `kernel-runtime` picks the second stage that
-//! has the target's `usize`.
+//! has the target's `usize`. Where the item has a `#[cfg]` or imports code, further macros come between them, through
+//! which rustc gives its answers: see `configure` and `sharing`.
 
 mod code;
 mod compile;
-mod element;
+mod configure;
+mod encoding;
 mod gpu_code;
 mod launch;
 mod plain;
+mod sharing;
 mod stack;
 mod stub;
 
@@ -21,10 +24,12 @@ use proc_macro2::Span;
 ///
 /// The function stays callable as plain Rust. Beside it appears `NAME_task`, with the same visibility, which takes
 /// buffers in place of slices and returns a `Launch` to submit. `#[kernel(fast_math)]` lets devices fuse, reorder
-/// and approximate float operations.
+/// and approximate float operations. `#[kernel(instances(f32, f64))]` lists the arguments of a generic function.
+///
+/// Other kernels can `use` the visible items of a `#[kernel] mod`, in this crate or another.
 #[proc_macro_attribute]
 pub fn kernel(attribute: TokenStream, item: TokenStream) -> TokenStream {
-    stack::deep(|| plain::expand(attribute.into(), item.into()).into())
+    stack::deep(|| configure::start(attribute.into(), item.into()).into())
 }
 
 /// `for_save!(i, range, { .. })`: a `for` loop that can stop between any two iterations.
@@ -43,6 +48,18 @@ pub fn checkpoint(_: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn context_vars(_: TokenStream) -> TokenStream {
     outside_kernel("context_vars", "remove it")
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn configured(input: TokenStream) -> TokenStream {
+    stack::deep(|| configure::resume(input.into()).into())
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn linked(input: TokenStream) -> TokenStream {
+    sharing::linked(input.into()).into()
 }
 
 #[doc(hidden)]

@@ -2,23 +2,23 @@
 //!
 //! It edits tokens and not a syntax tree, so every token keeps its span and rustc reports syntax errors itself.
 
-use crate::element;
+use crate::{encoding, sharing};
 use kernel_compiler::front;
 use proc_macro2::{Delimiter, Group, Ident, Spacing, TokenStream, TokenTree};
 use quote::quote;
 
-pub(crate) fn expand(attribute: TokenStream, item: TokenStream) -> TokenStream {
-    if let Err(error) = front::check_nesting(item.clone()) {
-        return error.to_compile_error();
-    }
-    let item = keep_precedence(item);
-    let second_stage = quote!(::kernel_runtime::__private::compile! { (#attribute) #item });
+/// `expanded` is the item as the compiler is to see it.
+pub(crate) fn expand(attribute: TokenStream, item: TokenStream, expanded: TokenStream) -> TokenStream {
+    let key = sharing::key(&expanded);
+    let second_stage = quote!(::kernel_runtime::__private::compile! { #key (#attribute) #expanded });
     let mut tokens: Vec<_> = to_plain(item).into_iter().collect();
     let beside = match tokens.as_mut_slice() {
         [.., TokenTree::Ident(keyword), _, TokenTree::Group(content)] if keyword == "mod" => {
-            let items = content.stream();
-            let elements = element::implementations(items.clone());
-            *content = regroup(content, quote!(#items #elements #second_stage));
+            let mut items = content.stream();
+            if let Ok(module) = syn::parse2(expanded) {
+                items = with_companions(items, &module, &mut sharing::Exports::new(key), &[]);
+            }
+            *content = regroup(content, quote!(#items #second_stage));
             None
         }
         _ => Some(second_stage),
@@ -29,6 +29,35 @@ pub(crate) fn expand(attribute: TokenStream, item: TokenStream) -> TokenStream {
         #(#tokens)*
         #beside
     }
+}
+
+/// The plain items of the module at `path`, with what lets each be imported and passed to kernels.
+fn with_companions(
+    plain: TokenStream,
+    module: &syn::ItemMod,
+    exports: &mut sharing::Exports,
+    path: &[String],
+) -> TokenStream {
+    let items = module.content.as_ref().map_or(&[][..], |(_, items)| items);
+    let mut tokens: Vec<_> = plain.into_iter().collect();
+    for index in 2..tokens.len() {
+        if let [TokenTree::Ident(keyword), TokenTree::Ident(name), TokenTree::Group(content)] =
+            &tokens[index - 2..=index]
+            && keyword == "mod"
+            && let Some(nested) = items.iter().find_map(|item| match item {
+                syn::Item::Mod(nested) if nested.ident == *name => Some(nested),
+                _ => None,
+            })
+        {
+            let path = [path, &[front::name_of(name)]].concat();
+            tokens[index] =
+                regroup(content, with_companions(content.stream(), nested, exports, &path)).into();
+        }
+    }
+    let companions =
+        items.iter().flat_map(|item| [encoding::implementations(item), exports.of(item, path, &tokens)]);
+    let companions = front::unmarked(companions.collect());
+    quote!(#(#tokens)* #companions)
 }
 
 fn regroup(group: &Group, content: TokenStream) -> Group {
@@ -43,7 +72,7 @@ fn is_punct(token: Option<&TokenTree>, character: char) -> bool {
 
 /// Puts parentheses around the operations that `macro_rules!` substituted. Rustc ignores their invisible brackets
 /// in a macro's output, so `$e * 2` would change its meaning.
-fn keep_precedence(tokens: TokenStream) -> TokenStream {
+pub(crate) fn keep_precedence(tokens: TokenStream) -> TokenStream {
     let mut tokens = tokens.into_iter().peekable();
     let mut output = Vec::new();
     while let Some(token) = tokens.next() {

@@ -1,32 +1,16 @@
 //! Launch functions for kernels that did not compile, so that their callers add no errors.
 
 use crate::launch;
+use kernel_compiler::front::Declared;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 
-pub(crate) fn launch_functions(item: &syn::Item) -> TokenStream {
-    match item {
-        syn::Item::Fn(function) => launch_function(function),
-        syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) => items
-            .iter()
-            .filter_map(|item| match item {
-                syn::Item::Fn(function) if function.attrs.iter().any(is_kernel) => {
-                    Some(launch_function(function))
-                }
-                _ => None,
-            })
-            .collect(),
-        _ => TokenStream::new(),
-    }
+pub(crate) fn launch_functions(kernels: &[Declared]) -> TokenStream {
+    kernels.iter().map(launch_function).collect()
 }
 
-fn is_kernel(attribute: &syn::Attribute) -> bool {
-    attribute.path().segments.last().is_some_and(|segment| segment.ident == "kernel")
-}
-
-fn launch_function(function: &syn::ItemFn) -> TokenStream {
-    let signature = &function.sig;
-    let header = launch::header(&function.vis, &signature.ident);
+fn launch_function(Declared { visibility, signature, .. }: &Declared) -> TokenStream {
+    let header = launch::header(visibility, &signature.ident);
     // A type is repeated only where it is sure to be valid here too.
     let is_generic = !signature.generics.params.is_empty();
     let as_written = |ty: TokenStream| (!is_generic && !borrows(ty.clone())).then_some(ty);

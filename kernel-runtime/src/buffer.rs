@@ -1,6 +1,6 @@
 //! Buffers, and the host's access to them.
 
-use crate::element::{bytes_of, bytes_of_mut, zeroed_vec};
+use crate::element::{bytes_of_mut, decoded, encoded, zeroed_vec};
 use crate::engine::Engine;
 use crate::memory::{Lease, Pace, Storage};
 use crate::{Element, Error, Poison};
@@ -23,15 +23,16 @@ impl<T: Element> Buffer<T> {
     /// Zeros that take no memory yet, and are never evicted from the place `home`.
     pub(crate) fn zeros(engine: &Arc<Engine>, length: usize, home: Option<usize>) -> Result<Self, Error> {
         const { assert!(align_of::<T>() <= 64, "a buffer's elements are aligned to at most 64 bytes") };
-        let storage = Storage::new(&engine.heap, length, size_of::<T>(), home)?;
+        let storage = Storage::new(&engine.heap, length, T::__LAYOUT.size, home)?;
         Ok(Self { storage, engine: engine.clone(), length, element: PhantomData })
     }
 
     pub(crate) fn from_slice(engine: &Arc<Engine>, elements: &[T]) -> Result<Self, Error> {
         let buffer = Self::zeros(engine, elements.len(), None)?;
+        let bytes = encoded(elements);
         // No task knows of it yet, so there is no turn to wait for.
         Pace::unstoppable(crate::DEFAULT_PRIORITY, |pace| {
-            Lease::overwrite(&buffer.storage, pace, |lease| lease.write(0, bytes_of(elements), pace))
+            Lease::overwrite(&buffer.storage, pace, |lease| lease.write(0, &bytes, pace))
         })?;
         Ok(buffer)
     }
@@ -48,29 +49,48 @@ impl<T: Element> Buffer<T> {
 
     /// Copies the elements to a new vector.
     pub fn to_vec(&self) -> Result<Vec<T>, Error> {
-        let mut elements = zeroed_vec(self.length).ok_or_else(|| Error::OutOfMemory {
-            device: "the host".into(),
-            bytes: self.storage.bytes as u64,
-            reason: "the allocator refused".into(),
-        })?;
-        self.read_into(&mut elements)?;
-        Ok(elements)
+        if T::__LAYOUT.plain {
+            return self.read_plain(self.length);
+        }
+        let bytes = self.read_plain(self.length * T::__LAYOUT.size)?;
+        Ok((0..self.length).map(|index| decoded(&bytes, index)).collect())
     }
 
     /// Copies the elements to a slice of the same length.
     pub fn read_into(&self, elements: &mut [T]) -> Result<(), Error> {
         self.check_length(elements.len())?;
+        if T::__LAYOUT.plain {
+            return self.read_bytes(bytes_of_mut(elements));
+        }
+        let bytes = self.read_plain(self.length * T::__LAYOUT.size)?;
+        elements.iter_mut().enumerate().for_each(|(index, element)| *element = decoded(&bytes, index));
+        Ok(())
+    }
+
+    /// The contents as this many elements of a plain type.
+    fn read_plain<P: Element>(&self, length: usize) -> Result<Vec<P>, Error> {
+        let mut elements = zeroed_vec(length).ok_or_else(|| Error::OutOfMemory {
+            device: "the host".into(),
+            bytes: self.storage.bytes as u64,
+            reason: "the allocator refused".into(),
+        })?;
+        self.read_bytes(bytes_of_mut(&mut elements))?;
+        Ok(elements)
+    }
+
+    fn read_bytes(&self, bytes: &mut [u8]) -> Result<(), Error> {
         self.engine.on_host(&self.storage, false, |pace| {
             self.storage.check_poison()?;
-            Lease::for_reading(&self.storage)?.read(0, bytes_of_mut(elements), pace)
+            Lease::for_reading(&self.storage)?.read(0, bytes, pace)
         })
     }
 
     /// Replaces all the elements with those of a slice of the same length.
     pub fn write(&mut self, elements: &[T]) -> Result<(), Error> {
         self.check_length(elements.len())?;
+        let bytes = encoded(elements);
         self.engine.on_host(&self.storage, true, |pace| {
-            Lease::overwrite(&self.storage, pace, |lease| lease.write(0, bytes_of(elements), pace))
+            Lease::overwrite(&self.storage, pace, |lease| lease.write(0, &bytes, pace))
         })
     }
 

@@ -1,8 +1,11 @@
 //! A compiled kernel, as the macro embeds it.
 
 use crate::Error;
+use crate::artefacts::FOLDERS;
 use kernel_abi::cpu::{LoopFn, SequentialFn};
+use kernel_abi::fpga::files;
 use kernel_abi::{Fault, KernelInfo};
+use std::path::Path;
 use std::sync::OnceLock;
 
 /// What `#[kernel]` generates for one function.
@@ -66,6 +69,13 @@ impl Kernel {
         str::from_utf8(self.code.cuda.module).expect("PTX is text")
     }
 
+    /// The folder that a `build.rs` wrote its files to: that of its package, or else of a package that uses it.
+    pub(crate) fn artefacts(&self) -> Option<&'static str> {
+        let has =
+            |folder: &&str| files::find_kernel(&Path::new(folder).join(files::FOLDER), self.info()).is_ok();
+        self.code.artefacts.or_else(|| FOLDERS.lock().unwrap().clone().into_iter().find(has))
+    }
+
     /// Its name within this process.
     pub(crate) fn key(&'static self) -> u64 {
         std::ptr::from_ref(self).addr() as u64
@@ -77,7 +87,12 @@ impl Kernel {
         match self.info().faults.get(fault.site as usize) {
             Some(site) => {
                 let message = site.describe(&fault.operands);
-                Error::Fault { kernel, file: self.code.file.into(), line: site.line, message }
+                Error::Fault {
+                    kernel,
+                    file: site.file.as_deref().unwrap_or(self.code.file).into(),
+                    line: site.line,
+                    message,
+                }
             }
             None => Error::Device {
                 device: device.into(),

@@ -1,5 +1,6 @@
 //! How a generated `NAME_task` function makes its launch.
 
+use crate::encoding::Value;
 use crate::engine::Engine;
 use crate::kernel::Kernel;
 use crate::work::{Step, Work};
@@ -35,6 +36,17 @@ impl<'a> LaunchBuilder<'a> {
         self
     }
 
+    /// Passes each of a value's scalars.
+    pub fn value<T: Value>(self, value: &T) -> Self {
+        let (mut few, mut many) = ([0; 4], Vec::new());
+        let words = few.get_mut(..T::__LAYOUT.size).unwrap_or_else(|| {
+            many.resize(T::__LAYOUT.size, 0);
+            &mut many
+        });
+        value.__put(words);
+        words.iter().copied().fold(self, Self::scalar)
+    }
+
     /// Passes a buffer for a `&[T]`.
     pub fn buffer<T: Element>(self, buffer: &'a Buffer<T>) -> Self {
         self.any_buffer(buffer, false)
@@ -67,7 +79,10 @@ impl<'a> LaunchBuilder<'a> {
     }
 
     fn any_buffer<T: Element>(mut self, buffer: &Buffer<T>, mutable: bool) -> Self {
-        assert_eq!(self.next_kind(), ParameterKind::Buffer { element_bytes: size_of::<T>() as u32, mutable });
+        assert_eq!(
+            self.next_kind(),
+            ParameterKind::Buffer { element_bytes: T::__LAYOUT.size as u32, mutable }
+        );
         self.engine.get_or_insert_with(|| buffer.engine.clone());
         self.step.arguments.push(buffer.len() as u64);
         self.step.buffers.push(Some(self.work.add_buffer(&buffer.storage, mutable)));

@@ -56,6 +56,7 @@ mod buffer;
 mod device;
 mod device_handle;
 mod element;
+mod encoding;
 mod engine;
 mod error;
 mod exit;

@@ -76,7 +76,7 @@ impl Compiled {
     /// The HLS C that the package's `build.rs` wrote for it.
     pub fn hls(&self) -> Result<String, Error> {
         let kernel = self.step.kernel;
-        kernel_abi::fpga::files::read_source(kernel.code.artefacts, kernel.info()).map_err(|reason| {
+        kernel_abi::fpga::files::read_source(kernel.artefacts(), kernel.info()).map_err(|reason| {
             Error::Unsupported { kernel: self.name().into(), device: "fpga".into(), reason }
         })
     }

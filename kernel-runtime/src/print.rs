@@ -55,7 +55,7 @@ fn spirv(module: &[u8]) -> String {
 }
 
 fn hls(kernel: &Kernel) -> String {
-    kernel_abi::fpga::files::read_source(kernel.code.artefacts, kernel.info())
+    kernel_abi::fpga::files::read_source(kernel.artefacts(), kernel.info())
         .unwrap_or_else(|reason| format!("not built: {reason}"))
 }
 

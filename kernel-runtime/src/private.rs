@@ -11,19 +11,21 @@ pub use kernel_macros::compile_for_32_bits as compile;
 #[cfg(target_pointer_width = "64")]
 pub use kernel_macros::compile_for_64_bits as compile;
 
-/// Whether a struct has no padding, as a type that a bound can test.
-pub struct Unpadded<const IS_UNPADDED: bool>;
+/// Stands in for the macro of an imported item that has none, as it is not from a `#[kernel] mod`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __not_shared {
+    ([$next:ident $($rest:ident)*] [$($found:tt)*] $state:tt) => {
+        $next! { [$($rest)*] [$($found)* ()] $state }
+    };
+}
 
-/// Implemented for `Unpadded<true>` alone.
-#[diagnostic::on_unimplemented(
-    message = "a buffer cannot hold a struct with padding",
-    note = "reorder the struct's fields, or add fields that fill the gaps"
-)]
-pub trait Holds {}
-
-impl Holds for Unpadded<true> {}
+pub use crate::__not_shared as not_shared;
 pub use crate::__register_artefacts as register_artefacts;
 pub use crate::artefacts::register_folder;
+pub use crate::element::encoded;
+pub use crate::encoding::{Layout, Value};
+pub use kernel_macros::{configured, linked};
 
 /// For the soak test.
 #[cfg(feature = "__faults")]

@@ -4,6 +4,8 @@ use kernel_runtime::prelude::*;
 
 #[kernel]
 pub mod kernels {
+    use maths::{gaussian9, median9};
+
     fn around(middle: usize, count: usize) -> [usize; 3] {
         [middle.saturating_sub(1), middle, (middle + 1).min(count - 1)]
     }
@@ -19,28 +21,13 @@ pub mod kernels {
         values
     }
 
-    fn sort3(values: [i32; 3]) -> [i32; 3] {
-        let (low, high) = (values[0].min(values[1]), values[0].max(values[1]));
-        [low.min(values[2]), low.max(high.min(values[2])), high.max(values[2])]
-    }
-
-    fn median9(window: [[i32; 3]; 3]) -> i32 {
-        let (a, b, c) = (sort3(window[0]), sort3(window[1]), sort3(window[2]));
-        sort3([a[0].max(b[0]).max(c[0]), sort3([a[1], b[1], c[1]])[1], a[2].min(b[2]).min(c[2])])[1]
-    }
-
-    fn weigh(values: [i32; 3]) -> i32 {
-        values[0] + 2 * values[1] + values[2]
-    }
-
     #[kernel]
     pub fn gaussian(from: &[i32], to: &mut [i32], h: usize, w: usize) {
         #[parallel]
         for row in 0..h {
             #[parallel]
             for col in 0..w {
-                let values = window(from, row, col, h, w);
-                to[row * w + col] = (weigh([weigh(values[0]), weigh(values[1]), weigh(values[2])]) + 8) >> 4;
+                to[row * w + col] = gaussian9(window(from, row, col, h, w));
             }
         }
     }

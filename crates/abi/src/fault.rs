@@ -19,6 +19,8 @@ pub struct Fault {
 /// A place in the source that can fail.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FaultSite {
+    /// That of code which the kernel imports. Any other is in the kernel's own.
+    pub file: Option<String>,
     /// Counted from 1.
     pub line: u32,
     /// Counted from 1.

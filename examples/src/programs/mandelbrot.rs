@@ -2,6 +2,7 @@
 
 use super::{Report, check_equal, launch};
 use kernel_runtime::prelude::*;
+use maths::Complex;
 
 /// Counts the steps, up to `limit`, that each point of an `n` x `n` grid over [-2, 0.5] x [-1.25, 1.25] takes to
 /// escape.
@@ -12,10 +13,10 @@ pub fn mandelbrot(counts: &mut [u32], n: usize, limit: u32) {
     for row in 0..n {
         #[parallel]
         for col in 0..n {
-            let (re, im) = (col as f32 * spacing - 2.0, row as f32 * spacing - 1.25);
-            let (mut x, mut y, mut count) = (0.0f32, 0.0f32, 0);
-            while count < limit && x.mul_add(x, y * y) <= 4.0 {
-                (x, y) = (x.mul_add(x, (-y).mul_add(y, re)), (2.0 * x).mul_add(y, im));
+            let point = Complex { re: col as f32 * spacing - 2.0, im: row as f32 * spacing - 1.25 };
+            let (mut z, mut count) = (Complex::default(), 0);
+            while count < limit && z.norm_squared() <= 4.0 {
+                z = z.square_add(point);
                 count += 1;
             }
             counts[row * n + col] = count;

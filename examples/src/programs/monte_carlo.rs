@@ -6,18 +6,12 @@ use kernel_runtime::prelude::*;
 /// Counts how many of `samples` random points in the unit square fall in the unit circle.
 #[kernel]
 pub fn count_hits(seed: u64, samples: u64) -> u64 {
-    /// SplitMix64, whose n-th number needs no earlier one.
-    fn random(seed: u64, n: u64) -> u64 {
-        let z = seed.wrapping_add(n.wrapping_mul(0x9E37_79B9_7F4A_7C15));
-        let z = (z ^ (z >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-        let z = (z ^ (z >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
-        z ^ (z >> 31)
-    }
+    use maths::Random;
 
     let mut hits = 0;
     #[parallel]
     for sample in 0..samples {
-        let bits = random(seed, sample);
+        let bits = Random::at(seed, sample).bits();
         let (x, y) = ((bits >> 32) as u32 as f32 / u32::MAX as f32, bits as u32 as f32 / u32::MAX as f32);
         if x * x + y * y <= 1.0 {
             hits += 1;

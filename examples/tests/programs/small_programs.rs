@@ -1,5 +1,6 @@
 //! Each program checks its device against its plain function. Here the plain functions meet known answers.
 
+use examples::path_tracer::{Node, field_of_balls, hierarchy, render, render_task};
 use examples::programs::*;
 use kernel_runtime::Runtime;
 
@@ -17,6 +18,27 @@ pub fn run_all(rt: &Runtime) {
             }
         }
     }
+    trace_paths(rt);
+
+    // This kernel is the library's own.
+    let (mut values, mut expected) = (rt.zeros(5).unwrap(), [0.0; 5]);
+    rt.submit(maths::fill_uniform_task(3, &mut values).on(&rt.devices()[0])).unwrap();
+    maths::fill_uniform(3, &mut expected);
+    assert_eq!(values.to_vec().unwrap(), expected);
+}
+
+/// The plain function is given every ball without the boxes around it, which must change nothing.
+fn trace_paths(rt: &Runtime) {
+    let (balls, materials, camera) = field_of_balls(6);
+    let (leaves, mut expected): (Vec<_>, _) =
+        (balls.iter().copied().map(Node::Leaf).collect(), [[0; 3]; 16 * 9]);
+    render(&leaves, &materials, &camera, &mut expected, 16, 2);
+    let (nodes, surfaces) = (rt.buffer(&hierarchy(balls)).unwrap(), rt.buffer(&materials).unwrap());
+    let mut image = rt.zeros(expected.len()).unwrap();
+    rt.submit(render_task(&nodes, &surfaces, &camera, &mut image, 16, 2).on(&rt.devices()[0])).unwrap();
+    assert_eq!(image.to_vec().unwrap(), expected);
+    let [red, _, blue] = expected[4 * 16 + 3];
+    assert!(red > blue, "the red ball is on the left");
 }
 
 #[test]

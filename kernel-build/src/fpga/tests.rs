@@ -1,6 +1,7 @@
 //! The Tcl runs here under tclsh, with `vendor_stubs.tcl` for the vendor's commands.
 
 use super::*;
+use crate::dependencies::Crate;
 use kernel_abi::fpga::{Stamp, StopMethod, registers};
 use kernel_compiler::{front, resume};
 use tempfile::TempDir;
@@ -263,7 +264,8 @@ fn bitstreams_for_an_unknown_kernel_are_refused() {
     let (root, note) = (package.path().join("lib.rs"), package.path().join(files::UNKNOWN_KERNEL));
     let check = |source: &str, name: &str, is_shared| {
         fs::write(&root, source).unwrap();
-        let found = crate::discover::kernels(std::slice::from_ref(&root), kernel_abi::PointerWidth::Bits32);
+        let only = Crate { root: root.clone(), dependencies: Vec::new(), is_own: true, is_built: true };
+        let found = crate::discover::kernels(&[only], kernel_abi::PointerWidth::Bits32);
         let shell = Shell { bitstreams: [(name.into(), "mine".into())].into(), ..Shell::default() };
         let checked =
             check_own_bitstreams(package.path(), Path::new("shell.toml"), &shell, &found, is_shared);

@@ -189,6 +189,12 @@ impl Device {
     ///
     /// As for [`Self::borrow_raw`], and the owner's work has finished.
     unsafe fn wrap<T: Element>(&self, start: *const T, length: usize) -> Result<Borrowed<T>, Error> {
+        const {
+            assert!(
+                T::__LAYOUT.plain,
+                "borrowed memory holds numbers, their arrays, or padding-free `#[repr(C)]` structs"
+            )
+        };
         let (device, is_cpu) = (self.open(), self.kind() == "cpu");
         let buffer = Buffer::<T>::zeros(&self.engine, length, Some(device.place))?;
         let (storage, address) = (buffer.storage.clone(), start.expose_provenance() as u64);

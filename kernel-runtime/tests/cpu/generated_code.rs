@@ -1,7 +1,7 @@
 //! Launch functions: their types, and their independence of the user's names.
 
 use crate::{cpu, run};
-use kernel_runtime::{Element, kernel};
+use kernel_runtime::kernel;
 
 #[kernel]
 mod shapes {
@@ -57,16 +57,11 @@ fn aggregates_go_in_and_come_out() {
 }
 
 #[test]
-fn only_a_struct_without_padding_is_an_element() {
-    struct Probe<T>(std::marker::PhantomData<T>);
-    impl<T: Element> Probe<T> {
-        const IS_ELEMENT: bool = true;
-    }
-    trait Otherwise {
-        const IS_ELEMENT: bool = false;
-    }
-    impl<T> Otherwise for Probe<T> {}
-    assert_eq!([Probe::<shapes::Point>::IS_ELEMENT, Probe::<shapes::Padded>::IS_ELEMENT], [true, false]);
+fn padding_never_reaches_a_buffer() {
+    use kernel_runtime::__private::encoded;
+    let (padded, point) = ([shapes::Padded { small: 1, large: 2 }], [shapes::Point { x: 0.0, y: 0.0 }]);
+    assert_eq!(*encoded(&padded), [1, 0, 0, 0, 2, 0, 0, 0]);
+    assert_eq!(encoded(&point).as_ptr(), point.as_ptr().cast(), "a struct without padding is not converted");
 }
 
 #[allow(dead_code, non_upper_case_globals, non_camel_case_types, unused_macros)]

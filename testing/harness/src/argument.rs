@@ -1,7 +1,9 @@
 //! A kernel's arguments, in the forms that the plain function, a launch and the interpreter take.
 
 use kernel_abi::{PointerWidth, ScalarType};
+use kernel_runtime::__private::encoded;
 use kernel_runtime::{Buffer, Device, Element, Runtime};
+use std::borrow::Cow;
 
 /// A value as its scalars, in the order in which the compiler takes them apart.
 pub trait Scalars {
@@ -93,9 +95,9 @@ pub struct Elements<'a> {
     pub length: usize,
     /// The scalars of one element.
     pub types: Vec<ScalarType>,
-    pub initial: &'a [u8],
+    pub initial: Cow<'a, [u8]>,
     /// What the plain function left in a `&mut` slice.
-    pub expected: Option<&'a [u8]>,
+    pub expected: Option<Cow<'a, [u8]>>,
 }
 
 fn form<'a, T: Element + Scalars>(initial: &'a [T], expected: Option<&'a [T]>) -> Form<'a> {
@@ -104,14 +106,9 @@ fn form<'a, T: Element + Scalars>(initial: &'a [T], expected: Option<&'a [T]>) -
     Form::Elements(Elements {
         length: initial.len(),
         types,
-        initial: bytes_of(initial),
-        expected: expected.map(bytes_of),
+        initial: encoded(initial),
+        expected: expected.map(encoded),
     })
-}
-
-fn bytes_of<T: Element>(elements: &[T]) -> &[u8] {
-    // SAFETY: an element has no padding.
-    unsafe { std::slice::from_raw_parts(elements.as_ptr().cast(), size_of_val(elements)) }
 }
 
 /// An argument that is passed by value.
@@ -194,8 +191,6 @@ impl<T: Element + Scalars> Argument for Output<'_, T> {
     }
 
     fn download(&self) -> Option<Vec<u8>> {
-        Some(
-            bytes_of(&self.buffer.as_ref()?.to_vec().expect("a finished task's buffer can be read")).to_vec(),
-        )
+        Some(encoded(&self.buffer.as_ref()?.to_vec().expect("a finished task's buffer can be read")).to_vec())
     }
 }

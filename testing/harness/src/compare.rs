@@ -132,5 +132,5 @@ fn inputs_at(forms: &[Form<'_>], length: usize, index: usize) -> Vec<String> {
         Form::Elements(input) if input.expected.is_none() && input.length == length => Some(input),
         _ => None,
     });
-    inputs.flat_map(|input| element(input, input.initial, index)).map(|(ty, bits)| ty.format(bits)).collect()
+    inputs.flat_map(|input| element(input, &input.initial, index)).map(|(ty, bits)| ty.format(bits)).collect()
 }

@@ -1,6 +1,9 @@
 //! Programs that need the real macro, and rustc around it. Each kernel runs on the CPU, against its plain function.
 
+mod expansion;
 mod names;
+mod parameters;
+mod sharing;
 
 use kernel_runtime::{Launch, Runtime};
 

@@ -1,9 +1,9 @@
-//! `#[kernel]`, and the attributes that may not appear under it.
+//! `#[kernel]` and its options.
 
 use super::diagnostics::Diagnostics;
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
-use syn::parse::Parser;
-use syn::punctuated::Punctuated;
+use proc_macro2::TokenStream;
+use syn::Token;
+use syn::parse::{Parse, ParseStream, Parser};
 
 /// The arguments of an item's `#[kernel]`, if it has one.
 pub(super) fn kernel_arguments(attributes: &[syn::Attribute]) -> Option<TokenStream> {
@@ -13,49 +13,50 @@ pub(super) fn kernel_arguments(attributes: &[syn::Attribute]) -> Option<TokenStr
     Some(attribute.meta.require_list().map(|list| list.tokens.clone()).unwrap_or_default())
 }
 
-/// Whether the arguments of `#[kernel(..)]` ask for fast math.
-pub(super) fn fast_math(arguments: TokenStream, diagnostics: &mut Diagnostics) -> bool {
-    let options = Punctuated::<syn::Ident, syn::Token![,]>::parse_terminated.parse2(arguments.clone());
-    match options {
-        Ok(options) if options.iter().all(|option| option == "fast_math") => !options.is_empty(),
-        _ => {
-            diagnostics.refuse_all(
-                arguments,
-                "`#[kernel]` has no such option",
-                "write `#[kernel]` or `#[kernel(fast_math)]`",
-            );
-            false
+/// What `#[kernel(..)]` asks for.
+#[derive(Clone, Default)]
+pub(super) struct Options {
+    pub fast_math: bool,
+    /// The generic arguments of each instance.
+    pub instances: Option<Vec<Vec<syn::GenericArgument>>>,
+}
+
+impl Options {
+    pub fn read(arguments: TokenStream, diagnostics: &mut Diagnostics) -> Self {
+        Self::parse.parse2(arguments.clone()).unwrap_or_else(|_| {
+            let fix = "write `#[kernel]`, `#[kernel(fast_math)]` or `#[kernel(instances(f32, f64))]`";
+            diagnostics.refuse_all(arguments, "`#[kernel]` has no such option", fix);
+            Self::default()
+        })
+    }
+
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        let mut options = Self::default();
+        while !input.is_empty() {
+            let (name, list);
+            name = input.parse::<syn::Ident>()?;
+            if name == "instances" {
+                syn::parenthesized!(list in input);
+                options.instances = Some(list.parse_terminated(instance, Token![,])?.into_iter().collect());
+            } else if name == "fast_math" {
+                options.fast_math = true;
+            } else {
+                return Err(input.error("no such option"));
+            }
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
+            }
         }
+        Ok(options)
     }
 }
 
-/// Refuses each `#[cfg]` among the tokens.
-pub(super) fn refuse_cfg(tokens: TokenStream, diagnostics: &mut Diagnostics) {
-    let mut streams = vec![tokens];
-    while let Some(stream) = streams.pop() {
-        let mut in_attribute = false;
-        for token in stream {
-            if let TokenTree::Group(group) = &token {
-                let first = group
-                    .stream()
-                    .into_iter()
-                    .next()
-                    .filter(|_| in_attribute && group.delimiter() == Delimiter::Bracket);
-                if let Some(TokenTree::Ident(name)) = first
-                    && (name == "cfg" || name == "cfg_attr")
-                {
-                    let problem = format!(
-                        "the kernel compiler cannot evaluate `#[{name}]`, so devices might run other code than the plain function"
-                    );
-                    diagnostics.refuse(
-                        name.span(),
-                        problem,
-                        "put it on the whole `#[kernel]` item, or branch on a `const` or a parameter",
-                    );
-                }
-                streams.push(group.stream());
-            }
-            in_attribute = matches!(&token, TokenTree::Punct(own) if own.as_char() == '#' || (in_attribute && own.as_char() == '!'));
-        }
+/// One argument, or several in parentheses.
+fn instance(input: ParseStream) -> syn::Result<Vec<syn::GenericArgument>> {
+    if !input.peek(syn::token::Paren) {
+        return Ok(vec![input.parse()?]);
     }
+    let list;
+    syn::parenthesized!(list in input);
+    Ok(list.parse_terminated(syn::GenericArgument::parse, Token![,])?.into_iter().collect())
 }

@@ -22,6 +22,10 @@ pub(super) const TYPE_SIZE: u32 = 256;
 pub(super) const INSTANCES: usize = 4096;
 /// The arms that one arm of a `match` stands for, with a case of each `|` that binds names.
 pub(super) const CASES: usize = 256;
+/// Macros of the user's inside one another, as in rustc.
+pub(super) const MACRO_DEPTH: u32 = 128;
+/// Tokens matched and written by all of them.
+pub(super) const MACRO_STEPS: u32 = 2_000_000;
 /// Scalars passed to a kernel by value, and likewise returned.
 pub(super) const SIGNATURE_SCALARS: u64 = 256;
 /// All of a kernel's local arrays.

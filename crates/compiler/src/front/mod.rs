@@ -1,19 +1,23 @@
 //! The front end: the tokens under `#[kernel]` to typed IR.
 //!
-//! `items` finds what names mean, `check` infers one function's types and gives its `tree`, and `lower` turns the
-//! kernel's tree into IR, inlining each helper and each function of the `library` as it meets them.
+//! `expand` applies `#[cfg]` and the user's macros, `items` finds what names mean, `check` infers one function's types and
+//! gives its `tree`, and `lower` turns the kernel's tree into IR, inlining each helper and each function of the `library` as
+//! it meets them. `sharing` finds what a module imports, and `confirm` has rustc check what was assumed of all else.
 
 mod attributes;
 mod check;
 mod confirm;
 mod diagnostics;
+mod expand;
 mod inference;
 mod interface;
 mod items;
+mod kernels;
 mod library;
 mod limits;
 mod lower;
 mod nesting;
+mod sharing;
 mod signature;
 mod source_items;
 mod stop_macros;
@@ -22,47 +26,56 @@ mod tree;
 mod types;
 
 pub use diagnostics::error_tokens;
+pub use expand::{expand, predicates, unmarked};
+pub use interface::stated_alignment;
+pub use kernels::{Declared, declared_kernels};
 pub use limits::STACK_BYTES;
 pub use nesting::check_nesting;
-pub use signature::{Elements, Passing, RustParameter, Shape, Signature};
+pub use sharing::{Link, Module, Namespace, Project, Reach, Route, alias_of, macro_name, routes};
+pub use signature::Passing;
 pub(crate) use source_items::Items;
 pub use stop_macros::{ForSave, listed_names};
+pub use syntax::{name_of, parameter_ident, parameters_of, shared_item};
 
 use crate::ir::{Kernel, MachineOp, PointerWidth};
-use items::{Environment, Resolved, Unit};
-use proc_macro2::{TokenStream, TokenTree};
+use items::{Environment, Unit};
+use proc_macro2::TokenStream;
 use quote::ToTokens;
-use syntax::name_of;
 use tree::Known;
 use types::Type;
 
-/// One kernel.
+/// One kernel, or one instance of a generic one.
 #[derive(Clone)]
 pub struct Compiled {
     /// Its code.
     pub kernel: Kernel,
-    /// Its Rust signature.
-    pub signature: Signature,
 }
 
 /// All that one `#[kernel]` attribute gives.
 pub struct Output {
-    /// Its kernels.
+    /// Each instance of each of its [`declared_kernels`], in order.
     pub kernels: Vec<Compiled>,
     /// An item to put beside them, with which rustc confirms that names from outside mean what they were taken to mean.
     pub confirmations: TokenStream,
 }
 
-/// As [`compile_item`], where no Rust is generated.
+/// Compiles the function, or each kernel of the module, under `#[kernel(attribute)]`, where that imports nothing.
 pub fn compile(attribute: TokenStream, item: &syn::Item, width: PointerWidth) -> syn::Result<Vec<Compiled>> {
-    compile_item(attribute, item, width).map(|output| output.kernels)
+    let item = syn::parse2(expand(item.to_token_stream(), &mut |_| false))?;
+    compile_modules(attribute, &[Module::alone(item)], width, false).map(|output| output.kernels)
 }
 
-/// Compiles the function, or each kernel of the module, under `#[kernel(attribute)]`.
+/// Compiles the first of the modules, whose attribute is `#[kernel(attribute)]`. The others are those that it leads to.
+/// The confirmations are wanted where Rust is generated.
 ///
-/// The item must have passed [`check_nesting`], and the caller needs [`STACK_BYTES`] of stack.
-pub fn compile_item(attribute: TokenStream, item: &syn::Item, width: PointerWidth) -> syn::Result<Output> {
-    compile_in(Unit::new(width, evaluate), attribute, item)
+/// Each must have passed [`check_nesting`], and the caller needs [`STACK_BYTES`] of stack.
+pub fn compile_modules(
+    attribute: TokenStream,
+    modules: &[Module],
+    width: PointerWidth,
+    confirm: bool,
+) -> syn::Result<Output> {
+    compile_in(Unit::new(width, evaluate), attribute, modules, confirm)
 }
 
 /// The one kernel of a module of the compiler's own, where a call to a function in `operations` is that operation.
@@ -72,32 +85,33 @@ pub(crate) fn compile_with_operations(
 ) -> syn::Result<Kernel> {
     let mut unit = Unit::new(PointerWidth::Bits64, evaluate);
     unit.operations = operations;
-    Ok(compile_in(unit, TokenStream::new(), module)?.kernels.remove(0).kernel)
+    Ok(compile_in(unit, TokenStream::new(), &[Module::alone(module.clone())], false)?
+        .kernels
+        .remove(0)
+        .kernel)
 }
 
-fn compile_in(mut unit: Unit, attribute: TokenStream, item: &syn::Item) -> syn::Result<Output> {
-    let fast_math = attributes::fast_math(attribute, &mut unit.diagnostics);
-    let (items, kernels) = find_kernels(item, &mut unit);
-    // The item's own attributes are rustc's to evaluate.
-    let inside = item.to_token_stream().into_iter().filter(|token| !matches!(token, TokenTree::Punct(_)));
-    attributes::refuse_cfg(inside.collect(), &mut unit.diagnostics);
-    let scope = unit.declare_source(&items, matches!(item, syn::Item::Fn(_)));
-
-    let mut compiled = Vec::new();
-    for (function, attribute) in kernels {
-        let fast_math = attributes::fast_math(attribute, &mut unit.diagnostics) || fast_math;
-        if let Resolved::Function(id) = unit.resolve(scope, &[name_of(&function.sig.ident)], true)
-            && let Some((kernel, signature)) = lower::kernel(&mut unit, id, fast_math)
-        {
-            let signature = Signature { visibility: function.vis.clone(), ..signature };
-            compiled.push(Compiled { kernel, signature });
-        } else {
-            unit.diagnostics.ordinary(function.sig.ident.span(), "this kernel could not be compiled");
+fn compile_in(
+    mut unit: Unit,
+    attribute: TokenStream,
+    modules: &[Module],
+    confirm: bool,
+) -> syn::Result<Output> {
+    let item = &modules[0].item;
+    let declared = kernels::find(attribute, item, &mut unit.diagnostics);
+    expand::refuse_leftovers(item.to_token_stream(), &mut unit.diagnostics);
+    let scope = unit.declare_sources(modules);
+    let kernels: Vec<_> =
+        declared.iter().flat_map(|kernel| kernels::compile(&mut unit, scope, kernel)).collect();
+    check::called_functions(&mut unit);
+    if confirm && unit.diagnostics.count() == 0 && kernels::shares_code(item) {
+        unit.confirm_functions();
+        if declared.is_empty() {
+            unit.confirm_definitions();
         }
     }
-    check::called_functions(&mut unit);
-    let confirmations = unit.confirmations();
-    unit.diagnostics.finish().map(|()| Output { kernels: compiled, confirmations })
+    let confirmations = if confirm { unmarked(unit.confirmations()) } else { TokenStream::new() };
+    unit.diagnostics.finish().map(|()| Output { kernels, confirmations })
 }
 
 fn evaluate(unit: &mut Unit, environment: Environment, expr: &syn::Expr, ty: Type) -> Option<Known> {
@@ -105,61 +119,24 @@ fn evaluate(unit: &mut Unit, environment: Environment, expr: &syn::Expr, ty: Typ
     lower::constant(unit, body.into())
 }
 
-/// The items that kernels can see, and each kernel with the arguments of its own attribute.
-fn find_kernels<'a>(
-    item: &'a syn::Item,
-    unit: &mut Unit,
-) -> (Vec<&'a syn::Item>, Vec<(&'a syn::ItemFn, TokenStream)>) {
-    match item {
-        syn::Item::Fn(function) => return (vec![item], vec![(function, TokenStream::new())]),
-        syn::Item::Mod(syn::ItemMod { content: Some((_, items)), ident, .. }) => {
-            let kernels = items.iter().filter_map(|item| match item {
-                syn::Item::Fn(function) => Some((function, attributes::kernel_arguments(&function.attrs)?)),
-                _ => None,
-            });
-            let kernels: Vec<_> = kernels.collect();
-            if kernels.is_empty() {
-                unit.diagnostics.refuse(
-                    ident.span(),
-                    "this module has no kernel",
-                    "put `#[kernel]` on each function that is to be launched",
-                );
-            }
-            return (items.iter().collect(), kernels);
-        }
-        syn::Item::Mod(module) => {
-            let problem = "the kernel compiler sees only the code under the attribute, not other files";
-            unit.diagnostics.refuse(
-                module.ident.span(),
-                problem,
-                "write the module inline, as `mod name { .. }`",
-            );
-        }
-        _ => unit.diagnostics.refuse_all(
-            item,
-            "`#[kernel]` does not apply to this item",
-            "put it on a function or an inline module",
-        ),
-    }
-    Default::default()
-}
-
-/// Compiles every `#[kernel]` item in a file's text, for a 64-bit host.
+/// Compiles every `#[kernel]` item in a file's text, for a 64-bit host on which no `cfg` option is set.
 pub fn compile_source(source: &str) -> syn::Result<Vec<Compiled>> {
+    fn add(project: &mut Project, namespace: Namespace, items: &[syn::Item]) {
+        for item in items {
+            if let (false, syn::Item::Mod(syn::ItemMod { ident, content: Some((_, items)), .. })) =
+                (project.add_item(namespace, item), item)
+            {
+                let module = project.add_module(namespace, ident);
+                add(project, module, items);
+            }
+        }
+    }
     let tokens: TokenStream = source.parse()?;
     check_nesting(tokens.clone())?;
-    let file: syn::File = syn::parse2(tokens)?;
-    let (mut items, mut compiled): (Vec<_>, _) = (file.items.iter().rev().collect(), Vec::new());
-    while let Some(item) = items.pop() {
-        let (marks, inner) = match item {
-            syn::Item::Fn(function) => (&function.attrs, None),
-            syn::Item::Mod(module) => (&module.attrs, module.content.as_ref()),
-            _ => continue,
-        };
-        match attributes::kernel_arguments(marks) {
-            Some(attribute) => compiled.extend(compile(attribute, item, PointerWidth::Bits64)?),
-            None => items.extend(inner.into_iter().flat_map(|(_, items)| items.iter().rev())),
-        }
-    }
-    Ok(compiled)
+    let mut project = Project::default();
+    let root = project.add_crate();
+    add(&mut project, root, &syn::parse2::<syn::File>(tokens)?.items);
+    let results = (0..project.crates().count())
+        .flat_map(|index| project.compile(index, PointerWidth::Bits64, &|_, _| Some(false)));
+    Ok(results.collect::<syn::Result<Vec<_>>>()?.concat())
 }

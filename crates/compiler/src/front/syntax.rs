@@ -2,8 +2,20 @@
 
 use syn::ext::IdentExt;
 
-/// An identifier without its `r#`.
-pub(super) fn name_of(ident: &syn::Ident) -> String {
+/// In a name that a macro wrote, this comes before `MACRO_EXPANSION`, two numbers.
+pub(super) const MARK: &str = "__from_macro_";
+/// With a macro's number, the name of the constant that stands where it was defined.
+pub(super) const MACRO_DEFINED: &str = "__MACRO_DEFINED_";
+
+/// An identifier without its `r#`, or the marks of macros.
+pub fn name_of(ident: &syn::Ident) -> String {
+    let mut name = marked_name(ident);
+    name.truncate(name.find(MARK).unwrap_or(name.len()));
+    name
+}
+
+/// The name of a variable or label, which differs from that of any other that a macro wrote.
+pub(super) fn marked_name(ident: &syn::Ident) -> String {
     ident.unraw().to_string()
 }
 
@@ -29,11 +41,12 @@ pub(super) fn without_parentheses(mut expr: &syn::Expr) -> &syn::Expr {
 }
 
 /// The type and const parameters.
-pub(super) fn parameters_of(generics: &syn::Generics) -> impl Iterator<Item = &syn::GenericParam> {
+pub fn parameters_of(generics: &syn::Generics) -> impl Iterator<Item = &syn::GenericParam> {
     generics.params.iter().filter(|own| !matches!(own, syn::GenericParam::Lifetime(_)))
 }
 
-pub(super) fn parameter_ident(parameter: &syn::GenericParam) -> &syn::Ident {
+/// The name of a generic parameter.
+pub fn parameter_ident(parameter: &syn::GenericParam) -> &syn::Ident {
     match parameter {
         syn::GenericParam::Type(own) => &own.ident,
         syn::GenericParam::Const(own) => &own.ident,
@@ -79,4 +92,45 @@ pub(super) fn type_name(ty: &syn::Type) -> Option<String> {
 
 pub(super) fn expression_path(path: syn::Path) -> syn::ExprPath {
     syn::ExprPath { attrs: Vec::new(), qself: None, path }
+}
+
+/// What a `use` brings in: each path with its new name, which may be `_`, or with none for a glob.
+pub(super) fn imports_of(item: &syn::ItemUse) -> Vec<(Option<String>, Vec<String>, &syn::UseTree)> {
+    let (mut trees, mut found) =
+        (vec![(Vec::from_iter(item.leading_colon.map(|_| "::".to_owned())), &item.tree)], Vec::new());
+    while let Some((mut path, tree)) = trees.pop() {
+        match tree {
+            syn::UseTree::Path(inner) => {
+                trees.push(([path, vec![name_of(&inner.ident)]].concat(), &inner.tree))
+            }
+            syn::UseTree::Group(group) => {
+                trees.extend(group.items.iter().rev().map(|tree| (path.clone(), tree)))
+            }
+            syn::UseTree::Glob(_) => found.push((None, path, tree)),
+            syn::UseTree::Name(syn::UseName { ident })
+            | syn::UseTree::Rename(syn::UseRename { ident, .. }) => {
+                path.extend(Some(name_of(ident)).filter(|name| name != "self" || path.is_empty()));
+                let rename =
+                    if let syn::UseTree::Rename(own) = tree { Some(name_of(&own.rename)) } else { None };
+                found.push((rename.or(path.last().cloned()), path, tree));
+            }
+        }
+    }
+    found.retain(|(_, path, _)| !path.is_empty());
+    found
+}
+
+/// The visibility and name of an item that another module can import for its kernels.
+pub fn shared_item(item: &syn::Item) -> Option<(&syn::Visibility, &syn::Ident)> {
+    use syn::Item::{Const, Enum, Fn, Static, Struct, Trait, Type};
+    match item {
+        Fn(own) => Some((&own.vis, &own.sig.ident)),
+        Const(syn::ItemConst { vis, ident, .. })
+        | Static(syn::ItemStatic { vis, ident, .. })
+        | Struct(syn::ItemStruct { vis, ident, .. })
+        | Enum(syn::ItemEnum { vis, ident, .. })
+        | Trait(syn::ItemTrait { vis, ident, .. })
+        | Type(syn::ItemType { vis, ident, .. }) => Some((vis, ident)),
+        _ => None,
+    }
 }

@@ -20,6 +20,7 @@ mod inference;
 mod iterators;
 mod library;
 mod limits;
+mod macros;
 mod mutation;
 mod parallel;
 mod pipeline;

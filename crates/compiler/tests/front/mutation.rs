@@ -74,6 +74,7 @@ fn mutate() {
         crate::evaluation_order::SOURCES,
         crate::inference::SOURCES,
         crate::iterators::SOURCES,
+        crate::macros::SOURCES,
         crate::traits::SOURCES,
         crate::types::SOURCES,
         &[PARALLEL; 12],

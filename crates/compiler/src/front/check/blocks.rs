@@ -2,6 +2,7 @@
 
 use super::{Checker, ExitKind, without_parentheses};
 use crate::front::limits;
+use crate::front::syntax::MACRO_DEFINED;
 use crate::front::tree::{Arm, Condition, Kind, Node, Pattern};
 use crate::front::types::{Bound, Head, Type};
 use proc_macro2::Span;
@@ -24,6 +25,12 @@ impl Checker<'_> {
             for (index, statement) in block.stmts.iter().enumerate() {
                 let last = index + 1 == block.stmts.len();
                 match statement {
+                    Stmt::Item(syn::Item::Const(item)) => {
+                        let number = item.ident.to_string().strip_prefix(MACRO_DEFINED).map(str::to_owned);
+                        checker.macros.extend(number.map(|number| (number, checker.locals.len())));
+                    }
+                    // A lone `;`.
+                    Stmt::Expr(syn::Expr::Verbatim(tokens), _) if tokens.is_empty() => {}
                     Stmt::Item(_) => {}
                     Stmt::Local(local) => statements.push(checker.let_statement(local)),
                     Stmt::Expr(expr, None) if last => {

@@ -2,6 +2,7 @@
 
 use super::Checker;
 use crate::front::items::Resolved;
+use crate::front::syntax::name_of;
 use crate::front::tree::{Kind, Node, Pattern};
 use crate::front::types::{Head, Type};
 use proc_macro2::Span;
@@ -88,7 +89,9 @@ impl Checker<'_> {
         let index = match (ty.head, member) {
             (Head::Adt(id), _) => self.unit.definitions[id].variants[variant].field(member),
             (Head::Tuple, syn::Member::Unnamed(index)) => Some(index.index as usize),
-            (Head::Range(_), syn::Member::Named(name)) => ["start", "end"].iter().position(|own| name == own),
+            (Head::Range(_), syn::Member::Named(name)) => {
+                ["start", "end"].iter().position(|own| name_of(name) == *own)
+            }
             _ => None,
         };
         let found = index.and_then(|index| Some((index, self.unit.fields(ty)?.get(index)?.clone())));

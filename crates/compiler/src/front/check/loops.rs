@@ -1,7 +1,7 @@
 //! Loops, `#[parallel]`, and the jumps out of loops, blocks and functions.
 
 use super::{Checker, ExitKind};
-use crate::front::syntax::name_of;
+use crate::front::syntax::marked_name;
 use crate::front::tree::{Arm, Condition, For, Kind, Node};
 use crate::front::types::{Bounds, Head, Type};
 use crate::ir::{Level, UnaryOp};
@@ -130,7 +130,7 @@ impl Checker<'_> {
 
     /// The index of the loop or block that a `break` or `continue` names.
     fn exit(&mut self, label: Option<&syn::Lifetime>, span: Span) -> Option<usize> {
-        let name = label.map(|label| name_of(&label.ident));
+        let name = label.map(|label| marked_name(&label.ident));
         let found = self.exits.iter().rposition(|exit| match name {
             _ if exit.kind == ExitKind::Function => true,
             Some(_) => exit.label == name,

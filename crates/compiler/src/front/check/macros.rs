@@ -3,7 +3,7 @@
 use super::loops::Counted;
 use super::{Checker, ExitKind};
 use crate::front::stop_macros::{ForSave, listed_names};
-use crate::front::syntax::name_of;
+use crate::front::syntax::{MARK, name_of};
 use crate::front::tree::{Arm, Kind, Node};
 use crate::front::types::Type;
 use proc_macro2::{Delimiter, Group, Span};
@@ -16,6 +16,11 @@ use syn::punctuated::Punctuated;
 const FAILURES: [&str; 7] =
     ["panic", "unreachable", "todo", "unimplemented", "assert", "assert_eq", "assert_ne"];
 
+/// Whether it is a macro of `std` that takes expressions and a format string, and that kernels have.
+pub(in crate::front) fn formats(name: &str) -> bool {
+    FAILURES.contains(&name) || FAILURES[4..].iter().any(|own| name.strip_prefix("debug_") == Some(own))
+}
+
 fn arguments(call: &syn::Macro) -> Group {
     let mut group = Group::new(Delimiter::Parenthesis, call.tokens.clone());
     group.set_span(call.delimiter.span().join());
@@ -26,14 +31,19 @@ impl Checker<'_> {
     pub(super) fn macro_call(&mut self, call: &syn::Macro, attributes: &[syn::Attribute]) -> Node {
         let ident = &call.path.segments.last().expect("a path has a segment").ident;
         let (name, span) = (name_of(ident), ident.span());
+        if ident.to_string().ends_with(&format!("{MARK}0_0")) {
+            let problem = format!("the kernel compiler cannot expand this call of `{name}!`");
+            return self.refuse(
+                &call.path,
+                problem,
+                "it has no `stmt` fragments, and a limit on a macro's work; write a helper function instead",
+            );
+        }
         if name == "for_save" {
             return self.for_save(call, attributes, span);
         }
         self.refuse_parallel(attributes);
-        if name == "matches"
-            || FAILURES.contains(&name.as_str())
-            || FAILURES[4..].iter().any(|own| name.strip_prefix("debug_") == Some(own))
-        {
+        if name == "matches" || formats(&name) {
             self.unit.confirm_macro(self.environment.scope, &call.path);
         }
         match name.as_str() {
@@ -62,8 +72,8 @@ impl Checker<'_> {
             }
             _ => self.refuse(
                 &call.path,
-                format!("the kernel compiler cannot expand `{name}!`"),
-                "write a helper function instead",
+                format!("the macro `{name}!` is outside the kernel, and the compiler sees only the code under `#[kernel]`"),
+                "define it with `macro_rules!` in the function or its `#[kernel] mod`, or write a helper function",
             ),
         }
     }

@@ -21,11 +21,12 @@ mod paths;
 mod patterns;
 
 pub(super) use instances::{body, called_functions};
+pub(super) use macros::formats;
 
 use super::inference::{Class, Inference};
 use super::items::{Environment, Unit};
 use super::limits;
-use super::syntax::{name_of, without_parentheses};
+use super::syntax::{marked_name, without_parentheses};
 use super::tree::{Body, Instance, Kind, Local, Node, Pattern, Routine, Target};
 use super::types::{Head, Type};
 use proc_macro2::Span;
@@ -57,6 +58,8 @@ struct Checker<'u> {
     /// The innermost scope of names, and how many there have been.
     block: u32,
     blocks: u32,
+    /// For each macro that this function defines, by its number: how many locals there were by then.
+    macros: FxHashMap<String, usize>,
     assumptions: confirmations::Assumptions,
     /// In a later case of a `|` pattern: the locals that its first case bound.
     rebound: std::ops::Range<usize>,
@@ -149,6 +152,7 @@ impl<'u> Checker<'u> {
             exchanges: Default::default(),
             block: 1,
             blocks: 0,
+            macros: FxHashMap::default(),
             assumptions: Default::default(),
             rebound: 0..0,
             mistyped: false,
@@ -189,7 +193,7 @@ impl<'u> Checker<'u> {
 
     fn enter(&mut self, kind: ExitKind, label: Option<&syn::Label>, ty: Option<Type>) -> Target {
         self.targets += 1;
-        let (target, label) = (Target(self.targets), label.map(|label| name_of(&label.name.ident)));
+        let (target, label) = (Target(self.targets), label.map(|label| marked_name(&label.name.ident)));
         self.exits.push(Exit { target, label, kind, ty, left: false });
         target
     }
@@ -207,7 +211,7 @@ impl<'u> Checker<'u> {
             scope: self.environment.scope,
         });
         if let Some(ident) = ident {
-            self.bind_name(name_of(ident), Some(self.locals.len() - 1));
+            self.bind_name(marked_name(ident), Some(self.locals.len() - 1));
         }
         self.locals.len() - 1
     }

@@ -5,7 +5,7 @@ use super::confirmations::Assumption;
 use super::expressions::scalar;
 use crate::front::items::{Candidate, Owner, Resolved, generic_arguments};
 use crate::front::library;
-use crate::front::syntax::{last_of, name_of, segments_of};
+use crate::front::syntax::{MARK, last_of, marked_name, name_of, segments_of};
 use crate::front::tree::{FunctionId, Kind, Node};
 use crate::front::types::{Head, Type};
 use proc_macro2::Span;
@@ -36,10 +36,22 @@ impl Checker<'_> {
 
     /// The local with this name, if one is in scope.
     pub(super) fn local(&mut self, ident: &syn::Ident) -> Option<Node> {
-        let candidates = self.names.get(&name_of(ident))?;
-        let local = (*candidates.last()?)?;
+        let (mut name, mut before) = (marked_name(ident), self.locals.len());
+        let (local, candidates) = loop {
+            let candidates = self.names.get(&name).map_or(&[][..], Vec::as_slice);
+            if let Some(found) = candidates.iter().rfind(|own| own.is_none_or(|local| local < before)) {
+                break ((*found)?, candidates);
+            }
+            // A name that a macro uses and does not bind means what it meant where the macro was defined.
+            let (outer, mark) = name.rsplit_once(MARK)?;
+            (name, before) = (outer.to_owned(), *self.macros.get(mark.split('_').next()?)?);
+        };
         let own = |local: usize| self.locals[local].ident.as_ref().map(hygiene) == Some(hygiene(ident));
-        if candidates.len() > 1 && !own(local) && candidates.iter().flatten().any(|&outer| own(outer)) {
+        if candidates.len() > 1
+            && !name.contains(MARK)
+            && !own(local)
+            && candidates.iter().flatten().any(|&outer| own(outer))
+        {
             let problem = format!(
                 "a macro and its caller each have a variable named `{ident}`, which the kernel compiler cannot tell apart"
             );
@@ -88,7 +100,7 @@ impl Checker<'_> {
             Named::Value(if is_variable {
                 let problem = format!("`{}` is declared outside `#[kernel]`", segments[0]);
                 let fix =
-                    "move it into the function or into a `#[kernel] mod` with it, or pass it as an argument";
+                    "move it into the function or into the same `#[kernel] mod`, or pass it as an argument";
                 self.unit.diagnostics.ordinary_or(span, problem, fix);
                 self.mistyped = true;
                 Node::error(span)

@@ -4,6 +4,7 @@
 //! item outside can make any of that untrue. So each assumption becomes a *probe*: Rust beside the kernel that is never
 //! run, and that fails to compile, at the user's token, where the assumption is wrong.
 
+mod library;
 mod members;
 mod names;
 

@@ -7,11 +7,12 @@ use super::names::{Resolved, Template};
 use super::scopes::is_private;
 use super::{Environment, Lazy, ScopeId, Unit};
 use crate::front::limits;
+use crate::front::sharing::alias_of;
 use crate::front::syntax::{last_of, name_of, parameters_of};
 use crate::front::types::{Head, Type};
 use crate::ir::ScalarType;
 use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::quote;
+use quote::{ToTokens, quote};
 use std::rc::Rc;
 use syn::punctuated::Punctuated;
 
@@ -24,6 +25,11 @@ pub(in crate::front) struct Definition {
     pub generics: Rc<syn::Generics>,
     pub(super) scope: ScopeId,
     private: bool,
+    /// How the module that is being compiled names one that it imports.
+    alias: Option<syn::Ident>,
+    /// That of `#[repr(align(..))]`, or else one.
+    pub alignment: u64,
+    /// The words inside its `#[repr(..)]` attributes.
     representation: Vec<String>,
     derives: Vec<syn::Path>,
     fields: Lazy<Rc<[Type]>>,
@@ -52,11 +58,6 @@ impl Variant {
 }
 
 impl Definition {
-    /// The words inside its `#[repr(..)]` attributes.
-    pub fn representation(&self) -> &[String] {
-        &self.representation
-    }
-
     /// The variant marked `#[default]`.
     pub fn default_variant(&self) -> Option<usize> {
         let marked =
@@ -134,6 +135,8 @@ impl Unit {
             generics: Rc::new(generics.clone()),
             scope,
             private: is_private(visibility),
+            alias: None,
+            alignment: crate::front::interface::stated_alignment(attributes),
             representation: words
                 .filter(|word| matches!(word, TokenTree::Ident(_)))
                 .map(|word| word.to_string())
@@ -313,10 +316,29 @@ impl Unit {
     /// The path of a struct or enum from the module under the attribute, without its arguments, if it has one.
     pub fn definition_path(&self, ty: &Type) -> Option<TokenStream> {
         let definition = self.definition(ty)?;
+        if let Some(alias) = &definition.alias {
+            return Some(alias.to_token_stream());
+        }
         let modules =
             self.module_path(definition.scope).filter(|path| path.is_empty() || !definition.private)?;
         let ident = &definition.ident;
         Some(quote!(#(#modules::)* #ident))
+    }
+
+    /// Remembers the path by which an imported item was reached, if it is a struct or an enum.
+    pub(super) fn note_imported(&mut self, item: Option<Resolved>, route: &[String]) {
+        let id = match item {
+            Some(Resolved::Type(Type { head: Head::Adt(id) | Head::Tag(id), arguments, .. }))
+                if arguments.is_empty() =>
+            {
+                id
+            }
+            Some(Resolved::Generic(Template::Definition(id), None)) => id,
+            _ => return,
+        };
+        if self.is_imported(self.definitions[id].scope) {
+            self.definitions[id].alias = self.definitions[id].alias.take().or_else(|| alias_of(route));
+        }
     }
 
     /// The module of `std` that has this definition, if it is the library's.

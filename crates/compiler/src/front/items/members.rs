@@ -1,11 +1,11 @@
 //! The functions and constants that a type has under one name.
 
 use super::names::Resolved;
-use super::traits::Origin;
+use super::traits::{Implementation, Origin};
 use super::{Answer, Environment, FunctionId, ScopeId, Unit};
 use crate::front::inference::Inference;
 use crate::front::library;
-use crate::front::syntax::parameters_of;
+use crate::front::syntax::{last_of, parameters_of};
 use crate::front::types::{Bound, Head, TraitId, Type};
 
 /// One meaning that a name may have in a type.
@@ -62,6 +62,36 @@ impl Unit {
         // The file's `min` is that of `Ord`.
         traits.retain(|own| !from_file || !self.functions[own.function].library);
         found.extend(traits);
+        found
+    }
+
+    /// Each struct and enum of the module that is not generic, with its scope and name, and the names of the items that
+    /// only a derive or a trait gives it.
+    pub fn shared_definitions(&mut self) -> Vec<(ScopeId, Type, syn::Ident, Vec<syn::Ident>)> {
+        let mut found = Vec::new();
+        for id in 0..self.definitions.len() {
+            let (definition, ty) = (&self.definitions[id], self.definitions[id].template(id));
+            let (scope, ident) = (definition.scope, definition.ident.clone());
+            if !self.is_own_module(scope) || !ty.arguments.is_empty() {
+                continue;
+            }
+            let derived =
+                [("Clone", "clone"), ("Default", "default")].into_iter().filter_map(|(name, member)| {
+                    definition.derive(name).map(|path| syn::Ident::new(member, last_of(path).ident.span()))
+                });
+            let (mut members, mut inherent): (Vec<_>, _) = (derived.collect(), Vec::new());
+            for own in 0..self.implementations.len() {
+                if self.header(own).is_some_and(|header| header[0] == ty) {
+                    let Implementation { members: functions, trait_path, .. } = &self.implementations[own];
+                    let names =
+                        functions.values().map(|member| self.functions[member.item].signature.ident.clone());
+                    if trait_path.is_some() { &mut members } else { &mut inherent }.extend(names);
+                }
+            }
+            members.retain(|member| !inherent.contains(member));
+            members.sort();
+            found.push((scope, ty, ident, members));
+        }
         found
     }
 

@@ -39,10 +39,24 @@ pub(in crate::front) enum Template {
 /// How to name something from the module or function under the attribute.
 #[derive(Clone, PartialEq)]
 pub(in crate::front) struct Route {
-    /// Those that might hold the path's first name, beyond the ones that are in scope there anyway.
-    pub globs: Vec<Vec<String>>,
     pub path: Vec<String>,
+    /// The globs of the innermost block or nested module that might hold the path's first name.
+    globs: Vec<Vec<String>>,
+    /// Whether a glob of any scope might.
+    pub globbed: bool,
+    /// Whether it might be a variant that only a block or a nested module imports.
+    pub among_variants: bool,
 }
+
+impl Route {
+    /// The path with the glob that it must come through, unless there are several.
+    pub fn whole(&self) -> Option<Vec<String>> {
+        (self.globs.len() < 2).then(|| [self.globs.concat(), self.path.clone()].concat())
+    }
+}
+
+/// The globs that could not be looked into, innermost first, each with its scope.
+type Globs = Vec<(ScopeId, Vec<String>)>;
 
 /// What one resolution has met.
 #[derive(Default)]
@@ -75,46 +89,75 @@ impl Unit {
         match first.as_str() {
             "self" => return self.inside(scope, Resolved::Module(self.module_of(scope)), rest, value),
             "super" => return self.above(scope, self.module_of(scope), rest, value),
-            "crate" | "$crate" | "::" => return Some(self.beyond(scope, Vec::new(), path, value)),
+            "crate" | "$crate" | "::" => return self.beyond(scope, Vec::new(), path, value),
             _ => {}
         }
         let mut globs = Vec::new();
-        let mut hiding = Vec::new();
         for own in self.enclosing(scope).collect::<Vec<_>>() {
-            hiding.clone_from(&globs);
+            let hiding = globs.clone();
             if let Some(found) = self.lookup(scope, own, path, value, &mut globs) {
-                let name = |glob| (glob, first.clone(), value && rest.is_empty());
+                let name = |(_, glob)| (glob, first.clone(), value && rest.is_empty());
                 self.search.passed.extend(hiding.into_iter().map(name));
                 return Some(found);
             }
         }
-        // The globs of the root are in scope there.
-        let at_root = self.scopes[self.module_of(scope)].outer.is_none();
-        Some(self.beyond(scope, if at_root { hiding } else { globs }, path, value))
+        self.beyond(scope, globs, path, value)
     }
 
     /// The path after a `super` in `module`.
     fn above(&mut self, from: ScopeId, module: ScopeId, rest: &[String], value: bool) -> Option<Resolved> {
         let Some((outer, ..)) = self.scopes[module].outer else {
-            return Some(self.beyond(module, Vec::new(), &[&["super".to_owned()], rest].concat(), value));
+            return self.beyond(module, Vec::new(), &[&["super".to_owned()], rest].concat(), value);
         };
         self.inside(from, Resolved::Module(self.module_of(outer)), rest, value)
     }
 
     /// A path whose first name is not declared under the attribute.
-    fn beyond(&mut self, scope: ScopeId, globs: Vec<Vec<String>>, path: &[String], value: bool) -> Resolved {
+    fn beyond(&mut self, scope: ScopeId, globs: Globs, path: &[String], value: bool) -> Option<Resolved> {
         let relative = path.strip_prefix(&["::".to_owned()]).unwrap_or(path);
         let below = match relative.first().map_or("", String::as_str) {
             "std" | "core" | "alloc" => &relative[1..],
             first if library::is_in_prelude(first, self.width) || self.is_library(scope) => relative,
-            _ => return self.outside(scope, Route { globs, path: path.to_vec() }, value),
+            _ => return self.outside(scope, globs, path, value),
         };
         self.search.assumed = Some(path.to_vec());
-        self.standard(below)
+        Some(self.standard(below))
     }
 
-    fn outside(&mut self, _: ScopeId, route: Route, _: bool) -> Resolved {
-        Resolved::Outside(route)
+    /// What a path that leaves the attribute leads to, if that is in a module which was imported.
+    fn outside(
+        &mut self,
+        scope: ScopeId,
+        mut globs: Globs,
+        path: &[String],
+        value: bool,
+    ) -> Option<Resolved> {
+        let source = &self.sources[self.scopes[scope].source?];
+        let is_enum = |glob: &[String]| glob.last().is_some_and(|last| last.starts_with(char::is_uppercase));
+        let among_variants = globs.iter().any(|(own, glob)| *own != source.root && is_enum(glob));
+        globs.retain(|(_, glob)| !is_enum(glob) && !["std", "core", "::"].contains(&glob[0].as_str()));
+        // A path of modules is more likely to start with a crate's name than with one from a glob.
+        let from_crate = path.len() > 1 && !path[0].starts_with(char::is_uppercase);
+        let innermost = globs.first().map(|(own, _)| *own).filter(|&own| own != source.root && !from_crate);
+        let globbed = source.open || !globs.is_empty();
+        let globs =
+            globs.into_iter().filter(|(own, _)| Some(*own) == innermost).map(|(_, glob)| glob).collect();
+        let route = Route { path: path.to_vec(), globs, globbed, among_variants };
+        let whole = route.whole().unwrap_or_default();
+        let link =
+            (1..=whole.len()).find_map(|length| Some((source.links.get(&whole[..length])?.clone(), length)));
+        let Some(((target, start), length)) = link else { return Some(Resolved::Outside(route)) };
+        let (root, passed) = (self.sources[target].root, self.search.passed.len());
+        let found = self.inside(root, Resolved::Module(root), &[&start, &whole[length..]].concat(), value);
+        // What the other module assumes is confirmed there.
+        self.search.assumed = None;
+        self.search.passed.truncate(passed);
+        if self.scopes[scope].source == Some(0) && !self.sources[0].open {
+            let item = self.inside(root, Resolved::Module(root), &start, false);
+            self.note_imported(item, &whole[..length]);
+            self.search.assumed = None;
+        }
+        found
     }
 
     /// The path's first name among the items and imports of one scope, seen `from` another. `outside` gains the globs that
@@ -125,7 +168,7 @@ impl Unit {
         id: ScopeId,
         path: &[String],
         value: bool,
-        outside: &mut Vec<Vec<String>>,
+        outside: &mut Globs,
     ) -> Option<Resolved> {
         let (first, rest) = path.split_first()?;
         let (scope, trusted) = (&self.scopes[id], self.sees_private(from, id));
@@ -149,7 +192,11 @@ impl Unit {
             return None;
         }
         self.search.following.push(key);
-        let found = (imports.iter().find_map(|import| self.find(id, &[import, rest].concat(), value)))
+        // An import of an item that is only a type, or only a value, hides nothing of the other kind.
+        let imported = |import: &Vec<String>| self.find(id, &[import, rest].concat(), value);
+        let found = imports
+            .iter()
+            .find_map(imported)
             .or_else(|| globs.iter().find_map(|glob| self.in_glob(id, glob, path, value, outside)));
         self.search.following.pop();
         found
@@ -161,7 +208,7 @@ impl Unit {
         glob: &[String],
         path: &[String],
         value: bool,
-        outside: &mut Vec<Vec<String>>,
+        outside: &mut Globs,
     ) -> Option<Resolved> {
         match self.glob_target(scope, glob)? {
             Resolved::Module(module) => self.lookup(scope, module, path, value, outside),
@@ -174,12 +221,12 @@ impl Unit {
                 };
                 if !exists {
                     self.search.assumed = None;
-                    outside.extend(self.path_from_root(scope, glob));
+                    outside.extend(self.path_from_root(scope, glob).map(|glob| (scope, glob)));
                 }
                 exists.then_some(found)
             }
             Resolved::Outside(route) => {
-                outside.push(route.path);
+                outside.push((scope, route.path));
                 None
             }
             owner => self.inside(scope, owner, path, value).filter(|found| self.is_variant(found)),
@@ -217,7 +264,7 @@ impl Unit {
         for own in self.enclosing(inner).take_while(|&own| own != outer).collect::<Vec<_>>() {
             self.lookup(inner, own, &[name.to_owned()], true, &mut globs);
         }
-        globs
+        globs.into_iter().map(|(_, glob)| glob).collect()
     }
 
     pub fn is_variant(&mut self, resolved: &Resolved) -> bool {
@@ -281,15 +328,13 @@ impl Unit {
                 let found = self.lookup(from, module, rest, value, &mut globs);
                 let open = self.scopes[module].source.is_some_and(|own| self.sources[own].open)
                     && self.scopes[module].outer.is_none();
-                match found {
+                return match found {
                     None if open => {
                         self.beyond(module, Vec::new(), &[&["self".to_owned()], rest].concat(), value)
                     }
-                    None if !globs.is_empty() => {
-                        self.outside(module, Route { globs, path: rest.to_vec() }, value)
-                    }
-                    found => return found,
-                }
+                    None if !globs.is_empty() => self.outside(module, globs, rest, value),
+                    found => found,
+                };
             }
             (Resolved::Type(ty), [name]) => Resolved::Member(ty, name.clone()),
             (Resolved::Generic(template, None), [name]) => Resolved::Generic(template, Some(name.clone())),

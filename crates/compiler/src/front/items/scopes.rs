@@ -2,8 +2,8 @@
 
 use super::names::Resolved;
 use super::{Environment, LIBRARY, Lazy, Owner, ScopeId, Unit};
-use crate::front::library;
-use crate::front::syntax::name_of;
+use crate::front::syntax::{imports_of, name_of, segments_of};
+use crate::front::{Module, library};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use rustc_hash::FxHashMap;
@@ -16,6 +16,8 @@ pub(super) struct Source {
     pub open: bool,
     /// The `$crate` in its paths, if a macro wrote one.
     defining_crate: Option<Ident>,
+    /// What its paths to other modules lead to: a source, and a path in that.
+    pub links: FxHashMap<Vec<String>, (usize, Vec<String>)>,
 }
 
 /// The items of a module or block.
@@ -50,10 +52,25 @@ pub(super) fn is_private(visibility: &syn::Visibility) -> bool {
 }
 
 impl Unit {
-    /// Declares the items under an attribute, and gives their scope.
-    pub fn declare_source(&mut self, items: &[&syn::Item], open: bool) -> ScopeId {
-        self.sources.push(Source { root: self.scopes.len(), open, defining_crate: None });
-        self.declare(Scope { source: Some(self.sources.len() - 1), ..Scope::default() }, items)
+    /// Declares the items of each module, and gives the scope of the first.
+    pub fn declare_sources(&mut self, modules: &[Module]) -> ScopeId {
+        for (index, Module { item, links }) in modules.iter().enumerate() {
+            let items = match item {
+                syn::Item::Mod(module) => module.content.iter().flat_map(|(_, items)| items).collect(),
+                other => vec![other],
+            };
+            let links =
+                links.iter().map(|link| (link.route.clone(), (link.module, link.path.clone()))).collect();
+            let (root, open) = (self.scopes.len(), !matches!(item, syn::Item::Mod(_)));
+            self.sources.push(Source { root, open, defining_crate: None, links });
+            self.declare(Scope { source: Some(index), ..Scope::default() }, &items);
+        }
+        self.sources[0].root
+    }
+
+    /// Whether the scope is in a module that was imported.
+    pub fn is_imported(&self, scope: ScopeId) -> bool {
+        self.scopes[scope].source.is_some_and(|source| source > 0)
     }
 
     /// Makes the scope of a block that holds these items.
@@ -140,10 +157,7 @@ impl Unit {
                 (&item.vis, &item.ident, Some(Resolved::Trait(self.add_trait(scope, item))), None)
             }
             syn::Item::Impl(block) => return self.add_implementation(scope, block),
-            syn::Item::Use(item) => {
-                let prefix = item.leading_colon.map(|_| "::".to_owned()).into_iter().collect();
-                return self.import(scope, prefix, &item.tree, is_private(&item.vis));
-            }
+            syn::Item::Use(item) => return self.import(scope, item),
             syn::Item::Macro(item) => return self.refuse_item_macro(&item.mac),
             _ => return,
         };
@@ -153,41 +167,30 @@ impl Unit {
     }
 
     pub(super) fn refuse_item_macro(&mut self, call: &syn::Macro) {
-        let problem = "the kernel compiler cannot expand macros, so it would not see what this one defines";
-        self.diagnostics.refuse_all(&call.path, problem, "write a helper function instead");
+        let problem = "the kernel compiler cannot expand this macro, so it would not see what that defines";
+        let fix = "define it with `macro_rules!` under the attribute, or move the call out of there";
+        self.diagnostics.refuse_all(&call.path, problem, fix);
     }
 
     fn refuse_destructor(&mut self, scope: ScopeId, item: &syn::Item) {
         if let syn::Item::Impl(syn::ItemImpl { trait_: Some((path, _)), items, .. }) = item
-            && matches!(items.as_slice(), [syn::ImplItem::Fn(only)] if only.sig.ident == "drop")
-            && !matches!(
-                self.resolve(scope, &crate::front::syntax::segments_of(path), false),
-                Resolved::Trait(_)
-            )
+            && matches!(items.as_slice(), [syn::ImplItem::Fn(only)] if name_of(&only.sig.ident) == "drop")
+            && !matches!(self.resolve(scope, &segments_of(path), false), Resolved::Trait(_))
         {
             self.diagnostics.refuse_all(path, "kernels do not run destructors", "call a method instead");
         }
     }
 
-    fn import(&mut self, scope: ScopeId, mut prefix: Vec<String>, tree: &syn::UseTree, private: bool) {
-        let (ident, rename) = match tree {
-            syn::UseTree::Path(path) => {
-                self.note_defining_crate(scope, &path.ident);
-                prefix.push(name_of(&path.ident));
-                return self.import(scope, prefix, &path.tree, private);
-            }
-            syn::UseTree::Group(group) => {
-                return group.items.iter().for_each(|tree| self.import(scope, prefix.clone(), tree, private));
-            }
-            syn::UseTree::Glob(_) => return self.scopes[scope].globs.push(Entry { item: prefix, private }),
-            syn::UseTree::Name(name) => (&name.ident, None),
-            syn::UseTree::Rename(name) => (&name.ident, Some(name_of(&name.rename))),
-        };
-        if ident != "self" || prefix.is_empty() {
-            prefix.push(name_of(ident));
+    fn import(&mut self, scope: ScopeId, item: &syn::ItemUse) {
+        if let syn::UseTree::Path(start) = &item.tree {
+            self.note_defining_crate(scope, &start.ident);
         }
-        if let Some(name) = rename.or(prefix.last().cloned()) {
-            self.scopes[scope].imports.push((name, Entry { item: prefix, private }));
+        for (name, path, _) in imports_of(item) {
+            let entry = Entry { item: path, private: is_private(&item.vis) };
+            match name {
+                Some(name) => self.scopes[scope].imports.push((name, entry)),
+                None => self.scopes[scope].globs.push(entry),
+            }
         }
     }
 
@@ -234,6 +237,11 @@ impl Unit {
             }
             _ => None,
         }
+    }
+
+    /// Whether the scope is the module that is being compiled, or one nested in that.
+    pub fn is_own_module(&self, scope: ScopeId) -> bool {
+        self.scopes[scope].source == Some(0) && self.scopes[scope].parent.is_none()
     }
 
     /// The innermost scope around this one whose imports a probe needs. Only the code that is being compiled has probes.

@@ -1,6 +1,6 @@
 //! Traits, `impl`s and bounds as they are declared.
 
-use super::names::Resolved;
+use super::names::{Resolved, Route};
 use super::paths::generic_arguments;
 use super::scopes::{Entry, is_private};
 use super::written_types::is_structural;
@@ -160,7 +160,7 @@ impl Unit {
     pub fn named_trait(&mut self, scope: ScopeId, path: &syn::Path) -> TraitId {
         match self.resolve(scope, &segments_of(path), false) {
             Resolved::Trait(id) => id,
-            Resolved::Standard(names) | Resolved::Outside(super::names::Route { path: names, .. }) => {
+            Resolved::Standard(names) | Resolved::Outside(Route { path: names, .. }) => {
                 self.standard_trait(names.last().map_or("", String::as_str))
             }
             _ => self.standard_trait(""),

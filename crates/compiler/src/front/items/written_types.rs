@@ -209,7 +209,10 @@ impl Unit {
             let problem = format!(
                 "the {what} `{name}` is outside the kernel, and the compiler sees only the code under `#[kernel]`"
             );
-            (problem, "move it, or its `use` if it is from `std`, into the function or into a `#[kernel] mod` with it".to_owned())
+            (
+                problem,
+                "move it into the function, or into a `#[kernel] mod` and `use` it from there".to_owned(),
+            )
         };
         self.diagnostics.refuse_all(path, problem, fix);
         Type::error()

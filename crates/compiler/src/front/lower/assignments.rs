@@ -1,9 +1,9 @@
 //! Assignment, for every type of value.
 
-use super::arithmetic::is_overloaded;
+use super::arithmetic::{fold, is_overloaded};
 use super::places::Access;
 use super::races::Effect;
-use super::value::Source;
+use super::value::{Source, stored};
 use super::{Flow, Lowerer, Value};
 use crate::front::library;
 use crate::front::tree::Node;
@@ -143,6 +143,9 @@ impl Lowerer<'_> {
     pub(super) fn set(&mut self, place: &Expr, value: Expr, span: Span) -> Flow<()> {
         match &place.kind {
             _ if place.ty != value.ty => return Err(self.mistyped(span)),
+            ExprKind::Binary(..) if stored(place) != place => {
+                return self.set(stored(place), fold(value.cast(stored(place).ty)), span);
+            }
             ExprKind::Variable(variable) if self.facts.variable(*variable).mutable => {
                 self.refuse_if_shared(*variable, span)?;
                 self.emit(Statement::Assign(*variable, value));

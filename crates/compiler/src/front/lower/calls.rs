@@ -82,7 +82,9 @@ impl Lowerer<'_> {
         let body = check::body(self.unit, instance, self.shown(span)).ok_or(Stop::Refused)?;
         let site = function.library.then(|| self.shown(span));
         self.frames.push(body.clone());
-        let frame = Frame::new(self.frames.len() - 1, body.clone(), callers, site);
+        let imported =
+            if function.library { self.frame.imported } else { self.unit.is_imported(function.scope) };
+        let frame = Frame { imported, ..Frame::new(self.frames.len() - 1, body.clone(), callers, site) };
         self.run(frame, &body.routine, arguments, span)
     }
 

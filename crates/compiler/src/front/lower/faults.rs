@@ -57,8 +57,13 @@ impl Lowerer<'_> {
     }
 
     fn report(&mut self, condition: Expr, Report { message, operands }: Report, span: Span) {
-        let start = self.shown(span).start();
-        self.faults.push(FaultSite { line: start.line as u32, column: start.column as u32 + 1, message });
+        let (start, file) = (self.shown(span).start(), self.frame.imported.then(|| self.shown(span).file()));
+        self.faults.push(FaultSite {
+            file,
+            line: start.line as u32,
+            column: start.column as u32 + 1,
+            message,
+        });
         self.emit(Statement::Check { condition, site: self.faults.len() as u32 - 1, operands });
     }
 

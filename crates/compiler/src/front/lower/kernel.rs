@@ -4,13 +4,13 @@ use super::holding::Keep;
 use super::jumps::Exit;
 use super::value::{Cells, Sequence, Source};
 use super::{Flow, Lowerer, Stop, Value};
+use crate::front::check;
 use crate::front::inference::Inference;
+use crate::front::interface::{self, Described, Layout};
 use crate::front::items::Unit;
-use crate::front::signature::{Elements, Passing, RustParameter, Signature};
 use crate::front::syntax::name_of;
-use crate::front::tree::{FunctionId, Instance};
+use crate::front::tree::Instance;
 use crate::front::types::{Head, Type};
-use crate::front::{check, interface};
 use crate::ir::{Area, Expr, ExprKind, Kernel, Memory, ScalarType, Statement};
 use kernel_abi::{Parameter, ParameterKind};
 use std::rc::Rc;
@@ -18,31 +18,30 @@ use std::rc::Rc;
 /// Compiles one kernel. There is no result after an error.
 pub(in crate::front) fn kernel(
     unit: &mut Unit,
-    id: FunctionId,
+    instance: Instance,
+    name: String,
     fast_math: bool,
-) -> Option<(Kernel, Signature)> {
-    let (function, instance) = (unit.functions[id].clone(), Instance::plain(id));
-    interface::refuse_generics(unit, &function.signature)?;
+) -> Option<Kernel> {
+    let function = unit.functions[instance.function].clone();
     let prototype = unit.prototype(&instance, &mut Inference::default(), false);
     let (rust_parameters, result) = interface::describe(unit, &function.signature, &prototype);
     let body = check::body(unit, &instance, function.signature.ident.span())?;
     let span = function.signature.ident.span();
     let mut lowerer = Lowerer::new(unit, body.clone(), vec![instance], span);
 
-    let (mut parameters, mut described, mut views) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut parameters, mut views) = (Vec::new(), Vec::new());
     for ((parameter, ty), pattern) in
         rust_parameters.into_iter().zip(&prototype.parameters).zip(&body.routine.parameters)
     {
-        let bound = parameter.ok_or(Stop::Refused).and_then(|(parameter, specialize)| {
-            views.extend(matches!(parameter.passing, Passing::View(_)).then_some(parameters.len() as u32));
-            let value = lowerer.parameter(&parameter, ty, specialize, &mut parameters);
-            described.push(parameter);
+        let bound = parameter.ok_or(Stop::Refused).and_then(|parameter| {
+            views.extend(matches!(ty.peeled().head, Head::View { .. }).then_some(parameters.len() as u32));
+            let value = lowerer.parameter(&parameter, ty, &mut parameters)?;
             lowerer.bind(pattern, value, Keep::Passed, span)
         });
         _ = lowerer.recover(bound);
     }
-    let scalars = result.as_ref().map_or_else(Vec::new, |shape| shape.flatten(&Default::default()));
-    lowerer.function.results = scalars.iter().map(|(_, ty)| lowerer.variable("result", *ty, true)).collect();
+    lowerer.function.results =
+        result.iter().flatten().map(|ty| lowerer.variable("result", *ty, true)).collect();
 
     let join = lowerer.join(&prototype.result, span);
     lowerer.exits.push(Exit { target: Some(body.routine.target), label: None, join, jumped: false });
@@ -60,18 +59,17 @@ pub(in crate::front) fn kernel(
         unit.diagnostics.ordinary(span, "part of this kernel could not be compiled");
         return None;
     }
-    let (ident, output) = (function.signature.ident.clone(), function.signature.output.clone());
-    let (name, line) = (name_of(&ident), span.start().line as u32);
-    let kernel =
-        Kernel { name, line, width: unit.width, fast_math, parameters, views, faults, function: code };
-    let signature = Signature {
-        ident,
-        visibility: syn::Visibility::Inherited,
-        parameters: described,
-        output,
-        result: result?,
-    };
-    Some((kernel, signature))
+    let line = span.start().line as u32;
+    result.map(|_| Kernel {
+        name,
+        line,
+        width: unit.width,
+        fast_math,
+        parameters,
+        views,
+        faults,
+        function: code,
+    })
 }
 
 fn argument(name: String, ty: ScalarType, kind: ParameterKind, parameters: &mut Vec<Parameter>) -> Expr {
@@ -87,16 +85,20 @@ impl Lowerer<'_> {
     /// Adds the IR parameters of a Rust parameter, and gives its value.
     fn parameter(
         &mut self,
-        parameter: &RustParameter,
+        parameter: &Described,
         ty: &Type,
-        specialize: bool,
         parameters: &mut Vec<Parameter>,
-    ) -> Value {
+    ) -> Flow<Value> {
         let name = name_of(&parameter.ident);
-        let (Passing::Slice(elements) | Passing::View(elements)) = &parameter.passing else {
-            return self.by_value(&name, ty, specialize, parameters);
+        let Some((bytes, mutable)) = parameter.elements else {
+            let value = self.by_value(&name, &ty.peeled(), parameter.specialize, parameters);
+            return if ty.is_reference() {
+                self.hold(value, &ty.inner(), self.span).map(Value::reference)
+            } else {
+                Ok(value)
+            };
         };
-        let (Elements { bytes, mutable, .. }, index) = (elements.clone(), parameters.len() as u32);
+        let index = parameters.len() as u32;
         let source = Source::Memory(Memory::Area(Area::Buffer(index)));
         self.introduce(source, mutable);
         self.facts.of_mut(source).owner = Some((0, parameter.ident.clone(), false));
@@ -108,8 +110,8 @@ impl Lowerer<'_> {
         );
         let sequence =
             Sequence::whole(self.buffer_cells(index, &ty.peeled().inner(), 0, &[bytes.into()]), length);
-        let value = match parameter.passing {
-            Passing::View(_) => {
+        let value = match ty.peeled().head {
+            Head::View { .. } => {
                 let shape = ["rows", "columns"].map(|axis| {
                     scalar_argument(format!("{name}_{axis}"), self.unit.usize(), false, parameters)
                 });
@@ -117,7 +119,7 @@ impl Lowerer<'_> {
             }
             _ => Value::Sequence(sequence),
         };
-        if ty.is_reference() { value.reference() } else { value }
+        Ok(if ty.is_reference() { value.reference() } else { value })
     }
 
     fn by_value(&self, name: &str, ty: &Type, specialize: bool, parameters: &mut Vec<Parameter>) -> Value {
@@ -149,28 +151,30 @@ impl Lowerer<'_> {
     }
 
     /// The cells of the part of a buffer's element at `offset`. The offset and the strides are in bytes.
-    fn buffer_cells(&self, parameter: u32, ty: &Type, mut offset: u64, strides: &[u64]) -> Cells {
-        let size = |ty: &Type| self.unit.total(ty, |ty| ty.bytes().into());
+    fn buffer_cells(&self, parameter: u32, ty: &Type, offset: u64, strides: &[u64]) -> Cells {
+        let number = |ty: ScalarType| {
+            let unit = u64::from(ty.bytes());
+            let strides = strides.iter().map(|stride| stride / unit).collect();
+            Cells::Buffer { parameter, ty, offset: offset / unit, strides }
+        };
         match (ty.head, ty.length()) {
-            (Head::Scalar(ty), _) => {
-                let unit = u64::from(ty.bytes());
-                Cells::Buffer {
-                    parameter,
-                    ty,
-                    offset: offset / unit,
-                    strides: strides.iter().map(|stride| stride / unit).collect(),
-                }
-            }
+            (Head::Scalar(ScalarType::Bool), _) => Cells::Flag(Box::new(number(ScalarType::U8))),
+            (Head::Scalar(ty), _) => number(ty),
+            (Head::Tag(id), _) => Cells::Tag(
+                Box::new(number(ScalarType::U32)),
+                self.unit.definitions[id].variants.len() as u32 - 1,
+            ),
             (_, Some(length)) => {
-                let strides = [strides, &[size(&ty.inner())]].concat();
+                let strides = [strides, &[Layout::of(self.unit, &ty.inner()).bytes]].concat();
                 Cells::Array(Rc::new(self.buffer_cells(parameter, &ty.inner(), offset, &strides)), length)
             }
             _ => {
-                let fields = self.unit.fields(ty).unwrap_or_default();
-                let cells = fields.iter().map(|field| {
-                    offset += size(field);
-                    self.buffer_cells(parameter, field, offset - size(field), strides)
-                });
+                let (fields, offsets) =
+                    (self.unit.fields(ty).unwrap_or_default(), Layout::of(self.unit, ty).offsets);
+                let cells = fields
+                    .iter()
+                    .zip(offsets)
+                    .map(|(field, own)| self.buffer_cells(parameter, field, offset + own, strides));
                 Cells::Fields(cells.collect())
             }
         }

@@ -84,12 +84,14 @@ struct Frame {
     callers: Vec<Instance>,
     /// In the library: the user's call, which is where faults and errors are shown.
     site: Option<Span>,
+    /// Whether that code, or else this, is in another module, and so perhaps in another file.
+    imported: bool,
 }
 
 impl Frame {
     fn new(id: usize, body: Rc<Body>, callers: Vec<Instance>, site: Option<Span>) -> Self {
         let exchanges = vec![exchanges::Exchange::Settled; body.exchanged.len()];
-        Self { id, locals: vec![None; body.locals.len()], exchanges, body, callers, site }
+        Self { id, locals: vec![None; body.locals.len()], exchanges, body, callers, site, imported: false }
     }
 }
 

@@ -4,7 +4,7 @@
 use super::arithmetic::fold;
 use super::parallel::Open;
 use super::races::Effect;
-use super::value::{Source, for_each_source};
+use super::value::{Source, for_each_source, stored};
 use super::{Flow, Lowerer, Value};
 use crate::ir::{self, BinaryOp, Block, Expr, ExprKind, ReduceOp, Statement, UnaryOp, VariableId};
 use proc_macro2::Span;
@@ -31,7 +31,7 @@ impl Lowerer<'_> {
     pub(super) fn note_read(&mut self, place: &Value, span: Span) {
         match place {
             _ if self.parallels.is_empty() => {}
-            Value::Scalar(Expr { kind: ExprKind::Load(place), .. }) => {
+            Value::Scalar(place) if let ExprKind::Load(place) = &stored(place).kind => {
                 self.note_access(place, Effect::Load, span)
             }
             Value::Scalar(Expr { kind: ExprKind::Variable(variable), .. })
@@ -64,7 +64,7 @@ impl Lowerer<'_> {
 
     /// Emits `place = value` as a `Reduce` or `Update`, if iterations share the place and the value folds into it.
     pub(super) fn folds_into(&mut self, place: &Expr, value: &Expr, start: Start, span: Span) -> bool {
-        let (source, scalar) = match &place.kind {
+        let (source, scalar) = match &stored(place).kind {
             ExprKind::Variable(variable) => (Source::Variable(*variable), true),
             ExprKind::Load(place) if self.is_writable(place.memory) => (Source::Memory(place.memory), false),
             _ => return false,
@@ -78,7 +78,8 @@ impl Lowerer<'_> {
         else {
             return false;
         };
-        match &place.kind {
+        let operand = if stored(place) == place { operand } else { fold(operand.cast(stored(place).ty)) };
+        match &stored(place).kind {
             ExprKind::Variable(variable) => self.reduce(*variable, op, operand, start, span),
             ExprKind::Load(place) => {
                 self.note_access(place, Effect::Update, span);

@@ -4,10 +4,10 @@ use super::Frame;
 use super::arithmetic::{add, fold};
 use super::iterators::Iteration;
 use crate::front::tree::Routine;
-use crate::ir::{Area, ArrayId, Expr, ExprKind, Memory, Place, ScalarType};
+use crate::ir::{Area, ArrayId, BinaryOp, Expr, ExprKind, Memory, Place, ScalarType};
 use std::rc::Rc;
 
-/// A value of any type. A place is a value whose scalars are all variables or loads.
+/// A value of any type. A place is a value whose scalars are all variables or loads, as [`stored`] finds them.
 #[derive(Clone, PartialEq)]
 pub(in crate::front) enum Value {
     /// A number, a `bool`, or the index of an enum's variant.
@@ -74,6 +74,10 @@ pub(in crate::front) enum Cells {
         offset: u64,
         strides: Vec<u64>,
     },
+    /// A `bool` in a buffer: whether this byte is not zero.
+    Flag(Box<Cells>),
+    /// An enum's tag in a buffer: this number, or the last variant's if it is greater. A buffer may hold any bits.
+    Tag(Box<Cells>, u32),
     Fields(Vec<Cells>),
     Array(Rc<Cells>, u64),
 }
@@ -95,6 +99,15 @@ impl Cells {
                     Place::area(Area::Buffer(*parameter), add(index, number(*offset))),
                 ))
             }
+            Self::Flag(stored) | Self::Tag(stored, _) => match (stored.at(indices), self) {
+                (Value::Scalar(stored), Self::Tag(_, last)) => {
+                    Value::Scalar(stored.binary(BinaryOp::Min, Expr::word(*last)))
+                }
+                (Value::Scalar(stored), _) => {
+                    Value::Scalar(stored.differs(Expr::constant(ScalarType::U8, 0)))
+                }
+                (other, _) => other,
+            },
             Self::Fields(fields) => Value::Fields(fields.iter().map(|field| field.at(indices)).collect()),
             Self::Array(element, length) => {
                 let (element, outer) = (element.clone(), indices.to_vec());
@@ -110,6 +123,7 @@ impl Cells {
             Self::Buffer { parameter, .. } => vec![Memory::Area(Area::Buffer(*parameter))],
             Self::Fields(fields) => fields.iter().flat_map(Self::memories).collect(),
             Self::Array(element, _) => element.memories(),
+            Self::Flag(stored) | Self::Tag(stored, _) => stored.memories(),
         }
     }
 }
@@ -150,8 +164,14 @@ impl Value {
     /// Calls `change` on each expression that says where this place lies.
     pub fn for_each_address(&mut self, change: &mut impl FnMut(&mut Expr)) {
         match self {
-            Self::Scalar(Expr { kind: ExprKind::Load(place), .. }) => {
-                place.indices.iter_mut().for_each(change)
+            Self::Scalar(place) => {
+                let place = match &mut place.kind {
+                    ExprKind::Binary(_, stored, _) => &mut stored.kind,
+                    other => other,
+                };
+                if let ExprKind::Load(place) = place {
+                    place.indices.iter_mut().for_each(change);
+                }
             }
             Self::Fields(fields) => fields.iter_mut().for_each(|field| field.for_each_address(change)),
             Self::Sequence(own) => {
@@ -192,6 +212,18 @@ impl Value {
             }
             Self::View(_) | Self::Iterator(_) | Self::Closure(_) | Self::Absent => {}
         }
+    }
+}
+
+/// The load or variable behind a scalar place. It is another only for a [`Cells::Flag`] or a [`Cells::Tag`].
+pub(super) fn stored(place: &Expr) -> &Expr {
+    match &place.kind {
+        ExprKind::Binary(BinaryOp::NotEqual | BinaryOp::Min, stored, _)
+            if matches!(stored.kind, ExprKind::Load(_)) =>
+        {
+            stored
+        }
+        _ => place,
     }
 }
 

@@ -26,9 +26,7 @@ impl Driver {
     pub(super) fn plan(&self, kernel: &Kernel) -> Result<Arc<Plan>, Error> {
         let info = kernel.info();
         let key = info.fingerprint;
-        // Equal kernels in two packages share a fingerprint, but only one of them may have been built.
-        let built = kernel.code.artefacts.is_some() || self.settings.moved_folder.is_some();
-        if let Some(plan) = self.plans.lock().unwrap().get(&key).filter(|_| built) {
+        if let Some(plan) = self.plans.lock().unwrap().get(&key) {
             return Ok(plan.clone());
         }
         let plan = self.make_plan(kernel).map_err(|reason| Error::Unsupported {
@@ -43,7 +41,7 @@ impl Driver {
         let (info, shell) = (kernel.info(), &self.settings.shell);
         let root = match &self.settings.moved_folder {
             Some(moved) => moved.clone(),
-            None => Path::new(kernel.code.artefacts.ok_or(files::NO_BUILD_SCRIPT)?).join(files::FOLDER),
+            None => Path::new(kernel.artefacts().ok_or(files::NO_BUILD_SCRIPT)?).join(files::FOLDER),
         };
         let kernel_folder = files::find_kernel(&root, info)?;
         if folder::read_shell(&root)?.signature() != shell.signature() {
