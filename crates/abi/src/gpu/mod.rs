@@ -139,6 +139,9 @@ pub struct Entry {
     pub workgroup_bytes: u32,
     /// What each invocation needs of [`Area::Scratch`], for arrays that are too large to leave to a driver.
     pub scratch_bytes: u32,
+    /// The parameters whose narrow elements it updates through the words that hold them, and which must therefore
+    /// start at a multiple of 4.
+    pub updated_in_words: Vec<u32>,
     /// By rising offset.
     pub inputs: Vec<InputField>,
     /// Whether it stores to [`Area::Context`], so that the host must read the context back.

@@ -32,8 +32,15 @@ pub(super) fn describe(
             }
         }
     });
-    let mut memories = BTreeSet::new();
-    for_each_access(function, |place, _, _| _ = memories.insert(place.memory));
+    let (mut memories, mut in_words) = (BTreeSet::new(), BTreeSet::new());
+    for_each_access(function, |place, ty, _| {
+        memories.insert(place.memory);
+        if let Memory::Area(Area::Buffer(index)) = place.memory
+            && matches!(parameters[index as usize].kind, ParameterKind::Buffer { element_bytes, .. } if element_bytes % ty.bytes() != 0)
+        {
+            in_words.insert(index);
+        }
+    });
     let writes_context = any_statement(&function.body, |statement| {
         statement.written_memory() == Some(Memory::Area(Area::Context))
     });
@@ -47,7 +54,15 @@ pub(super) fn describe(
             Memory::Array(_) => {}
         }
     }
-    Entry { name, group_size, workgroup_bytes, scratch_bytes, inputs: lay_out(sizes), writes_context }
+    Entry {
+        name,
+        group_size,
+        workgroup_bytes,
+        scratch_bytes,
+        updated_in_words: in_words.into_iter().collect(),
+        inputs: lay_out(sizes),
+        writes_context,
+    }
 }
 
 fn lay_out(mut sizes: Vec<(Input, u32)>) -> Vec<InputField> {

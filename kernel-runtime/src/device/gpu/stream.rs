@@ -360,14 +360,16 @@ impl Stream {
             // Each run then takes the same turns.
             (self.submitted, self.collected) = (0, 0);
             self.blocks.outgrown.clear();
-            self.scratch = None;
         }
+        // An abandoned batch touches none.
+        self.scratch = None;
     }
 
     /// The first fault among this many records, once every batch has been collected.
     pub fn first_fault(&mut self, records: u32) -> Result<Option<Fault>, Error> {
         let bytes = record_bytes(records).min(self.faults.bytes);
-        let copy = self.blocks.driver.allocate(bytes, Location::Host)?;
+        // A driver may keep host memory for reuse, so its sizes must be few.
+        let copy = self.blocks.driver.allocate(bytes.next_power_of_two(), Location::Host)?;
         // SAFETY: both blocks hold that many bytes, and outlive the batch unless the device is lost.
         unsafe { self.queue.submit(&[Command::Copy { from: self.faults.place, to: copy.place, bytes }]) }?;
         self.queue.finish(Duration::ZERO)?;

@@ -28,6 +28,7 @@ fn compile(driver: &dyn Driver, ptx: &str, saved: Option<&[u8]>) -> Result<Box<d
         group_size: 96,
         workgroup_bytes: 0,
         scratch_bytes: 0,
+        updated_in_words: Vec::new(),
         inputs: Vec::new(),
         writes_context: false,
     };

@@ -88,6 +88,20 @@ impl Walker<'_, '_> {
         let fuel = if entry == 0 { self.pace.allowance((self.job, None), FIRST_FUEL) } else { 1 };
         let pipeline = self.gpu.code.pipeline(variant, entry)?;
         let (entry, tables) = (&variant.program.entries[entry as usize], self.gpu.tables(variant)?);
+        let address = |index: u32| {
+            let memory = job.buffers[index as usize].and_then(|memory| (memory as &dyn Any).downcast_ref());
+            memory.map(|memory: &GpuMemory| memory.span.place.address).expect("buffers are this device's")
+        };
+        // Only borrowed memory can start elsewhere.
+        if let Some(&index) = entry.updated_in_words.iter().find(|&&index| !address(index).is_multiple_of(4))
+        {
+            let (info, start) = (job.kernel.info(), address(index));
+            return Err(Error::usage(format!(
+                "`{}` starts at {start:#x}, which must be a multiple of 4, since several iterations of `{}` may update one \
+                 of its elements",
+                info.parameters[index as usize].name, info.name
+            )));
+        }
         let groups = claims.min(self.tuning.most_groups(entry));
         let values = LaunchValues { arguments: job.arguments, context: bytemuck::cast_slice(job.context) };
         let partials = reductions as u64 * u64::from(claims);
@@ -98,11 +112,7 @@ impl Walker<'_, '_> {
             Request { pipeline, entry, groups, context: values.context, partials, draws, may_repeat, origin };
         let serial = self.stream.push(&request, |input| match (input, &work) {
             (Input::Value(source, ty), _) => values.get(source, ty),
-            (Input::Address(Area::Buffer(index)), _) => {
-                let memory =
-                    job.buffers[index as usize].and_then(|memory| (memory as &dyn Any).downcast_ref());
-                memory.map(|memory: &GpuMemory| memory.span.place.address).expect("buffers are this device's")
-            }
+            (Input::Address(Area::Buffer(index)), _) => address(index),
             (Input::Address(Area::Stop), _) => self.gpu.flag.address(),
             (Input::Address(Area::Tables), _) => tables,
             (Input::Claims, _) => claims.into(),
