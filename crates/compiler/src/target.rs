@@ -56,6 +56,75 @@ pub struct Workgroups {
     pub local_bytes: u32,
     /// The most elements of a table that is left to the driver, whose time to compile it can grow with their square.
     pub table_length: u32,
+    /// The forms in which a workgroup's invocations load for each other.
+    pub staging: Staging,
+}
+
+/// The shapes of the forms that pass operands through workgroup memory. Each list starts with the fastest, and a loop gets
+/// a form for every shape that suits it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Staging {
+    /// The most workgroup memory of a form.
+    pub bytes: u32,
+    /// The most statements in all of an invocation's iterations, which bounds the time to compile them.
+    pub statements: u32,
+    /// For iterations that share loads along two axes.
+    pub contractions: &'static [ContractionShape],
+    /// For iterations that each walk along their own row.
+    pub rows: &'static [RowShape],
+    /// For iterations that walk down neighbouring columns.
+    pub columns: &'static [RowShape],
+    /// For loads that lie across the stores.
+    pub transposes: &'static [TileShape],
+}
+
+/// How a workgroup covers a tile of iterations. Pairs are rows and then columns.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TileShape {
+    /// The workgroup's invocations.
+    pub lanes: [u32; 2],
+    /// The iterations of each.
+    pub each: [u32; 2],
+    /// The 32-bit registers of each.
+    pub registers: u32,
+}
+
+/// A tile whose accumulators stay in registers, of which they may take half.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ContractionShape {
+    /// Its lanes are even, and its `each` multiples of four.
+    pub tile: TileShape,
+    /// The steps of the inner loop between two barriers. Each invocation fetches a multiple of four values a side for them.
+    pub depth: u32,
+    /// The fewest rows and columns of a loop. Where that is a whole side of the tile, no index needs a clamp.
+    pub shortest_side: u32,
+    /// The fewest iterations of a loop, so that its tiles fill the device.
+    pub fewest_iterations: u32,
+}
+
+/// A few iterations, whose inner loops a workgroup runs many steps at a time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RowShape {
+    /// Its rows are iterations, and its columns are steps.
+    pub tile: TileShape,
+    /// The most operations of a step that must wait for the step before. Only one lane of each row runs those.
+    pub serial_operations: u32,
+    /// The fewest steps of an inner loop.
+    pub fewest_steps: u32,
+    /// The most iterations of a loop. With more, a later form fills the device as well.
+    pub most_iterations: u32,
+}
+
+impl TileShape {
+    /// The tile's rows and columns.
+    pub fn size(&self) -> [u32; 2] {
+        [0, 1].map(|side| self.lanes[side] * self.each[side])
+    }
+
+    /// The invocations of its workgroup.
+    pub fn group_size(&self) -> u32 {
+        self.lanes[0] * self.lanes[1]
+    }
 }
 
 /// How a device's own division and square root round.
@@ -109,10 +178,10 @@ pub struct Instructions {
     /// Whether a cast from a float to an integer of 32 or 64 bits saturates. It need not give zero for NaN, except
     /// from 32 bits to 32.
     pub saturating_casts: bool,
-    /// Whether the driver makes a shift of a 64-bit division by a power of two.
-    pub reduces_divisions: bool,
     /// Whether the remainder of negative integers is defined.
     pub signed_remainder: bool,
+    /// Whether the driver makes a division by a constant cheap.
+    pub reduces_divisions: bool,
     /// Whether it has [`crate::ir::MachineOp::Extend`] and reverses bits.
     pub bit_fields: bool,
     /// Whether it has [`crate::ir::Statement::LoadWords`], and a driver that would not merge loads itself.
@@ -151,6 +220,48 @@ const WORKGROUPS: Workgroups = Workgroups {
     histogram_bytes: 16 << 10,
     local_bytes: 4 << 10,
     table_length: 256,
+    staging: STAGING,
+};
+
+/// Measured on the H100.
+const STAGING: Staging = Staging {
+    bytes: 48 << 10,
+    statements: 4096,
+    contractions: &[
+        ContractionShape {
+            tile: TileShape { lanes: [16, 16], each: [8, 8], registers: 128 },
+            depth: 8,
+            shortest_side: 128,
+            fewest_iterations: 3 << 19,
+        },
+        ContractionShape {
+            tile: TileShape { lanes: [16, 16], each: [4, 4], registers: 80 },
+            depth: 16,
+            shortest_side: 16,
+            fewest_iterations: 1 << 12,
+        },
+    ],
+    rows: &[
+        RowShape {
+            tile: TileShape { lanes: [1, 256], each: [8, 1], registers: 64 },
+            serial_operations: 8,
+            fewest_steps: 512,
+            most_iterations: u32::MAX,
+        },
+        RowShape {
+            tile: TileShape { lanes: [8, 32], each: [8, 1], registers: 64 },
+            serial_operations: 64,
+            fewest_steps: 20,
+            most_iterations: u32::MAX,
+        },
+    ],
+    columns: &[RowShape {
+        tile: TileShape { lanes: [16, 16], each: [1, 8], registers: 64 },
+        serial_operations: 16,
+        fewest_steps: 128,
+        most_iterations: 1 << 16,
+    }],
+    transposes: &[TileShape { lanes: [4, 64], each: [16, 1], registers: 64 }],
 };
 
 impl Target {
@@ -164,8 +275,8 @@ impl Target {
             guesses: true,
             inlined_statements: None,
             saturating_casts: false,
-            reduces_divisions: true,
             signed_remainder: false,
+            reduces_divisions: true,
             bit_fields: true,
             word_loads: true,
             typed_areas: false,
@@ -195,16 +306,21 @@ impl Target {
             rounding: [Rounding::Exact; 2],
             inlined_statements: Some(80),
             saturating_casts: true,
-            reduces_divisions: false,
             signed_remainder: true,
             disguises: Disguises::NvidiaAssembler,
+            reduces_divisions: false,
             ..Self::VULKAN.instructions
         },
     };
 
-    /// WGSL, MSL and HLSL. Whoever dispatches those supplies no scratch memory and no tables.
+    /// WGSL, MSL and HLSL. Whoever dispatches those supplies no scratch memory and no tables, and chooses among no more than two forms.
     pub const SHADING_LANGUAGES: Self = Self {
-        workgroups: Workgroups { local_bytes: u32::MAX, table_length: u32::MAX, ..WORKGROUPS },
+        workgroups: Workgroups {
+            local_bytes: u32::MAX,
+            table_length: u32::MAX,
+            staging: Staging { bytes: 0, ..STAGING },
+            ..WORKGROUPS
+        },
         instructions: Instructions {
             rounding: [Rounding::Loose; 2],
             functions: Functions::Language,

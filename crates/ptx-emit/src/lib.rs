@@ -53,6 +53,9 @@ fn entry_point(module: &GpuModule, entry: &Entry, function: &Function) -> Text {
         entry.symbol(&module.name),
         entry.group_size
     ));
+    if let Some(registers) = entry.registers {
+        text.push(&format!(".maxnreg {registers}\n"));
+    }
     let mut writer = Writer::new(module, function, Some(entry));
     writer.prologue.replaceable("", Change::With(Extra::OverlappedDispatches, OVERLAPPING_START.into()));
     body(&mut text, writer);

@@ -219,6 +219,12 @@ impl Writer<'_, '_> {
         let mut ty = module.array_type(element, if has_rows(array) { TABLE_ROW } else { array.length() });
         let variable = match &array.storage {
             Storage::Local => return self.local_variable(ty, &array.name),
+            Storage::Workgroup if module.flavour == Flavour::Vulkan => {
+                let entry = module.source.program.entries.iter().position(|entry| Some(entry) == self.entry);
+                let entry = entry.expect("only an entry point has workgroup arrays") as u32;
+                let ty = module.workgroup_array_type(element, array.length(), entry);
+                module.global_variable(class, ty, None)
+            }
             Storage::Workgroup => module.global_variable(class, ty, None),
             Storage::Constant(values) => {
                 let mut values: Vec<Word> =

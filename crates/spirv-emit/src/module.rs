@@ -92,6 +92,8 @@ pub(crate) struct Module<'a> {
     /// The `NoContraction` decorations, which [`Extra::StrictFloats`] makes needless and forbids.
     uncontracted: Section,
     globals: Section,
+    /// For each workgroup array: the word of `globals` that holds its length, and its entry point.
+    workgroup_lengths: Vec<(usize, u32)>,
     next_id: Word,
     /// The id of each scalar type, or zero.
     scalars: [Word; 11],
@@ -123,6 +125,7 @@ impl<'a> Module<'a> {
             decorations: Section::default(),
             uncontracted: Section::default(),
             globals: Section::default(),
+            workgroup_lengths: Vec::new(),
             next_id: EXTENDED_SET + 1,
             scalars: [0; _],
             unique: FxHashMap::default(),
@@ -171,9 +174,12 @@ impl<'a> Module<'a> {
         either(&mut all, loose, Extra::StrictFloats, strict, strict);
         all.0.extend(&self.names.0);
         either(&mut all, &self.uncontracted, Extra::StrictFloats, &none, strict);
-        [&self.decorations, &self.globals, &self.functions]
-            .iter()
-            .for_each(|section| all.0.extend(&section.0));
+        all.0.extend(&self.decorations.0);
+        edits.extend(self.workgroup_lengths.iter().map(|&(word, entry)| {
+            let start = 4 * (all.0.len() + word) as u32;
+            Edit { range: start..start + 4, change: Change::Without(entry, 1u32.to_le_bytes().into()) }
+        }));
+        [&self.globals, &self.functions].iter().for_each(|section| all.0.extend(&section.0));
         (all.bytes(), edits)
     }
 
@@ -269,6 +275,15 @@ impl<'a> Module<'a> {
             let length = module.word(length);
             module.declare_type(Op::TypeArray, &[element, length])
         })
+    }
+
+    /// The type of one workgroup array. Vulkan's validation counts those of every entry point against the device's limit,
+    /// so it shrinks to one element while another is compiled.
+    pub fn workgroup_array_type(&mut self, element: Word, length: u32, entry: u32) -> Word {
+        let word = self.scalar_type(ScalarType::U32);
+        let length = self.declare(Op::Constant, word, &[length]);
+        self.workgroup_lengths.push((self.globals.0.len() - 1, entry));
+        self.declare_type(Op::TypeArray, &[element, length])
     }
 
     pub fn pointer_type(&mut self, class: StorageClass, pointee: Word) -> Word {

@@ -6,6 +6,7 @@
 mod dense;
 mod expressions;
 mod indices;
+mod matrices;
 mod parallel;
 mod statements;
 
@@ -107,8 +108,12 @@ pub fn kernel(seed: u64) -> String {
         if seed < dense::FIRST_SEED {
             this.items();
             this.entry(Generator::body);
-        } else {
+        } else if seed < matrices::FIRST_SEED {
             this.entry(Generator::dense_body);
+        } else {
+            this.entry(
+                [Generator::contraction, Generator::row_loops, Generator::transpose][seed as usize % 3],
+            );
         }
     });
     generator.text

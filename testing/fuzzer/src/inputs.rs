@@ -2,6 +2,9 @@
 
 use fastrand::Rng;
 
+/// The seeds from here up give matrix kernels, whose forms need longer sides.
+const FIRST_MATRIX_SEED: u64 = 2_000_000;
+
 /// One value for each parameter of the generated signature.
 #[derive(Clone)]
 pub struct Inputs {
@@ -29,7 +32,12 @@ impl Inputs {
             ((random.usize(2..4), random.usize(2..6)), 2, false),
             ((3, 3), 1, true),
         ];
-        shapes.extend(large.then(|| ((random.usize(9..40), random.usize(30..140)), 4, false)));
+        let (mut heights, mut widths) = (9..40, 30..140);
+        if seed >= FIRST_MATRIX_SEED {
+            shapes.extend([false, true].map(|short| ((random.usize(8..11), random.usize(8..26)), 1, short)));
+            (heights, widths) = (64..80, 64..170);
+        }
+        shapes.extend(large.then(|| ((random.usize(heights), random.usize(widths)), 4, false)));
         shapes
             .into_iter()
             .map(|(shape, passes, short)| Self::new(&mut random, shape, passes, short))

@@ -6,16 +6,44 @@ use kernel_compiler::interpret::{self, Task, Trap};
 use kernel_compiler::ir::{ExprKind, GpuModule, Program, for_each_expr};
 use kernel_compiler::legalize::legalize_in_steps;
 use kernel_compiler::optimize::Forms;
-use kernel_compiler::target::{Functions, Target};
+use kernel_compiler::target::{
+    ContractionShape, Functions, RowShape, Staging, Target, TileShape, Workgroups,
+};
 use kernel_compiler::{gpu, verify};
 
 /// Each target, with settings under which it takes its longest way.
-const TARGETS: [(&str, Target, &[u32]); 4] = [
+const TARGETS: [(&str, Target, &[u32]); 5] = [
     ("Vulkan", Target::VULKAN, &[setting::NVIDIA, setting::exact_quotient(ScalarType::F32)]),
     ("CUDA", Target::CUDA, &[setting::NVIDIA]),
     ("Level Zero", Target::LEVEL_ZERO, &[]),
     ("shading languages", Target::SHADING_LANGUAGES, &[]),
+    (
+        "small tiles",
+        Target { workgroups: Workgroups { staging: SMALL_TILES, ..Target::CUDA.workgroups }, ..Target::CUDA },
+        &[],
+    ),
 ];
+
+/// Shapes with which the calls that the interpreter can afford take the staged forms, with several tiles and rounds.
+const SMALL_TILES: Staging = {
+    const TILE: TileShape = TileShape { lanes: [2, 2], each: [4, 4], registers: 128 };
+    const ROWS: RowShape = RowShape {
+        tile: TileShape { lanes: [2, 6], each: [2, 3], registers: 64 },
+        serial_operations: u32::MAX,
+        fewest_steps: 1,
+        most_iterations: u32::MAX,
+    };
+    Staging {
+        contractions: &[
+            ContractionShape { tile: TILE, depth: 4, shortest_side: 8, fewest_iterations: 0 },
+            ContractionShape { tile: TILE, depth: 2, shortest_side: 1, fewest_iterations: 0 },
+        ],
+        rows: &[ROWS],
+        columns: &[ROWS],
+        transposes: &[TileShape { lanes: [2, 4], each: [2, 1], registers: 64 }],
+        ..Target::CUDA.workgroups.staging
+    }
+};
 
 pub(crate) struct GpuForm {
     pub name: String,
@@ -61,7 +89,7 @@ pub(crate) fn of(program: &Program, every_pass: bool) -> Result<Vec<GpuForm>, St
             forms.fast = forms
                 .fast
                 .take()
-                .zip(lowered.fast.as_ref())
+                .zip(lowered.guarded.last())
                 .map(|((_, body), (guard, _))| (guard.clone(), body));
         }
         forms.push(GpuForm {
@@ -74,6 +102,11 @@ pub(crate) fn of(program: &Program, every_pass: bool) -> Result<Vec<GpuForm>, St
     for (name, mut target, flags) in TARGETS {
         let own =
             (target.workgroups != Target::VULKAN.workgroups).then(|| gpu::lower(program, &target.workgroups));
+        let has_staged_form =
+            |module: &GpuModule| module.program.loops.iter().any(|forms| forms.guarded.len() > 1);
+        if target.workgroups.staging == SMALL_TILES && !own.as_ref().is_some_and(has_staged_form) {
+            continue;
+        }
         let lowered = own.as_ref().unwrap_or(&shared);
         // The library's results differ from those of `std`, and are tested apart.
         if is_inexact(lowered) {

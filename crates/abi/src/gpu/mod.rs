@@ -1,6 +1,6 @@
 //! How the host drives a kernel on a GPU, through any API.
 //!
-//! A module has one entry point for the sequential code and one or two for each parallel loop. The host walks
+//! A module has one entry point for the sequential code and several for each parallel loop. The host walks
 //! the kernel: it runs sequential code, on the device or itself, until that reaches a parallel loop, dispatches
 //! the loop, and goes on. Dispatches may be queued ahead with a barrier between each two.
 //!
@@ -31,6 +31,8 @@ pub const STOP_BIT: u32 = 1 << 31;
 pub const MAX_CLAIMS: u32 = 1 << 30;
 /// The most iterations in one dispatch.
 pub const MAX_ITERATIONS: u32 = 1 << 31;
+/// The registers that each invocation has on a device that holds as many invocations as it can.
+pub const REGISTERS_WHEN_FULL: u32 = 32;
 
 /// Indices of `u32` words in [`Area::Control`]. All start as zero.
 pub mod control {
@@ -137,6 +139,9 @@ pub struct Entry {
     pub group_size: u32,
     /// The workgroup memory that it declares.
     pub workgroup_bytes: u32,
+    /// The 32-bit registers that an invocation is meant to have, if that is more than [`REGISTERS_WHEN_FULL`]. A device
+    /// then holds fewer workgroups.
+    pub registers: Option<u32>,
     /// What each invocation needs of [`Area::Scratch`], for arrays that are too large to leave to a driver.
     pub scratch_bytes: u32,
     /// The parameters whose narrow elements it updates through the words that hold them, and which must therefore
@@ -175,10 +180,10 @@ pub struct LoopEntry {
 /// The forms of a parallel loop.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GpuLoop {
+    /// The fastest first. Each is right where its guard holds, and the first such one runs.
+    pub guarded: Vec<(Guard, LoopEntry)>,
     /// Right for any arguments and any range of iterations. Its tiling is [`Tiling::Linear`].
     pub general: LoopEntry,
-    /// Right where its guard holds.
-    pub fast: Option<(Guard, LoopEntry)>,
 }
 
 /// A kernel's entry points and how to use them.

@@ -46,6 +46,8 @@ pub enum Change {
     Setting(u32),
     /// Nothing, unless the entry point with this index is being compiled.
     OnlyFor(u32),
+    /// These bytes, unless the entry point with this index is being compiled.
+    Without(u32, Vec<u8>),
 }
 
 /// Bytes of a module that may be replaced.
@@ -86,6 +88,7 @@ impl ModuleInfo {
                     format!("{value:08x}").into_bytes()
                 }
                 Change::OnlyFor(entry) if !entries.contains(entry) => Vec::new(),
+                Change::Without(entry, bytes) if !entries.contains(entry) => bytes.clone(),
                 _ => continue,
             };
             fitted.extend_from_slice(&module[done as usize..range.start as usize]);
@@ -107,6 +110,7 @@ mod tests {
         let edits = [
             (0..1, Change::With(Extra::StrictFloats, b"XY".into())),
             (1..1, Change::With(Extra::KeptSubnormals(32), b"+".into())),
+            (2..3, Change::Without(0, b"/".into())),
             (3..12, Change::OnlyFor(0)),
             (3..11, Change::Setting(7)),
             (12..21, Change::OnlyFor(1)),
@@ -115,7 +119,7 @@ mod tests {
         let edits = edits.map(|(range, change)| Edit { range, change }).into();
         let info = ModuleInfo { edits, ..ModuleInfo::default() };
         assert_eq!(info.fit(module, 0..2, &[], &[]), module);
-        assert_eq!(info.fit(module, 1..2, &[Extra::StrictFloats], &[(7, 1), (8, 255)]), b"XYb|000000ff|");
+        assert_eq!(info.fit(module, 1..2, &[Extra::StrictFloats], &[(7, 1), (8, 255)]), b"XYb/000000ff|");
         assert_eq!(info.fit(module, 0..1, &[Extra::KeptSubnormals(32)], &[(7, 1)]), b"a+b|00000001|");
     }
 }

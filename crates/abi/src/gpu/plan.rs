@@ -3,6 +3,7 @@
 use super::{GpuLoop, LoopEntry, MAX_CLAIMS, MAX_ITERATIONS};
 use crate::LaunchValues;
 use crate::context::LoopLayout;
+use crate::guard::Term;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -22,6 +23,8 @@ pub enum Tiling {
         columns: u32,
         /// How many columns before the first a band starts.
         lead: u32,
+        /// If set, the loop's last axis counts as two: whole rows of this length, which is a constant or a value.
+        row_length: Option<Term>,
     },
 }
 
@@ -51,7 +54,7 @@ struct Bands {
 }
 
 impl Bands {
-    fn new(tiling: Tiling, counts: &[u64], next: u64, end: u64) -> Self {
+    fn new(tiling: Tiling, layout: &LoopLayout, values: LaunchValues<'_>, next: u64, end: u64) -> Self {
         match tiling {
             Tiling::Linear(size) => Self {
                 row_iterations: 1,
@@ -60,13 +63,21 @@ impl Bands {
                 band_claims: 1,
                 start: next,
             },
-            Tiling::Tiles { row_axis, rows, columns, lead } => Self {
-                row_iterations: counts[row_axis as usize + 1..].iter().product(),
-                plane_rows: counts[row_axis as usize],
-                band_rows: rows.into(),
-                band_claims: (counts[row_axis as usize + 1] + u64::from(lead)).div_ceil(columns.into()),
-                start: 0,
-            },
+            Tiling::Tiles { row_axis, rows, columns, lead, row_length } => {
+                let mut counts: Vec<u64> = layout.counts(values.context).collect();
+                let value = |source, ty| values.get(source, ty).into();
+                if let Some(length) = row_length.and_then(|length| length.evaluate(|_| None, value)) {
+                    *counts.last_mut().expect("a loop has an axis") /= length as u64;
+                    counts.push(length as u64);
+                }
+                Self {
+                    row_iterations: counts[row_axis as usize + 1..].iter().product(),
+                    plane_rows: counts[row_axis as usize],
+                    band_rows: rows.into(),
+                    band_claims: (counts[row_axis as usize + 1] + u64::from(lead)).div_ceil(columns.into()),
+                    start: 0,
+                }
+            }
         }
     }
 
@@ -96,9 +107,8 @@ impl GpuLoop {
         if next >= total {
             return None;
         }
-        let counts: Vec<u64> = layout.counts(values.context).collect();
         let cut = |form: &LoopEntry, end: u64| {
-            let bands = Bands::new(form.tiling, &counts, next, end);
+            let bands = Bands::new(form.tiling, layout, values, next, end);
             let first = bands.at_or_after(next);
             let most_bands = (u64::from(most_claims.min(MAX_CLAIMS)) / bands.band_claims).max(1);
             let most_bands =
@@ -112,11 +122,11 @@ impl GpuLoop {
                 bands,
             }
         };
-        let Some((_, fast)) = self.fast.as_ref().filter(|(guard, _)| guard.holds(values)) else {
+        let Some((_, fast)) = self.guarded.iter().find(|(guard, _)| guard.holds(values)) else {
             return Some(cut(&self.general, total));
         };
         // Another device may have stopped inside a band.
-        let bands = Bands::new(fast.tiling, &counts, next, total);
+        let bands = Bands::new(fast.tiling, layout, values, next, total);
         let boundary = bands.first_iteration(bands.at_or_after(next));
         Some(if boundary == next { cut(fast, total) } else { cut(&self.general, boundary) })
     }

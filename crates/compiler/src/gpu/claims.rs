@@ -4,15 +4,20 @@ use super::histograms::Histogram;
 use super::protocol::{BARRIER, WORD, atomic, halt, in_leader, input, local_index, minimum, record};
 use super::protocol::{mark_stop, return_if_halted, word_at, workgroup_array};
 use super::reductions::GroupFold;
-use super::schedule::Schedule;
 use crate::ir::{
     Area, AtomicOp, Builder, Expr, ParallelLoop, Place, Query, ReduceOp, ScalarType, Statement, VariableId,
     replace_statements,
 };
 use kernel_abi::gpu::{Input, STOP_BIT, control, report};
 
-/// Makes a whole entry point of a body that runs the claim in variable `claim`.
-pub(super) fn wrap(body: &mut ParallelLoop, schedule: Schedule, claim: VariableId, histograms: &[Histogram]) {
+/// Makes a whole entry point of a body that runs the claim in variable `claim`. A stop rounds up to `band` claims.
+pub(super) fn wrap(
+    body: &mut ParallelLoop,
+    group_size: u32,
+    band: Expr,
+    claim: VariableId,
+    histograms: &[Histogram],
+) {
     replace_statements(&mut body.function, |code, statement| match statement {
         Statement::Reduce(total, op, value) => {
             code.assign(total, code.function.read(total).binary(op.into(), value))
@@ -20,7 +25,7 @@ pub(super) fn wrap(body: &mut ParallelLoop, schedule: Schedule, claim: VariableI
         other => code.push(other),
     });
     let work = std::mem::take(&mut body.function.body);
-    let (reductions, band) = (&body.reductions, schedule.band_claims(&body.axes));
+    let reductions = &body.reductions;
     let (group, claims) = (Expr::query(Query::GroupIndex, WORD), input(Input::Claims));
     let more_to_draw = input(Input::Groups).less(claims.clone());
     // Two slots in turn, so that the leader can write the next claim while others still read this one.
@@ -28,7 +33,7 @@ pub(super) fn wrap(body: &mut ParallelLoop, schedule: Schedule, claim: VariableI
     let label = body.function.add_label();
     body.function.body = Builder::block(&mut body.function, |code| {
         code.push(return_if_halted());
-        histograms.iter().for_each(|histogram| histogram.clear(code, schedule.group_size));
+        histograms.iter().for_each(|histogram| histogram.clear(code, group_size));
         code.block.extend(histograms.first().map(|_| BARRIER));
         code.assign(claim, group.clone());
         let turn = code.variable("turn", Expr::word(0));
@@ -42,7 +47,7 @@ pub(super) fn wrap(body: &mut ParallelLoop, schedule: Schedule, claim: VariableI
             if reductions.is_empty() {
                 code.push(Statement::when(!more_to_draw.clone(), vec![Statement::Break(label)]));
             }
-            let folds = GroupFold::begin(code, reductions, schedule.group_size);
+            let folds = GroupFold::begin(code, reductions, group_size);
             let drawing = Builder::block(code.function, |code| {
                 let next = code.variable("next", claims.clone());
                 code.when(more_to_draw, |code| draw(code, next, band));
@@ -59,7 +64,7 @@ pub(super) fn wrap(body: &mut ParallelLoop, schedule: Schedule, claim: VariableI
         });
         code.push(Statement::Loop { label, body: round });
         code.block.extend(histograms.first().map(|_| BARRIER));
-        histograms.iter().for_each(|histogram| histogram.flush(code, schedule.group_size));
+        histograms.iter().for_each(|histogram| histogram.flush(code, group_size));
         // A dispatch that had nothing left to refuse still stops those queued behind it.
         code.when((group | local_index()).equals(Expr::word(0)), |code| {
             let asked = code.stop_requested();

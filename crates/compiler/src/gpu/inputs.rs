@@ -58,6 +58,7 @@ pub(super) fn describe(
         name,
         group_size,
         workgroup_bytes,
+        registers: None,
         scratch_bytes,
         updated_in_words: in_words.into_iter().collect(),
         inputs: lay_out(sizes),

@@ -18,11 +18,12 @@ mod protocol;
 mod reductions;
 mod schedule;
 mod sequential;
+mod staged;
 
 use crate::ir::{Function, GpuModule, ParallelLoop, Program};
 use crate::optimize::{Assumptions, simplify};
 use crate::target::Workgroups;
-use kernel_abi::gpu::{GpuLoop, GpuProgram, LoopEntry};
+use kernel_abi::gpu::{Entry, GpuLoop, GpuProgram, LoopEntry};
 use large_arrays::Tables;
 use schedule::Version;
 
@@ -52,13 +53,14 @@ pub fn lower_in_steps(
     let parameters = &program.info.parameters;
     let (mut entries, mut functions, mut loops) = (Vec::new(), Vec::new(), Vec::new());
     let mut tables = Tables::default();
-    let mut add = |name: String, group_size: u32, mut function: Function| {
+    let mut add = |name: String, group_size: u32, registers: Option<u32>, mut function: Function| {
         let scratch_bytes = large_arrays::lower(&mut function, group_size, target, &mut tables);
-        entries.push(inputs::describe(name, group_size, scratch_bytes, &mut function, parameters));
+        let entry = inputs::describe(name, group_size, scratch_bytes, &mut function, parameters);
+        entries.push(Entry { registers, ..entry });
         functions.push(function);
         entries.len() as u32 - 1
     };
-    add("sequential".into(), 1, sequential::lower(program));
+    add("sequential".into(), 1, None, sequential::lower(program));
     for (index, original) in program.loops.iter().enumerate() {
         let mut body = original.clone();
         simplify(&mut body.function);
@@ -68,13 +70,20 @@ pub fn lower_in_steps(
             };
             let (function, schedule) =
                 parallel_loop::lower(program, body.clone(), version, assumptions, target, observe);
-            let entry = add(format!("loop{index}_{name}"), schedule.group_size, function);
+            let entry = add(format!("loop{index}_{name}"), schedule.group_size, None, function);
             LoopEntry { entry, tiling: schedule.tiling() }
         };
         let general = entry(Version::General, "general", &mut Assumptions::none(parameters, &body));
         let mut assumptions = Assumptions::guarded(parameters, &body);
         let fast = entry(Version::Fast, "fast", &mut assumptions);
-        loops.push(GpuLoop { general, fast: Some((assumptions.guard(), fast)) });
+        let mut guarded = Vec::new();
+        for form in staged::forms(&body, parameters, target) {
+            let name = format!("loop{index}_{}", form.name);
+            let entry = add(name, form.group_size, Some(form.registers), form.function);
+            guarded.push((form.guard, LoopEntry { entry, tiling: form.tiling }));
+        }
+        guarded.push((assumptions.guard(), fast));
+        loops.push(GpuLoop { guarded, general });
     }
     GpuModule {
         name: program.info.name.clone(),

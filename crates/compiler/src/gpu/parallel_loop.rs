@@ -71,7 +71,8 @@ pub(super) fn lower(
         lower_checks(&mut body.function);
     }
     expand_fills(&mut body.function);
-    claims::wrap(&mut body, schedule, claim, &histograms);
+    let band = schedule.band_claims(&body.axes);
+    claims::wrap(&mut body, schedule.group_size, band, claim, &histograms);
     atomics::lower(&mut body.function);
     (body.function, schedule)
 }

@@ -11,7 +11,7 @@ const MOST_CHANNELS: u64 = 4;
 /// Tiles are not worth it on fewer columns.
 const FEWEST_COLUMNS: u32 = 16;
 /// A stop finishes a band, which therefore has at most this many claims.
-const MOST_BAND_CLAIMS: u32 = 2048;
+pub(super) const MOST_BAND_CLAIMS: u32 = 2048;
 const WIDEST_BORDER: i32 = 8;
 
 /// Which of a loop's entry points is being made.
@@ -121,9 +121,13 @@ impl Schedule {
         match self.spread {
             Spread::Lanes => Tiling::Linear(1),
             Spread::Linear { each } => Tiling::Linear(self.group_size * each),
-            Spread::Tiles { row_axis, columns, lead } => {
-                Tiling::Tiles { row_axis: row_axis as u32, rows: self.tile_rows(columns), columns, lead }
-            }
+            Spread::Tiles { row_axis, columns, lead } => Tiling::Tiles {
+                row_axis: row_axis as u32,
+                rows: self.tile_rows(columns),
+                columns,
+                lead,
+                row_length: None,
+            },
         }
     }
 

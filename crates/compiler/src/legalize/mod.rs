@@ -13,6 +13,7 @@
 mod addressing;
 mod arrays;
 mod disguise;
+mod divisions;
 mod floats;
 mod inlining;
 mod library;
@@ -64,6 +65,9 @@ pub fn legalize_in_steps(
     pass("arrays", &mut module, &|module| each_function(module, arrays::run));
     if target.typed_areas {
         pass("typing areas", &mut module, &typed_areas::run);
+    }
+    if !target.reduces_divisions {
+        pass("divisions", &mut module, &|module| each_function(module, divisions::run));
     }
     pass("operators", &mut module, &|module| {
         each_function(module, |function| operators::run(function, target))

@@ -38,24 +38,6 @@ fn lower(code: &mut Builder<'_>, expr: &mut Expr, target: &Instructions) {
                 .map_or_else(|| negated(distance.clone()), |ahead| Expr::integer(WORD, -ahead));
             (bits.clone() << within_width(distance, ty) | bits >> within_width(back, ty)).cast(ty)
         }
-        ExprKind::Binary(op @ (BinaryOp::Divide | BinaryOp::Remainder), left, right)
-            if let Some(power @ 2..) = right.as_number()
-                && power.count_ones() == 1
-                && ty.bits() == 64
-                && !target.reduces_divisions =>
-        {
-            let (left, low_bits) = (code.atom(left.take()), Expr::integer(ty, power - 1));
-            // A negative dividend is rounded towards zero.
-            let raised = match ty.is_signed() {
-                true => left.clone() + (left.clone() >> Expr::word(63) & low_bits),
-                false => left.clone(),
-            };
-            if *op == BinaryOp::Divide {
-                raised >> Expr::word(power.ilog2())
-            } else {
-                left - (raised & Expr::integer(ty, -power))
-            }
-        }
         ExprKind::Binary(BinaryOp::Remainder, left, right) if ty.is_signed() && !target.signed_remainder => {
             let (left, right) = (code.atom(left.take()), code.atom(right.take()));
             if right.as_constant() == Some(2) {

@@ -1,13 +1,13 @@
 //! Moves checks out of a loop and into its guard.
 
-use super::{Assumptions, Ranges};
+use super::{Assumptions, Ranges, differences};
 use crate::ir::{Block, Expr, ParallelLoop, Statement};
 
 /// Removes each check that the ranges of its operands settle.
 pub(crate) fn remove_settled_checks(body: &mut ParallelLoop, assumptions: &mut Assumptions) {
     Ranges::walk(body, assumptions, |ranges, statement| {
         if let Statement::Check { condition, .. } = statement
-            && let Some(needs) = ranges.prove(condition)
+            && let Some(needs) = ranges.prove(condition).or_else(|| differences::prove(ranges, condition))
         {
             ranges.terms.adopt(needs);
             *condition = Expr::boolean(true);

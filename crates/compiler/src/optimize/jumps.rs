@@ -11,7 +11,7 @@ pub(super) fn straighten(body: &mut Block) {
 }
 
 /// Whether a statement in or below `block` jumps to `label`.
-pub(super) fn jumps_to(block: &[Statement], label: Label) -> bool {
+pub(crate) fn jumps_to(block: &[Statement], label: Label) -> bool {
     any_statement(
         block,
         |statement| matches!(statement, Statement::Break(target) | Statement::Continue(target) if *target == label),

@@ -7,6 +7,8 @@
 
 mod checks;
 mod dead_code;
+mod differences;
+mod full_rows;
 mod interior;
 mod jam;
 mod jumps;
@@ -24,10 +26,12 @@ mod unroll;
 pub use interior::{Interior, interior};
 
 pub(crate) use checks::remove_settled_checks;
+pub(crate) use full_rows::assume_full_rows;
 pub(crate) use jam::{Woven, jam};
+pub(crate) use jumps::jumps_to;
 pub(crate) use narrow::narrow;
 pub(crate) use offsets::{Offsets, Pack};
-pub(crate) use ranges::{Assumptions, Ranges};
+pub(crate) use ranges::{Assumptions, Ranges, TermId};
 pub(crate) use scoping::Scoping;
 pub(crate) use sharing::{expand_update, ordered_areas, shared_areas};
 pub(crate) use unroll::unroll_inner_loops;

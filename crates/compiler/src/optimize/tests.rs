@@ -213,7 +213,7 @@ fn a_clamped_stencil_needs_no_check_or_atomic_when_its_buffers_are_long_enough()
 #[test]
 fn a_gpu_invocation_loads_each_row_of_a_stencil_once_and_in_32_bits() {
     let module = crate::gpu::lower(&program(BLUR), &crate::target::Target::VULKAN.workgroups);
-    let fast = &module.program.loops[0].fast.as_ref().unwrap().1;
+    let fast = &module.program.loops[0].guarded[0].1;
     let kernel_abi::gpu::Tiling::Tiles { rows, columns, .. } = fast.tiling else { panic!("not tiled") };
     let woven = (rows * columns / module.program.entries[fast.entry as usize].group_size) as usize;
     let mut loads = 0;

@@ -78,7 +78,7 @@ impl CodeCache {
     fn with_known<T>(&self, kernel: &'static Kernel, work: impl FnOnce(&mut Known) -> T) -> T {
         let mut kernels = lock(&self.kernels);
         work(kernels.entry(std::ptr::from_ref(kernel).addr()).or_insert_with(|| Known {
-            program: Arc::new(kernel_abi::decode(self.driver.module(kernel).program)),
+            program: Arc::new(self.fitting_program(kernel)),
             info: Arc::new(kernel_abi::decode(self.driver.module(kernel).info)),
             tables: Arc::default(),
             variants: Vec::new(),
@@ -87,6 +87,16 @@ impl CodeCache {
 
     pub fn program(&self, kernel: &'static Kernel) -> Arc<GpuProgram> {
         self.with_known(kernel, |known| known.program.clone())
+    }
+
+    /// A kernel's program, without the forms that only speed a loop up with more workgroup memory than there is.
+    fn fitting_program(&self, kernel: &'static Kernel) -> GpuProgram {
+        let mut program: GpuProgram = kernel_abi::decode(self.driver.module(kernel).program);
+        let most = self.driver.facts().workgroup_bytes;
+        for forms in &mut program.loops {
+            forms.guarded.retain(|(_, form)| program.entries[form.entry as usize].workgroup_bytes <= most);
+        }
+        program
     }
 
     pub fn check(&self, kernel: &'static Kernel) -> Result<(), Error> {
@@ -109,7 +119,8 @@ impl CodeCache {
         let exceeds = |what: &str, needed: u32, limit: u32| {
             (needed > limit).then(|| format!("it needs {needed} {what}, and {} allows {limit}", facts.model))
         };
-        known.program.entries.iter().find_map(|entry| {
+        known.program.loops.iter().find_map(|forms| {
+            let entry = &known.program.entries[forms.general.entry as usize];
             exceeds("lanes in a workgroup", entry.group_size, facts.largest_group).or_else(|| {
                 exceeds("bytes of workgroup memory", entry.workgroup_bytes, facts.workgroup_bytes)
             })
@@ -158,14 +169,11 @@ impl CodeCache {
         })
     }
 
-    /// Compiles what a run from the start is likely to need. A loop's general form waits until its guard fails.
+    /// Compiles what a run from the start is likely to need. A loop's general form waits until every guard fails.
     pub fn install(&self, variant: &Variant) -> Result<(), Error> {
         let program = &variant.program;
         let sequential = program.on_host.contains(&false).then_some(0);
-        let loops = program
-            .loops
-            .iter()
-            .map(|forms| forms.fast.as_ref().map_or(&forms.general, |(_, fast)| fast).entry);
+        let loops = program.loops.iter().flat_map(|forms| &forms.guarded).map(|(_, form)| form.entry);
         sequential.into_iter().chain(loops).try_for_each(|entry| self.pipeline(variant, entry).map(drop))
     }
 

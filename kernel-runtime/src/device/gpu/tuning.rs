@@ -4,7 +4,7 @@ use super::driver::Facts;
 use super::serials::LARGEST_BATCH;
 use super::stop::StopMethod;
 use super::switches::Switches;
-use kernel_abi::gpu::{Entry, Extra};
+use kernel_abi::gpu::{Entry, Extra, REGISTERS_WHEN_FULL};
 use std::time::Duration;
 
 /// The most lanes that the language allows.
@@ -48,7 +48,8 @@ impl Tuning {
 
     /// The workgroups that fill the device. More would only delay a stop, since each finishes its first claim.
     pub fn most_groups(&self, entry: &Entry) -> u32 {
-        let filling = self.forced_groups.unwrap_or(self.resident_invocations / entry.group_size.max(64));
+        let room = entry.group_size.max(64) * entry.registers.unwrap_or(REGISTERS_WHEN_FULL);
+        let filling = self.forced_groups.unwrap_or(self.resident_invocations * REGISTERS_WHEN_FULL / room);
         let with_scratch = (MOST_SCRATCH_BYTES / entry.group_size).checked_div(entry.scratch_bytes);
         filling.min(with_scratch.unwrap_or(u32::MAX)).clamp(1, 65_535)
     }

@@ -16,6 +16,7 @@ mod optimised;
 mod parallel;
 mod preemption;
 mod reductions;
+mod schedules;
 mod settings;
 mod validation;
 mod views;
@@ -97,6 +98,10 @@ macro_rules! corpus {
                 reductions {
                     of_integers of_floats over_several_axes histograms into_elements_of_every_type
                     tiled_matrix_product lanes_that_share_arrays lanes_that_cannot_merge fault_in_one_lane
+                }
+                schedules {
+                    products_in_every_spelling large_products products_with_other_operators batches_of_products
+                    sums_of_rows_and_columns rows_in_several_passes transposes short_operands stops_between_tiles
                 }
                 views { two_dimensions }
             }

@@ -19,6 +19,7 @@ pub(crate) struct TermId(u32);
 /// The inequalities `first <= second` on which a conclusion rests.
 pub(crate) type Needs = BTreeSet<(TermId, TermId)>;
 
+#[derive(Clone)]
 struct Known {
     term: Term,
     /// The least and greatest value on any run, where they fit an `i128`.
@@ -27,8 +28,11 @@ struct Known {
 }
 
 /// What one form of a loop takes for granted.
+#[derive(Clone)]
 pub(crate) struct Assumptions {
     allowed: bool,
+    /// Whether even an unlikely inequality is relied on, since a likelier form stands behind this one.
+    pub is_hopeful: bool,
     parameters: Vec<ParameterKind>,
     size_type: ScalarType,
     counts: Vec<Source>,
@@ -42,6 +46,7 @@ impl Assumptions {
     pub fn guarded(parameters: &[Parameter], body: &ParallelLoop) -> Self {
         Self {
             allowed: true,
+            is_hopeful: false,
             parameters: parameters.iter().map(|parameter| parameter.kind).collect(),
             size_type: body.axes[0].count.ty,
             counts: body.axes.iter().filter_map(|axis| axis.count.as_source()).collect(),
@@ -213,7 +218,10 @@ impl Assumptions {
         if self.always_at_most(a, b) {
             return Some(Needs::new());
         }
-        (self.allowed && self.sample(a)? <= likely_b?).then(|| Needs::from([(a, b)]))
+        let is_hoped = self.is_hopeful
+            && self.as_constant(a).is_none_or(|a| a <= SAMPLE_LENGTH)
+            && self.as_constant(b).is_none_or(|b| b >= SAMPLE_LENGTH);
+        (is_hoped || self.allowed && self.sample(a)? <= likely_b?).then(|| Needs::from([(a, b)]))
     }
 
     fn ordered(&self, a: TermId, b: TermId) -> Option<(TermId, TermId)> {

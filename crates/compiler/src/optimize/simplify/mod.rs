@@ -1,7 +1,7 @@
 //! One forward walk that flattens a body while it numbers values, folds, unrolls and turns branches to selections.
 
 mod algebra;
-mod polynomial;
+pub(super) mod polynomial;
 mod shape;
 mod values;
 

@@ -7,9 +7,9 @@ const MOST_FACTORS: usize = 3;
 
 /// A polynomial over numbered atoms, with coefficients modulo the width of its type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Polynomial {
+pub(crate) struct Polynomial {
     /// Sorted. Each is a sorted product of atoms with a coefficient that is not zero.
-    terms: Vec<(Vec<u32>, u64)>,
+    pub terms: Vec<(Vec<u32>, u64)>,
 }
 
 impl Polynomial {

@@ -27,6 +27,7 @@ fn compile(driver: &dyn Driver, ptx: &str, saved: Option<&[u8]>) -> Result<Box<d
         name: "main".into(),
         group_size: 96,
         workgroup_bytes: 0,
+        registers: None,
         scratch_bytes: 0,
         updated_in_words: Vec::new(),
         inputs: Vec::new(),

@@ -1,0 +1,101 @@
+//! Finds the tile of iterations that a claim stands for.
+
+use super::super::protocol::{divide_up, input, minimum};
+use super::super::schedule::MOST_BAND_CLAIMS;
+use super::accesses::Direction;
+use super::copies::{Instance, Point, Position};
+use super::nest::{Nest, keep_within};
+use super::{Outline, plus};
+use crate::ir::{Builder, Expr};
+use crate::target::TileShape;
+use kernel_abi::gpu::{Input, MAX_ITERATIONS, Tiling};
+
+/// The directions of a tile's rows and columns, by which pairs are indexed.
+pub(super) const SIDES: [Direction; 2] = [Direction::Row, Direction::Column];
+
+/// A form whose claims are tiles, for a loop with at least this many rows and columns.
+pub(super) fn outline<'a>(
+    kind: &'static str,
+    nest: &Nest,
+    shape: &'a TileShape,
+    shortest: u32,
+) -> Option<Outline<'a>> {
+    let ([rows, columns], [_, height, width]) = (shape.size(), &nest.extents);
+    let tiling =
+        Tiling::Tiles { row_axis: nest.row_axis?, rows, columns, lead: 0, row_length: nest.row_length };
+    let mut terms = nest.terms.clone();
+    let is_short = |term| terms.as_constant(term).is_some_and(|count| count < shortest.into());
+    (!is_short(height.term) && !is_short(width.term)).then_some(())?;
+    keep_within(&mut terms, height.term, shortest, MAX_ITERATIONS);
+    keep_within(&mut terms, width.term, shortest, columns * MOST_BAND_CLAIMS);
+    Some(Outline { kind, shape, terms, tiling, band: divide_up(width.value.clone(), columns) })
+}
+
+/// The rows or the columns of one tile.
+pub(super) struct Side {
+    first: Expr,
+    count: Expr,
+    /// Where the tile starts once it has been moved back inside the loop, if the loop is sure to be long enough.
+    moved: Option<Expr>,
+}
+
+/// A place on a side, and whether it is the tile's own.
+pub(super) type Spot = (Position, Expr);
+
+impl Side {
+    /// The places that lie `start`, and then each `apart` more, into the tile.
+    pub fn spots(&self, code: &mut Builder<'_>, start: Expr, apart: u32, count: u32) -> Vec<Spot> {
+        let base = code.value("", self.moved.as_ref().unwrap_or(&self.first).clone() + start);
+        let whole = Position::new(code, base.clone());
+        let spot = |index| {
+            let place = plus(&base, index * apart);
+            if self.moved.is_some() {
+                return (whole.plus(index * apart), self.first.clone().at_most(place));
+            }
+            let last = self.count.clone() - Expr::word(1);
+            (Position::new(code, minimum(place.clone(), last)), place.less(self.count.clone()))
+        };
+        (0..count).map(spot).collect()
+    }
+}
+
+pub(super) struct Tile {
+    pub plane: Point,
+    pub sides: [Side; 2],
+}
+
+impl Tile {
+    pub fn new(code: &mut Builder<'_>, nest: &Nest, shape: &TileShape, shortest: u32, claim: Expr) -> Self {
+        let (size, counts) =
+            (shape.size(), [1, 2].map(|side| code.value("", nest.extents[side].value.clone())));
+        let [down, across] = [0, 1].map(|side| code.value("", divide_up(counts[side].clone(), size[side])));
+        let mut band = code.value("band", input(Input::Origin) + claim.clone() / across.clone());
+        let mut plane = Point::default();
+        if nest.row_axis > Some(0) {
+            plane = plane.with(Direction::Plane, Position::new(code, band.clone() / down.clone()));
+            band = band % down;
+        }
+        let tiles = [band, claim % across];
+        let side = |side: usize| {
+            let (length, count) = (Expr::word(size[side]), counts[side].clone());
+            let first = code.value("first", tiles[side].clone() * length.clone());
+            let moved = (shortest >= size[side])
+                .then(|| code.value("", minimum(first.clone(), count.clone() - length)));
+            Side { first, count, moved }
+        };
+        Self { plane, sides: [0, 1].map(side) }
+    }
+
+    /// The iterations of the invocation at this row and column of the lanes, row by row.
+    pub fn instances(&self, code: &mut Builder<'_>, shape: &TileShape, lane: &[Expr; 2]) -> Vec<Instance> {
+        let [rows, columns] = [0, 1].map(|side| {
+            self.sides[side].spots(code, lane[side].clone(), shape.lanes[side], shape.each[side])
+        });
+        let pairs = rows.iter().flat_map(|row| columns.iter().map(move |column| (row, column)));
+        let instance = |(row, column): (&Spot, &Spot)| Instance {
+            point: self.plane.with(Direction::Row, row.0).with(Direction::Column, column.0),
+            is_real: row.1.clone() & column.1.clone(),
+        };
+        pairs.map(instance).collect()
+    }
+}

@@ -1,0 +1,116 @@
+//! The forms of a loop in which a workgroup's invocations load for each other, through workgroup memory.
+//!
+//! Each keeps the order of every operation on an accumulator, and so the plain function's bits. Its guard settles all
+//! checks and keeps iterations apart, so it never faults: a run that would is left to a later form.
+
+mod accesses;
+mod contraction;
+mod copies;
+mod grid;
+mod nest;
+mod rows;
+mod serial;
+mod transpose;
+
+use super::protocol::{WORD, workgroup_array};
+use super::{atomics, claims};
+use crate::ir::{ArrayId, Builder, Expr, Function, ParallelLoop, Place, ScalarType, Statement, Storage};
+use crate::optimize::Assumptions;
+use crate::target::{TileShape, Workgroups};
+use kernel_abi::gpu::Tiling;
+use kernel_abi::{Guard, Parameter};
+use nest::Nest;
+
+/// A whole entry point.
+pub(super) struct Form {
+    pub name: String,
+    pub guard: Guard,
+    pub tiling: Tiling,
+    pub group_size: u32,
+    pub registers: u32,
+    pub function: Function,
+}
+
+/// The forms that suit a simplified loop, the fastest first.
+pub(super) fn forms(body: &ParallelLoop, parameters: &[Parameter], target: &Workgroups) -> Vec<Form> {
+    let staging = &target.staging;
+    let Some(nest) = Nest::of(body, parameters).filter(|_| staging.bytes > 0) else { return Vec::new() };
+    let suits = |tile: &TileShape| nest.statements * tile.each[0] * tile.each[1] <= staging.statements;
+    let contractions = staging.contractions.iter().filter(|shape| suits(&shape.tile));
+    let transposes = staging.transposes.iter().filter(|shape| suits(shape));
+    let mut forms: Vec<Form> =
+        contractions.filter_map(|shape| contraction::form(&nest, shape, staging)).collect();
+    forms.extend(transposes.filter_map(|shape| transpose::form(&nest, shape)));
+    if forms.is_empty()
+        && let Some(walk) = rows::Walk::of(&nest, &target.costs)
+    {
+        let shapes = if walk.is_along_rows { staging.rows } else { staging.columns };
+        forms.extend(shapes.iter().filter(|shape| suits(&shape.tile)).filter_map(|shape| walk.form(shape)));
+    }
+    forms.retain(|form| {
+        let shared = form.function.arrays.iter().filter(|array| array.storage == Storage::Workgroup);
+        shared.map(|array| array.length() * array.element.bytes()).sum::<u32>() <= staging.bytes
+    });
+    forms
+}
+
+/// What a form is, apart from its code.
+struct Outline<'a> {
+    kind: &'static str,
+    shape: &'a TileShape,
+    terms: Assumptions,
+    tiling: Tiling,
+    /// The claims that a stop rounds up to.
+    band: Expr,
+}
+
+impl Outline<'_> {
+    /// The entry point whose work for one claim `write` makes.
+    fn finish(self, nest: &Nest, write: impl FnOnce(&mut Builder<'_>, Expr)) -> Form {
+        let mut body = nest.declarations.clone();
+        let claim = body.function.add_variable("claim", WORD);
+        let number = body.function.read(claim);
+        body.function.body = Builder::block(&mut body.function, |code| write(code, number));
+        let ([rows, columns], group_size) = (self.shape.size(), self.shape.group_size());
+        claims::wrap(&mut body, group_size, self.band, claim, &[]);
+        atomics::lower(&mut body.function);
+        Form {
+            name: format!("{}_{rows}x{columns}", self.kind),
+            guard: self.terms.guard(),
+            tiling: self.tiling,
+            group_size,
+            registers: self.shape.registers,
+            function: body.function,
+        }
+    }
+}
+
+/// Workgroup memory for values of one type. Narrow ones are held as words, which every device can do.
+#[derive(Clone, Copy)]
+struct Stage {
+    array: ArrayId,
+    ty: ScalarType,
+}
+
+impl Stage {
+    fn new(code: &mut Builder<'_>, ty: ScalarType, length: u32) -> Self {
+        Self { array: workgroup_array(code.function, "staged", Self::element(ty), length), ty }
+    }
+
+    fn element(ty: ScalarType) -> ScalarType {
+        if ty.bytes() < WORD.bytes() { WORD } else { ty }
+    }
+
+    fn store(self, index: Expr, value: Expr) -> Statement {
+        Statement::Store(Place::element(self.array, vec![index]), value.cast(Self::element(self.ty)))
+    }
+
+    fn load(self, index: Expr) -> Expr {
+        Expr::load(Self::element(self.ty), Place::element(self.array, vec![index])).cast(self.ty)
+    }
+}
+
+/// `value + offset`, for a `u32`.
+fn plus(value: &Expr, offset: u32) -> Expr {
+    if offset == 0 { value.clone() } else { value.clone() + Expr::word(offset) }
+}
