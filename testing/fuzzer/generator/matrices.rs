@@ -7,26 +7,63 @@ pub(super) const FIRST_SEED: u64 = 2_000_000;
 
 impl Generator {
     pub(super) fn contraction(&mut self) {
-        let steps = self.pick(&["h.min(w).min(5 + w / 4)", "h.min(w).min(3 + w / 3)", "h.min(w).min(w / 2)"]);
-        self.line(&format!("let k = {steps};"));
+        self.declare_steps();
         self.over_grid(|this| {
             let (output, ty) = this.pick(&OUTPUTS);
             let own = format!("{output}[{}]", this.cell(["i", "h"], ["j", "w"]));
             if this.chance(25) {
-                return this.steps("k", |this| {
+                return this.steps("z", "k", |this| {
                     this.contraction_operands();
                     let term = this.term(ty);
                     this.line(&format!("{own} += {term};"));
                 });
             }
             for _ in 0..this.pick(&[1, 1, 1, 2]) {
-                this.fold("k", Self::contraction_operands);
+                this.accumulate("k", Self::contraction_operands);
             }
             if this.chance(40) {
                 this.operand(["0", "1"], ["j", "w"]);
             }
             this.finish(&own, ty);
         });
+    }
+
+    /// Contractions whose columns are a sequential loop: around the steps to fold their results, or inside them.
+    pub(super) fn nested_loops(&mut self) {
+        self.declare_steps();
+        self.line("let mut total = 0i64;");
+        self.line("#[parallel]");
+        self.braces("for i in 0..h", |this| {
+            let (output, ty) = this.pick(&OUTPUTS[1..]);
+            if this.chance(60) {
+                this.accumulate_over("j", "w", |this| {
+                    this.accumulate("k", Self::contraction_operands);
+                    if this.chance(30) {
+                        this.finish(&format!("{output}[i * w + j]"), ty);
+                    }
+                });
+                return this.finish("p[i]", "i32");
+            }
+            // One in a few has steps that meet, and must keep their order.
+            let own = format!("{output}[i * w + {}]", this.pick(&["j", "j", "j", "j / 2"]));
+            if this.chance(50) {
+                this.braces("for j in 0..w", |this| this.finish(&own, ty));
+            }
+            this.steps("z", "k", |this| {
+                this.operand(["i", "h"], ["z", "k"]);
+                this.braces("for j in 0..w", |this| {
+                    this.operand(["j", "w"], ["z", "k"]);
+                    this.finish(&own, ty);
+                });
+            });
+        });
+        self.line("(total as u64, 0.0)");
+    }
+
+    /// So few that each operand fits its buffer.
+    fn declare_steps(&mut self) {
+        let most = self.pick(&["5 + w / 4", "3 + w / 3", "w / 2"]);
+        self.line(&format!("let k = h.min(w).min({most});"));
     }
 
     fn contraction_operands(&mut self) {
@@ -51,7 +88,7 @@ impl Generator {
             let ((output, ty), mut is_written) = (this.pick(&OUTPUTS[1..]), false);
             for _ in 0..this.random.u32(1..4) {
                 if this.chance(55) {
-                    this.fold("w", operands);
+                    this.accumulate("w", operands);
                     continue;
                 }
                 // Reading the row backwards takes what another lane has stored.
@@ -59,11 +96,11 @@ impl Generator {
                 let own = format!("{output}[{place}]");
                 is_written = true;
                 match this.chance(50) {
-                    true => this.steps("w", |this| {
+                    true => this.steps("z", "w", |this| {
                         operands(this);
                         this.finish(&own, ty);
                     }),
-                    false => this.fold("w", |this| {
+                    false => this.accumulate("w", |this| {
                         operands(this);
                         this.finish(&own, ty);
                         this.line(&format!("let kept = {own};"));
@@ -95,7 +132,9 @@ impl Generator {
             });
         } else {
             self.braces("for i in 0..h", |this| {
-                this.line("#[parallel]");
+                if this.chance(70) {
+                    this.line("#[parallel]");
+                }
                 this.braces("for j in 0..w", inside);
             });
         }
@@ -121,9 +160,9 @@ impl Generator {
         self.declare(&name, ty, false);
     }
 
-    fn steps(&mut self, count: &str, inside: impl FnOnce(&mut Self)) {
+    fn steps(&mut self, counter: &str, count: &str, inside: impl FnOnce(&mut Self)) {
         let start = self.pick(&["0", "0", "0", "1"]);
-        self.braces(&format!("for z in {start}..{count}"), inside);
+        self.braces(&format!("for {counter} in {start}..{count}"), inside);
     }
 
     /// Something of type `ty` that depends on every variable in scope.
@@ -138,16 +177,20 @@ impl Generator {
     }
 
     /// Declares the result of a loop over what `operands` declares.
-    fn fold(&mut self, count: &str, operands: impl FnOnce(&mut Self)) {
+    fn accumulate(&mut self, count: &str, operands: impl FnOnce(&mut Self)) {
+        self.accumulate_over("z", count, operands);
+    }
+
+    fn accumulate_over(&mut self, counter: &str, count: &str, operands: impl FnOnce(&mut Self)) {
         let (ty, name, kind) =
             (self.pick(&["f32", "f32", "f64", "i32", "u64", "u8"]), self.name("sum"), self.random.u32(..6));
         let place = self.name("at");
         self.line(&format!("let (mut {name}, mut {place}) = (1 as {ty}, 0u32);"));
-        self.steps(count, |this| {
+        self.steps(counter, count, |this| {
             operands(this);
             let term = this.term(ty);
             this.line(&match kind {
-                0 => format!("if {term} > {name} {{ ({name}, {place}) = ({term}, z as u32); }}"),
+                0 => format!("if {term} > {name} {{ ({name}, {place}) = ({term}, {counter} as u32); }}"),
                 1 => format!("{name} = {term} - {name};"),
                 _ => format!("{name} += {term};"),
             });

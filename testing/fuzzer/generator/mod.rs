@@ -112,7 +112,8 @@ pub fn kernel(seed: u64) -> String {
             this.entry(Generator::dense_body);
         } else {
             this.entry(
-                [Generator::contraction, Generator::row_loops, Generator::transpose][seed as usize % 3],
+                [Generator::contraction, Generator::row_loops, Generator::transpose, Generator::nested_loops]
+                    [seed as usize % 4],
             );
         }
     });
