@@ -4,7 +4,8 @@ use crate::kernel::Kernel;
 use crate::print_topics::{Topic, topics, wanted};
 use crate::sync::lock;
 use crate::work::{Step, Work};
-use kernel_abi::ParameterKind;
+use kernel_abi::order::Order;
+use kernel_abi::{KernelInfo, LaunchValues, ParameterKind};
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::sync::Mutex;
@@ -67,6 +68,15 @@ pub(crate) fn launch(steps: &[Step], device: &str, slot: usize, priority: u8, is
             let call = call(step, |_, length| format!("[{length} elements]"));
             line(format_args!("{verb} {call} on {device}, slot {slot}, priority {priority}"));
         }
+    }
+}
+
+/// Prints why a parallel loop is checked or runs in order, if it does and launches are wanted.
+pub(crate) fn order(info: &KernelInfo, index: usize, order: &Order, values: LaunchValues<'_>) {
+    if wanted(Topic::Launch) {
+        order
+            .explain(values)
+            .for_each(|why| line(format_args!("parallel loop {index} of `{}` {why}", info.name)));
     }
 }
 

@@ -1,5 +1,6 @@
 //! How the runtime calls a kernel's generated Rust.
 
+use crate::order::Order;
 use crate::{Fault, Guard, ReduceOp, ScalarType};
 use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicU32, AtomicU64};
@@ -37,6 +38,10 @@ pub struct Iterations {
     pub shared: bool,
     /// The least `start` of a call that failed. Once it is below this one's, the call may return at any point.
     pub first_failed: *const AtomicU64,
+    /// For an inspector and the form that follows it: the words that [`crate::order::mark`] describes.
+    pub marks: *mut u32,
+    /// The epoch of the last inspection.
+    pub epoch: u32,
 }
 
 /// Runs iterations in order. It changes no scalar in the context.
@@ -49,6 +54,12 @@ pub struct CpuLoop {
     pub general: Form,
     /// Right where its guard holds.
     pub fast: Option<(Guard, Form)>,
+    /// When threads may run those side by side.
+    pub order: Order,
+    /// As in [`crate::gpu::Checks`]. Its granule is 1.
+    pub inspector: Option<Form>,
+    /// Likewise.
+    pub last_stores: Option<Form>,
 }
 
 /// What the runtime must know to call one [`LoopFn`].

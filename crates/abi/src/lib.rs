@@ -11,6 +11,7 @@ pub mod gpu;
 pub mod guard;
 pub mod invariants;
 pub mod kernel;
+pub mod order;
 pub mod saved;
 pub mod scalar;
 

@@ -9,6 +9,7 @@ pub mod interpret;
 pub mod ir;
 pub mod legalize;
 pub mod optimize;
+pub mod order;
 mod print;
 pub mod resume;
 pub mod target;

@@ -56,6 +56,8 @@ pub struct Workgroups {
     pub local_bytes: u32,
     /// The most elements of a table that is left to the driver, whose time to compile it can grow with their square.
     pub table_length: u32,
+    /// Whether the host supplies memory for an inspector's marks.
+    pub has_marks: bool,
     /// The forms in which a workgroup's invocations load for each other.
     pub staging: Staging,
 }
@@ -220,6 +222,7 @@ const WORKGROUPS: Workgroups = Workgroups {
     histogram_bytes: 16 << 10,
     local_bytes: 4 << 10,
     table_length: 256,
+    has_marks: true,
     staging: STAGING,
 };
 
@@ -313,11 +316,12 @@ impl Target {
         },
     };
 
-    /// WGSL, MSL and HLSL. Whoever dispatches those supplies no scratch memory and no tables, and chooses among no more than two forms.
+    /// WGSL, MSL and HLSL. Whoever dispatches those supplies no scratch memory, tables or marks, and chooses among no more than two forms.
     pub const SHADING_LANGUAGES: Self = Self {
         workgroups: Workgroups {
             local_bytes: u32::MAX,
             table_length: u32::MAX,
+            has_marks: false,
             staging: Staging { bytes: 0, ..STAGING },
             ..WORKGROUPS
         },

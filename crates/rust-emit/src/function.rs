@@ -65,7 +65,7 @@ pub(super) fn print(text: &mut String, name: &str, function: &Function, info: &K
         unsafe fn {name}_body({parameters}) -> Outcome {{ unsafe {{\n{pointers}"
     );
     if role == Role::Loop {
-        text.push_str("let Iterations { start, end, shared, .. } = *iterations;\n");
+        text.push_str("let Iterations { start, end, shared, epoch, .. } = *iterations;\n");
     }
     let mut printer = Printer { text, function, role };
     printer.declare(&usage);
@@ -78,6 +78,7 @@ pub(super) fn area_name(area: Area) -> String {
         Area::Buffer(index) => format!("b{index}"),
         Area::Context => "context".into(),
         Area::Partials => "partials".into(),
+        Area::Marks => "marks".into(),
         _ => unreachable!("{area:?} is part of the GPU protocol"),
     }
 }
@@ -92,7 +93,7 @@ fn locate(area: Area, info: &KernelInfo) -> (String, String) {
             (format!("buffer(frame, {index})"), format!("argument(frame, {index}), {element_bytes}"))
         }
         Area::Context => ("frame.context".into(), format!("{}, 1", info.context.bytes)),
-        _ => ("iterations.partials.cast::<u8>()".into(), String::new()),
+        _ => (format!("iterations.{}.cast::<u8>()", area_name(area)), String::new()),
     }
 }
 

@@ -20,21 +20,22 @@ macro_rules! emit {
 }
 use emit;
 
-/// The function `sequential`, and the constant `LOOPS` with the general and the fast function of each loop.
+/// The function `sequential`, and the constant `LOOPS` with each loop's forms. The general one stands for any it lacks.
 pub fn print(module: &CpuModule) -> String {
     let mut text = String::new();
     let mut print =
         |name: &str, function, role| function::print(&mut text, name, function, &module.info, role);
     print("sequential", &module.sequential, Role::Sequential);
     let mut table = String::new();
-    for (index, (general, fast)) in module.functions.iter().enumerate() {
-        let (general_name, fast_name) = (format!("general{index}"), format!("fast{index}"));
-        print(&general_name, general, Role::Loop);
-        if let Some(fast) = fast {
-            print(&fast_name, fast, Role::Loop);
+    for (index, forms) in module.functions.iter().enumerate() {
+        table.push('[');
+        for (kind, form) in ["general", "fast", "inspector", "last_stores"].into_iter().zip(forms) {
+            let name = format!("{}{index}", if form.is_some() { kind } else { "general" });
+            form.iter().for_each(|form| print(&name, form, Role::Loop));
+            emit!(table, "{name},");
         }
-        emit!(table, "[{general_name}, {}],", if fast.is_some() { &fast_name } else { &general_name });
+        table.push_str("],");
     }
-    emit!(text, "const LOOPS: &[[LoopFn; 2]] = &[{table}];\n");
+    emit!(text, "const LOOPS: &[[LoopFn; 4]] = &[{table}];\n");
     text
 }

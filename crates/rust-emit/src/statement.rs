@@ -116,7 +116,9 @@ impl Printer<'_> {
                 };
                 self.access(helper, value.ty, place, &[value]);
             }
-            AtomicOp::CompareExchange(..) => unreachable!("only the GPU protocol compares and exchanges"),
+            AtomicOp::CompareExchange(expected, new) => {
+                self.access("atomic_exchange", new.ty, place, &[expected, new])
+            }
         }
     }
 }

@@ -36,6 +36,6 @@ pub fn binding(area: Area) -> u32 {
         Area::Partials => 5,
         Area::Faults => 6,
         Area::Buffer(parameter) => 7 + parameter,
-        Area::Scratch | Area::Tables => unreachable!("shading languages keep their arrays"),
+        Area::Scratch | Area::Tables | Area::Marks => unreachable!("shading languages have no {area:?}"),
     }
 }

@@ -1,4 +1,4 @@
-//! Parallel loops, whose iterations are independent by construction.
+//! Parallel loops. In most the iterations are independent by construction, and in the rest they meet at will.
 
 use super::{Access, FLOATS, Generator, OUTPUTS, Type, Variable};
 
@@ -122,10 +122,22 @@ impl Generator {
 
     /// A body in which each of `own` is an index that no other iteration has.
     fn iteration(&mut self, own: &[&str]) {
+        if self.chance(70) {
+            return self.accesses(own, None);
+        }
+        // Sums of floats that meet may be regrouped. Under a branch, no race is evident enough to be refused.
+        let shared = self.pick_where(OUTPUTS.to_vec(), |(_, ty)| !FLOATS.contains(ty)).map(|(name, _)| name);
+        let flat = self.scope.flat.clone().expect("an iteration has a number");
+        self.braces(&format!("if {flat} % 7 != 6"), |this| this.accesses(own, shared));
+    }
+
+    /// Any iteration may touch any element of `shared`.
+    fn accesses(&mut self, own: &[&str], shared: Option<&str>) {
         let surely_written = self.pick(&OUTPUTS).0;
         let mut buffers = std::mem::take(&mut self.scope.buffers);
         for (name, ty, access) in buffers.iter_mut().filter(|(_, _, access)| *access == Access::Free) {
             *access = match self.random.u32(..10) {
+                _ if Some(*name) == shared => Access::Free,
                 0 | 1 if !FLOATS.contains(ty) => Access::Fold(self.fold_operator(ty)),
                 _ if *name == surely_written || self.chance(30) => Access::Own(self.pick(own).into()),
                 _ => Access::Read,
@@ -140,6 +152,9 @@ impl Generator {
             self.statements(2);
         }
         self.effect();
+        if shared.is_some() {
+            self.effect();
+        }
         for (name, ty, operator) in self.scope.reductions.clone() {
             self.fold(&name, ty, operator);
         }

@@ -11,11 +11,13 @@
 //! dispatch returns at once until the host passes that number as [`Input::Resumed`]. After a fault the host clears
 //! the control block instead.
 
+mod checked;
 pub mod fault_record;
 mod module;
 mod plan;
 pub mod setting;
 
+pub use checked::{Checks, Role};
 pub use module::{Change, Edit, Extra, ModuleInfo, Need};
 pub use plan::{Dispatch, Tiling};
 
@@ -89,6 +91,8 @@ pub enum Area {
     Faults,
     /// [`Entry::scratch_bytes`] for each invocation of the dispatch, with unspecified contents.
     Scratch,
+    /// The words that [`crate::order::mark`] describes.
+    Marks,
     /// A copy of [`GpuProgram::tables`].
     Tables,
     /// A copy of all input bytes, from which those at [`DIRECT_INPUT_BYTES`] and above are read. Its own
@@ -117,6 +121,8 @@ pub enum Input {
     End,
     /// The number of checkpoints after which sequential code stops unasked; at least 1.
     Fuel,
+    /// The epoch of the last inspection, as a [`crate::order::mark`] holds it.
+    Epoch,
 }
 
 /// Where an input lies among an entry point's input bytes.
@@ -182,6 +188,8 @@ pub struct LoopEntry {
 pub struct GpuLoop {
     /// The fastest first. Each is right where its guard holds, and the first such one runs.
     pub guarded: Vec<(Guard, LoopEntry)>,
+    /// What stands in for the other forms where iterations may meet.
+    pub checks: Checks,
     /// Right for any arguments and any range of iterations. Its tiling is [`Tiling::Linear`].
     pub general: LoopEntry,
 }

@@ -1,6 +1,6 @@
 //! Cutting a parallel loop's remaining iterations into dispatches and claims.
 
-use super::{GpuLoop, LoopEntry, MAX_CLAIMS, MAX_ITERATIONS};
+use super::{GpuLoop, LoopEntry, MAX_CLAIMS, MAX_ITERATIONS, Role};
 use crate::LaunchValues;
 use crate::context::LoopLayout;
 use crate::guard::Term;
@@ -39,6 +39,8 @@ pub struct Dispatch {
     pub claims: u32,
     /// The first iteration of a linear tiling, or the first band.
     pub origin: u64,
+    /// What it does with them.
+    pub role: Role,
     bands: Bands,
 }
 
@@ -102,7 +104,12 @@ impl GpuLoop {
     ///
     /// It has at most `most_claims` claims, unless a single band has more. The claims' boundaries do not depend
     /// on `most_claims` or on where earlier dispatches stopped, so reductions fold the same blocks on every run.
-    pub fn plan(&self, layout: &LoopLayout, values: LaunchValues<'_>, most_claims: u32) -> Option<Dispatch> {
+    pub(super) fn plan(
+        &self,
+        layout: &LoopLayout,
+        values: LaunchValues<'_>,
+        most_claims: u32,
+    ) -> Option<Dispatch> {
         let (next, total) = (layout.finished(values.context), layout.total(values.context));
         if next >= total {
             return None;
@@ -119,6 +126,7 @@ impl GpuLoop {
                 iterations: bands.first_iteration(first)..bands.first_iteration(first + taken),
                 claims: (taken * bands.band_claims) as u32,
                 origin: bands.start + first,
+                role: Role::Parallel,
                 bands,
             }
         };
@@ -133,6 +141,27 @@ impl GpuLoop {
 }
 
 impl Dispatch {
+    /// The first of these iterations, in a form whose tiling is linear.
+    pub(super) fn linear(form: &LoopEntry, iterations: Range<u64>, most_claims: u32, role: Role) -> Self {
+        let Tiling::Linear(size) = form.tiling else { unreachable!("the form is linear") };
+        let (start, band_rows) = (iterations.start, u64::from(size));
+        let most_claims = most_claims.clamp(1, MAX_CLAIMS).min(MAX_ITERATIONS / size);
+        let plane_rows = (iterations.end - start).min(u64::from(most_claims) * band_rows);
+        let bands = Bands { row_iterations: 1, plane_rows, band_rows, band_claims: 1, start };
+        let (iterations, claims) = (start..start + plane_rows, bands.per_plane() as u32);
+        Self { entry: form.entry, iterations, claims, origin: start, role, bands }
+    }
+
+    /// Its whole bands before iteration `end`, if there are any.
+    pub(super) fn within(mut self, end: u64) -> Option<Self> {
+        if end < self.iterations.end {
+            let bands = self.bands.at_or_after(end + 1) - 1 - (self.origin - self.bands.start);
+            self.claims = (bands * self.bands.band_claims) as u32;
+            self.iterations.end = self.finished_after(self.claims);
+        }
+        (self.claims > 0).then_some(self)
+    }
+
     /// The number of the loop's iterations that are done once this dispatch's first `claims` claims are.
     pub fn finished_after(&self, claims: u32) -> u64 {
         let first = self.origin - self.bands.start;

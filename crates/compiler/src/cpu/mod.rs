@@ -11,7 +11,8 @@ mod sharing;
 mod watch;
 
 use crate::ir::{Function, ParallelLoop, Program};
-use crate::optimize;
+use crate::optimize::{self, Assumptions};
+use crate::order::Dependences;
 use crate::target::host;
 use kernel_abi::cpu::{CpuLoop, Form};
 use kernel_abi::{Guard, KernelInfo};
@@ -25,8 +26,8 @@ pub struct CpuModule {
     pub sequential: Function,
     /// What the runtime is told of each parallel loop.
     pub loops: Vec<CpuLoop>,
-    /// The code of each parallel loop: its general form, and its fast one if it has one.
-    pub functions: Vec<(Function, Option<Function>)>,
+    /// The code of each parallel loop: its general form, and any fast form, inspector and form for last stores.
+    pub functions: Vec<[Option<Function>; 4]>,
 }
 
 /// Lowers all of a kernel.
@@ -38,7 +39,7 @@ pub fn lower(program: &Program) -> CpuModule {
     CpuModule { info: program.info.clone(), sequential, loops, functions }
 }
 
-fn lower_loop(program: &Program, index: usize) -> (CpuLoop, (Function, Option<Function>)) {
+fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; 4]) {
     let forms = optimize::forms(program, index);
     let general = &forms.general;
     // A loop with no check to remove still gains from unrolling its short inner axes.
@@ -49,7 +50,18 @@ fn lower_loop(program: &Program, index: usize) -> (CpuLoop, (Function, Option<Fu
     });
     let (general, general_function) = lower_form(general, 0, fast.is_none());
     let (fast, fast_function) = fast.unzip();
-    (CpuLoop { general, fast }, (general_function, fast_function))
+    let Dependences { order, inspector, last_stores, .. } = &program.dependences[index];
+    let [(inspector, inspector_function), (last_stores, last_function)] =
+        [inspector, last_stores].map(|body| {
+            let lower = |mut body: ParallelLoop| {
+                optimize::simplify(&mut body.function);
+                let assumptions = Assumptions::none(&program.info.parameters, &body);
+                lower_form(&optimize::form(body, assumptions).1, 0, false)
+            };
+            body.clone().map(lower).unzip()
+        });
+    let functions = [Some(general_function), fast_function, inspector_function, last_function];
+    (CpuLoop { general, fast, order: order.clone(), inspector, last_stores }, functions)
 }
 
 /// Only the form that is expected to run is `tuned`, which costs code size.

@@ -134,7 +134,7 @@ mod tests {
             }}"
         );
         let module = cpu::lower(&resume::program(&front::compile_source(&source).unwrap()[0].kernel));
-        let (general, fast) = &module.functions[0];
+        let [Some(general), fast, ..] = &module.functions[0] else { panic!("there is a general form") };
         [general, fast.as_ref().unwrap_or(general)].map(|form| {
             verify::function(form).unwrap();
             any_statement(&form.body, |statement| matches!(statement, Statement::Poll { .. }))

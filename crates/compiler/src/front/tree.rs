@@ -154,6 +154,7 @@ pub(super) struct For {
     pub source: Node,
     pub body: Node,
     pub parallel: Option<Level>,
+    pub is_unordered: bool,
     /// Whether it is a `for_save!`.
     pub saves: bool,
 }

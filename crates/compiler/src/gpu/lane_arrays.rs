@@ -19,6 +19,11 @@ struct Uses {
 pub(super) fn place(function: &mut Function) {
     let mut uses = FxHashMap::<ArrayId, Uses>::default();
     survey(&function.body, &mut uses);
+    for_each_statement(&function.body, &mut |statement| {
+        if let Statement::Atomic { place: Place { memory: Memory::Array(id), .. }, .. } = statement {
+            function.arrays[id.0 as usize].storage = Storage::Workgroup;
+        }
+    });
     let mut dropped_axes = FxHashMap::default();
     for (id, uses) in uses {
         let array = &mut function.arrays[id.0 as usize];

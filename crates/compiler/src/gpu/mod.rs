@@ -3,6 +3,7 @@
 //! Claims, stops, reductions, faults and lanes all become ordinary statements here. [`crate::legalize`] comes next.
 
 mod atomics;
+mod checked;
 mod checks;
 mod claims;
 mod elements;
@@ -19,6 +20,7 @@ mod reductions;
 mod schedule;
 mod sequential;
 mod staged;
+mod turns;
 
 use crate::ir::{Function, GpuModule, ParallelLoop, Program};
 use crate::optimize::{Assumptions, simplify};
@@ -64,6 +66,7 @@ pub fn lower_in_steps(
     for (index, original) in program.loops.iter().enumerate() {
         let mut body = original.clone();
         simplify(&mut body.function);
+        turns::lower(&mut body.function, &program.dependences[index].lanes);
         let mut entry = |version: Version, name: &str, assumptions: &mut Assumptions| {
             let observe = |pass, body: &ParallelLoop| {
                 observe(Step { pass, index, is_fast: version == Version::Fast, body })
@@ -83,7 +86,8 @@ pub fn lower_in_steps(
             guarded.push((form.guard, LoopEntry { entry, tiling: form.tiling }));
         }
         guarded.push((assumptions.guard(), fast));
-        loops.push(GpuLoop { guarded, general });
+        let checks = checked::lower(program, index, target, |name, size, code| add(name, size, None, code));
+        loops.push(GpuLoop { guarded, checks, general });
     }
     GpuModule {
         name: program.info.name.clone(),

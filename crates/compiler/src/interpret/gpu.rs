@@ -4,7 +4,8 @@ use super::device::Device;
 use super::task::{JUNK, Task, Trap};
 use super::workgroup;
 use crate::ir::{Area, GpuModule, ScalarType};
-use kernel_abi::gpu::{Dispatch, Input, control, fault_record, report, setting};
+use kernel_abi::gpu::{Dispatch, Input, Role, control, fault_record, report, setting};
+use kernel_abi::order::{Verdict, Windows, mark};
 use kernel_abi::{ContextLayout, LaunchValues, ParameterKind, context};
 
 /// So one draws claims while another has only its first.
@@ -41,6 +42,7 @@ fn walk(
     task: &mut Task,
 ) -> Result<(), Trap> {
     *device.area(Area::Tables) = module.program.tables.clone();
+    let (mut windows, mut epoch) = (Windows::default(), 0_u32);
     loop {
         task.spoil_dead_slots(layout);
         let values = LaunchValues { arguments: &task.arguments, context: &task.context };
@@ -48,17 +50,32 @@ fn walk(
         let plan = index.and_then(|index| {
             Some((
                 &layout.loops[index],
-                module.program.loops[index].plan(&layout.loops[index], values, u32::MAX)?,
+                module.program.loops[index].next(&layout.loops[index], values, u32::MAX, &mut windows)?,
             ))
         });
         let Some((slots, plan)) = plan else {
-            dispatch(module, None, 0, device, task)?;
+            dispatch(module, None, [0; 2], device, task)?;
             if layout.loop_at(context::position(&task.context)).is_none() {
                 return Ok(());
             }
             continue;
         };
-        let report = dispatch(module, Some(&plan), slots.reductions.len() as u32, device, task)?;
+        if let (Role::Inspection, Some(index)) = (plan.role, index) {
+            let bytes = 4 * module.program.loops[index].checks.order.marks(&task.arguments) as usize;
+            epoch = epoch.wrapping_add(mark::EPOCH);
+            if epoch == 0 || device.area(Area::Marks).len() != bytes {
+                (*device.area(Area::Marks), epoch) = (vec![0; bytes], mark::EPOCH);
+            }
+            let report = dispatch(module, Some(&plan), [1, epoch], device, task)?;
+            let claims = report[report::LIMIT as usize].checked_sub(1).unwrap_or(plan.claims);
+            let verdict =
+                |claim| context::read_scalar(&device.area(Area::Partials), 8 * claim, ScalarType::U32);
+            let verdict =
+                Verdict::from_bits((0..claims).map(verdict).max().expect("a claim always finishes"));
+            windows.inspected(plan.iterations.start..plan.finished_after(claims), verdict);
+            continue;
+        }
+        let report = dispatch(module, Some(&plan), [slots.reductions.len() as u32, epoch], device, task)?;
         let claims = report[report::LIMIT as usize].checked_sub(1).unwrap_or(plan.claims);
         for (reduction, place) in slots.reductions.iter().zip(0..) {
             let partial = |claim| {
@@ -81,12 +98,13 @@ fn walk(
 fn dispatch(
     module: &GpuModule,
     plan: Option<&Dispatch>,
-    reductions: u32,
+    [reductions, epoch]: [u32; 2],
     device: &mut Device<'_>,
     task: &mut Task,
 ) -> Result<Vec<u32>, Trap> {
     let (index, claims) = plan.map_or((0, 1), |plan| (plan.entry as usize, plan.claims));
-    let (entry, groups) = (&module.program.entries[index], claims.min(GROUPS));
+    let is_alone = plan.is_some_and(|plan| plan.role == Role::InOrder);
+    let (entry, groups) = (&module.program.entries[index], if is_alone { 1 } else { claims.min(GROUPS) });
     let invocations = groups * entry.group_size;
     let areas = [
         (Area::Control, 4 * control::WORDS, 0),
@@ -103,6 +121,7 @@ fn dispatch(
         (Input::Resumed, _) => 0,
         (Input::Groups, _) => groups.into(),
         (Input::Claims, _) => claims.into(),
+        (Input::Epoch, _) => epoch.into(),
         (Input::Fuel, _) => u32::MAX.into(),
         (Input::Origin, Some(plan)) => plan.origin,
         (Input::End, Some(plan)) => plan.iterations.end,

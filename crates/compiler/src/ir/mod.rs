@@ -6,7 +6,7 @@
 //! | stage | may also hold |
 //! | --- | --- |
 //! | source ([`Kernel`]) | `Parallel`, `Checkpoint`, `Reduce`, `Update` |
-//! | resumable ([`Program`]) | `Poll`, `Commit`, the context as memory, `Captured`; no `Checkpoint`, and `Parallel` only for lanes |
+//! | resumable ([`Program`]) | `Poll`, `Commit`, the context as memory, `Captured`, `Atomic` in an iteration; no `Checkpoint`, and `Parallel` only for lanes |
 //! | device | `Atomic`, `Barrier`, `Query`, workgroup arrays, other areas; no `Parallel`, `Reduce` or `Update`; on a GPU no `Check`, `Fill`, `Poll`, `Commit` or `Captured` |
 //! | legal | `Machine`, `LoadWords`; only what [`crate::legalize`] lists |
 

@@ -1,6 +1,7 @@
 //! A kernel at each stage, from source IR to a GPU's entry points.
 
 use super::{Axis, Function, PointerWidth, ReduceOp, ScalarType, VariableId};
+use crate::order::Dependences;
 use kernel_abi::gpu::GpuProgram;
 use kernel_abi::{FaultSite, KernelInfo, Parameter};
 
@@ -40,6 +41,8 @@ pub struct Program {
     pub on_host: Vec<bool>,
     /// As in [`kernel_abi::ContextLayout::loops`].
     pub loops: Vec<ParallelLoop>,
+    /// For each of those.
+    pub dependences: Vec<Dependences>,
 }
 
 /// One iteration of a parallel loop, cut out of its kernel.

@@ -76,6 +76,8 @@ pub struct Parallel {
     pub label: Label,
     /// What runs the iterations.
     pub level: Level,
+    /// Whether its author says that any order will do, for it and the loops inside it. It is no part of the identity.
+    pub is_unordered: bool,
     /// Outermost first. The front end gives each loop one, and nests are merged afterwards.
     pub axes: Vec<Axis>,
     /// The only variables from outside that the body changes, each only by `Reduce`; it never reads them.

@@ -2,7 +2,7 @@
 
 use crate::ir::{Block, Expr, ExprKind, Function, Memory, Statement, for_each_statement};
 
-pub(super) fn remove(function: &mut Function) {
+pub(crate) fn remove(function: &mut Function) {
     while remove_once(function) {}
 }
 

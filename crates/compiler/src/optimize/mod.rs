@@ -26,12 +26,13 @@ mod unroll;
 pub use interior::{Interior, interior};
 
 pub(crate) use checks::remove_settled_checks;
+pub(crate) use dead_code::remove as remove_dead_code;
 pub(crate) use full_rows::assume_full_rows;
 pub(crate) use jam::{Woven, jam};
 pub(crate) use jumps::jumps_to;
 pub(crate) use narrow::narrow;
 pub(crate) use offsets::{Offsets, Pack};
-pub(crate) use ranges::{Assumptions, Ranges, TermId};
+pub(crate) use ranges::{Assumptions, Needs, Range, Ranges, TermId};
 pub(crate) use scoping::Scoping;
 pub(crate) use sharing::{expand_update, ordered_areas, shared_areas};
 pub(crate) use unroll::unroll_inner_loops;
@@ -53,14 +54,7 @@ pub struct Forms {
 pub fn forms(program: &Program, loop_index: usize) -> Forms {
     let mut body = program.loops[loop_index].clone();
     simplify(&mut body.function);
-    let form = |mut assumptions: Assumptions| {
-        let mut form = body.clone();
-        remove_settled_checks(&mut form, &mut assumptions);
-        let shared = shared_areas(&mut form, &mut assumptions);
-        sharing::make_accesses_atomic(&mut form.function, &shared);
-        dead_code::remove(&mut form.function);
-        (assumptions.guard(), form)
-    };
+    let form = |assumptions| form(body.clone(), assumptions);
     let (guard, fast) = form(Assumptions::guarded(&program.info.parameters, &body));
     if guard.at_most.is_empty() {
         return Forms { general: fast, fast: None };
@@ -68,18 +62,36 @@ pub fn forms(program: &Program, loop_index: usize) -> Forms {
     Forms { general: form(Assumptions::none(&program.info.parameters, &body)).1, fast: Some((guard, fast)) }
 }
 
+/// One such form of a flat body, and its guard.
+pub(crate) fn form(mut body: ParallelLoop, mut assumptions: Assumptions) -> (Guard, ParallelLoop) {
+    remove_settled_checks(&mut body, &mut assumptions);
+    let shared = shared_areas(&mut body, &mut assumptions);
+    sharing::make_accesses_atomic(&mut body.function, &shared);
+    dead_code::remove(&mut body.function);
+    (assumptions.guard(), body)
+}
+
 /// Folds constants, shares equal values, unrolls short loops, turns small branches into selections and small
 /// arrays into variables, and removes what is unused. Variables that the body never assigns are its inputs.
 pub fn simplify(function: &mut Function) {
+    simplify_with(function, true);
+}
+
+/// As [`simplify`], but it unrolls nothing.
+pub(crate) fn simplify_loops_kept(function: &mut Function) {
+    simplify_with(function, false);
+}
+
+fn simplify_with(function: &mut Function, unrolls: bool) {
     const MOST_ROUNDS: usize = 4;
     for _ in 0..MOST_ROUNDS {
         jumps::straighten(&mut function.body);
-        let reshaped = simplify::run(function);
+        let reshaped = simplify::run(function, unrolls);
         dead_code::remove(function);
         if !(scalarize::run(function) || reshaped) {
             return;
         }
     }
-    simplify::run(function);
+    simplify::run(function, unrolls);
     dead_code::remove(function);
 }

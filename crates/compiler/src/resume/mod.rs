@@ -38,6 +38,7 @@ pub(crate) use liveness::{changing_state, live_at_start};
 pub use safety::IMPOSSIBLE_STATE;
 
 use crate::ir::{Function, Kernel, PointerWidth, Program};
+use crate::order;
 use analysis::Analysis;
 use kernel_abi::KernelInfo;
 
@@ -98,12 +99,17 @@ fn split(kernel: &Kernel, poll_everywhere: bool) -> Program {
     let analysis = Analysis::of(kernel);
     let mut function = analysis.function.clone();
     let periods = thin::thin(&mut function, poll_everywhere);
+    let mut loops = outline::parallel_loops(&analysis);
+    let heads = loops.iter_mut().zip(nests::outermost_parallel_loops(&analysis.function.body));
+    let dependences =
+        heads.map(|(body, head)| order::secure(body, &analysis.info, head.is_unordered)).collect();
     Program {
         width: kernel.width,
         fast_math: kernel.fast_math,
         sequential: structure::resumable(&analysis, function, Stopping::Cooperative, &periods),
         on_host: steering::on_host(&analysis),
-        loops: outline::parallel_loops(&analysis),
+        loops,
+        dependences,
         info: analysis.info,
     }
 }

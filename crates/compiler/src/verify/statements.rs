@@ -118,9 +118,8 @@ impl<'a> Verifier<'a> {
             }
             Statement::Return => &[Stage::Source, Stage::Sequential, Stage::Gpu],
             Statement::Poll { .. } | Statement::Commit(_) => &[Stage::Sequential],
-            Statement::Atomic { .. } | Statement::LoadWords { .. } | Statement::Barrier { .. } => {
-                &[Stage::Gpu]
-            }
+            Statement::Atomic { .. } => &[Stage::Iteration, Stage::Gpu],
+            Statement::LoadWords { .. } | Statement::Barrier { .. } => &[Stage::Gpu],
             _ => return true,
         };
         self.stage == Stage::Any || stages.contains(&self.stage)

@@ -40,6 +40,7 @@ fn parallel(reductions: &[(VariableId, ReduceOp)], body: Block) -> Statement {
     Statement::Parallel(Parallel {
         label: Label(1),
         level: Level::Device,
+        is_unordered: false,
         axes,
         reductions: reductions.into(),
         body,

@@ -15,8 +15,6 @@ pub fn lower_everywhere(kernel: &Kernel) -> Result<(), String> {
     verify::whole(&resume::whole(kernel, Default::default()))?;
     let program = resume::program(kernel);
     verify::program(&program)?;
-    for (general, fast) in &cpu::lower(&program).functions {
-        [general].into_iter().chain(fast).try_for_each(verify::function)?;
-    }
+    cpu::lower(&program).functions.iter().flatten().flatten().try_for_each(verify::function)?;
     verify::gpu_module(&gpu::lower(&program, &kernel_compiler::target::Target::VULKAN.workgroups))
 }

@@ -3,6 +3,7 @@
 mod call;
 mod claim_size;
 mod histogram;
+mod order;
 mod parallel;
 mod partials;
 mod plan;
@@ -80,7 +81,7 @@ impl Cpu {
             job.buffers.iter().map(|memory| memory.map_or(std::ptr::null_mut(), address)).collect();
         let info = job.kernel.info();
         let context: &mut [u8] = bytemuck::cast_slice_mut(job.context);
-        let mut plans = None;
+        let (mut plans, mut inspections) = (None, order::Inspections::default());
         loop {
             let position = context::position(context);
             if position == DONE {
@@ -91,7 +92,7 @@ impl Cpu {
                 let plan = &plans.get_or_insert_with(|| self.plans(job.kernel))[index];
                 let layout = &info.context.loops[index];
                 // SAFETY: the job's arguments and buffers are its kernel's, and its context is at this loop's head.
-                unsafe { parallel::run(&self.pool, plan, layout, call, context)? };
+                unsafe { order::run(&self.pool, (index, plan), &mut inspections, call, context)? };
                 if layout.finished(context) < layout.total(context) {
                     return Ok(());
                 }

@@ -8,9 +8,9 @@ use super::partials::Partials;
 use super::plan::{self, Code, LoopPlan};
 use super::pool::Pool;
 use crate::sync::lock;
-use kernel_abi::context::LoopLayout;
+use kernel_abi::Fault;
+use kernel_abi::context::ReductionLayout;
 use kernel_abi::cpu::{Frame, Iterations};
-use kernel_abi::{Fault, LaunchValues};
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
@@ -20,37 +20,51 @@ use std::time::Instant;
 /// Work that should end within this many nanoseconds is done without the workers.
 const WORTH_SHARING: f32 = 15_000.0;
 
-/// Runs the loop's remaining iterations, or fewer if a stop is asked for, and records that in the context.
+/// Some of a loop's iterations, and how to run them.
+pub(super) struct Pass<'a> {
+    pub code: Code<'a>,
+    /// Not empty. It ends on a whole granule, or with the loop.
+    pub iterations: Range<u64>,
+    /// Those of the whole loop.
+    pub total: u64,
+    /// Whether one thread must run them all.
+    pub is_in_order: bool,
+    /// As in [`Iterations`], with the epoch.
+    pub marks: (*mut u32, u32),
+    /// What the code reduces into.
+    pub reductions: &'a [ReductionLayout],
+    /// Whether it is an inspection. Its reductions are then folded into this, and not into the context.
+    pub findings: Option<&'a mut [u8]>,
+}
+
+/// Runs the pass, or its first part if a stop is asked for, and gives the number of the next iteration.
 ///
 /// # Safety
 ///
 /// All must belong to one kernel and one of its loops, at whose head the context stands. Nothing else may write
-/// the buffers, or read those that the kernel writes.
+/// the buffers, or read those that the kernel writes. Code that uses marks has as many as it needs.
 pub(super) unsafe fn run(
     pool: &Pool,
     plan: &LoopPlan,
-    layout: &LoopLayout,
+    pass: Pass<'_>,
     call: Call<'_>,
     context: &mut [u8],
-) -> Result<(), Fault> {
-    let (first, total) = (layout.finished(context), layout.total(context));
-    if first >= total {
-        return Ok(());
-    }
-    call.control.total.store(total, Relaxed);
-    call.control.finished.store(first, Relaxed);
-    let code = plan.choose(LaunchValues { arguments: call.arguments, context });
+) -> Result<u64, Fault> {
+    let Pass { code, iterations: Range { start: first, end }, total, reductions, findings, .. } = pass;
     let granule = u64::from(code.form.granule);
-    let has_floats = layout.reductions.iter().any(|reduction| reduction.ty.is_float());
+    let has_floats = reductions.iter().any(|reduction| reduction.ty.is_float());
     let run = Run {
         call,
         code,
         // A total that saturated need not be whole granules, and is never reached.
-        total: total - total % granule,
+        total: end - end % granule,
         first,
+        is_in_order: pass.is_in_order,
+        is_inspection: findings.is_some(),
+        marks: pass.marks,
         block: has_floats.then(|| plan::reduction_block(code.form, total)),
-        reductions: layout.reductions.len(),
-        partials: Partials::new(&layout.reductions, context, first),
+        reductions: reductions.len(),
+        partials: Partials::new(reductions, findings.as_deref().unwrap_or(context), first),
         context: context.as_mut_ptr(),
         next: Counter(AtomicU64::new(first.next_multiple_of(granule))),
         failed: AtomicBool::new(false),
@@ -63,17 +77,14 @@ pub(super) unsafe fn run(
         run.execute(plan.general(), call.buffers, false, ragged, &mut Vec::new());
     }
     let size = ClaimSize::new(code.form.cost.is_some(), plan.expected_cost(code.form, call.arguments));
-    if let Some(cost) = run.finish(pool, size) {
+    if let Some(cost) = run.finish(pool, size).filter(|_| !run.is_inspection) {
         plan.record_cost(call.arguments, cost);
     }
     if let Some(fault) = *lock(&run.fault) {
         return Err(fault);
     }
-    let finished = run.next.0.load(Relaxed);
-    call.control.finished.store(finished, Relaxed);
-    layout.set_finished(context, finished);
-    run.partials.store(context);
-    Ok(())
+    run.partials.store(findings.unwrap_or(context));
+    Ok(run.next.0.load(Relaxed))
 }
 
 /// On a cache line of its own, as every claim writes it.
@@ -88,6 +99,9 @@ struct Run<'a> {
     total: u64,
     /// The iterations that earlier runs finished.
     first: u64,
+    is_in_order: bool,
+    is_inspection: bool,
+    marks: (*mut u32, u32),
     /// The length of the blocks in which floats are reduced, if any are.
     block: Option<u64>,
     reductions: usize,
@@ -108,7 +122,7 @@ impl Run<'_> {
         let is_short = |size: &ClaimSize| {
             let left = self.left();
             let is_brief = size.cost().is_some_and(|cost| cost * (left as f32) < WORTH_SHARING);
-            is_brief || left <= self.unit() || pool.threads() == 1
+            self.is_in_order || is_brief || left <= self.unit() || pool.threads() == 1
         };
         self.work(&mut size, self.call.buffers, false, 1, is_short);
         if self.left() == 0 || self.should_end() {
@@ -164,7 +178,7 @@ impl Run<'_> {
             let (started, length) = (Instant::now(), claim.end - claim.start);
             self.execute(self.code, buffers, shared, claim, &mut results);
             size.record(length, started.elapsed());
-            self.call.control.finished.fetch_add(length, Relaxed);
+            self.call.control.finished.fetch_add(if self.is_inspection { 0 } else { length }, Relaxed);
         }
     }
 
@@ -202,7 +216,8 @@ impl Run<'_> {
             let earlier = results.len();
             results.resize(earlier + self.reductions, 0);
             let partials = results[earlier..].as_mut_ptr();
-            let iterations = Iterations { start, end, partials, shared, first_failed: &self.first_failed };
+            let ((marks, epoch), first_failed) = (self.marks, &raw const self.first_failed);
+            let iterations = Iterations { start, end, partials, shared, first_failed, marks, epoch };
             // SAFETY: these iterations are this thread's alone, in whole granules of a form whose guard holds.
             if let Err(fault) = unsafe { (code.function)(&frame, &iterations) } {
                 let mut earliest = lock(&self.fault);

@@ -2,6 +2,7 @@
 
 use kernel_abi::LaunchValues;
 use kernel_abi::cpu::{CpuLoop, Form, LoopFn};
+use kernel_abi::order::Order;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// About how many operations a block of a float reduction holds. It must stay short, as a stop waits for it.
@@ -16,7 +17,7 @@ const NANOSECONDS_PER_OPERATION: f32 = 0.25;
 #[derive(Debug)]
 pub(crate) struct LoopPlan {
     forms: CpuLoop,
-    functions: [LoopFn; 2],
+    functions: [LoopFn; 4],
     /// A hash of the last run's arguments in the high half, and its nanoseconds for each iteration in the low.
     last_run: AtomicU64,
 }
@@ -29,7 +30,7 @@ pub(super) struct Code<'a> {
 }
 
 impl LoopPlan {
-    pub(crate) fn decode(forms: &[u8], functions: &[[LoopFn; 2]]) -> Vec<Self> {
+    pub(crate) fn decode(forms: &[u8], functions: &[[LoopFn; 4]]) -> Vec<Self> {
         let forms: Vec<CpuLoop> = kernel_abi::decode(forms);
         let plan = |(forms, &functions)| Self { forms, functions, last_run: AtomicU64::new(0) };
         forms.into_iter().zip(functions).map(plan).collect()
@@ -37,6 +38,18 @@ impl LoopPlan {
 
     pub(super) fn general(&self) -> Code<'_> {
         Code { form: &self.forms.general, function: self.functions[0] }
+    }
+
+    pub(super) fn order(&self) -> &Order {
+        &self.forms.order
+    }
+
+    pub(super) fn inspector(&self) -> Option<Code<'_>> {
+        Some(Code { form: self.forms.inspector.as_ref()?, function: self.functions[2] })
+    }
+
+    pub(super) fn last_stores(&self) -> Option<Code<'_>> {
+        Some(Code { form: self.forms.last_stores.as_ref()?, function: self.functions[3] })
     }
 
     /// The fastest form that is right for these values.

@@ -181,6 +181,18 @@ pub unsafe fn atomic_add<T: Number>(memory: *mut u8, index: usize, value: T) -> 
     unsafe { T::add_to(memory.cast::<T>().add(index), value) }
 }
 
+#[inline]
+pub unsafe fn atomic_exchange<T: Number + PartialEq>(
+    memory: *mut u8,
+    index: usize,
+    expected: T,
+    new: T,
+) -> T {
+    unsafe {
+        T::update(memory.cast::<T>().add(index), |earlier| if earlier == expected { new } else { earlier })
+    }
+}
+
 macro_rules! updates {
     ($($name:ident: $operator:path $(, $bound:ident)?;)*) => {$(
         #[inline]

@@ -6,6 +6,7 @@ mod code;
 mod disk_cache;
 pub(crate) mod driver;
 mod heap;
+mod marks;
 mod memory;
 mod partials;
 #[cfg(any(feature = "cuda", feature = "vulkan"))]

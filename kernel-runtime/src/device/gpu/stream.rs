@@ -3,6 +3,7 @@
 use super::block::{Block, Location, Place};
 use super::code::Variant;
 use super::driver::{Command, DirectInputs, Driver, Purpose, Queue};
+use super::marks::Marks;
 use super::partials::Partials;
 use super::serials::{Serials, TURNS};
 use crate::Error;
@@ -29,6 +30,7 @@ pub(super) struct Stream {
     faults: Block,
     /// For large local arrays. It lasts for one run.
     scratch: Scratch,
+    marks: Marks,
     /// One for each batch in flight and one for the open batch, used in turn.
     mailboxes: Vec<Mailbox>,
     /// The device's copies of the context and of inputs too large to travel with a dispatch.
@@ -129,6 +131,7 @@ impl Stream {
             control: driver.allocate(4 * u64::from(control::WORDS), Location::Device)?,
             faults: driver.allocate(record_bytes(most_invocations), Location::Device)?,
             scratch: None,
+            marks: Marks::default(),
             mailboxes: (0..TURNS).map(mailbox).collect::<Result<_, Error>>()?,
             context: None,
             inputs: None,
@@ -149,6 +152,11 @@ impl Stream {
     /// The unfinished batches that may do something.
     pub fn in_flight(&self) -> usize {
         self.submitted - self.collected - self.void
+    }
+
+    /// Whether a batch in flight may clear the marks, and so cannot be abandoned.
+    pub fn has_marks(&self) -> bool {
+        self.marks.block.is_some()
     }
 
     /// After a stop, leaves the batches in flight to return by themselves, so that the next run need not wait.
@@ -176,6 +184,14 @@ impl Stream {
         self.open.key.is_none() && self.serials.are_spent()
     }
 
+    /// Readies this many marks for an inspection, which must be the next dispatch.
+    pub fn begin_inspection(&mut self, marks: u64) -> Result<(), Error> {
+        let bytes = 4 * marks;
+        let to = self.blocks.fit(&mut self.marks.block, bytes, Location::Device)?.place;
+        self.commands.extend(self.marks.advance(bytes).then_some(Command::Fill { to, bytes, value: false }));
+        Ok(())
+    }
+
     /// Adds a dispatch to the open batch and gives its serial number. `value` supplies the task's own inputs.
     pub fn push(&mut self, request: &Request<'_>, value: impl Fn(Input) -> u64) -> Result<u32, Error> {
         let serial = self.number(request);
@@ -192,6 +208,11 @@ impl Stream {
                 Input::Resumed => self.serials.resumed.into(),
                 Input::Groups => request.groups.into(),
                 Input::Address(Area::Control) => self.control.place.address,
+                Input::Epoch => self.marks.epoch.into(),
+                Input::Address(Area::Marks) => {
+                    self.open.key.iter_mut().for_each(|key| self.marks.clearing.hash(key));
+                    self.marks.block.as_ref().expect("an inspection has begun").place.address
+                }
                 Input::Address(Area::Faults) => self.faults.place.address,
                 Input::Address(Area::Scratch) => {
                     let invocations = u64::from(request.groups * request.entry.group_size);
@@ -313,6 +334,7 @@ impl Stream {
         }
         self.serials.submitted(draws_in);
         self.stale_faults = false;
+        self.marks.clearing = None;
         self.submitted += 1;
         self.discard();
         Ok(())
@@ -321,6 +343,7 @@ impl Stream {
     /// Forgets the open batch.
     pub fn discard(&mut self) {
         self.commands.clear();
+        self.marks.discard();
         self.open = Open::default();
     }
 
@@ -361,8 +384,8 @@ impl Stream {
             (self.submitted, self.collected) = (0, 0);
             self.blocks.outgrown.clear();
         }
-        // An abandoned batch touches none.
-        self.scratch = None;
+        // An abandoned batch touches neither.
+        (self.scratch, self.marks) = (None, Marks::default());
     }
 
     /// The first fault among this many records, once every batch has been collected.

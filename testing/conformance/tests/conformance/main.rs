@@ -11,6 +11,7 @@ mod known_control;
 mod known_launches;
 mod known_numbers;
 mod large_arrays;
+mod meeting;
 mod operators;
 mod optimised;
 mod parallel;
@@ -76,6 +77,10 @@ macro_rules! corpus {
                     literal_types extreme_constants
                 }
                 large_arrays { in_iterations in_sequential_code_and_lanes tables }
+                meeting {
+                    reductions_by_data_flow the_last_store_wins slots_and_links checked_loops_stop
+                    iterations_that_depend_on_others lanes_that_meet unordered
+                }
                 operators {
                     of_i8 of_i16 of_i32 of_i64 of_isize of_u8 of_u16 of_u32 of_u64 of_usize of_f32 of_f64
                     fused_f32 fused_f64 from_f32 from_f64 library_of_f32 library_of_f64
@@ -117,6 +122,7 @@ mod migration {
         ($($module:ident $route:literal,)*) => {$(
             mod $module {
                 tests! { $route:
+                    meeting { checked_loops_stop }
                     preemption {
                         blur_of_several_iterations checkpoints_inside_iterations float_reductions histogram
                         state_of_every_type

@@ -31,22 +31,24 @@ impl Checker<'_> {
         }
     }
 
-    fn level(&mut self, attributes: &[syn::Attribute]) -> Option<Level> {
+    /// The level, and whether the loop is unordered.
+    fn level(&mut self, attributes: &[syn::Attribute]) -> Option<(Level, bool)> {
         let mut attributes = parallel_attributes(attributes);
         let attribute = attributes.next()?;
         if let Some(second) = attributes.next() {
             self.refuse(second, "this loop is already `#[parallel]`", "remove one of the attributes");
         }
         match &attribute.meta {
-            syn::Meta::Path(_) => Some(Level::Device),
-            syn::Meta::List(list) if list.tokens.to_string() == "lanes" => Some(Level::Lanes),
+            syn::Meta::Path(_) => Some((Level::Device, false)),
+            syn::Meta::List(list) if list.tokens.to_string() == "lanes" => Some((Level::Lanes, false)),
+            syn::Meta::List(list) if list.tokens.to_string() == "unordered" => Some((Level::Device, true)),
             _ => {
                 self.refuse(
                     attribute,
                     "`#[parallel]` has no such form",
-                    "write `#[parallel]` or `#[parallel(lanes)]`",
+                    "write `#[parallel]`, `#[parallel(lanes)]` or `#[parallel(unordered)]`",
                 );
-                Some(Level::Device)
+                Some((Level::Device, false))
             }
         }
     }
@@ -109,7 +111,8 @@ impl Checker<'_> {
     }
 
     pub(super) fn counted_loop(&mut self, written: Counted) -> Node {
-        let parallel = self.level(written.attributes);
+        let (parallel, is_unordered) = self.level(written.attributes).unzip();
+        let is_unordered = is_unordered == Some(true);
         let source = self.between_exchanges(|checker| checker.expression(written.source, None));
         let source = if self.known(&source.ty).head == Head::Range(Bounds::PLAIN) {
             source
@@ -124,7 +127,7 @@ impl Checker<'_> {
         });
         self.leave();
         self.diverges = outer;
-        let counted = For { target, pattern, source, body, parallel, saves: written.saves };
+        let counted = For { target, pattern, source, body, parallel, is_unordered, saves: written.saves };
         Node::new(Kind::For(Box::new(counted)), Type::unit(), written.span)
     }
 

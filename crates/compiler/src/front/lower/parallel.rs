@@ -56,7 +56,9 @@ impl Lowerer<'_> {
         let (exit, (touches, reductions, reads)) = (self.exits.len(), Default::default());
         self.parallels.push(Open { level, counter, count: constant, exit, touches, reductions, reads });
         let (label, body) = self.counted_body(counted, counter, Some(iteration), span);
-        self.refuse_races();
+        if !counted.is_unordered {
+            self.refuse_races();
+        }
         let open = self.parallels.pop().expect("it was pushed above");
         self.guarded = outer;
 
@@ -65,7 +67,8 @@ impl Lowerer<'_> {
             self.limit_workgroup_memory(&body, span);
         }
         let axes = vec![Axis { counter, count }];
-        self.emit(Statement::Parallel(Parallel { label, level, axes, reductions: open.reductions, body }));
+        let (is_unordered, reductions) = (counted.is_unordered, open.reductions);
+        self.emit(Statement::Parallel(Parallel { label, level, is_unordered, axes, reductions, body }));
         Ok(())
     }
 

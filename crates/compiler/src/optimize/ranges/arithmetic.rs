@@ -19,7 +19,7 @@ impl Ranges<'_> {
     }
 
     /// `range`, with what it takes for it to lie in `limits`.
-    pub(super) fn confine(&mut self, mut range: Range, limits: (i128, i128)) -> Option<Range> {
+    pub fn confine(&mut self, mut range: Range, limits: (i128, i128)) -> Option<Range> {
         let limits = self.between(limits);
         range.needs.extend(self.terms.at_most(limits.low, range.low)?);
         range.needs.extend(self.terms.at_most(range.high, limits.high)?);
@@ -44,11 +44,9 @@ impl Ranges<'_> {
             }
             ExprKind::Select(operands) => {
                 let [then, otherwise] = [true, false].map(|value| {
-                    let mark = self.mark();
-                    self.suppose(&operands[0], value);
-                    let range = self.range(&operands[if value { 1 } else { 2 }]);
-                    self.rewind(&mark);
-                    range
+                    self.supposing(&operands[0], value, |this| {
+                        this.range(&operands[if value { 1 } else { 2 }])
+                    })
                 });
                 return self.union(&then, &otherwise);
             }

@@ -85,6 +85,11 @@ impl Assumptions {
         if let Term::Constant(value) = self.known[id.0 as usize].term { Some(value) } else { None }
     }
 
+    /// The term's least and greatest value on any run.
+    pub fn limits(&self, id: TermId) -> Option<(i128, i128)> {
+        self.known[id.0 as usize].limits
+    }
+
     /// The term's value on the sample run.
     pub fn sample(&self, id: TermId) -> Option<i128> {
         self.known[id.0 as usize].sample
@@ -196,7 +201,8 @@ impl Assumptions {
         guard
     }
 
-    fn place(&self, id: TermId, guard: &mut Guard, placed: &mut FxHashMap<TermId, u32>) -> u32 {
+    /// Adds a term to `guard`, unless `placed` has it, and gives its index there.
+    pub fn place(&self, id: TermId, guard: &mut Guard, placed: &mut FxHashMap<TermId, u32>) -> u32 {
         if let Some(&index) = placed.get(&id) {
             return index;
         }

@@ -28,7 +28,41 @@ impl Ranges<'_> {
 
     /// Learns that `condition` has this value.
     pub(super) fn suppose(&mut self, condition: &Expr, value: bool) {
+        self.conditions.push((condition.clone(), value, false));
         self.suppose_value(condition, value, MOST_LEVELS);
+    }
+
+    /// What `ask` gives where `condition` has this value.
+    pub fn supposing<T>(&mut self, condition: &Expr, value: bool, ask: impl FnOnce(&mut Self) -> T) -> T {
+        let mark = self.mark();
+        self.suppose(condition, value);
+        let answer = ask(self);
+        self.rewind(&mark);
+        answer
+    }
+
+    /// The values that the conditions of the enclosing branches have.
+    pub fn branches(&self) -> Vec<(Expr, bool)> {
+        let branches = self.conditions.iter().filter(|(.., is_check)| !is_check);
+        branches.map(|(condition, value, _)| (condition.clone(), *value)).collect()
+    }
+
+    /// Each `small + gap <= large` that a branch or an earlier check ensures, in an iteration that has not failed.
+    pub fn orders(&self) -> Vec<(Expr, i128, Expr)> {
+        /// Older conditions are left out, which keeps a long body's analysis linear.
+        const MOST_CONDITIONS: usize = 64;
+        let recent = self.conditions.iter().rev().take(MOST_CONDITIONS);
+        let mut open: Vec<_> =
+            recent.map(|(condition, value, _)| (condition.clone(), *value, MOST_LEVELS)).collect();
+        let mut orders = Vec::new();
+        while let Some((condition, value, levels)) = open.pop() {
+            match self.claim(&condition, value, levels) {
+                Some(Claim::Both(parts)) => open.extend(parts.map(|(part, value)| (part, value, levels - 1))),
+                Some(Claim::Ordered { small, gap, large }) => orders.push((small, gap, large)),
+                _ => {}
+            }
+        }
+        orders
     }
 
     fn claim(&self, condition: &Expr, value: bool, levels: u32) -> Option<Claim> {

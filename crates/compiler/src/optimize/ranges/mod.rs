@@ -43,13 +43,15 @@ pub(crate) struct Ranges<'a> {
     facts: Vec<(VariableId, Range)>,
     /// The number of enclosing conditions that limit the counters in a way that no fact shows.
     obscured: u32,
+    /// The values of the enclosing conditions, each with whether it is only a check's.
+    conditions: Vec<(Expr, bool, bool)>,
     cache: FxHashMap<VariableId, Range>,
     depth: u32,
     steps: u32,
 }
 
 /// What to return to when a condition or loop ends.
-struct Mark(usize, u32);
+struct Mark(usize, u32, usize);
 
 impl<'a> Ranges<'a> {
     /// Calls `visit` on each statement before its blocks. It may replace the statement's own expressions by
@@ -59,9 +61,17 @@ impl<'a> Ranges<'a> {
         terms: &'a mut Assumptions,
         mut visit: impl FnMut(&mut Self, &mut Statement),
     ) {
-        let (definitions, cache) = Default::default();
-        let mut ranges =
-            Self { terms, definitions, facts: Vec::new(), obscured: 0, cache, depth: 0, steps: 0 };
+        let (definitions, conditions, cache) = Default::default();
+        let mut ranges = Self {
+            terms,
+            definitions,
+            facts: Vec::new(),
+            obscured: 0,
+            conditions,
+            cache,
+            depth: 0,
+            steps: 0,
+        };
         for axis in &body.axes {
             ranges.count(axis.counter, &Expr::constant(axis.count.ty, 0), &axis.count);
         }
@@ -121,6 +131,9 @@ impl<'a> Ranges<'a> {
                 self.definitions.insert(*variable, operation.clone());
             }
             visit(self, statement);
+            if let Statement::Check { condition, .. } = statement {
+                self.conditions.push((condition.clone(), true, true));
+            }
             let mark = self.mark();
             match statement {
                 Statement::If { condition, then, otherwise } => {
@@ -162,7 +175,7 @@ impl<'a> Ranges<'a> {
     }
 
     fn mark(&self) -> Mark {
-        Mark(self.facts.len(), self.obscured)
+        Mark(self.facts.len(), self.obscured, self.conditions.len())
     }
 
     fn rewind(&mut self, mark: &Mark) {
@@ -171,5 +184,6 @@ impl<'a> Ranges<'a> {
             self.cache.clear();
         }
         self.obscured = mark.1;
+        self.conditions.truncate(mark.2);
     }
 }

@@ -17,7 +17,7 @@ use values::{Cell, Values};
 const MOST_VALUES: usize = 6000;
 
 /// Returns whether another walk may find more, because a branch or scope changed shape.
-pub(super) fn run(function: &mut Function) -> bool {
+pub(super) fn run(function: &mut Function, unrolls: bool) -> bool {
     let scoping = Scoping::of(function);
     let body = std::mem::take(&mut function.body);
     let mut shared = Vec::new();
@@ -30,7 +30,7 @@ pub(super) fn run(function: &mut Function) -> bool {
     shared.retain(|memory| !matches!(memory, Memory::Array(id) if is_private(*id)));
     shared.sort_unstable();
     shared.dedup();
-    let value_limit = function.variables.len() + MOST_VALUES;
+    let value_limit = if unrolls { function.variables.len() + MOST_VALUES } else { 0 };
     let values = Values::new(function);
     let mut simplifier =
         Simplifier { values, scoping, shared, value_limit, speculating: false, reshaped: false };

@@ -68,7 +68,10 @@ impl Walker<'_, '_> {
     }
 
     fn halted(&mut self, halt: &Halt) -> Result<(), Error> {
-        if halt.fault_records.is_none() && self.gpu.driver.facts().frees_beside_dispatches {
+        if halt.fault_records.is_none()
+            && self.gpu.driver.facts().frees_beside_dispatches
+            && !self.stream.has_marks()
+        {
             self.in_flight.clear();
             self.stream.abandon(&self.variants);
         }
@@ -118,6 +121,9 @@ impl Walker<'_, '_> {
         let Work::Loop(index, dispatch) = &queued.work else { return Ok(()) };
         let layout = &job.kernel.info().context.loops[*index];
         let claims = claims.map_or(dispatch.claims, |claims| claims.min(dispatch.claims));
+        if queued.is_inspection() {
+            return self.judge(dispatch, claims);
+        }
         self.fold_rest(queued.job, layout, dispatch.claims, claims)?;
         let context: &mut [u8] = bytemuck::cast_slice_mut(self.jobs[queued.job].context);
         layout.set_finished(context, dispatch.finished_after(claims));
@@ -129,6 +135,7 @@ impl Walker<'_, '_> {
     /// Accounts for a dispatch that ran to its end.
     fn note_progress(&mut self, queued: &Queued, forecast: &mut Forecast) {
         match &queued.work {
+            _ if queued.is_inspection() => {}
             Work::Loop(_, dispatch) => {
                 self.control.total.store(queued.total, Ordering::Relaxed);
                 self.control.finished.store(dispatch.iterations.end, Ordering::Relaxed);

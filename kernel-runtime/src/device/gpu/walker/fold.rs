@@ -22,7 +22,7 @@ impl Walker<'_, '_> {
             self.journal.awaited().filter(|_| self.tuning.folds_early && self.in_flight.len() == 1)?;
         match queued {
             Queued { work: Work::Loop(index, dispatch), writes_context: false, .. }
-                if self.open.dispatches == 0 =>
+                if self.open.dispatches == 0 && !queued.is_inspection() =>
             {
                 Some((queued.job, *index, dispatch.claims))
             }

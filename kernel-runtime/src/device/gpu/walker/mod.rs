@@ -5,6 +5,7 @@
 
 mod collect;
 mod fold;
+mod inspection;
 mod journal;
 mod pace;
 mod step;
@@ -17,6 +18,7 @@ use crate::Error;
 use crate::device::backend::{Job, RunControl};
 use fold::Folded;
 use journal::Journal;
+use kernel_abi::order::Windows;
 use pace::{Forecast, Pace};
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -53,6 +55,7 @@ pub(super) struct Walker<'a, 'job> {
     journal: Journal,
     pace: Pace,
     folded: Folded,
+    windows: Windows,
     /// Whether the run has submitted a batch.
     is_under_way: bool,
     open: Batch,
@@ -88,6 +91,7 @@ impl<'a, 'job> Walker<'a, 'job> {
             journal: Journal::default(),
             pace: Pace::new(tuning.target),
             folded: Folded::default(),
+            windows: Windows::default(),
             is_under_way: false,
             open: Batch::default(),
             in_flight: VecDeque::new(),
@@ -149,7 +153,8 @@ impl<'a, 'job> Walker<'a, 'job> {
             // SAFETY: the jobs and variants outlive the walker, whose `drop` waits for the queue.
             unsafe { self.stream.submit() }?;
             self.in_flight.push_back(std::mem::take(&mut self.open));
-            (self.has_progressed, self.is_under_way) = (true, true);
+            self.has_progressed |= !self.only_inspects();
+            self.is_under_way = true;
         } else {
             return Ok(false);
         }

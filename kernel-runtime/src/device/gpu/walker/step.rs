@@ -9,7 +9,7 @@ use crate::device::gpu::stream::Request;
 use kernel_abi::LaunchValues;
 use kernel_abi::context::{self, DONE};
 use kernel_abi::cpu::Frame;
-use kernel_abi::gpu::{Area, Input, MAX_CLAIMS};
+use kernel_abi::gpu::{Area, Dispatch, Input, MAX_CLAIMS, Role};
 use std::any::Any;
 
 /// The words of partial results in one dispatch, which the host must read and fold before the next.
@@ -42,7 +42,15 @@ impl Walker<'_, '_> {
             let wave = self.tuning.most_groups(&program.entries[forms.general.entry as usize]);
             let most_claims = MOST_PARTIALS.checked_div(layout.reductions.len() as u32).unwrap_or(MAX_CLAIMS);
             let waves = if paced { self.pace.allowance((self.job, Some(index)), 1) } else { u32::MAX };
-            if let Some(dispatch) = forms.plan(layout, values, most_claims.min(waves.saturating_mul(wave))) {
+            let most_claims = most_claims.min(waves.saturating_mul(wave));
+            if let Some(dispatch) = forms.next(layout, values, most_claims, &mut self.windows) {
+                if dispatch.iterations.start == 0 || !self.is_under_way && self.open.dispatches == 0 {
+                    crate::print::order(job.kernel.info(), index, &forms.checks.order, values);
+                }
+                if dispatch.role == Role::Inspection && !self.begin_inspection(index, &dispatch)? {
+                    return Ok(());
+                }
+                let wave = if dispatch.role == Role::InOrder { 1 } else { wave };
                 if paced {
                     self.pace.expect(
                         &mut self.open.forecast,
@@ -81,9 +89,14 @@ impl Walker<'_, '_> {
         let is_graph = self.jobs.len() > 1;
         let (job, variant) = (&mut self.jobs[self.job], &self.variants[self.job]);
         let loops = &job.kernel.info().context.loops;
-        let (entry, claims, reductions) = match &work {
-            Work::Sequential => (0, 1, 0),
-            Work::Loop(index, dispatch) => (dispatch.entry, dispatch.claims, loops[*index].reductions.len()),
+        let (entry, claims, reductions, role) = match &work {
+            Work::Sequential => (0, 1, 0, Role::InOrder),
+            Work::Loop(index, Dispatch { entry, claims, role, .. }) => (
+                *entry,
+                *claims,
+                if *role == Role::Inspection { 1 } else { loops[*index].reductions.len() },
+                *role,
+            ),
         };
         let fuel = if entry == 0 { self.pace.allowance((self.job, None), FIRST_FUEL) } else { 1 };
         let pipeline = self.gpu.code.pipeline(variant, entry)?;
@@ -102,7 +115,7 @@ impl Walker<'_, '_> {
                 info.parameters[index as usize].name, info.name
             )));
         }
-        let groups = claims.min(self.tuning.most_groups(entry));
+        let groups = if role == Role::InOrder { 1 } else { claims.min(self.tuning.most_groups(entry)) };
         let values = LaunchValues { arguments: job.arguments, context: bytemuck::cast_slice(job.context) };
         let partials = reductions as u64 * u64::from(claims);
         // A plain launch's first batch, and its dispatches that fill the device, gain nothing from a recording.

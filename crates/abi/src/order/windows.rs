@@ -1,0 +1,134 @@
+//! Cutting a checked loop into runs of iterations that do not depend on each other.
+
+use std::ops::Range;
+
+/// A mark is a `u32` that is only ever raised. From the top it holds an epoch, a kind and an iteration's number. Each
+/// inspection takes a higher epoch, so the marks are cleared only when those run out.
+pub mod mark {
+    /// The low bits of an iteration's number. They rise throughout a window.
+    pub const NUMBER: u32 = (1 << 23) - 1;
+    /// Several iterations load the element. There is no number.
+    pub const SHARED: u32 = 1 << 23;
+    /// The iteration changes the element. Without this and `SHARED`, it loads it.
+    pub const WRITTEN: u32 = 1 << 24;
+    /// The first epoch, and the step to the next.
+    pub const EPOCH: u32 = 1 << 25;
+}
+
+const LONGEST: u64 = mark::NUMBER as u64 + 1;
+/// Short, so that a task which is often stopped loses little to inspections that are cut short.
+const FIRST: u64 = 1 << 16;
+/// Fewer iterations are run in order sooner than they are inspected.
+const SHORTEST: u64 = 256;
+const LONGEST_IN_ORDER: u64 = 1 << 18;
+
+/// What an inspector found: the greatest of its iterations' findings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    /// No two iterations meet.
+    Apart,
+    /// They meet only in memory that the loop never loads. Each mark there names the last to store.
+    Overwrites,
+    /// They may depend on each other, or one may fail or never end.
+    Depends,
+}
+
+impl Verdict {
+    /// The verdict with this number.
+    pub fn from_bits(bits: u64) -> Self {
+        match bits {
+            0 => Self::Apart,
+            1 => Self::Overwrites,
+            _ => Self::Depends,
+        }
+    }
+}
+
+/// What to do with a window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Inspect it, or its first part, and tell [`Windows::inspected`].
+    Inspect,
+    /// Run it, or its first part, as the verdict allows: as usual, with only the last stores, or in order.
+    Run(Verdict),
+}
+
+/// The windows grow while iterations keep apart, and shrink where they do not.
+#[derive(Clone, Debug)]
+pub struct Windows {
+    length: u64,
+    in_order: u64,
+    judged: Option<(Range<u64>, Verdict)>,
+}
+
+impl Default for Windows {
+    fn default() -> Self {
+        Self { length: FIRST, in_order: SHORTEST, judged: None }
+    }
+}
+
+impl Windows {
+    /// The next window of a loop with these iterations left. A verdict serves only the call that follows it.
+    pub fn next(&mut self, left: Range<u64>) -> (Range<u64>, Step) {
+        if let Some((window, verdict)) = self.judged.take().filter(|(window, _)| window.start == left.start) {
+            return (window.start..window.end.min(left.end), Step::Run(verdict));
+        }
+        let length = self.length.min(LONGEST - left.start % LONGEST).min(left.end - left.start);
+        (left.start..left.start + length, Step::Inspect)
+    }
+
+    /// Takes the verdict on the iterations that were inspected.
+    pub fn inspected(&mut self, window: Range<u64>, verdict: Verdict) {
+        let length = window.end - window.start;
+        if verdict != Verdict::Depends {
+            (self.length, self.in_order) = ((4 * length).clamp(self.length, LONGEST), SHORTEST);
+            self.judged = Some((window, verdict));
+        } else if length > SHORTEST {
+            self.length = (length / 8).next_power_of_two().max(SHORTEST);
+        } else {
+            self.judged = Some((window.start..window.start.saturating_add(self.in_order), verdict));
+            self.in_order = (2 * self.in_order).min(LONGEST_IN_ORDER);
+        }
+    }
+
+    /// Has the next iterations run in order, for want of memory for the marks.
+    pub fn forgo(&mut self, start: u64) {
+        self.judged = Some((start..start.saturating_add(LONGEST_IN_ORDER), Verdict::Depends));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The inspections, and the iterations that run in order, where only those in `meeting` depend on others.
+    fn walk(total: u64, meeting: Range<u64>) -> (u32, u64) {
+        let (mut windows, mut finished, mut counts) = (Windows::default(), 0, (0, 0));
+        while finished < total {
+            let (window, step) = windows.next(finished..total);
+            let meets = window.start < meeting.end && meeting.start < window.end;
+            match step {
+                Step::Inspect => {
+                    assert_eq!(window.start / LONGEST, (window.end - 1) / LONGEST);
+                    counts.0 += 1;
+                    windows.inspected(window, if meets { Verdict::Depends } else { Verdict::Apart });
+                }
+                Step::Run(verdict) => {
+                    assert!(verdict == Verdict::Depends || !meets);
+                    counts.1 += if verdict == Verdict::Depends { window.end - window.start } else { 0 };
+                    finished = window.end;
+                }
+            }
+        }
+        counts
+    }
+
+    #[test]
+    fn few_iterations_run_in_order_beside_those_that_must() {
+        assert_eq!(walk(1 << 26, 0..0), (12, 0));
+        let (inspections, in_order) = walk(1 << 26, 30_000_000..30_000_002);
+        assert!(inspections < 80 && in_order <= 3 * SHORTEST, "{inspections} {in_order}");
+        let (inspections, in_order) = walk(1 << 20, 0..1 << 20);
+        assert!(inspections < 20 && in_order == 1 << 20, "{inspections} {in_order}");
+    }
+}

@@ -1,0 +1,256 @@
+//! Code that finds out whether iterations meet, without running them.
+//!
+//! An inspector works out an iteration's indices from memory as it stands, and marks each element in place of changing
+//! it. If no iteration touches what another changes, then each would have seen just that memory in the plain loop too.
+
+use crate::ir::{
+    Area, AtomicOp, Axis, Builder, Expr, ExprKind, Function, Memory, ParallelLoop, Place, Query, ReduceOp,
+    ScalarType, Statement, VariableId, any_statement, for_each_statement, replace_statements,
+    written_memories,
+};
+use crate::optimize::remove_dead_code;
+use kernel_abi::gpu::Input;
+use kernel_abi::order::{Verdict, mark};
+use kernel_abi::{KernelInfo, ParameterKind};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// An inspection gives up after this many rounds of its loops. What it sees may be what the plain loop never would, so
+/// they might not end.
+const MOST_ROUNDS: u32 = 1 << 22;
+
+/// How one inspector notes what it sees.
+pub(crate) struct Marking<'a> {
+    /// The memory that outlasts an iteration.
+    pub is_shared: &'a dyn Fn(Memory) -> bool,
+    /// For an access that is watched: its mark, and what it means if another iteration has been there.
+    pub locate: &'a dyn Fn(&Place, ScalarType) -> Option<(Place, Verdict)>,
+    pub report: &'a dyn Fn(Verdict) -> Statement,
+    pub epoch: Expr,
+    pub axes: &'a [Axis],
+    pub reductions: &'a [(VariableId, ReduceOp)],
+}
+
+/// An iteration's number, as a mark holds it.
+pub(crate) fn number(function: &Function, axes: &[Axis]) -> Expr {
+    let word = |value: Expr| value.cast(ScalarType::U32);
+    let inner =
+        |outer: Expr, axis: &Axis| outer * word(axis.count.clone()) + word(function.read(axis.counter));
+    axes.iter().fold(Expr::word(0), inner) & Expr::word(mark::NUMBER)
+}
+
+/// Makes an iteration one thread's alone. Its `reductions` stay.
+pub(crate) fn serialise(function: &mut Function, reductions: &[(VariableId, ReduceOp)]) {
+    replace_statements(function, |code, statement| match statement {
+        Statement::Parallel(lanes) => {
+            let nest = lanes.into_nest(|| code.function.add_label());
+            code.push(nest);
+        }
+        Statement::Reduce(variable, op, _) if reductions.contains(&(variable, op)) => code.push(statement),
+        Statement::Reduce(..) => code.push(statement.into_plain()),
+        other => code.push(other),
+    });
+}
+
+impl Marking<'_> {
+    /// Turns a flat iteration without lanes into its inspector. Returns false if what it stores may decide its indices.
+    pub fn inspect(&self, function: &mut Function) -> bool {
+        let mut stale = BTreeSet::new();
+        self.find_stale(&function.body, &mut BTreeSet::new(), &mut stale);
+        let (label, own) = (function.add_label(), function.add_variable("own_mark", ScalarType::U32));
+        let give_up = || vec![(self.report)(Verdict::Depends), Statement::Break(label)];
+        replace_statements(function, |code, statement| {
+            if let Some((place, verdict)) =
+                statement.access().and_then(|(place, ty)| (self.locate)(place, ty))
+            {
+                self.mark(
+                    code,
+                    place,
+                    code.function.read(own),
+                    statement.written_memory().is_some(),
+                    verdict,
+                );
+            }
+            match statement {
+                Statement::Check { condition, .. } => code.push(Statement::when(!condition, give_up())),
+                Statement::Reduce(variable, op, _) if self.reductions.contains(&(variable, op)) => {}
+                Statement::Atomic { .. } => {}
+                _ if statement.written_memory().is_some_and(self.is_shared) => {}
+                _ => code.push(statement),
+            }
+        });
+        remove_dead_code(function);
+        let mut is_sound = true;
+        crate::ir::for_each_expr(&function.body, &mut |expr| {
+            is_sound &= expr.as_variable().is_none_or(|variable| !stale.contains(&variable))
+        });
+
+        let rounds = function.add_variable("rounds", ScalarType::U32);
+        replace_statements(function, |code, mut statement| {
+            let is_short = matches!(&statement, Statement::For { start, end, .. } if crate::ir::trip_count(start, end).is_some());
+            if let (Statement::For { body, .. } | Statement::Loop { body, .. }, false) =
+                (&mut statement, is_short)
+            {
+                let count = code.function.read(rounds);
+                let is_late = Expr::word(MOST_ROUNDS).less(count.clone());
+                body.splice(
+                    ..0,
+                    [Statement::Assign(rounds, count + Expr::word(1)), Statement::when(is_late, give_up())],
+                );
+            }
+            code.push(statement);
+        });
+        let body = std::mem::take(&mut function.body);
+        function.body = vec![
+            Statement::Assign(rounds, Expr::word(0)),
+            Statement::Assign(own, self.epoch.clone() | number(function, self.axes)),
+            Statement::Scope { label, body },
+        ];
+        is_sound
+    }
+
+    /// Finds the variables that are loaded from shared memory which the iteration may have changed by then.
+    fn find_stale(
+        &self,
+        block: &[Statement],
+        written: &mut BTreeSet<Memory>,
+        stale: &mut BTreeSet<VariableId>,
+    ) {
+        for statement in block {
+            match statement {
+                Statement::Assign(variable, Expr { kind: ExprKind::Load(place), .. })
+                    if written.contains(&place.memory) && (self.is_shared)(place.memory) =>
+                {
+                    stale.insert(*variable);
+                }
+                Statement::Atomic { result, .. } => stale.extend(*result),
+                Statement::For { body, .. } | Statement::Loop { body, .. } => {
+                    written.extend(written_memories(body))
+                }
+                _ => {}
+            }
+            let before = written.clone();
+            for inner in statement.blocks() {
+                let mut after = before.clone();
+                self.find_stale(inner, &mut after, stale);
+                written.extend(after);
+            }
+            written.extend(statement.written_memory());
+        }
+    }
+
+    fn mark(&self, code: &mut Builder<'_>, place: Place, own: Expr, writes: bool, verdict: Verdict) {
+        let raise = |code: &mut Builder<'_>, to| {
+            code.fetch(ScalarType::U32, place.clone(), AtomicOp::Update(ReduceOp::Max, to))
+        };
+        let seen = raise(code, own.clone() | Expr::word(if writes { mark::WRITTEN } else { 0 }));
+        let is_another = self.epoch.clone().at_most(seen.clone())
+            & (seen.clone() & Expr::word(!mark::WRITTEN)).differs(own);
+        if writes {
+            return code.push(Statement::when(is_another, vec![(self.report)(verdict)]));
+        }
+        // A mark holds one number, so a second reader must say so, or the first could write unnoticed.
+        let shared = self.epoch.clone() | Expr::word(mark::SHARED);
+        code.when(is_another & seen.differs(shared.clone()), |code| {
+            let is_written = (raise(code, shared) & Expr::word(mark::WRITTEN)).differs(Expr::word(0));
+            code.push(Statement::when(is_written, vec![(self.report)(verdict)]));
+        });
+    }
+}
+
+/// Where the marks of a whole loop lie in `Area::Marks`.
+pub(super) struct Marks {
+    areas: BTreeMap<Memory, Watched>,
+}
+
+struct Watched {
+    start: Expr,
+    /// The bytes that one mark stands for.
+    unit: u32,
+    /// As in [`kernel_abi::order::Order::marks`].
+    count: (Option<u32>, u32),
+    /// Whether the loop only stores there.
+    is_output: bool,
+}
+
+impl Marks {
+    /// For these areas of a flat body.
+    pub fn of(body: &ParallelLoop, watched: &BTreeSet<Memory>, info: &KernelInfo) -> Self {
+        let wide = |number: u32| Expr::constant(ScalarType::U64, number.into());
+        let (mut areas, mut end) = (BTreeMap::new(), wide(0));
+        for &memory in watched {
+            let (mut unit, mut is_output) = (8, true);
+            for_each_statement(&body.function.body, &mut |statement| {
+                if let Some((_, ty)) = statement.access().filter(|(place, _)| place.memory == memory) {
+                    unit = unit.min(ty.bytes());
+                    is_output &= matches!(statement, Statement::Store(..));
+                }
+            });
+            let (count, elements) = match memory {
+                Memory::Area(Area::Buffer(index))
+                    if let ParameterKind::Buffer { element_bytes, .. } =
+                        info.parameters[index as usize].kind =>
+                {
+                    let length = Expr { ty: body.axes[0].count.ty, kind: ExprKind::Argument(index) };
+                    ((Some(index), element_bytes / unit), length.cast(ScalarType::U64))
+                }
+                _ => ((None, info.context.bytes / unit), wide(1)),
+            };
+            areas.insert(memory, Watched { start: end.clone(), unit, count, is_output });
+            end = end + elements * wide(count.1);
+        }
+        Self { areas }
+    }
+
+    pub fn counts(&self) -> Vec<(Option<u32>, u32)> {
+        self.areas.values().map(|watched| watched.count).collect()
+    }
+
+    fn locate(&self, place: &Place, ty: ScalarType) -> Option<(Place, Verdict)> {
+        let Watched { start, unit, is_output, .. } = self.areas.get(&place.memory)?;
+        let scale = Expr::constant(ScalarType::U64, (ty.bytes() / unit).into());
+        let index = start.clone() + place.indices[0].clone().cast(ScalarType::U64) * scale;
+        Some((
+            Place::area(Area::Marks, index),
+            if *is_output { Verdict::Overwrites } else { Verdict::Depends },
+        ))
+    }
+
+    pub fn inspector(&self, body: &ParallelLoop) -> Option<ParallelLoop> {
+        let mut function = body.function.clone();
+        serialise(&mut function, &body.reductions);
+        let found = function.add_variable("verdict", ScalarType::U32);
+        let marking = Marking {
+            is_shared: &|memory| matches!(memory, Memory::Area(_)),
+            locate: &|place, ty| self.locate(place, ty),
+            report: &|verdict| Statement::Reduce(found, ReduceOp::Max, Expr::word(verdict as u32)),
+            epoch: epoch(),
+            axes: &body.axes,
+            reductions: &body.reductions,
+        };
+        let reductions = vec![(found, ReduceOp::Max)];
+        marking.inspect(&mut function).then(|| ParallelLoop { axes: body.axes.clone(), reductions, function })
+    }
+
+    /// A flat body in which only the last iteration to reach an element stores there, if any area is only stored to.
+    pub fn last_stores(&self, body: &ParallelLoop) -> Option<ParallelLoop> {
+        let mark_of = |statement: &Statement| {
+            let (place, verdict) = statement.access().and_then(|(place, ty)| self.locate(place, ty))?;
+            (verdict == Verdict::Overwrites).then_some(place)
+        };
+        let mut body =
+            any_statement(&body.function.body, |own| mark_of(own).is_some()).then(|| body.clone())?;
+        let own = epoch() | Expr::word(mark::WRITTEN) | number(&body.function, &body.axes);
+        replace_statements(&mut body.function, |code, statement| match mark_of(&statement) {
+            Some(place) => {
+                let is_last = code.fetch(ScalarType::U32, place, AtomicOp::Load).equals(own.clone());
+                code.push(Statement::when(is_last, vec![statement]));
+            }
+            None => code.push(statement),
+        });
+        Some(body)
+    }
+}
+
+fn epoch() -> Expr {
+    Expr::query(Query::Input(Input::Epoch), ScalarType::U32)
+}

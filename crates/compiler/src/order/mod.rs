@@ -1,0 +1,146 @@
+//! Keeps the plain function's result where a parallel loop's iterations, or its lanes, may meet in memory.
+//!
+//! It runs once a kernel's identity is fixed, so it may learn to prove more without harm to any snapshot.
+//!
+//! 1. `accesses` gives each index as a `linear` form, and `pairs` compares those. What they cannot prove is left for
+//!    the host, as [`kernel_abi::order`] describes. For lanes, `enumerate` also tries every value.
+//! 2. `folds` finds the loads and stores that only accumulate, which may then meet.
+//! 3. `inspector` makes the code that checks the rest as it runs.
+
+mod accesses;
+mod enumerate;
+mod folds;
+pub(crate) mod inspector;
+mod linear;
+mod pairs;
+
+use crate::ir::{Area, Function, Label, Memory, ParallelLoop, Statement, any_statement};
+use crate::optimize::{Assumptions, simplify, simplify_loops_kept};
+use accesses::{Accesses, Iterations};
+use kernel_abi::order::{Doubt, Order};
+use kernel_abi::{Guard, KernelInfo};
+use pairs::Unproved;
+use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// What it takes to run one parallel loop as the plain function does.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Dependences {
+    /// What the runtime is told, where one thread runs all lanes.
+    pub order: Order,
+    /// The same where lanes run side by side.
+    pub order_with_lanes: Order,
+    /// Marks what an iteration would touch, in `Area::Marks`. Its one reduction is a verdict.
+    pub inspector: Option<ParallelLoop>,
+    /// The iteration, without the stores that a later one overwrites.
+    pub last_stores: Option<ParallelLoop>,
+    /// For each lanes loop that must check itself, the memory in which its lanes may meet.
+    pub lanes: BTreeMap<Label, BTreeSet<Memory>>,
+}
+
+/// Analyses a loop, and rewrites its accumulations where they may meet. An unordered loop needs no more than that.
+pub(crate) fn secure(body: &mut ParallelLoop, info: &KernelInfo, is_unordered: bool) -> Dependences {
+    let may_meet = |statement: &Statement| {
+        matches!(statement, Statement::Parallel(_))
+            || matches!(statement.written_memory(), Some(Memory::Area(_)))
+    };
+    if !any_statement(&body.function.body, may_meet) {
+        return Dependences::default();
+    }
+    let terms = &mut Assumptions::guarded(&info.parameters, body);
+    let mut flat = body.clone();
+    simplify_loops_kept(&mut flat.function);
+    let accesses = Accesses::of(&mut flat, terms);
+    let mut unproved = pairs::unproved(&accesses, &accesses.device, terms);
+
+    let irregular = |unproved: &BTreeMap<Memory, Unproved>| -> BTreeSet<Memory> {
+        unproved.iter().filter(|(_, found)| !found.is_exact).map(|(&memory, _)| memory).collect()
+    };
+    let (mut unfolded, doubted) = (body.clone(), irregular(&unproved));
+    if !doubted.is_empty() {
+        simplify(&mut unfolded.function);
+    }
+    let mut folded = unfolded.clone();
+    let mut accumulated = doubted;
+    accumulated.retain(|&memory| folds::rewrite(&mut folded.function, memory));
+    if !accumulated.is_empty() {
+        *body = folded.clone();
+        simplify(&mut folded.function);
+        let accesses = Accesses::of(&mut folded, terms);
+        let mut left = pairs::unproved(&accesses, &accesses.device, terms);
+        for memory in accumulated {
+            unproved.remove(&memory);
+            unproved.extend(left.remove_entry(&memory));
+        }
+    }
+    if is_unordered {
+        return Dependences::default();
+    }
+
+    let mut found = Dependences::default();
+    let checked = irregular(&unproved);
+    if !checked.is_empty() {
+        let marks = inspector::Marks::of(&unfolded, &checked, info);
+        found.inspector = marks.inspector(&unfolded);
+        found.last_stores = found.inspector.as_ref().and_then(|_| marks.last_stores(&folded));
+        found.order.marks = marks.counts();
+    }
+    let (mut exported, mut placed) = (Guard::default(), FxHashMap::default());
+    let mut doubt = |terms: &Assumptions, unproved: &Unproved, reason: String, is_inspected: bool| {
+        let mut place = |term| terms.place(term, &mut exported, &mut placed);
+        let at_most = unproved.needs.iter().map(|&(low, high)| (place(low), place(high))).collect();
+        let overlaps = unproved.overlaps.as_ref().and_then(|overlaps| {
+            overlaps.iter().map(|overlap| overlap.map(|term| Some((place(term), place(term))))).collect()
+        });
+        Doubt { reason, at_most, overlaps, is_inspected }
+    };
+    for (&memory, unproved) in &unproved {
+        let name = name(memory, &flat.function, info);
+        let reason = match (unproved.is_exact, &found.inspector) {
+            (true, _) => format!("with these arguments two iterations reach one element of {name}"),
+            (false, Some(_)) => {
+                format!("the compiler cannot show that iterations keep to their own elements of {name}")
+            }
+            (false, None) => format!("iterations may meet in {name}, and their own stores may decide where"),
+        };
+        found.order.doubts.push(doubt(
+            terms,
+            unproved,
+            reason,
+            !unproved.is_exact && found.inspector.is_some(),
+        ));
+    }
+
+    found.order_with_lanes = found.order.clone();
+    for lanes in &accesses.lanes {
+        for (memory, unproved) in pairs::unproved(&accesses, lanes, terms) {
+            let (name, order) = (name(memory, &flat.function, info), &mut found.order_with_lanes);
+            if enumerate::are_apart(&flat.function, &accesses, lanes, memory) {
+                continue;
+            }
+            if unproved.is_exact && !unproved.is_constant && matches!(memory, Memory::Area(_)) {
+                let reason = format!("with these arguments two lanes reach one element of {name}");
+                order.doubts.push(doubt(terms, &unproved, reason, false));
+            } else {
+                let Iterations { label: Some(label), .. } = lanes else {
+                    unreachable!("a lanes loop has a label")
+                };
+                found.lanes.entry(*label).or_default().insert(memory);
+                let note =
+                    format!("may meet in {name}, and take turns unless a check shows that they do not");
+                order.lanes.extend((!order.lanes.contains(&note)).then_some(note));
+            }
+        }
+    }
+    found.order.terms = if found.order.doubts.is_empty() { Vec::new() } else { exported.terms.clone() };
+    found.order_with_lanes.terms = exported.terms;
+    found
+}
+
+fn name(memory: Memory, function: &Function, info: &KernelInfo) -> String {
+    match memory {
+        Memory::Array(array) => format!("`{}`", function[array].name),
+        Memory::Area(Area::Buffer(index)) => format!("`{}`", info.parameters[index as usize].name),
+        Memory::Area(_) => "an array from outside the loop".into(),
+    }
+}
