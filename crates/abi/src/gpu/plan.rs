@@ -104,12 +104,7 @@ impl GpuLoop {
     ///
     /// It has at most `most_claims` claims, unless a single band has more. The claims' boundaries do not depend
     /// on `most_claims` or on where earlier dispatches stopped, so reductions fold the same blocks on every run.
-    pub(super) fn plan(
-        &self,
-        layout: &LoopLayout,
-        values: LaunchValues<'_>,
-        most_claims: u32,
-    ) -> Option<Dispatch> {
+    pub fn plan(&self, layout: &LoopLayout, values: LaunchValues<'_>, most_claims: u32) -> Option<Dispatch> {
         let (next, total) = (layout.finished(values.context), layout.total(values.context));
         if next >= total {
             return None;
