@@ -204,6 +204,33 @@ macro_rules! composites {
         }
 
         // SAFETY: it is not plain.
+        $($safety)? impl $trait for char {
+            const __LAYOUT: Layout = <(u32,) as $trait>::__LAYOUT;
+
+            fn __put(&self, to: &mut [$unit]) {
+                $trait::__put(&u32::from(*self), to);
+            }
+
+            fn __take(from: &[$unit]) -> Self {
+                Self::from_u32($trait::__take(from)).unwrap_or(Self::REPLACEMENT_CHARACTER)
+            }
+        }
+
+        // SAFETY: it is not plain.
+        $($safety)? impl $trait for u128 {
+            const __LAYOUT: Layout = <(u64, u64) as $trait>::__LAYOUT;
+
+            fn __put(&self, to: &mut [$unit]) {
+                $trait::__put(&((*self >> 64) as u64, *self as u64), to);
+            }
+
+            fn __take(from: &[$unit]) -> Self {
+                let (high, low): (u64, u64) = $trait::__take(from);
+                Self::from(high) << 64 | Self::from(low)
+            }
+        }
+
+        // SAFETY: it is not plain.
         $($safety)? impl $trait for Ordering {
             const __LAYOUT: Layout = <(u32,) as $trait>::__LAYOUT;
 

@@ -14,17 +14,19 @@ use std::path::{Path, PathBuf};
 #[non_exhaustive]
 pub enum Error {
     /// The kernel did something that panics in plain Rust, such as indexing out of range.
-    #[error("kernel `{kernel}` failed at {file}:{line}: {message}")]
+    #[error("kernel `{kernel}` failed at {file}:{line}: {message}{}", notes.iter().map(|note| format!("\n  {note}")).collect::<String>())]
     #[non_exhaustive]
     Fault {
         /// The kernel's name.
         kernel: String,
-        /// Its source file.
+        /// The source file of the line.
         file: String,
         /// The line that failed.
         line: u32,
         /// What the panic would have said, with the values.
         message: String,
+        /// The buffer or array that was indexed, and each call that leads to the line, innermost first.
+        notes: Vec<String>,
     },
     /// A device was named that is absent or cannot be used.
     #[error("device `{device}` is not available: {reason}")]

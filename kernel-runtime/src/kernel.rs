@@ -87,12 +87,13 @@ impl Kernel {
         match self.info().faults.get(fault.site as usize) {
             Some(site) => {
                 let message = site.describe(&fault.operands);
-                Error::Fault {
-                    kernel,
-                    file: site.file.as_deref().unwrap_or(self.code.file).into(),
-                    line: site.line,
-                    message,
-                }
+                let file = |own: &Option<String>| own.as_deref().unwrap_or(self.code.file).to_owned();
+                let calls = site.calls.iter().map(|call| {
+                    format!("in `{}`, called at {}:{}", call.function, file(&call.file), call.line)
+                });
+                let notes =
+                    site.indexed.iter().map(|name| format!("indexing `{name}`")).chain(calls).collect();
+                Error::Fault { kernel, file: file(&site.file), line: site.line, message, notes }
             }
             None => Error::Device {
                 device: device.into(),

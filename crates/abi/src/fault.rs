@@ -17,7 +17,7 @@ pub struct Fault {
 }
 
 /// A place in the source that can fail.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FaultSite {
     /// That of code which the kernel imports. Any other is in the kernel's own.
     pub file: Option<String>,
@@ -27,6 +27,21 @@ pub struct FaultSite {
     pub column: u32,
     /// The message that Rust's panic would give.
     pub message: Vec<MessagePart>,
+    /// The user's name for the buffer or array whose index is checked here.
+    pub indexed: Option<String>,
+    /// The calls that lead here from the kernel, innermost first.
+    pub calls: Vec<Call>,
+}
+
+/// A call of a helper.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    /// The helper's name.
+    pub function: String,
+    /// As for a [`FaultSite`].
+    pub file: Option<String>,
+    /// Counted from 1.
+    pub line: u32,
 }
 
 /// A piece of a fault's message.

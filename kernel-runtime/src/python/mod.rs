@@ -39,7 +39,7 @@ impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
         let text = error.to_string();
         match error {
-            Error::Fault { kernel, file, line, message } => Python::attach(|py| {
+            Error::Fault { kernel, file, line, message, .. } => Python::attach(|py| {
                 let fault = KernelFault::new_err(text);
                 let value = fault.value(py);
                 let described = (value.setattr("kernel", kernel).and_then(|()| value.setattr("file", file)))

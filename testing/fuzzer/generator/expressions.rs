@@ -51,6 +51,9 @@ impl Generator {
             return self.leaf(ty, depth);
         }
         let depth = depth - 1;
+        if self.has_types && self.chance(12) {
+            return self.typed_expression(ty, depth);
+        }
         match self.random.u32(..20) {
             0 => {
                 let (condition, [then, otherwise]) =

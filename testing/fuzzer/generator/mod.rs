@@ -9,6 +9,7 @@ mod indices;
 mod matrices;
 mod parallel;
 mod statements;
+mod types;
 
 use fastrand::Rng;
 
@@ -88,9 +89,11 @@ struct Generator {
     helpers: Vec<Helper>,
     /// Whether some operations may go unguarded, so that the kernel may fail.
     may_fail: bool,
+    /// Whether it imports [`types::SHARED`].
+    has_types: bool,
 }
 
-/// The text of a module `generated` with a kernel `fuzzed`.
+/// The text of a module `generated` with a kernel `fuzzed`, and of any module that it imports.
 pub fn kernel(seed: u64) -> String {
     let mut random = Rng::with_seed(seed);
     let may_fail = random.u32(..100) < 15;
@@ -102,7 +105,11 @@ pub fn kernel(seed: u64) -> String {
         scope: Scope::default(),
         helpers: Vec::new(),
         may_fail,
+        has_types: seed < dense::FIRST_SEED && seed % 3 == 2,
     };
+    if generator.has_types {
+        generator.text += types::SHARED;
+    }
     generator.line("#[kernel]");
     generator.braces("pub mod generated", |this| {
         if seed < dense::FIRST_SEED {
@@ -122,6 +129,9 @@ pub fn kernel(seed: u64) -> String {
 
 impl Generator {
     fn items(&mut self) {
+        if self.has_types {
+            self.line(types::IMPORTS);
+        }
         if self.chance(40) {
             let (ty, length) = (self.number_type(), self.random.usize(1..6));
             let values: Vec<_> = (0..length).map(|_| self.literal(ty)).collect();

@@ -6,6 +6,9 @@ impl Generator {
     /// A few statements, whose blocks nest at most `depth` deep.
     pub(super) fn statements(&mut self, depth: u32) {
         for _ in 0..self.random.u32(1..4) {
+            if self.has_types && depth > 0 && self.chance(25) {
+                self.typed_statement(depth - 1);
+            }
             match self.random.u32(..if depth == 0 { 14 } else { 22 }) {
                 0 | 1 => self.let_scalar(false),
                 2 => self.let_array(),

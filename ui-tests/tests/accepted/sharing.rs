@@ -42,10 +42,26 @@ fn a_fault_names_the_file_of_the_library() {
     let runtime = runtime();
     let scene = runtime.buffer(&[Shape::Ball { radius: -1.0 }; 3]).unwrap();
     let task = runtime.submit(render::trace_task(&scene, &mut runtime.zeros(1).unwrap(), Vector([0.0; 3])));
-    let Err(Error::Fault { file, line, message, .. }) = task.unwrap().wait() else { panic!("it must fail") };
+    let Err(Error::Fault { file, line, message, notes, .. }) = task.unwrap().wait() else {
+        panic!("it must fail")
+    };
     assert!(file.ends_with("units/src/lib.rs"), "{file}");
     let text = include_str!("../../libraries/units/src/lib.rs").lines().nth(line as usize - 1).unwrap();
     assert!(text.contains(&message) && message == "a length is never negative", "{line}: {message}");
+    let calls: Vec<_> = notes.iter().map(|note| note.split_once(", called at ").unwrap()).collect();
+    assert_eq!(
+        calls.iter().map(|call| call.0).collect::<Vec<_>>(),
+        ["in `from_inches`", "in `distance`", "in `holds`"]
+    );
+    assert!(calls[0].1.contains("shapes/src/lib.rs:") && calls[2].1.starts_with(file!()), "{calls:?}");
+
+    let task = runtime.submit(render::trace_task(
+        &runtime.zeros(2).unwrap(),
+        &mut runtime.zeros(1).unwrap(),
+        Vector([0.0; 3]),
+    ));
+    let error = task.unwrap().wait().unwrap_err().to_string();
+    assert!(error.ends_with("the len is 2 but the index is 2\n  indexing `scene`"), "{error}");
 }
 
 #[kernel]

@@ -45,7 +45,7 @@ impl Class {
 
     pub fn admits(self, head: Head) -> bool {
         match (self, head) {
-            (Self::Any, _) | (_, Head::Error) => true,
+            (Self::Any, _) | (_, Head::Error) | (Self::Integer, Head::WIDE) => true,
             (Self::Integer, Head::Scalar(ty)) => ty.is_integer(),
             (Self::Float, Head::Scalar(ty)) => ty.is_float(),
             _ => false,

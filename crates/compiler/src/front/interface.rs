@@ -3,7 +3,6 @@
 use super::items::{Prototype, Unit};
 use super::limits;
 use super::signature::Passing;
-use super::syntax::name_of;
 use super::types::{Head, Type};
 use crate::ir::ScalarType;
 use quote::format_ident;
@@ -178,19 +177,4 @@ impl Layout {
         }
         layout
     }
-}
-
-/// The number in `#[repr(align(..))]`, or else one.
-pub fn stated_alignment(attributes: &[syn::Attribute]) -> u64 {
-    let lists = attributes.iter().filter(|own| own.path().is_ident("repr")).filter_map(|own| {
-        own.parse_args_with(syn::punctuated::Punctuated::<syn::Meta, syn::Token![,]>::parse_terminated).ok()
-    });
-    let numbers = lists.flatten().filter_map(|meta| {
-        let list = meta
-            .require_list()
-            .ok()
-            .filter(|list| list.path.get_ident().is_some_and(|own| name_of(own) == "align"))?;
-        list.parse_args::<syn::LitInt>().ok()?.base10_parse().ok()
-    });
-    numbers.fold(1, u64::max)
 }

@@ -2,11 +2,10 @@
 //!
 //! `expand` applies `#[cfg]` and the user's macros, `items` finds what names mean, `check` infers one function's types and
 //! gives its `tree`, and `lower` turns the kernel's tree into IR, inlining each helper and each function of the `library` as
-//! it meets them. `sharing` finds what a module imports, and `confirm` has rustc check what was assumed of all else.
+//! it meets them. `sharing` finds what a module imports, and `items::confirm` has rustc check what was assumed of all else.
 
 mod attributes;
 mod check;
-mod confirm;
 mod diagnostics;
 mod expand;
 mod inference;
@@ -16,6 +15,7 @@ mod kernels;
 mod library;
 mod limits;
 mod lower;
+mod module;
 mod nesting;
 mod sharing;
 mod signature;
@@ -27,15 +27,15 @@ mod types;
 
 pub use diagnostics::error_tokens;
 pub use expand::{expand, predicates, unmarked};
-pub use interface::stated_alignment;
 pub use kernels::{Declared, declared_kernels};
 pub use limits::STACK_BYTES;
+pub use module::{Link, Module, alias_of};
 pub use nesting::check_nesting;
-pub use sharing::{Link, Module, Namespace, Project, Reach, Route, alias_of, macro_name, routes};
+pub use sharing::{Namespace, Project, Reach, Route, macro_name, routes};
 pub use signature::Passing;
 pub(crate) use source_items::Items;
 pub use stop_macros::{ForSave, listed_names};
-pub use syntax::{name_of, parameter_ident, parameters_of, shared_item};
+pub use syntax::{name_of, parameter_ident, parameters_of, shared_item, stated_alignment};
 
 use crate::ir::{Kernel, MachineOp, PointerWidth};
 use items::{Environment, Unit};
@@ -105,7 +105,7 @@ fn compile_in(
         declared.iter().flat_map(|kernel| kernels::compile(&mut unit, scope, kernel)).collect();
     check::called_functions(&mut unit);
     if confirm && unit.diagnostics.count() == 0 && kernels::shares_code(item) {
-        unit.confirm_functions();
+        check::shared_functions(&mut unit);
         if declared.is_empty() {
             unit.confirm_definitions();
         }

@@ -1,6 +1,6 @@
 //! How a kernel's parameter is passed, which shows in how its type is written.
 
-use super::syntax::last_of;
+use super::syntax::{generic_arguments, last_of};
 
 /// How a Rust parameter becomes IR parameters.
 #[derive(Clone, Copy)]
@@ -26,8 +26,7 @@ impl<'a> Passing<'a> {
                 _ => Self::Borrowed(&reference.elem),
             },
             syn::Type::Path(syn::TypePath { path, .. }) => {
-                let (last, arguments) =
-                    (&last_of(path).ident, super::items::generic_arguments(&last_of(path).arguments));
+                let (last, arguments) = (&last_of(path).ident, generic_arguments(&last_of(path).arguments));
                 match arguments.as_slice() {
                     [syn::GenericArgument::Type(element)]
                         if last == "ArrayView2" || last == "ArrayViewMut2" =>

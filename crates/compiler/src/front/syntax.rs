@@ -134,3 +134,29 @@ pub fn shared_item(item: &syn::Item) -> Option<(&syn::Visibility, &syn::Ident)> 
         _ => None,
     }
 }
+
+/// The number in `#[repr(align(..))]`, or else one.
+pub fn stated_alignment(attributes: &[syn::Attribute]) -> u64 {
+    let lists = attributes.iter().filter(|own| own.path().is_ident("repr")).filter_map(|own| {
+        own.parse_args_with(syn::punctuated::Punctuated::<syn::Meta, syn::Token![,]>::parse_terminated).ok()
+    });
+    let numbers = lists.flatten().filter_map(|meta| {
+        let list = meta
+            .require_list()
+            .ok()
+            .filter(|list| list.path.get_ident().is_some_and(|own| name_of(own) == "align"))?;
+        list.parse_args::<syn::LitInt>().ok()?.base10_parse().ok()
+    });
+    numbers.fold(1, u64::max)
+}
+
+/// The types and constants between `<` and `>`.
+pub(super) fn generic_arguments(arguments: &syn::PathArguments) -> Vec<&syn::GenericArgument> {
+    use syn::GenericArgument::{Const, Type};
+    match arguments {
+        syn::PathArguments::AngleBracketed(list) => {
+            list.args.iter().filter(|own| matches!(own, Type(_) | Const(_))).collect()
+        }
+        _ => Vec::new(),
+    }
+}

@@ -46,6 +46,8 @@ pub(super) struct Local {
     /// Absent where the compiler made it up.
     pub ident: Option<syn::Ident>,
     pub mutable: bool,
+    /// Whether it is ever borrowed mutably, as an iterator is for `next`.
+    pub advanced: bool,
     pub ty: Type,
     /// Which block declares it. Parameters belong to the function's own block.
     pub block: u32,
@@ -106,6 +108,8 @@ pub(super) enum Kind {
     CallClosure(Vec<Node>),
     /// `into_iter()` of a range, an array, or a reference to an array or slice.
     Iterate(Box<Node>),
+    /// `clone()` of a value that may hold an iterator.
+    Duplicate(Box<Node>),
     /// Statements, and the value.
     Block(Vec<Node>, Option<Box<Node>>),
     Let {
@@ -303,12 +307,5 @@ impl Pattern {
             whole
         };
         Some(cases.into_iter().map(with).collect())
-    }
-}
-
-impl Instance {
-    /// The instance of a function that is not generic.
-    pub fn plain(function: FunctionId) -> Self {
-        Self { function, arguments: vec![Type::unit()] }
     }
 }

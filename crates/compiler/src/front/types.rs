@@ -93,6 +93,11 @@ pub(super) struct Bounds {
     pub inclusive: bool,
 }
 
+impl Head {
+    /// `u128`, which is the first definition: a struct of its high and low halves.
+    pub const WIDE: Self = Self::Adt(0);
+}
+
 impl Bounds {
     /// Those of `a..b`.
     pub const PLAIN: Self = Self { start: true, end: true, inclusive: false };

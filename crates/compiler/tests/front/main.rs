@@ -24,6 +24,8 @@ mod macros;
 mod mutation;
 mod parallel;
 mod pipeline;
+mod slices;
+mod streams;
 mod traits;
 mod types;
 mod views;

@@ -75,6 +75,8 @@ fn mutate() {
         crate::inference::SOURCES,
         crate::iterators::SOURCES,
         crate::macros::SOURCES,
+        crate::slices::SOURCES,
+        crate::streams::SOURCES,
         crate::traits::SOURCES,
         crate::types::SOURCES,
         &[PARALLEL; 12],

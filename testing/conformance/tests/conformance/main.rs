@@ -16,6 +16,7 @@ mod operators;
 mod optimised;
 mod parallel;
 mod preemption;
+mod programs;
 mod reductions;
 mod schedules;
 mod settings;
@@ -100,6 +101,7 @@ macro_rules! corpus {
                     blur_of_several_iterations ping_pong_buffers state_of_every_type
                     checkpoints_inside_iterations workgroups urgent_arrivals
                 }
+                programs { enums_in_buffers iterators_that_keep_state chosen_buffers }
                 reductions {
                     of_integers of_floats over_several_axes histograms into_elements_of_every_type
                     tiled_matrix_product lanes_that_share_arrays lanes_that_cannot_merge fault_in_one_lane

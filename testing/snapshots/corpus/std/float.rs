@@ -69,3 +69,6 @@ fn mathematical_constants() -> [$T; 19] {
         FRAC_1_PI, FRAC_2_PI, FRAC_2_SQRT_PI, FRAC_1_SQRT_2,
     ]
 }
+
+// for T in f32; f64
+fn total_cmp(a: $T, b: $T) -> i8 { a.total_cmp(&b) as i8 }

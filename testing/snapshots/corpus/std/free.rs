@@ -12,3 +12,11 @@ fn mem_swap(mut a: $T, x: &mut [$T]) -> $T { std::mem::swap(&mut a, &mut x[1]); 
 fn mem_replace(a: $T, x: &mut [$T]) -> $T { std::mem::replace(&mut x[1], a) }
 fn mem_take(x: &mut [$T]) -> $T { std::mem::take(&mut x[1]) }
 fn iter_zip(x: &[$T], y: &mut [$T]) { for (p, q) in std::iter::zip(x, y) { *q += p; } }
+
+// for T in u32
+fn iter_from_fn(mut a: $T, y: &mut [$T]) { for_save!(v, std::iter::from_fn(|| { a = a.checked_sub(3)?; Some(a) }), { y[0] += v; }); }
+fn iter_empty(x: &[$T]) -> usize { std::iter::empty().chain(x).count() }
+fn iter_once(a: $T, y: &mut [$T]) { for_save!(v, std::iter::once(a), { y[0] += v; }); }
+fn iter_repeat(a: $T, y: &mut [$T]) { for_save!(v, std::iter::repeat(a).take(3), { y[0] += v; }); }
+fn iter_successors(a: $T, y: &mut [$T]) { for_save!(v, std::iter::successors(Some(a), |v| v.checked_sub(5)), { y[0] += v; }); }
+fn mem_size_of() -> usize { std::mem::size_of::<[$T; 3]>() }

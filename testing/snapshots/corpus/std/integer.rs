@@ -91,3 +91,17 @@ fn wrapping_add_signed(a: $T, other: $S) -> $T { a.wrapping_add_signed(other) }
 fn checked_add_signed(a: $T, other: $S) -> Option<$T> { a.checked_add_signed(other) }
 fn checked_next_power_of_two(a: $T) -> Option<$T> { a.checked_next_power_of_two() }
 fn saturating_add_signed(a: $T, other: $S) -> $T { a.saturating_add_signed(other) }
+
+// for T in i8; u32; i64
+fn try_from(a: i32, b: u64) -> (Option<$T>, Option<$T>) { (<$T>::try_from(a).ok(), b.try_into().ok()) }
+
+// for T in u8
+fn is_ascii(a: $T) -> bool { a.is_ascii() }
+fn is_ascii_digit(a: $T) -> bool { a.is_ascii_digit() }
+fn is_ascii_lowercase(a: $T) -> bool { a.is_ascii_lowercase() }
+fn is_ascii_uppercase(a: $T) -> bool { a.is_ascii_uppercase() }
+fn is_ascii_alphabetic(a: $T) -> bool { a.is_ascii_alphabetic() }
+fn is_ascii_alphanumeric(a: $T) -> bool { a.is_ascii_alphanumeric() }
+fn is_ascii_whitespace(a: $T) -> bool { a.is_ascii_whitespace() }
+fn to_ascii_lowercase(a: $T) -> $T { a.to_ascii_lowercase() }
+fn to_ascii_uppercase(a: $T) -> $T { a.to_ascii_uppercase() }

@@ -36,3 +36,24 @@ fn any(x: &[$T], a: $T) -> bool { x.iter().any(|v| *v == a) }
 fn all(x: &[$T], a: $T) -> bool { x.iter().all(|v| *v < a) }
 fn find(x: &[$T], a: $T) -> Option<$T> { x.iter().find(|v| **v > a).copied() }
 fn position(x: &[$T], a: $T) -> Option<usize> { x.iter().position(|v| *v == a) }
+
+// for T in u32
+fn chain(x: &[$T], y: &mut [$T]) { for_save!(v, x.iter().copied().chain(1..3), { y[0] += v; }); }
+fn flat_map(x: &[$T], y: &mut [$T]) { for_save!(v, x.iter().copied().flat_map(|v| 0..v % 4), { y[0] += v; }); }
+fn next(x: &[$T], y: &mut [$T]) { let mut items = x.iter(); while let Some(v) = items.next() { checkpoint!(); y[0] += v; } }
+fn staged(x: &[$T], y: &mut [$T]) { /* Each of these is `staged`. */ for_save!(v, x.iter().copied().take_while(|v| *v > 1).skip(1), { y[0] += v; }); }
+fn filter_map(x: &[$T], y: &mut [$T]) { for_save!(v, x.iter().copied().filter_map(|v| v.checked_sub(2)), { y[0] += v; }); }
+fn flatten(x: &[$T], y: &mut [$T]) { for_save!(v, x.iter().copied().map(|v| [v, 1]).flatten(), { y[0] += v; }); }
+fn inspect(x: &[$T], y: &mut [$T]) -> usize { x.iter().inspect(|v| y[0] += **v).count() }
+fn map_while(x: &[$T], y: &mut [$T]) { for_save!(v, x.iter().copied().map_while(|v| v.checked_sub(1)), { y[0] += v; }); }
+fn take_while(x: &[$T], y: &mut [$T]) { for_save!(v, x.iter().copied().take_while(|v| *v > 0), { y[0] += v; }); }
+fn skip_while(x: &[$T], y: &mut [$T]) { for_save!(v, x.iter().copied().skip_while(|v| *v > 2), { y[0] += v; }); }
+fn scan(x: &[$T], y: &mut [$T]) { for_save!(v, x.iter().copied().scan(0, |sum, v| { *sum += v; Some(*sum) }), { y[0] += v; }); }
+fn last(x: &[$T]) -> Option<$T> { x.iter().copied().last() }
+fn min_by(x: &[$T]) -> Option<$T> { x.iter().copied().min_by(|a, b| (a % 8).cmp(&(b % 8))) }
+fn max_by(x: &[$T]) -> Option<$T> { x.iter().copied().max_by(|a, b| (a % 8).cmp(&(b % 8))) }
+fn min_by_key(x: &[$T]) -> Option<$T> { x.iter().copied().min_by_key(|v| v % 8) }
+fn max_by_key(x: &[$T]) -> Option<$T> { x.iter().copied().max_by_key(|v| v % 8) }
+fn by_ref(x: &[$T], y: &mut [$T]) { let mut items = x.iter(); y[1] = items.by_ref().take(2).sum(); for_save!(v, items, { y[0] += v; }); }
+fn nth(x: &[$T]) -> Option<$T> { x.iter().copied().nth(2) }
+fn find_map(x: &[$T]) -> Option<$T> { x.iter().copied().find_map(|v| v.checked_sub(3)) }

@@ -25,3 +25,9 @@ fn as_ref(a: Option<$T>, b: $T) -> bool { a.as_ref() == Some(&b) }
 fn as_mut(mut a: Option<$T>, b: $T) -> Option<$T> { if let Some(v) = a.as_mut() { *v = b; } a }
 fn take(mut a: Option<$T>) -> (Option<$T>, Option<$T>) { (a.take(), a) }
 fn replace(mut a: Option<$T>, b: $T) -> (Option<$T>, Option<$T>) { (a.replace(b), a) }
+
+// for T in u32
+fn ok_or(a: Option<$T>) -> Result<$T, u8> { a.ok_or(1) }
+fn ok_or_else(a: Option<$T>) -> Result<$T, u8> { a.ok_or_else(|| 1) }
+fn xor(a: Option<$T>, b: Option<$T>) -> Option<$T> { a.xor(b) }
+fn iter(a: Option<$T>) -> $T { a.iter().sum() }

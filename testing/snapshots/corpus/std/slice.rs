@@ -37,3 +37,17 @@ fn of_an_array(mut a: [$T; 5], i: usize) -> ([$T; 5], bool) {
 // for T in i8; u16; i32; u64
 fn sort(x: &mut [$T]) { x.sort(); }
 fn sort_unstable(x: &mut [$T], mut a: [($T, bool); 4]) -> [($T, bool); 4] { x.sort_unstable(); a.sort_unstable(); a }
+
+// for T in u32
+fn sort_by(x: &mut [$T]) { x.sort_by(|a, b| b.cmp(a)) }
+fn sort_by_key(x: &mut [$T]) { x.sort_by_key(|v| v % 8) }
+fn get_range(x: &[$T], n: usize, y: &mut [$T]) { /* It is `get_range`. */ if let Some(part) = x.get(1..n) { for_save!(v, part, { y[0] += v; }); } }
+fn get_mut_range(x: &mut [$T], n: usize) { /* It is `get_mut_range`. */ if let Some(part) = x.get_mut(n..) { for_save!(v, part, { *v += 1; }); } }
+fn starts_with(x: &[$T], y: &[$T]) -> bool { x.starts_with(y) }
+fn ends_with(x: &[$T], y: &[$T]) -> bool { x.ends_with(y) }
+fn as_chunks(x: &[$T], y: &mut [$T]) { for_save!([a, b], x.as_chunks().0, { y[0] += a * b; }); }
+fn as_chunks_mut(x: &mut [$T]) { let (chunks, rest) = x.as_chunks_mut::<3>(); for_save!(chunk, chunks, { chunk[2] += rest.len() as $T; }); }
+fn binary_search_by(x: &[$T], a: $T) -> Result<usize, usize> { x.binary_search_by(|v| a.cmp(v)) }
+fn binary_search(x: &[$T], a: $T) -> Result<usize, usize> { x.binary_search(&a) }
+fn binary_search_by_key(x: &[$T], a: $T) -> Result<usize, usize> { x.binary_search_by_key(&a, |v| v / 2) }
+fn partition_point(x: &[$T], a: $T) -> usize { x.partition_point(|v| *v < a) }

@@ -252,7 +252,7 @@ fn in_generated_kernels() {
 /// An added check costs every run a comparison, so all other kernels must do without.
 #[test]
 fn few_kernels_need_added_checks() {
-    const CHECKED: [&str; 6] = [
+    const CHECKED: [&str; 10] = [
         // An enum from an array or an argument indexes the table of its discriminants.
         "data::enums",
         "items::levels::weight",
@@ -261,6 +261,12 @@ fn few_kernels_need_added_checks() {
         "stops::flag_before_a_stop",
         "stops::slices_that_change_places",
         "std/slice::get_mut",
+        "types::slice_patterns",
+        // A slice's length is that of one of two buffers.
+        "types::chosen_buffers",
+        // An iterator that is advanced by `next` gives references.
+        "std/iterator::by_ref",
+        "std/iterator::next",
     ];
     with_stack(|| {
         let mut kernels = corpus(false);

@@ -2,7 +2,10 @@ use kernel_runtime::prelude::*;
 
 #[kernel]
 fn k(x: &mut [u32], y: &mut [u32], odd: bool) {
-    let to = if odd { x } else { y };
+    let mut to = x;
+    if odd {
+        to = y;
+    }
     to[0] = 1;
 }
 

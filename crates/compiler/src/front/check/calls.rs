@@ -2,8 +2,8 @@
 
 use super::paths::{Callee, Named};
 use super::{Checker, without_parentheses};
-use crate::front::items::{Environment, Owner, generic_arguments};
-use crate::front::syntax::{last_of, parameters_of};
+use crate::front::items::{Environment, Owner};
+use crate::front::syntax::{generic_arguments, last_of, parameters_of};
 use crate::front::tree::{FunctionId, Instance, Kind, Node};
 use crate::front::types::{Bound, Head, Type};
 use proc_macro2::Span;

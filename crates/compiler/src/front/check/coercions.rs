@@ -1,8 +1,10 @@
 //! Implicit conversions: coercions, autoderef, and `IntoIterator`.
 
 use super::Checker;
-use crate::front::tree::{Kind, Node};
-use crate::front::types::{Head, Type};
+use crate::front::library;
+use crate::front::tree::{Instance, Kind, Node};
+use crate::front::types::{Bound, Head, Type};
+use proc_macro2::Span;
 
 impl Checker<'_> {
     /// Checks an expression where a value of type `expected` is needed.
@@ -30,9 +32,10 @@ impl Checker<'_> {
                 node.ty = expected;
                 return node;
             }
-            (Head::Range(_) | Head::Reference { .. } | Head::Array, Head::Iterator) => {
-                node = self.iterate(node)
-            }
+            (
+                Head::Range(_) | Head::Reference { .. } | Head::Array | Head::Option | Head::Adt(_),
+                Head::Iterator,
+            ) => node = self.iterate(node),
             _ => {}
         }
         self.require(&node.ty.clone(), &expected, node.span);
@@ -81,23 +84,70 @@ impl Checker<'_> {
         }
     }
 
+    /// `&place` or `&mut place`.
+    pub(super) fn borrow(&mut self, place: Node, mutable: bool) -> Node {
+        if let Kind::Local(local) = place.kind {
+            self.locals[local].advanced |= mutable;
+        }
+        place.borrow(mutable)
+    }
+
+    /// The items of a range, or of a struct or enum that is an iterator.
+    pub(super) fn item_type(&mut self, ty: &Type, span: Span) -> Option<Type> {
+        if matches!(ty.head, Head::Range(_)) {
+            return Some(ty.inner());
+        }
+        let implements = ty.is_defined() && self.unit.implements("Iterator", std::slice::from_ref(ty));
+        let bound = Bound::new(implements.then(|| self.unit.standard_trait("Iterator"))?, [ty.clone()]);
+        Some(self.unit.project(&mut self.inference, bound, "Item", span))
+    }
+
     /// `node.into_iter()`.
     pub(super) fn iterate(&mut self, node: Node) -> Node {
-        let ty = self.known(&node.ty);
-        let target = self.inference.peeled(&ty);
+        let (ty, span) = (self.known(&node.ty), node.span);
+        let target = self.inference.resolve(&self.inference.peeled(&ty));
         let item = match (ty.head, target.head) {
             (Head::Iterator, _) => return node,
             (Head::Range(_) | Head::Array, _) => ty.inner(),
             (Head::Reference { mutable }, Head::Array | Head::Slice) => target.inner().reference(mutable),
-            (Head::Reference { .. }, Head::Iterator | Head::Range(_))
-            | (Head::Option, _)
-            | (_, Head::View { .. }) => {
-                let problem = format!("kernels cannot loop over `{}`", self.describe(&ty));
-                self.unit.diagnostics.refuse(node.span, problem, "loop over a range of indices");
-                return Node::error(node.span);
+            (Head::Reference { mutable: true }, Head::Iterator) => target.inner(),
+            (Head::Option, _) => return self.library_iterator("optional", ty.inner(), None, node),
+            (Head::Reference { mutable: false }, Head::Option) => {
+                let function =
+                    self.unit.library_function(&[library::OPTION], "iter").expect("the library has it");
+                let prepared = self.prepare_function(function, &[target], &[], span);
+                return self.complete(prepared, Some(node), std::iter::empty());
             }
-            _ => return self.unsuitable(&target, node.span, "is not an iterator"),
+            (head, _)
+                if head != (Head::Reference { mutable: false })
+                    && let Some(item) = self.item_type(&target, span) =>
+            {
+                self.unit.refuse_overridden_iterator(&target, span);
+                let name = if ty.is_reference() { "borrowing" } else { "owning" };
+                return self.library_iterator(name, item, Some(target), node);
+            }
+            _ if self.unit.implements("IntoIterator", std::slice::from_ref(&ty)) => {
+                let function = self.unit.trait_instance("IntoIterator", "into_iter", &[]).function;
+                let prepared = self.prepare_function(function, &[ty], &[], span);
+                let made = self.complete(prepared, Some(node), std::iter::empty());
+                return self.iterate(made);
+            }
+            (_, Head::Option | Head::View { .. } | Head::Adt(_) | Head::Tag(_)) => {
+                let problem = format!("kernels cannot loop over `{}`", self.describe(&ty));
+                let fix = "loop over a range of indices, or put its `impl Iterator` into a `#[kernel] mod`";
+                self.unit.diagnostics.refuse(span, problem, fix);
+                return Node::error(span);
+            }
+            _ => return self.unsuitable(&target, span, "is not an iterator"),
         };
         node.wrap(Type::new(Head::Iterator, [item]), Kind::Iterate)
+    }
+
+    /// A call of one of the library's functions that make an iterator over `item`.
+    fn library_iterator(&mut self, name: &str, item: Type, argument: Option<Type>, source: Node) -> Node {
+        let function = self.unit.library_function(&[library::STAGED], name).expect("the library has it");
+        let (ty, span) = (Type::new(Head::Iterator, [item]), source.span);
+        let instance = Instance { function, arguments: [ty.clone()].into_iter().chain(argument).collect() };
+        Node::new(Kind::Call(instance, vec![source], span), ty, span)
     }
 }

@@ -1,8 +1,8 @@
 //! What one function assumes of the code outside the attribute. It is handed on once its types are known.
 
 use super::Checker;
-use crate::front::confirm::{Receiver, Spelling};
 use crate::front::items::ScopeId;
+use crate::front::items::{Receiver, Spelling};
 use crate::front::tree::{Kind, Node};
 use crate::front::types::{Head, Type};
 use proc_macro2::Span;
@@ -95,7 +95,9 @@ impl Checker<'_> {
             (Some((_, path, count)), _) if arguments.len() >= *count => {
                 Spelling::Standard(path, arguments[..*count].iter().map(|own| self.spelling(own)).collect())
             }
-            (_, Some(inner)) if name == "into_iter" => self.spelling(inner),
+            (_, Some(inner)) if ["into_iter", "by_ref", "owning", "borrowing"].contains(&name.as_str()) => {
+                self.spelling(inner)
+            }
             _ => plain,
         }
     }

@@ -39,7 +39,8 @@ impl Checker<'_> {
             Expr::Field(field) => self.field(field),
             Expr::Index(index) => self.index(index),
             Expr::Reference(borrow) => {
-                self.expression(&borrow.expr, None).borrow(borrow.mutability.is_some())
+                let place = self.expression(&borrow.expr, None);
+                self.borrow(place, borrow.mutability.is_some())
             }
             Expr::Unary(unary) => self.unary(unary),
             Expr::Binary(binary) => self.binary(binary),
@@ -88,6 +89,11 @@ impl Checker<'_> {
         let (digits, class) = match literal {
             syn::Lit::Bool(value) => return Node::boolean(value.value, span),
             syn::Lit::Byte(byte) => return scalar(ScalarType::U8, byte.value().into(), span),
+            syn::Lit::Char(character) => {
+                let (ty, code) =
+                    (self.unit.primitive("char"), scalar(ScalarType::U32, character.value().into(), span));
+                return self.variant_value(&ty, 0, vec![code], span);
+            }
             syn::Lit::ByteStr(text) => {
                 let bytes: Vec<_> =
                     text.value().into_iter().map(|byte| scalar(ScalarType::U8, byte.into(), span)).collect();
@@ -102,21 +108,35 @@ impl Checker<'_> {
             _ => {
                 return self.refuse(
                     literal,
-                    "kernels have no strings or characters",
+                    "kernels have no strings",
                     "use bytes, such as `b'a'` or `b\"abc\"`",
                 );
             }
         };
         let ty = match (literal.suffix(), library::scalar_named(literal.suffix(), self.unit.width)) {
             ("", _) => self.inference.variable(class),
+            ("u128", _) => self.unit.primitive("u128"),
             (_, Some(ty)) if class.admits(Head::Scalar(ty)) => ty.into(),
             (suffix, _) => {
-                let fix = "use an integer of 8 to 64 bits, `f32` or `f64`";
-                return self.refuse(literal, format!("devices have no `{suffix}`"), fix);
+                let fix = "use an integer of 8 to 64 bits, `u128`, `f32` or `f64`";
+                return self.refuse(literal, format!("kernels have no `{suffix}`"), fix);
             }
         };
-        match (class, digits.parse::<i128>()) {
+        // Only a pattern's literal has a sign.
+        match (
+            class,
+            digits.parse::<u128>().or_else(|_| digits.parse::<i64>().map(|number| u128::from(number as u64))),
+        ) {
             (Class::Float, _) => Node::new(Kind::Float(digits.to_owned()), ty, span),
+            (_, Ok(number)) if number > u64::MAX.into() => {
+                let (wide, halves) = (self.unit.primitive("u128"), [(number >> 64) as u64, number as u64]);
+                self.variant_value(
+                    &wide,
+                    0,
+                    halves.map(|half| scalar(ScalarType::U64, half, span)).into(),
+                    span,
+                )
+            }
             (_, Ok(number)) => Node::new(Kind::Bits(number as u64), ty, span),
             (_, Err(_)) => self.mistyped(span, "this number is too large"),
         }
@@ -234,6 +254,12 @@ impl Checker<'_> {
             inner = next;
         }
         let fits = self.inference.class(&inner.ty).is_some_and(|class| class.admits(ty.head));
+        if self.inference.class(&inner.ty).is_some()
+            && matches!(inner.kind, Kind::Bits(_))
+            && self.unit.describe(&ty) == "char"
+        {
+            self.inference.unify(&inner.ty, &ScalarType::U8.into());
+        }
         if fits && matches!(inner.kind, Kind::Bits(_) | Kind::Float(_)) {
             self.inference.unify(&inner.ty, &ty);
         }

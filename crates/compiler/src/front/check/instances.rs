@@ -1,8 +1,9 @@
 //! One checked body for each function and set of generic arguments.
 
-use crate::front::items::Unit;
+use crate::front::items::{Owner, Unit};
 use crate::front::limits;
 use crate::front::tree::{Body, Instance};
+use crate::front::types::Type;
 use proc_macro2::Span;
 use std::rc::Rc;
 
@@ -31,6 +32,22 @@ pub(in crate::front) fn called_functions(unit: &mut Unit) {
     while let Some(instance) = unit.called.pop() {
         if !unit.functions[instance.function].library && seen.insert(instance.function) {
             body(unit, &instance, unit.functions[instance.function].signature.ident.span());
+        }
+    }
+}
+
+/// Checks each function of the module for its probes alone. Those must stand where the function does, so its own module
+/// makes them for any that imports it. A function with an error is left for whoever uses it.
+pub(in crate::front) fn shared_functions(unit: &mut Unit) {
+    for (id, function) in unit.functions.clone().into_iter().enumerate() {
+        // The error type agrees with every other, so it can stand for any generic argument.
+        let owner = if matches!(function.owner, Owner::Trait(_)) { Type::error() } else { Type::unit() };
+        let instance = Instance {
+            function: id,
+            arguments: [vec![owner], vec![Type::error(); function.generic_count()]].concat(),
+        };
+        if unit.is_own_module(function.scope) {
+            unit.quietly(|unit| body(unit, &instance, function.signature.ident.span()));
         }
     }
 }

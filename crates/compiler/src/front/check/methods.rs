@@ -3,16 +3,16 @@
 use super::calls::Call;
 use super::confirmations::Assumption;
 use super::{Checker, Class, without_parentheses};
-use crate::front::confirm::{Receiver, Spelling};
 use crate::front::items::{Candidate, Owner};
+use crate::front::items::{Receiver, Spelling};
 use crate::front::library;
 use crate::front::syntax::name_of;
-use crate::front::tree::{Arm, Condition, Kind, Node, Pattern, Piece};
+use crate::front::tree::{Arm, Condition, FunctionId, Kind, Node, Pattern, Piece};
 use crate::front::types::{Head, Type};
 use proc_macro2::Span;
 
 /// The methods that leave the rest of an iterator to be used.
-const PARTIAL: [&str; 4] = ["any", "all", "find", "position"];
+const PARTIAL: [&str; 7] = ["any", "all", "by_ref", "find", "find_map", "nth", "position"];
 
 /// One of the receivers that rustc tries: the one behind this many references, and then as it is, with `&` or with `&mut`.
 type Step = (usize, Option<bool>);
@@ -37,7 +37,7 @@ impl Checker<'_> {
         self.solve_operators(false);
         let chain = self.chain(&receiver.ty);
         let last = chain.iter().find(|ty| !ty.is_reference()).cloned().unwrap_or_else(Type::error);
-        let methods = self.methods(&chain, &name);
+        let methods = self.methods(&chain, &name, span);
         let found = self.best(methods, &last, &call.method);
         let references = chain.iter().take_while(|ty| ty.is_reference()).count();
         let step = match (&found, name.as_str()) {
@@ -47,7 +47,11 @@ impl Checker<'_> {
             (None, "clone") if last.is_defined() && self.unit.outside_bound(&last).is_none() => (0, None),
             (None, _) => {
                 self.refuse_member(&last, &name, span);
-                return self.complete(Call::refused(span), None, call.args.iter());
+                return self.complete(
+                    Call::refused(span),
+                    None,
+                    call.args.iter().filter(|_| name != "expect"),
+                );
             }
         };
         self.assume_first(&receiver, &chain, step, call);
@@ -60,10 +64,11 @@ impl Checker<'_> {
             };
         };
         let function = self.unit.functions[candidate.function].clone();
-        if !candidate.inherent && owning.ty.is_defined() {
+        let own = if owning.ty.head == Head::Iterator { &last } else { &owning.ty };
+        if !candidate.inherent && own.is_defined() {
             let step = Receiver { ty: Spelling::Plain(chain[step.0].clone()), borrow: step.1 };
             self.assume(Assumption::NotInherent(
-                owning.ty.clone(),
+                own.clone(),
                 call.method.clone(),
                 Some((step, call.args.len())),
             ));
@@ -89,20 +94,66 @@ impl Checker<'_> {
         {
             return self.clone_of(receiver, span);
         }
-        if owning.ty.head == Head::Iterator
-            && function.owner == Owner::File
-            && (references > 0 || (reusable && PARTIAL.contains(&name.as_str())))
-        {
-            let problem = format!("`{name}` would leave this iterator half used, which kernels cannot track");
-            return self.refuse(&call.method, problem, "call it where the iterator is made");
-        }
-        let _ = hint;
+        let iterates = owning.ty.head == Head::Iterator && function.owner == Owner::File;
         let receiver = match owning.borrow {
-            Some(mutable) => receiver.borrow(mutable),
+            Some(mutable) => self.borrow(receiver, mutable),
+            // The rest of the iterator is left to be used.
+            None if iterates && (references > 0 || (reusable && PARTIAL.contains(&name.as_str()))) => {
+                self.borrow(receiver, true)
+            }
             None => receiver,
         };
-        let prepared = self.prepare_function(candidate.function, &[owning.ty], &written, span);
-        self.complete(prepared, Some(receiver), call.args.iter())
+        let (chosen, range) = self.variant_of(candidate.function, &owning.ty, call, &written, hint);
+        let prepared = self.prepare_function(chosen, &[owning.ty], &written, span);
+        let index = prepared.parameters.last().filter(|_| range).cloned();
+        let node = self.complete(prepared, Some(receiver), call.args.iter());
+        if let Some(index) = index {
+            self.require(&self.inference.shallow(&index).inner(), &self.usize(), span);
+        }
+        node
+    }
+
+    /// The library has two functions for some methods: `get` of an index or a range, and `sum` of numbers or by the user's
+    /// `impl`. Gives the one that is meant, and whether it takes a range.
+    fn variant_of(
+        &mut self,
+        function: FunctionId,
+        owner: &Type,
+        call: &syn::ExprMethodCall,
+        written: &[&syn::GenericArgument],
+        hint: Option<&Type>,
+    ) -> (FunctionId, bool) {
+        let name = name_of(&call.method);
+        let other = match (owner.head, name.as_str()) {
+            _ if self.unit.functions[function].owner != Owner::File => None,
+            (Head::Slice, "get" | "get_mut")
+                if call.args.first().is_some_and(|index| self.is_range(index)) =>
+            {
+                self.unit.library_function(&[library::SLICE], &format!("{name}_range"))
+            }
+            (Head::Iterator, "sum" | "product") => {
+                let stated = written
+                    .first()
+                    .map(|own| self.unit.generic_argument(&self.environment, &mut self.inference, own, None));
+                let types = [Some(self.inference.peeled(&owner.inner())), stated.or(hint.cloned())];
+                let own = types.iter().flatten().any(|ty| ty.is_defined() && ty.head != Head::WIDE);
+                self.unit.library_function(if own { &[library::STAGED] } else { &[] }, &name)
+            }
+            _ => None,
+        };
+        (other.unwrap_or(function), other.is_some() && owner.head == Head::Slice)
+    }
+
+    /// Whether an argument is evidently a range, before it is checked.
+    fn is_range(&mut self, argument: &syn::Expr) -> bool {
+        match without_parentheses(argument) {
+            syn::Expr::MethodCall(call) if call.method == "clone" => self.is_range(&call.receiver),
+            syn::Expr::Path(path) => {
+                let local = path.path.get_ident().and_then(|ident| self.local(ident));
+                local.is_some_and(|local| matches!(self.inference.peeled(&local.ty).head, Head::Range(_)))
+            }
+            other => matches!(other, syn::Expr::Range(_)),
+        }
     }
 
     fn is_result(&self, ty: &Type) -> bool {
@@ -120,11 +171,11 @@ impl Checker<'_> {
     }
 
     /// Each method with this name that takes one of the receivers, with the first step at which it does.
-    fn methods(&mut self, chain: &[Type], name: &str) -> Vec<(Step, Candidate, Owning)> {
+    fn methods(&mut self, chain: &[Type], name: &str, span: Span) -> Vec<(Step, Candidate, Owning)> {
         let references = chain.iter().take_while(|ty| ty.is_reference()).count();
         let (mut found, target) = (Vec::<(Step, _, _)>::new(), &chain[references]);
-        let integer =
-            Class::Integer.admits(target.head) || self.inference.class(target) == Some(Class::Integer);
+        let integer = (Class::Integer.admits(target.head) && !target.is_defined())
+            || self.inference.class(target) == Some(Class::Integer);
         if references > 0
             && integer
             && target.head != Head::Error
@@ -137,7 +188,7 @@ impl Checker<'_> {
             chain.iter().enumerate().filter(|(_, ty)| !matches!(ty.head, Head::Error | Head::Never))
         {
             let depth = level.min(references);
-            let items = self.item_type(ty).map(|item| Type::new(Head::Iterator, [item]));
+            let items = self.item_type(ty, span).map(|item| Type::new(Head::Iterator, [item]));
             let borrowed = [false, true].map(|mutable| (ty.clone().reference(mutable), Some(mutable)));
             for (owner, added) in
                 [(ty.clone(), None)].into_iter().chain(items.map(|own| (own, None))).chain(borrowed)
@@ -165,6 +216,13 @@ impl Checker<'_> {
                         (_, Some(mutable)) if before == Some(Head::Reference { mutable }) => {
                             (level - 1, None)
                         }
+                        // A mutable reference to an iterator is one too.
+                        (None, None)
+                            if owner.head == Head::Iterator
+                                && before == Some(Head::Reference { mutable: true }) =>
+                        {
+                            (level - 1, None)
+                        }
                         (added, taken) => (level, added.or(taken)),
                     };
                     let converted = owner.head == Head::Iterator && ty.head != Head::Iterator;
@@ -182,14 +240,6 @@ impl Checker<'_> {
             }
         }
         found
-    }
-
-    /// The items of a range, or of a struct or enum that is an iterator.
-    pub(super) fn item_type(&mut self, ty: &Type) -> Option<Type> {
-        match ty.head {
-            Head::Range(_) => Some(ty.inner()),
-            _ => None,
-        }
     }
 
     /// Assumes that nothing outside the attribute has a method for a step before this one.
@@ -216,6 +266,9 @@ impl Checker<'_> {
                 self.describe(&ty)
             );
             self.unit.diagnostics.refuse(span, problem, "add `#[derive(Clone, Copy)]`");
+        }
+        if self.unit.holds(&ty, &|head| head == Head::Iterator) {
+            return value.wrap(ty, Kind::Duplicate);
         }
         value.wrap(ty, |value| Kind::Block(Vec::new(), Some(value)))
     }

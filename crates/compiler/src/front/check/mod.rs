@@ -20,7 +20,7 @@ mod operators;
 mod paths;
 mod patterns;
 
-pub(super) use instances::{body, called_functions};
+pub(super) use instances::{body, called_functions, shared_functions};
 pub(super) use macros::formats;
 
 use super::inference::{Class, Inference};
@@ -206,6 +206,7 @@ impl<'u> Checker<'u> {
         self.locals.push(Local {
             ident: ident.cloned(),
             mutable,
+            advanced: false,
             ty,
             block: self.block,
             scope: self.environment.scope,

@@ -114,6 +114,16 @@ impl Checker<'_> {
             return true;
         }
         if values.iter().any(Type::is_defined) {
+            // A literal beside a `u128` is one, unless it is the amount of a shift.
+            let shifts = matches!(operation, Operation::Binary(op) | Operation::Compound(op) if matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight));
+            if values
+                .iter()
+                .all(|ty| ty.head == Head::WIDE || self.inference.class(ty) == Some(Class::Integer))
+                && !shifts
+            {
+                self.require(right, left, *span);
+            }
+            let (left, right) = (&self.inference.shallow(left), &self.inference.shallow(right));
             if !comparison {
                 return self.solve_overloaded(pending, operands);
             }

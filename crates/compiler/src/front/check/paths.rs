@@ -3,9 +3,9 @@
 use super::Checker;
 use super::confirmations::Assumption;
 use super::expressions::scalar;
-use crate::front::items::{Candidate, Owner, Resolved, generic_arguments};
+use crate::front::items::{Candidate, Owner, Resolved};
 use crate::front::library;
-use crate::front::syntax::{MARK, last_of, marked_name, name_of, segments_of};
+use crate::front::syntax::{MARK, generic_arguments, last_of, marked_name, name_of, segments_of};
 use crate::front::tree::{FunctionId, Kind, Node};
 use crate::front::types::{Head, Type};
 use proc_macro2::Span;

@@ -7,8 +7,8 @@ use super::names::{Resolved, Template};
 use super::scopes::is_private;
 use super::{Environment, Lazy, ScopeId, Unit};
 use crate::front::limits;
-use crate::front::sharing::alias_of;
-use crate::front::syntax::{last_of, name_of, parameters_of};
+use crate::front::module::alias_of;
+use crate::front::syntax::{last_of, name_of, parameters_of, stated_alignment};
 use crate::front::types::{Head, Type};
 use crate::ir::ScalarType;
 use proc_macro2::{Span, TokenStream, TokenTree};
@@ -70,6 +70,12 @@ impl Definition {
         let has_data = self.variants.iter().any(|variant| !variant.syntax.fields.is_empty());
         let head = if self.is_enum && !has_data { Head::Tag(id) } else { Head::Adt(id) };
         Type::new(head, parameters_of(&self.generics).zip(0..).map(|(_, index)| Head::Generic(index).into()))
+    }
+
+    /// Whether Rust lays its fields out in order, each at its own alignment.
+    pub fn is_in_order(&self) -> bool {
+        let has = |word: &str| self.representation.iter().any(|own| own == word);
+        !self.is_enum && (has("C") || has("transparent")) && !has("packed")
     }
 
     pub(super) fn derive(&self, name: &str) -> Option<&syn::Path> {
@@ -136,7 +142,7 @@ impl Unit {
             scope,
             private: is_private(visibility),
             alias: None,
-            alignment: crate::front::interface::stated_alignment(attributes),
+            alignment: stated_alignment(attributes),
             representation: words
                 .filter(|word| matches!(word, TokenTree::Ident(_)))
                 .map(|word| word.to_string())
@@ -315,7 +321,9 @@ impl Unit {
 
     /// The path of a struct or enum from the module under the attribute, without its arguments, if it has one.
     pub fn definition_path(&self, ty: &Type) -> Option<TokenStream> {
-        let definition = self.definition(ty)?;
+        // The tag of a generic enum has no arguments.
+        let definition =
+            self.definition(ty).filter(|own| parameters_of(&own.generics).count() == ty.arguments.len())?;
         if let Some(alias) = &definition.alias {
             return Some(alias.to_token_stream());
         }
@@ -347,7 +355,8 @@ impl Unit {
         Some(match name_of(&definition.ident).as_str() {
             "Result" => "result",
             "Ordering" => "cmp",
-            _ => "num",
+            "Wrapping" => "num",
+            _ => "primitive",
         })
     }
 

@@ -43,7 +43,7 @@ impl Unit {
             inference.class(owner).map_or(Some(owner.head), |class| class.fallback().map(Head::Scalar));
         let Some(head) = head else { return Vec::new() };
         let mut found = Vec::new();
-        let files = if matches!(name, "from" | "into") { &[] } else { library::files_of(head) };
+        let files = if matches!(name, "from" | "into" | "try_from") { &[] } else { library::files_of(head) };
         if let Some(function) = self.library_function(files, name) {
             found.push(Candidate { function, inherent: library::is_inherent(head, name), certain: true });
         }

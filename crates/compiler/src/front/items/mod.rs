@@ -1,5 +1,6 @@
 //! The items under one `#[kernel]` attribute, and those that it imports. Each is examined only when a kernel uses it.
 
+mod confirm;
 mod constants;
 mod definitions;
 mod functions;
@@ -12,19 +13,19 @@ mod standard_traits;
 mod traits;
 mod written_types;
 
+pub(super) use confirm::{Receiver, Spelling};
 pub(super) use definitions::Definition;
 pub(super) use functions::{Function, Owner, Prototype};
 pub(super) use members::Candidate;
 pub(super) use names::Resolved;
-pub(super) use paths::generic_arguments;
 pub(super) use selection::Answer;
 
-use super::confirm::Probes;
 use super::diagnostics::Diagnostics;
 use super::limits;
 use super::tree::{Body, ConstantId, FunctionId, Instance, Known};
 use super::types::{TraitId, Type};
 use crate::ir::{PointerWidth, ScalarType};
+use confirm::Probes;
 use proc_macro2::Span;
 use rustc_hash::FxHashMap;
 use scopes::{Scope, Source};
@@ -45,7 +46,7 @@ pub(super) struct Unit {
     /// The functions that stand for a device's operations. Only the float library has any.
     pub operations: &'static [(&'static str, crate::ir::MachineOp)],
     pub diagnostics: Diagnostics,
-    pub probes: Probes,
+    probes: Probes,
     pub functions: Vec<Rc<Function>>,
     pub definitions: Vec<Definition>,
     /// What is left for evaluating constants.

@@ -283,6 +283,9 @@ impl Unit {
             let scope = self.library_type(file);
             return self.resolve(scope, &path, false);
         }
+        if path == ["size_of"] {
+            return Resolved::Standard(vec!["mem".to_owned(), "size_of".to_owned()]);
+        }
         let path = match path {
             [module, rest @ ..] if ["option", "primitive"].contains(&module.as_str()) && !rest.is_empty() => {
                 rest

@@ -4,20 +4,11 @@ use super::names::{Resolved, Template};
 use super::{Environment, Unit};
 use crate::front::inference::Inference;
 use crate::front::library;
-use crate::front::syntax::{expression_path, name_of, parameter_ident, parameters_of, segments_of};
+use crate::front::syntax::{
+    expression_path, generic_arguments, name_of, parameter_ident, parameters_of, segments_of,
+};
 use crate::front::types::{Head, Type};
 use std::rc::Rc;
-
-/// The types and constants between `<` and `>`.
-pub(in crate::front) fn generic_arguments(arguments: &syn::PathArguments) -> Vec<&syn::GenericArgument> {
-    use syn::GenericArgument::{Const, Type};
-    match arguments {
-        syn::PathArguments::AngleBracketed(list) => {
-            list.args.iter().filter(|own| matches!(own, Type(_) | Const(_))).collect()
-        }
-        _ => Vec::new(),
-    }
-}
 
 impl Unit {
     /// What a path names, as a value or else as a type. Generic arguments that it leaves out are variables of `inference`.

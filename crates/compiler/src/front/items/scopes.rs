@@ -2,8 +2,10 @@
 
 use super::names::Resolved;
 use super::{Environment, LIBRARY, Lazy, Owner, ScopeId, Unit};
+use crate::front::library;
+use crate::front::module::Module;
 use crate::front::syntax::{imports_of, name_of, segments_of};
-use crate::front::{Module, library};
+use crate::front::types::{Head, Type};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use rustc_hash::FxHashMap;
@@ -54,6 +56,12 @@ pub(super) fn is_private(visibility: &syn::Visibility) -> bool {
 impl Unit {
     /// Declares the items of each module, and gives the scope of the first.
     pub fn declare_sources(&mut self, modules: &[Module]) -> ScopeId {
+        let wide: syn::Item = syn::parse_quote! {
+            #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+            pub struct u128 { high: u64, low: u64 }
+        };
+        self.declare_item(LIBRARY, &wide);
+        self.usable(Head::WIDE.into());
         for (index, Module { item, links }) in modules.iter().enumerate() {
             let items = match item {
                 syn::Item::Mod(module) => module.content.iter().flat_map(|(_, items)| items).collect(),
@@ -88,6 +96,15 @@ impl Unit {
         }
         self.library_types.insert(file.name, self.scopes.len());
         self.declare_block(LIBRARY, &file.items().iter().collect::<Vec<_>>())
+    }
+
+    /// `char` or `u128`, with its `impl`s.
+    pub fn primitive(&mut self, name: &str) -> Type {
+        let scope = self.library_type(if name == "char" { library::CHARACTER } else { library::WIDE });
+        match self.resolve(scope, &[name.to_owned()], false) {
+            Resolved::Type(ty) => self.usable(ty),
+            _ => Type::error(),
+        }
     }
 
     fn declare(&mut self, scope: Scope, items: &[&syn::Item]) -> ScopeId {

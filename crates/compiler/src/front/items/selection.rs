@@ -231,6 +231,21 @@ impl Unit {
         !self.matching(&mut inference, &Bound::new(id, types), 0).is_empty()
     }
 
+    /// Refuses an `impl Iterator` that has more than `next`. `std`'s adaptors would call those methods, and the library's do not.
+    pub fn refuse_overridden_iterator(&mut self, ty: &Type, span: Span) {
+        let (id, mut inference) = (self.standard_trait("Iterator"), Inference::default());
+        let bound = Bound::new(id, [with_new_variables(ty, &mut inference)]);
+        for (found, _) in self.matching(&mut inference, &bound, 0) {
+            let names = self.implementations[found].members.keys();
+            if let Some(name) = names.filter(|name| !["next", "size_hint"].contains(&name.as_str())).min() {
+                let problem = format!(
+                    "kernels use an iterator only through `next`, but this one's `impl` has its own `{name}`"
+                );
+                self.diagnostics.refuse(span, problem, format!("remove `{name}` from the `impl Iterator`"));
+            }
+        }
+    }
+
     /// The function of one of `std`'s traits, for `Self` and the trait's arguments.
     pub fn trait_instance(&mut self, name: &str, method: &str, arguments: &[Type]) -> Instance {
         let id = self.standard_trait(name);
@@ -268,7 +283,7 @@ impl Unit {
                 && self.built_in(&mut Inference::default(), &bound, 0) == Answer::Yes =>
             {
                 let numbers = types.iter().all(|ty| ty.scalar().is_some());
-                let files = if numbers { library::files_of(types[0].head) } else { &[] };
+                let files = if numbers || name == "next" { library::files_of(types[0].head) } else { &[] };
                 Some(Instance {
                     function: self.library_function(files, &name).unwrap_or(instance.function),
                     ..instance.clone()

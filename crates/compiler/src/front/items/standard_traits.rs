@@ -45,8 +45,20 @@ impl Unit {
                     .all(|ty| matches!(ty.head, Head::Scalar(_) | Head::Variable(_)))
                     .into(),
             },
-            "Into" => {
-                let from = Bound::new(self.standard_trait("From"), [other.clone(), owner.clone()]);
+            "TryFrom" => {
+                let integer = |ty: &Type| {
+                    Class::Integer.admits(ty.head) && !ty.is_defined() || matches!(ty.head, Head::Variable(_))
+                };
+                let array = matches!(owner.peeled().head, Head::Array | Head::Variable(_));
+                ((integer(owner) && integer(other))
+                    || (array && matches!(other.peeled().head, Head::Slice | Head::Variable(_))))
+                .into()
+            }
+            "Into" | "TryInto" => {
+                let from = Bound::new(
+                    self.standard_trait(&name.replace("Into", "From")),
+                    [other.clone(), owner.clone()],
+                );
                 self.satisfies(inference, &from, depth + 1)
             }
             "Iterator" | "DoubleEndedIterator" | "ExactSizeIterator" => match owner.head {
@@ -120,16 +132,17 @@ impl Unit {
     pub(super) fn solve_built_in(&mut self, inference: &mut Inference, bound: &Bound) -> bool {
         let (name, owner) = (self.traits[bound.id].name.clone(), inference.resolve(&bound.arguments[0]));
         let other = inference.resolve(&bound.arguments[bound.arguments.len() - 1]);
-        if name == "Into" {
-            let from =
-                Bound { needed: bound.needed, ..Bound::new(self.standard_trait("From"), [other, owner]) };
-            inference.pending.push(from);
+        if name == "Into" || name == "TryInto" {
+            let id = self.standard_trait(&name.replace("Into", "From"));
+            inference.pending.push(Bound { id, arguments: vec![other, owner], ..bound.clone() });
             return true;
         }
         if inference.class(&other.peeled()) == Some(Class::Any) {
             return false;
         }
-        if name == "From" && owner.is_defined() {
+        if name == "TryFrom" && owner.peeled().head == Head::Array {
+            inference.unify(&owner.peeled().inner(), &other.peeled().inner());
+        } else if name == "From" && owner.is_defined() {
             inference.unify(&owner, &other);
         } else if (library::is_operator(&name) && !name.starts_with("Sh")) || name.starts_with("Partial") {
             inference.unify(&owner.peeled(), &other.peeled());
@@ -141,6 +154,8 @@ impl Unit {
                 }
                 ("Output", Head::Array | Head::Slice, _) => owner.inner(),
                 ("Output", ..) => owner.peeled(),
+                // The errors of `std`'s conversions hold nothing.
+                ("Error", ..) => Type::unit(),
                 ("IntoIter", ..) => Type::new(Head::Iterator, [self.item_type(inference, &owner, bound)]),
                 _ => self.item_type(inference, &owner, bound),
             };

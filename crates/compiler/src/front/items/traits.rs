@@ -1,13 +1,14 @@
 //! Traits, `impl`s and bounds as they are declared.
 
 use super::names::{Resolved, Route};
-use super::paths::generic_arguments;
 use super::scopes::{Entry, is_private};
 use super::written_types::is_structural;
 use super::{Environment, FunctionId, LIBRARY, Lazy, Owner, ScopeId, Unit};
 use crate::front::inference::Inference;
 use crate::front::library;
-use crate::front::syntax::{bounds_of, last_of, name_of, parameters_of, segments_of, traits_of, type_name};
+use crate::front::syntax::{
+    bounds_of, generic_arguments, last_of, name_of, parameters_of, segments_of, traits_of, type_name,
+};
 use crate::front::types::{Bound, Head, TraitId, Type};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;

@@ -1,9 +1,8 @@
 //! Types as they are written.
 
-use super::paths::generic_arguments;
 use super::{Environment, Lazy, Resolved, Unit};
 use crate::front::inference::Inference;
-use crate::front::syntax::{last_of, name_of, segments_of, traits_of};
+use crate::front::syntax::{generic_arguments, last_of, name_of, segments_of, traits_of};
 use crate::front::types::{Bound, Bounds, Head, Type};
 use syn::spanned::Spanned;
 
@@ -194,12 +193,10 @@ impl Unit {
         {
             let fix = "use an array such as `[0; 16]`, or take a `&mut [T]` parameter as scratch space";
             (format!("`{heap}` needs a heap, which devices do not have"), fix.to_owned())
-        } else if let Some(first @ ("i128" | "u128" | "char" | "str" | "f16" | "f128")) =
-            segments.first().map(String::as_str)
-        {
+        } else if let Some(first @ ("i128" | "str" | "f16" | "f128")) = segments.first().map(String::as_str) {
             (
-                format!("devices have no `{first}`"),
-                "use an integer of 8 to 64 bits, `f32` or `f64`".to_owned(),
+                format!("kernels have no `{first}`"),
+                "use an integer of 8 to 64 bits, `u128`, `f32` or `f64`, or a slice of bytes".to_owned(),
             )
         } else if segments.first().is_some_and(|first| ["std", "core", "alloc"].contains(&first.as_str())) {
             let fix =

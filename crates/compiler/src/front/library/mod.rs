@@ -36,6 +36,7 @@ files! {
     INTEGER "integer", FLOAT "float", NUMBER "number", BOOL "bool", ORDERED_REFERENCE "ordered_reference",
     OPTION "option", SLICE "slice", ARRAY "array", RANGE "range", ITERATOR "iterator", VIEW "view", FREE "free",
     RESULT "result", ORDERING "ordering", WRAPPING "wrapping", TRAITS "traits",
+    STAGED "staged", CHARACTER "char", WIDE "u128",
 }
 
 impl File {
@@ -86,7 +87,7 @@ pub(super) fn names_item(path: &[String], width: PointerWidth) -> bool {
 
 /// Whether a path that starts with this name is taken to lead into `std`.
 pub(super) fn is_in_prelude(name: &str, width: PointerWidth) -> bool {
-    ["mem", "Option", "Some", "None", "Result", "Ok", "Err"].contains(&name)
+    ["mem", "Option", "Some", "None", "Result", "Ok", "Err", "char", "u128", "size_of"].contains(&name)
         || scalar_named(name, width).is_some()
         || standard_trait(name).is_some_and(|own| own.in_prelude)
 }
@@ -97,6 +98,9 @@ pub(super) fn defined_type(path: &[String]) -> Option<(File, Vec<String>)> {
     let (file, inside) = match names.as_slice() {
         ["Ok" | "Err"] => return Some((RESULT, vec!["Result".to_owned(), path[0].clone()])),
         ["Result", ..] => (RESULT, path),
+        ["primitive", "char" | "u128", ..] => return defined_type(&path[1..]),
+        ["char", ..] => (CHARACTER, path),
+        ["u128", ..] => (WIDE, path),
         ["Ordering", ..] => (ORDERING, path),
         ["result", "Result", ..] => (RESULT, &path[1..]),
         ["cmp", "Ordering", ..] => (ORDERING, &path[1..]),

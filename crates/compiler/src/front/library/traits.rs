@@ -25,7 +25,7 @@ pub(in crate::front) fn standard_trait(name: &str) -> Option<StandardTrait> {
         "Clone" => ("clone", true, ""),
         "Default" => ("default", true, ""),
         "Eq" | "Ord" | "PartialEq" | "PartialOrd" => ("cmp", true, ""),
-        "From" | "Into" => ("convert", true, "<u8>"),
+        "From" | "Into" | "TryFrom" | "TryInto" => ("convert", true, "<u8>"),
         "Iterator" | "IntoIterator" | "DoubleEndedIterator" | "ExactSizeIterator" => ("iter", true, ""),
         "Sum" | "Product" => ("iter", false, ""),
         "Fn" | "FnMut" | "FnOnce" => ("ops", true, "()"),

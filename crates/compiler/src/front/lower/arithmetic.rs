@@ -1,86 +1,12 @@
 //! Arithmetic and casts, with the checks of a release build.
 
+use super::folding::{add, either, fold, not};
 use super::{Flow, Lowerer, Stop, Value};
 use crate::front::library;
 use crate::front::tree::{Node, Operator};
 use crate::front::types::{Head, Type};
-use crate::ir::{
-    BinaryOp, Expr, ExprKind, ScalarType, UnaryOp, evaluate_binary, evaluate_cast, evaluate_unary,
-};
+use crate::ir::{BinaryOp, Expr, ScalarType, UnaryOp};
 use proc_macro2::Span;
-
-/// The expression, or its value if its operands are constants. Those are not folded in turn.
-pub(super) fn fold(expr: Expr) -> Expr {
-    let bits = match &expr.kind {
-        ExprKind::Unary(op, operand) => {
-            operand.as_constant().map(|bits| evaluate_unary(*op, operand.ty, bits))
-        }
-        ExprKind::Binary(op, left, right) => {
-            let operands = left.as_constant().zip(right.as_constant());
-            operands.and_then(|(a, b)| evaluate_binary(*op, left.ty, a, b))
-        }
-        ExprKind::Cast(operand) => operand.as_constant().map(|bits| evaluate_cast(operand.ty, expr.ty, bits)),
-        ExprKind::Bitcast(operand) => operand.as_constant(),
-        ExprKind::Select(operands) => match operands.each_ref().map(Expr::as_constant) {
-            [Some(condition), ..] => return operands[2 - condition as usize].clone(),
-            [_, Some(1), Some(0)] if expr.ty == ScalarType::Bool => return operands[0].clone(),
-            _ => None,
-        },
-        _ => None,
-    };
-    bits.map_or(expr.clone(), |bits| Expr::constant(expr.ty, bits))
-}
-
-/// The sum of two integers, leaving out a zero.
-pub(super) fn add(left: Expr, right: Expr) -> Expr {
-    match (left.as_constant(), right.as_constant()) {
-        (Some(0), _) => right,
-        (_, Some(0)) => left,
-        _ => fold(left + right),
-    }
-}
-
-/// The difference of two integers, leaving out a zero.
-pub(super) fn subtract(left: Expr, right: Expr) -> Expr {
-    if right.as_constant() == Some(0) { left } else { fold(left - right) }
-}
-
-pub(super) fn not(condition: Expr) -> Expr {
-    match condition.kind {
-        ExprKind::Unary(UnaryOp::Not, inner) => *inner,
-        _ => fold(!condition),
-    }
-}
-
-/// `And` or `Or` of two conditions, leaving out constants.
-pub(super) fn logical(op: BinaryOp, left: Expr, right: Expr) -> Expr {
-    let neutral = u64::from(op == BinaryOp::And);
-    match (left.as_constant(), right.as_constant()) {
-        (Some(bits), _) => {
-            if bits == neutral {
-                right
-            } else {
-                left
-            }
-        }
-        (_, Some(bits)) => {
-            if bits == neutral {
-                left
-            } else {
-                right
-            }
-        }
-        _ => left.binary(op, right),
-    }
-}
-
-pub(super) fn both(left: Expr, right: Expr) -> Expr {
-    logical(BinaryOp::And, left, right)
-}
-
-pub(super) fn either(left: Expr, right: Expr) -> Expr {
-    logical(BinaryOp::Or, left, right)
-}
 
 pub(super) fn is_overloaded(types: &[Type]) -> bool {
     types.iter().any(|ty| ty.peeled().is_defined())
@@ -157,6 +83,14 @@ impl Lowerer<'_> {
         let (value, from) = (self.value(operand)?, self.type_of(operand));
         match (value, from.head, ty.scalar()) {
             (value, ..) if from == *ty => Ok(value),
+            // A `char`, or a `u128`, whose low half comes last.
+            (Value::Fields(mut parts), Head::Adt(id), _)
+                if self.unit.standard_module(id) == Some("primitive") =>
+            {
+                let low = self.as_scalar(parts.pop().unwrap_or(Value::unit()), operand.span)?;
+                self.cast_integer(low, ty, operand.span)
+            }
+            (Value::Scalar(number), Head::Scalar(_), None) => self.cast_integer(number, ty, operand.span),
             (Value::Scalar(index), Head::Tag(id), Some(to)) if to.is_integer() => {
                 self.discriminant(id, index, to).map(Value::Scalar)
             }
@@ -165,6 +99,31 @@ impl Lowerer<'_> {
             }
             _ => Err(self.mistyped(operand.span)),
         }
+    }
+
+    /// A cast to or from a `char` or a `u128`.
+    fn cast_integer(&mut self, number: Expr, ty: &Type, span: Span) -> Flow<Value> {
+        let parts = match (ty.head, ty.scalar()) {
+            _ if number.ty.is_float() || ty.scalar().is_some_and(ScalarType::is_float) => {
+                return Err(self.refuse(
+                    span,
+                    "kernels cannot cast between `u128` and a float",
+                    "cast through `u64`",
+                ));
+            }
+            (_, Some(to)) => return Ok(Value::Scalar(fold(number.cast(to)))),
+            (Head::WIDE, _) if number.ty.is_signed() => {
+                let extended = self.repeatable(fold(number.cast(ScalarType::I64)));
+                let sign = fold(extended.clone().binary(BinaryOp::ShiftRight, Expr::word(63)));
+                [sign, extended].map(|half| fold(half.cast(ScalarType::U64))).to_vec()
+            }
+            (Head::WIDE, _) => vec![Expr::constant(ScalarType::U64, 0), fold(number.cast(ScalarType::U64))],
+            (Head::Adt(id), _) if self.unit.standard_module(id) == Some("primitive") => {
+                vec![fold(number.cast(ScalarType::U32))]
+            }
+            _ => return Err(self.mistyped(span)),
+        };
+        Ok(Value::Fields(parts.into_iter().map(Value::Scalar).collect()))
     }
 
     /// The discriminant of the variant with this index, as a `ty`.

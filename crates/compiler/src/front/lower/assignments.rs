@@ -1,9 +1,11 @@
 //! Assignment, for every type of value.
 
-use super::arithmetic::{fold, is_overloaded};
+use super::arithmetic::is_overloaded;
+use super::choices::redirection;
+use super::folding::fold;
 use super::places::Access;
 use super::races::Effect;
-use super::value::{Source, stored};
+use super::value::{Source, choice, stored};
 use super::{Flow, Lowerer, Value};
 use crate::front::library;
 use crate::front::tree::Node;
@@ -111,12 +113,9 @@ impl Lowerer<'_> {
                 self.store(copy, *target, &ty.inner(), span)
             }
             (Value::Reference(old), Value::Reference(new))
-                if old.without_addresses() == new.without_addresses() =>
+                if let Some(addresses) = redirection(old, &new) =>
             {
-                old.addresses()
-                    .iter()
-                    .zip(new.addresses())
-                    .try_for_each(|(old, new)| self.set(old, new, span))
+                addresses.into_iter().try_for_each(|(old, new)| self.set(&old, new, span))
             }
             (place, value) if *place == value => Ok(()),
             (Value::Absent, _) => {
@@ -128,8 +127,8 @@ impl Lowerer<'_> {
                 ))
             }
             (Value::Reference(_) | Value::View(_), _) => {
-                let problem = "which buffer or variable this reference leads to would be decided at run time, and devices have no pointers";
-                let fix = "do the work in a helper and call it once for each case, or keep both halves in one buffer and choose an offset";
+                let problem = "this would lead a reference or a view to a buffer or variable that it was not declared with, and devices have no pointers";
+                let fix = "declare the reference where it is chosen, as in `let to = if odd { a } else { b };`, or call a helper once for each case";
                 Err(self.refuse(span, problem, fix))
             }
             (Value::Iterator(_) | Value::Closure(_), _) => {
@@ -143,6 +142,10 @@ impl Lowerer<'_> {
     pub(super) fn set(&mut self, place: &Expr, value: Expr, span: Span) -> Flow<()> {
         match &place.kind {
             _ if place.ty != value.ty => return Err(self.mistyped(span)),
+            _ if let Some(choice) = choice(place) => {
+                let value = self.repeatable(value);
+                return self.set_either(choice, |lowerer, side| lowerer.set(side, value.clone(), span));
+            }
             ExprKind::Binary(..) if stored(place) != place => {
                 return self.set(stored(place), fold(value.cast(stored(place).ty)), span);
             }

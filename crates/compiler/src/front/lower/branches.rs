@@ -1,6 +1,6 @@
 //! `if`, `match`, `&&` and `||`.
 
-use super::arithmetic::{fold, logical, not};
+use super::folding::{fold, logical, not};
 use super::holding::Keep;
 use super::jumps::Join;
 use super::{Flow, Lowerer, Stop, Value};

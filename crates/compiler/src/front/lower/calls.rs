@@ -1,11 +1,14 @@
 //! Inlining functions and closures.
 
 use super::holding::Keep;
-use super::value::Shared;
+use super::value::{Iterable, Shared};
 use super::{Flow, Frame, Lowerer, Stop, Value};
-use crate::front::check;
-use crate::front::tree::{Instance, Node, Routine};
-use crate::front::types::Type;
+use crate::front::items::Owner;
+use crate::front::syntax::name_of;
+use crate::front::tree::{FunctionId, Instance, Node, Routine};
+use crate::front::types::{Head, Type};
+use crate::front::{check, library};
+use kernel_abi::fault::Call;
 use proc_macro2::Span;
 
 impl Lowerer<'_> {
@@ -40,7 +43,12 @@ impl Lowerer<'_> {
         span: Span,
     ) -> Flow<Value> {
         let instance = self.unit.dispatch(instance, self.shown(span)).ok_or(Stop::Refused)?;
+        let instance =
+            Instance { function: self.stand_in(&instance, &values).unwrap_or(instance.function), ..instance };
         let function = self.unit.functions[instance.function].clone();
+        if function.library && function.signature.ident == "mem_size_of" {
+            return self.size_of(&instance.arguments[1], span);
+        }
         if let Some(&(_, op)) = self.unit.operations.iter().find(|(name, _)| function.signature.ident == name)
         {
             let operand = self.as_scalar(values[0].clone(), span)?;
@@ -50,6 +58,25 @@ impl Lowerer<'_> {
             Some(_) => self.inline(&instance, values, span),
             None => self.intrinsic(&function.signature.ident.to_string(), values, types, result, span),
         }
+    }
+
+    /// The function that stands in for an iterator's method, where the usual one does not suit the iterator or its items.
+    fn stand_in(&mut self, instance: &Instance, arguments: &[Value]) -> Option<FunctionId> {
+        let (function, owner) = (self.unit.functions[instance.function].clone(), &instance.arguments[0]);
+        if function.owner != Owner::File || owner.head != Head::Iterator {
+            return None;
+        }
+        let name = function.signature.ident.to_string();
+        let suits = |argument: &Value| match argument {
+            Value::Iterator(Iterable::Counted(Shared(counted))) => counted.suits(&name),
+            other => !matches!(other, Value::Iterator(_)),
+        };
+        let usual = match name.as_str() {
+            "min" | "max" => self.unit.derives(&owner.inner(), "Ord"),
+            "cloned" if !self.unit.derives(&owner.inner(), "Clone") => false,
+            _ => function.block.is_some() || arguments.iter().all(suits),
+        };
+        self.unit.library_function(if usual { &[] } else { &[library::STAGED] }, &name)
     }
 
     /// Calls a method of one of `std`'s traits. `types` are `Self` and the trait's arguments.
@@ -84,7 +111,13 @@ impl Lowerer<'_> {
         self.frames.push(body.clone());
         let imported =
             if function.library { self.frame.imported } else { self.unit.is_imported(function.scope) };
-        let frame = Frame { imported, ..Frame::new(self.frames.len() - 1, body.clone(), callers, site) };
+        let call = (!function.library).then(|| {
+            let (file, line) = self.position(span);
+            Call { function: name_of(&function.signature.ident), file, line }
+        });
+        let calls = call.into_iter().chain(self.frame.calls.clone()).collect();
+        let frame =
+            Frame { imported, calls, ..Frame::new(self.frames.len() - 1, body.clone(), callers, site) };
         self.run(frame, &body.routine, arguments, span)
     }
 

@@ -1,6 +1,6 @@
 //! `==` and `<` on every type that has them.
 
-use super::arithmetic::{both, either, fold, not};
+use super::folding::{both, either, fold, not};
 use super::{Flow, Lowerer, Value};
 use crate::front::tree::Operator;
 use crate::front::types::{Head, Type};

@@ -1,19 +1,11 @@
 //! Pairs of slice variables that `mem::swap` exchanges. Each keeps its place, and a flag says which name is whose.
 
-use super::arithmetic::not;
+use super::folding::not;
+use super::value::Exchange;
 use super::{Flow, Lowerer, Stop, Value};
 use crate::front::tree::Node;
 use crate::ir::Expr;
 use proc_macro2::Span;
-
-/// What is known of one pair at this point.
-#[derive(Clone)]
-pub(super) enum Exchange {
-    /// Its locals are where their names say.
-    Settled,
-    /// They have changed places if this variable is true.
-    Flag(Expr),
-}
 
 impl Lowerer<'_> {
     fn pair_of(&self, local: usize) -> Option<usize> {

@@ -40,6 +40,9 @@ impl Lowerer<'_> {
     fn dispatch(&mut self, node: &Node, ty: &Type) -> Flow<Value> {
         let span = node.span;
         match &node.kind {
+            Kind::Bits(bits) if ty.head == Head::WIDE => Ok(Value::Fields(
+                [0, *bits].map(|half| Value::Scalar(Expr::constant(ScalarType::U64, half))).into(),
+            )),
             Kind::Bits(bits) => {
                 Ok(Value::Scalar(Expr::constant(ty.scalar().unwrap_or(ScalarType::U32), *bits)))
             }
@@ -71,7 +74,11 @@ impl Lowerer<'_> {
                 frame: self.frame.clone(),
             })))),
             Kind::CallClosure(parts) => self.call_written_closure(parts, span),
-            Kind::Iterate(source) => self.iterate(source).map(|iteration| Value::Iterator(Shared(iteration))),
+            Kind::Iterate(source) => {
+                let value = self.value(source)?;
+                self.iterable(value, &self.type_of(source), source.span).map(Value::Iterator)
+            }
+            Kind::Duplicate(original) => self.duplicate(original),
             Kind::Block(statements, tail) => self.statements(statements, tail.as_deref()),
             Kind::Let { pattern, value, otherwise } => {
                 self.let_statement(pattern, value.as_deref(), otherwise.as_deref(), span)

@@ -104,7 +104,7 @@ impl Lowerer<'_> {
             expr.for_each_operand_mut(|operand| {
                 *operand = evaluate(facts, operand, steps).unwrap_or(operand.clone())
             });
-            Some(super::arithmetic::fold(expr))
+            Some(super::folding::fold(expr))
         }
         evaluate(&self.facts, expr, &mut 200)?.as_constant()
     }

@@ -1,6 +1,8 @@
 //! Checks and panics, and the sites that describe them.
 
+use super::value::{Sequence, Source};
 use super::{Flow, Lowerer, Value};
+use crate::front::syntax::name_of;
 use crate::front::tree::{Node, Piece};
 use crate::ir::{Expr, Statement};
 use kernel_abi::fault::{FaultSite, MAX_OPERANDS, MessagePart};
@@ -56,13 +58,29 @@ impl Lowerer<'_> {
         self.report(condition, report, span);
     }
 
+    /// The file, unless it is the kernel's own, and the line of the user's token that stands for `span`.
+    pub(super) fn position(&self, span: Span) -> (Option<String>, u32) {
+        (self.frame.imported.then(|| self.shown(span).file()), self.shown(span).start().line as u32)
+    }
+
+    /// Says of the checks since there were `first` that they guard these elements.
+    pub(super) fn name_checks(&mut self, first: usize, elements: &Sequence) {
+        let mut owners = elements.element.memories().into_iter().map(|memory| {
+            self.facts.of(Source::Memory(memory)).owner.as_ref().map(|(_, ident, _)| name_of(ident))
+        });
+        let name = owners.next().flatten().filter(|name| owners.all(|own| own.as_ref() == Some(name)));
+        self.faults[first..].iter_mut().for_each(|site| site.indexed.clone_from(&name));
+    }
+
     fn report(&mut self, condition: Expr, Report { message, operands }: Report, span: Span) {
-        let (start, file) = (self.shown(span).start(), self.frame.imported.then(|| self.shown(span).file()));
+        let ((file, line), column) = (self.position(span), self.shown(span).start().column as u32 + 1);
         self.faults.push(FaultSite {
             file,
-            line: start.line as u32,
-            column: start.column as u32 + 1,
+            line,
+            column,
             message,
+            indexed: None,
+            calls: self.frame.calls.clone(),
         });
         self.emit(Statement::Check { condition, site: self.faults.len() as u32 - 1, operands });
     }

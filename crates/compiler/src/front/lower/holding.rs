@@ -97,6 +97,12 @@ impl Lowerer<'_> {
             Value::Fields(fields) => {
                 let types = self.field_types(ty, fields.len(), span)?;
                 let kept = fields.into_iter().zip(types.iter()).enumerate().map(|(index, (field, own))| {
+                    let field = match field {
+                        Value::Iterator(iterable) if mutable && ty.is_defined() => {
+                            Value::Iterator(self.advancing(iterable, span))
+                        }
+                        other => other,
+                    };
                     self.keep(field, own, &self.part_name(name, ty, index), keep, span)
                 });
                 Value::Fields(kept.collect::<Flow<_>>()?)

@@ -1,12 +1,14 @@
 //! The functions that the library declares without a body.
 
-use super::arithmetic::{both, fold, not};
+use super::folding::{both, fold, not, subtract};
 use super::holding::Keep;
-use super::value::Shared;
+use super::value::{Cells, Iterable, Sequence, Shared};
 use super::{Flow, Lowerer, Value};
+use crate::front::interface::Layout;
 use crate::front::types::{Bounds, Head, Type};
 use crate::ir::{BinaryOp, Expr, ExprKind, MathFn, UnaryOp};
 use proc_macro2::Span;
+use std::rc::Rc;
 
 impl Lowerer<'_> {
     pub(super) fn intrinsic(
@@ -19,26 +21,41 @@ impl Lowerer<'_> {
     ) -> Flow<Value> {
         let mut rest = values.iter().cloned();
         let (Some(first), second) = (rest.next(), rest.next()) else { return Err(self.mistyped(span)) };
-        let iterator = |iteration| Value::Iterator(Shared(iteration));
+        let iterator = |iteration| Value::Iterator(Iterable::Counted(Shared(iteration)));
+        if let Some(stream) = self.stream(name, &values, types) {
+            return Ok(Value::Iterator(stream));
+        }
         match (name, first.clone().peeled(), types[0].peeled().head) {
             (_, Value::Absent, _) => Err(self.unreachable()),
             ("clone", ..) if self.unit.derives(result, "Clone") => self.target(first, span),
             (_, _, Head::Scalar(_)) if result.scalar().is_some() => {
                 self.numeric(name, values, result, span).map(Value::Scalar)
             }
-            ("cmp_min" | "cmp_max", ..) => {
-                let problem = format!("in a kernel `cmp::{}` takes only integers", &name[4..]);
-                Err(self.refuse(span, problem, "dereference its arguments, or use `if`"))
+            ("cmp_min" | "cmp_max", ..) => self.call_trait(("Ord", &name[4..]), &types[..1], values, span),
+            ("next", Value::Iterator(iterable), _) => self.pull(&iterable, &result.inner(), span),
+            ("rev", Value::Iterator(Iterable::Stream(_)), _) => Err(self.refuse(
+                span,
+                "kernels cannot reverse an iterator that keeps state",
+                "put `rev` first",
+            )),
+            ("try_from", Value::Sequence(sequence), _) => self.as_array(sequence, result, span),
+            ("as_chunks" | "as_chunks_mut", Value::Sequence(sequence), _) => {
+                self.as_chunks(sequence, result, span)
+            }
+            ("fits", Value::Fields(ends), Head::Range(bounds)) => {
+                let [start, end, length] = [ends[0].clone(), ends[1].clone(), values[1].clone()]
+                    .map(|own| self.as_scalar(own, span));
+                let (start, end, length) = (start?, end?, length?);
+                Ok(Value::Scalar(match (bounds.end, bounds.inclusive) {
+                    (false, _) => start.at_most(length),
+                    (_, false) => both(start.at_most(end.clone()), end.at_most(length)),
+                    (_, true) => both(start.at_most(end.clone() + self.index(1)), end.less(length)),
+                }))
             }
             ("from", ..) => Err(self.refuse(
                 span,
                 "in a kernel `from` converts only numbers",
                 "use `as`, or call a method",
-            )),
-            ("cloned", ..) if !self.unit.derives(&result.inner(), "Clone") => Err(self.refuse(
-                span,
-                "kernels can clone a struct or enum only if it derives `Clone`",
-                "add `#[derive(Clone, Copy)]`",
             )),
             ("array_from_fn", ..) => self.array_from_fn(first, result, span),
             ("len", Value::Sequence(sequence), _) => Ok(Value::Scalar(sequence.length)),
@@ -47,7 +64,7 @@ impl Lowerer<'_> {
                 let size = self.as_scalar(second.unwrap_or(Value::unit()), span)?;
                 self.pieces(name, first, size, span).map(iterator)
             }
-            (_, Value::Iterator(Shared(inner)), _) => {
+            (_, Value::Iterator(Iterable::Counted(Shared(inner))), _) => {
                 self.adapt(name, inner, second, types[0].inner(), span).map(iterator)
             }
             ("dim", Value::View(view), _) => Ok(Value::Fields(view.1.clone().map(Value::Scalar).into())),
@@ -108,6 +125,58 @@ impl Lowerer<'_> {
             inside = both(inside, self.compare(below, item, end, ty, span)?);
         }
         Ok(Value::Scalar(inside))
+    }
+
+    /// `try_from` of a slice, whose `result` holds an array or a reference to one.
+    fn as_array(&mut self, slice: Sequence, result: &Type, span: Span) -> Flow<Value> {
+        let length = self.index(result.inner().peeled().length().unwrap_or(0));
+        let array = Value::Sequence(slice.part(self.index(0), length.clone()));
+        let outcome =
+            |tag, payload| Ok(Value::Fields(vec![Value::Scalar(Expr::word(tag)), payload, Value::unit()]));
+        let (array, nothing) = (
+            if result.inner().is_reference() { array.reference() } else { array },
+            self.zero(&result.inner()),
+        );
+        self.choose(
+            fold(slice.length.equals(length)),
+            result,
+            span,
+            |_| outcome(0, array),
+            |_| outcome(1, nothing),
+        )
+    }
+
+    fn as_chunks(&mut self, slice: Sequence, result: &Type, span: Span) -> Flow<Value> {
+        let size = result.inner().peeled().inner().length().unwrap_or(0);
+        self.check(Expr::boolean(size > 0), "chunk size must be non-zero", [], span);
+        let count = self.steady(fold(slice.length.clone() / self.index(size.max(1))));
+        let used = fold(count.clone() * self.index(size));
+        let rest = slice.part(used.clone(), subtract(slice.length.clone(), used));
+        let (element, outer) =
+            (Rc::new(Cells::Grouped(slice.element, size)), [slice.outer, vec![slice.start]].concat());
+        let chunks = Sequence { element, outer, start: self.index(0), length: count };
+        Ok(Value::Fields([chunks, rest].map(|own| Value::Sequence(own).reference()).into()))
+    }
+
+    pub(super) fn size_of(&mut self, ty: &Type, span: Span) -> Flow<Value> {
+        let open = |head| match head {
+            Head::Adt(id) => !self.unit.definitions[id].is_in_order(),
+            other => !matches!(other, Head::Scalar(_) | Head::Array | Head::Constant(..)),
+        };
+        match ty.head {
+            Head::WIDE => Ok(Value::Scalar(self.index(16))),
+            _ if !self.unit.holds(ty, &open) => {
+                Ok(Value::Scalar(self.index(Layout::of(self.unit, ty).bytes)))
+            }
+            _ => {
+                let problem = format!("only rustc knows the size of `{}`", self.unit.describe(ty));
+                Err(self.refuse(
+                    span,
+                    problem,
+                    "use numbers, arrays and `#[repr(C)]` structs, or pass the size as an argument",
+                ))
+            }
+        }
     }
 
     fn array_from_fn(&mut self, make: Value, ty: &Type, span: Span) -> Flow<Value> {

@@ -1,65 +1,27 @@
 //! Iterators, as a count and a rule that gives the item at each position.
 
-use super::arithmetic::{add, either, fold, not, subtract};
-use super::value::{Sequence, Shared};
+use super::folding::{add, either, fold, not, subtract};
+use super::value::{Extent, Iterable, Iteration, Rule, Sequence, Shared, Stream};
 use super::{Flow, Lowerer, Value};
 use crate::front::library::with_sign;
-use crate::front::tree::{Node, Target};
+use crate::front::tree::Target;
 use crate::front::types::{Bounds, Head, Type};
 use crate::ir::{BinaryOp, Expr, ScalarType};
 use proc_macro2::Span;
 use std::rc::Rc;
 
-/// An iterator. Its expressions never change.
-pub(in crate::front) struct Iteration {
-    /// A `usize`, or a `u64` where a range of 64-bit integers may need one.
-    pub count: Expr,
-    extent: Extent,
-    rule: Rule,
-}
-
-/// How far `count` can be trusted.
-#[derive(Clone)]
-enum Extent {
-    Exact,
-    /// It is one short unless this holds, because the range covers its whole type.
-    ExactIf(Expr),
-    Endless,
-}
-
-enum Rule {
-    /// Counting from this number.
-    Numbers(Expr),
-    Elements {
-        sequence: Sequence,
-        borrowed: bool,
-    },
-    /// Sub-slices of `size` elements, `step` apart. Unless `full`, the last may be shorter.
-    Pieces {
-        sequence: Sequence,
-        size: Expr,
-        step: Expr,
-        full: bool,
-    },
-    /// The item of another iterator at `first + step * position`, or counting down from `first`.
-    Picked {
-        inner: Rc<Iteration>,
-        first: Expr,
-        step: Option<Expr>,
-        down: bool,
-    },
-    Enumerate(Rc<Iteration>),
-    Zip([Rc<Iteration>; 2]),
-    Copied(Rc<Iteration>),
-    Map(Rc<Iteration>, Value),
-    /// With the type of the items.
-    Filter(Rc<Iteration>, Value, Type),
-}
-
 impl Iteration {
     /// Whether each item is its position, as a `ty`.
     pub fn gives_its_position(&self, ty: ScalarType) -> bool {
         matches!(&self.rule, Rule::Numbers(start) if *start == Expr::constant(ty, 0))
+    }
+
+    /// Whether the adaptor `name` can find this iterator's items from their positions. `std` runs a closure even for the
+    /// items that a later adaptor drops.
+    pub fn suits(&self, name: &str) -> bool {
+        let skips = ["step_by", "skip", "take", "zip"].contains(&name);
+        !((skips && self.has(|rule| matches!(rule, Rule::Map(..))))
+            || ((skips || name == "enumerate") && self.is_filtered()))
     }
 
     /// Whether `test` holds for the rule of this iterator or of one that it adapts.
@@ -105,15 +67,19 @@ impl Lowerer<'_> {
         Rc::new(Iteration { count: self.steady(count), extent, rule })
     }
 
-    pub(super) fn iterate(&mut self, source: &Node) -> Flow<Rc<Iteration>> {
-        let value = self.value(source)?;
-        self.iteration(value, &self.type_of(source), source.span)
+    /// `value.into_iter()`.
+    pub(super) fn iterable(&mut self, value: Value, ty: &Type, span: Span) -> Flow<Iterable> {
+        match (value.clone().peeled(), ty.is_reference()) {
+            // What a loop takes through a reference must be gone from the iterator itself.
+            (Value::Iterator(iterable), true) => Ok(Iterable::stream(Stream::Borrowed(iterable))),
+            (Value::Iterator(iterable), false) => Ok(iterable),
+            _ => self.iteration(value, ty, span).map(|counted| Iterable::Counted(Shared(counted))),
+        }
     }
 
-    /// `value.into_iter()`.
+    /// Likewise, of a range, an array, or a reference to an array or slice.
     pub(super) fn iteration(&mut self, value: Value, ty: &Type, span: Span) -> Flow<Rc<Iteration>> {
         match (self.hold(value, ty, span)?, ty.head) {
-            (Value::Iterator(Shared(iteration)), _) => Ok(iteration),
             (Value::Fields(ends), Head::Range(bounds)) => match ends.as_slice() {
                 [Value::Scalar(start), Value::Scalar(end)] if start.ty.is_integer() && start.ty == end.ty => {
                     Ok(self.numbers(start.clone(), end.clone(), bounds))
@@ -155,7 +121,7 @@ impl Lowerer<'_> {
             return self.made(add(distance, fold(nonempty.cast(counting))), Extent::Exact, rule);
         }
         let fits = fold(fold(distance.clone() + Expr::constant(counting, 1)).differs(zero));
-        let count = add(distance, fold(super::arithmetic::both(nonempty, fits.clone()).cast(counting)));
+        let count = add(distance, fold(super::folding::both(nonempty, fits.clone()).cast(counting)));
         self.made(count, Extent::ExactIf(fits), rule)
     }
 
@@ -191,22 +157,6 @@ impl Lowerer<'_> {
         item: Type,
         span: Span,
     ) -> Flow<Rc<Iteration>> {
-        // `std` runs a closure even for the items that a later adaptor drops.
-        let skips = ["step_by", "skip", "take", "zip"].contains(&name);
-        let others = match &argument {
-            Some(Value::Iterator(Shared(other))) => vec![&inner, other],
-            _ => vec![&inner],
-        };
-        if others.iter().any(|own| {
-            (skips && own.has(|rule| matches!(rule, Rule::Map(..))))
-                || ((skips || name == "enumerate") && own.is_filtered())
-        }) {
-            return Err(self.refuse(
-                span,
-                format!("in a kernel `{name}` cannot follow `map` or `filter`"),
-                format!("put `{name}` first, or write a loop"),
-            ));
-        }
         let (count, extent, ty) = (inner.count.clone(), inner.extent.clone(), inner.count.ty);
         let exact = if inner.is_endless() { Extent::Endless } else { Extent::Exact };
         let zero = Expr::constant(ty, 0);
@@ -219,7 +169,7 @@ impl Lowerer<'_> {
                 let first = subtract(self.exact_count(&inner, span), Expr::constant(ty, 1));
                 self.made(count, exact, Rule::Picked { inner, first, step: None, down: true })
             }
-            ("zip", Some(Value::Iterator(Shared(other)))) => {
+            ("zip", Some(Value::Iterator(Iterable::Counted(Shared(other))))) => {
                 let (count, extent) = match (&inner.extent, &other.extent) {
                     (Extent::Endless, _) => (other.count.clone(), other.extent.clone()),
                     (_, Extent::Endless) => (count, extent),

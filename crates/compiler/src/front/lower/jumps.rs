@@ -15,6 +15,8 @@ pub(super) struct Exit {
     pub join: Join,
     /// Whether a `break` or `continue` names it so far.
     pub jumped: bool,
+    /// Of a loop over a stream: the index of the exit that a `continue` leaves.
+    pub iteration: Option<usize>,
 }
 
 /// Where the paths that leave a statement put their value.
@@ -71,6 +73,7 @@ impl Lowerer<'_> {
                 };
                 self.keep(blank, ty, "", Keep::Mutable, span)
             }
+            (Value::Reference(place), Value::Reference(other)) => Ok(self.widened(*place, other).reference()),
             (slot, _) => Ok(slot),
         }
     }
@@ -94,7 +97,13 @@ impl Lowerer<'_> {
         body: impl FnOnce(&mut Self) -> T,
     ) -> (Label, Exit, Block, T) {
         let label = self.function.add_label();
-        self.exits.push(Exit { target, label: Some(label), join: self.join(ty, span), jumped: false });
+        self.exits.push(Exit {
+            target,
+            label: Some(label),
+            join: self.join(ty, span),
+            jumped: false,
+            iteration: None,
+        });
         let (block, result) = self.nested(body);
         (label, self.exits.pop().expect("it was pushed above"), block, result)
     }
@@ -142,6 +151,9 @@ impl Lowerer<'_> {
 
     pub(super) fn continue_loop(&mut self, target: Target) -> Stop {
         let index = self.exit(target);
+        if let Some(iteration) = self.exits[index].iteration {
+            return self.leave(iteration, Value::unit());
+        }
         self.exits[index].jumped = true;
         self.emit(Statement::Continue(self.exits[index].label.expect("a loop has a label")));
         Stop::Diverged

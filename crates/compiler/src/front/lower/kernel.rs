@@ -44,14 +44,22 @@ pub(in crate::front) fn kernel(
         result.iter().flatten().map(|ty| lowerer.variable("result", *ty, true)).collect();
 
     let join = lowerer.join(&prototype.result, span);
-    lowerer.exits.push(Exit { target: Some(body.routine.target), label: None, join, jumped: false });
+    lowerer.exits.push(Exit {
+        target: Some(body.routine.target),
+        label: None,
+        join,
+        jumped: false,
+        iteration: None,
+    });
     let finished = lowerer.value(&body.routine.value).and_then(|value| lowerer.set_results(value));
     _ = lowerer.recover(finished);
     if lowerer.panics > 0 {
         let zero = |&result| Statement::Assign(result, Expr::constant(lowerer.function[result].ty, 0));
         lowerer.function.body = lowerer.function.results.iter().map(zero).collect();
     }
-    lowerer.function.body.append(&mut lowerer.block);
+    let block = std::mem::take(&mut lowerer.block);
+    let block = lowerer.without_choices(block);
+    lowerer.function.body.extend(block);
     lowerer.check_contexts();
 
     let Lowerer { unit, function: code, faults, incomplete, .. } = lowerer;

@@ -1,8 +1,7 @@
 //! Sequential loops, and what all counted loops share.
 
 use super::holding::Keep;
-use super::iterators::Iteration;
-use super::value::Source;
+use super::value::{Iterable, Iteration, Shared, Source};
 use super::{Flow, Lowerer, Stop, Value};
 use crate::front::syntax::name_of;
 use crate::front::tree::{For, Kind, Node, Pattern, Target};
@@ -32,7 +31,18 @@ impl Lowerer<'_> {
             self.sequential_loop(counted, start, end, None, span);
             return Ok(Value::unit());
         }
-        let iteration = self.iteration(value, &ty, source.span)?;
+        let iteration = match (self.iterable(value, &ty, source.span)?, counted.parallel) {
+            (Iterable::Counted(Shared(iteration)), _) => iteration,
+            (stream, None) => return self.stream_loop(counted, &stream, span),
+            (_, Some(_)) => {
+                let problem = "a parallel loop's iterations must be counted before it starts, and found from their positions";
+                return Err(self.refuse(
+                    source.span,
+                    problem,
+                    "loop over a range or a slice, and skip items with `continue`",
+                ));
+            }
+        };
         match counted.parallel {
             Some(level) => self.parallel_loop(counted, &iteration, level, span)?,
             None => {

@@ -9,6 +9,7 @@ mod arrays;
 mod assignments;
 mod branches;
 mod calls;
+mod choices;
 mod comparisons;
 mod constants;
 mod context;
@@ -17,6 +18,7 @@ mod exchanges;
 mod expressions;
 mod facts;
 mod faults;
+mod folding;
 mod holding;
 mod intrinsics;
 mod iterators;
@@ -28,6 +30,7 @@ mod patterns;
 mod places;
 mod races;
 mod reductions;
+mod streams;
 mod value;
 
 pub(super) use constants::constant;
@@ -43,7 +46,7 @@ use proc_macro2::Span;
 use rustc_hash::FxHashMap;
 use std::fmt::Display;
 use std::rc::Rc;
-use value::Value;
+use value::{Frame, Value};
 
 struct Lowerer<'u> {
     unit: &'u mut Unit,
@@ -70,29 +73,8 @@ struct Lowerer<'u> {
     span: Span,
     /// Whether any code was left out because of an error.
     incomplete: bool,
-}
-
-/// One inlined call.
-#[derive(Clone)]
-struct Frame {
-    /// An index into [`Lowerer::frames`].
-    id: usize,
-    body: Rc<Body>,
-    locals: Vec<Option<Rc<Value>>>,
-    exchanges: Vec<exchanges::Exchange>,
-    /// The user's functions that lead here.
-    callers: Vec<Instance>,
-    /// In the library: the user's call, which is where faults and errors are shown.
-    site: Option<Span>,
-    /// Whether that code, or else this, is in another module, and so perhaps in another file.
-    imported: bool,
-}
-
-impl Frame {
-    fn new(id: usize, body: Rc<Body>, callers: Vec<Instance>, site: Option<Span>) -> Self {
-        let exchanges = vec![exchanges::Exchange::Settled; body.exchanged.len()];
-        Self { id, locals: vec![None; body.locals.len()], exchanges, body, callers, site, imported: false }
-    }
+    /// Whether any reference may lead to one of several places.
+    has_choices: bool,
 }
 
 /// Why there is no value.
@@ -125,6 +107,7 @@ impl<'u> Lowerer<'u> {
             size: 0,
             span,
             incomplete: false,
+            has_choices: false,
         }
     }
 

@@ -1,9 +1,8 @@
 //! Parallel loops and their lanes.
 
-use super::arithmetic::fold;
-use super::iterators::Iteration;
+use super::folding::fold;
 use super::races::Touch;
-use super::value::Source;
+use super::value::{Iteration, Source};
 use super::{Flow, Lowerer};
 use crate::front::limits;
 use crate::front::tree::For;

@@ -1,6 +1,6 @@
 //! Testing values against patterns, and binding names.
 
-use super::arithmetic::{add, both, either, fold, not, subtract};
+use super::folding::{add, both, either, fold, not, subtract};
 use super::holding::Keep;
 use super::places::Access;
 use super::{Flow, Lowerer, Stop, Value};
@@ -282,6 +282,10 @@ impl Lowerer<'_> {
             _ if local.mutable || keep == Keep::Mutable => Keep::Mutable,
             Some(_) => keep,
             None => Keep::Held,
+        };
+        let value = match value {
+            Value::Iterator(iterable) if local.advanced => Value::Iterator(self.advancing(iterable, span)),
+            other => other,
         };
         let value = self.keep(value, &ty, &ident.map(name_of).unwrap_or_default(), keep, span)?;
         if let Some(ident) = ident.filter(|_| keep == Keep::Mutable) {

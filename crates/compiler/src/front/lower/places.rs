@@ -1,6 +1,6 @@
 //! Places: variables, fields, elements and sub-slices, with their bounds checks.
 
-use super::arithmetic::{add, fold, subtract};
+use super::folding::{add, fold, subtract};
 use super::holding::Keep;
 use super::value::Sequence;
 use super::{Flow, Lowerer, Stop, Value};
@@ -36,6 +36,9 @@ impl Lowerer<'_> {
                 match access {
                     Access::Read => Ok(value),
                     Access::Borrow => lowerer.hold(value, &ty, span),
+                    Access::Mutate if let Value::Iterator(iterable) = value => {
+                        Ok(Value::Iterator(lowerer.advancing(iterable, span)))
+                    }
                     Access::Mutate => lowerer.keep(value, &ty, "", Keep::Mutable, span),
                 }
             }
@@ -96,7 +99,13 @@ impl Lowerer<'_> {
         let waiting = self.wait(place.reference());
         let position = self.value(index)?;
         let place = self.take_place(waiting, span)?;
-        match (place, position, self.type_of(index).head) {
+        let elements = match &place {
+            Value::Sequence(sequence) => Some(sequence.clone()),
+            Value::View(view) => Some(view.0.clone()),
+            _ => None,
+        };
+        let first = self.faults.len();
+        let element = match (place, position, self.type_of(index).head) {
             (place, position, _) if types[0].is_defined() => {
                 let method =
                     if access == Access::Mutate { ("IndexMut", "index_mut") } else { ("Index", "index") };
@@ -120,7 +129,9 @@ impl Lowerer<'_> {
                 Ok(if access == Access::Read { self.element(&sequence, index) } else { sequence.at(index) })
             }
             _ => Err(self.mistyped(span)),
-        }
+        };
+        elements.iter().for_each(|elements| self.name_checks(first, elements));
+        element
     }
 
     fn two_indices(&mut self, values: Vec<Value>, span: Span) -> Flow<[Expr; 2]> {

@@ -1,10 +1,10 @@
 //! Assignments to what the iterations of a parallel loop share: reductions, indexed reductions, and the rest,
 //! which are refused.
 
-use super::arithmetic::fold;
+use super::folding::fold;
 use super::parallel::Open;
 use super::races::Effect;
-use super::value::{Source, for_each_source, stored};
+use super::value::{Source, choice, for_each_source, stored};
 use super::{Flow, Lowerer, Value};
 use crate::ir::{self, BinaryOp, Block, Expr, ExprKind, ReduceOp, Statement, UnaryOp, VariableId};
 use proc_macro2::Span;
@@ -64,6 +64,21 @@ impl Lowerer<'_> {
 
     /// Emits `place = value` as a `Reduce` or `Update`, if iterations share the place and the value folds into it.
     pub(super) fn folds_into(&mut self, place: &Expr, value: &Expr, start: Start, span: Span) -> bool {
+        if let Some(choice) = choice(place).filter(|_| !self.parallels.is_empty()) {
+            let Some((op, operand)) = self.folded_operand(place, value, start, !place.ty.is_float()) else {
+                return false;
+            };
+            let operand = self.repeatable(operand);
+            let folded = self.set_either(choice, |lowerer, side| {
+                let value = side.clone().binary(op.into(), operand.clone());
+                if lowerer.folds_into(side, &value, start, span) {
+                    Ok(())
+                } else {
+                    lowerer.set(side, value, span)
+                }
+            });
+            return self.recover(folded).is_ok();
+        }
         let (source, scalar) = match &stored(place).kind {
             ExprKind::Variable(variable) => (Source::Variable(*variable), true),
             ExprKind::Load(place) if self.is_writable(place.memory) => (Source::Memory(place.memory), false),

@@ -3,8 +3,9 @@
 //! This follows `mod` and `use` as rustc does in plain cases, and ignores privacy. A mistake costs only a kernel's
 //! artefacts, since those are found by the fingerprint of what the macro compiled.
 
-use super::{Link, Module, Reach, routes};
+use super::{Reach, routes};
 use crate::front::attributes::kernel_arguments;
+use crate::front::module::{Link, Module};
 use crate::front::syntax::{imports_of, last_of, name_of, shared_item};
 use crate::front::{Compiled, compile_modules, expand};
 use crate::ir::PointerWidth;

@@ -1,14 +1,12 @@
 //! The paths by which a module names items outside it.
 
-use super::Module;
 use crate::front::items::{Resolved, ScopeId, Unit};
+use crate::front::module::Module;
 use crate::front::stop_macros::ForSave;
 use crate::front::syntax::{imports_of, last_of, name_of, parameter_ident, segments_of};
 use crate::ir::PointerWidth;
-use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident};
-use rustc_hash::FxBuildHasher;
-use std::hash::BuildHasher;
+use proc_macro2::{Delimiter, Group, Span, TokenStream};
+use quote::ToTokens;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
@@ -40,18 +38,11 @@ const TAKEN: &str = "anyhow array assert assert_eq assert_ne bail cfg cfg_attr c
 
 /// The names of the prelude that kernels lack.
 const PRELUDE: &str = "AsMut AsRef AsyncFn AsyncFnMut AsyncFnOnce Box Drop Extend FromIterator Future IntoFuture Self \
-    String ToOwned ToString TryFrom TryInto Vec align_of align_of_val char drop i128 self size_of size_of_val str u128";
+    String ToOwned ToString Vec align_of align_of_val drop i128 self size_of_val str";
 
 /// The name of the macro that stands beside a shared item with this name.
 pub fn macro_name(item: &str) -> String {
     if TAKEN.split(' ').any(|own| own == item) { format!("__kernel_{item}") } else { item.to_owned() }
-}
-
-/// The name by which the confirmations of a module that imports code call the type at the end of a route. The module must
-/// have a `use` for it.
-pub fn alias_of(route: &[String]) -> Option<Ident> {
-    let hash = FxBuildHasher.hash_one(route);
-    route.last()?.starts_with(char::is_uppercase).then(|| format_ident!("__imported_{hash:x}"))
 }
 
 /// The routes of the code under an attribute, in order.

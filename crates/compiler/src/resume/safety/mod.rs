@@ -47,7 +47,7 @@ pub(super) fn secure(kernel: &Kernel, analysis: &mut Analysis) {
     if !checks.is_empty() {
         insert(&mut analysis.function.body, &mut 0, &mut checks, info.faults.len() as u32);
         let message = vec![MessagePart::Text(IMPOSSIBLE_STATE.into())];
-        info.faults.push(FaultSite { file: None, line: kernel.line, column: 1, message });
+        info.faults.push(FaultSite { line: kernel.line, column: 1, message, ..FaultSite::default() });
     }
 }
 

@@ -41,6 +41,10 @@ fn copysign(self, sign: Self) -> Self {
     let magnitude = Unsigned::MAX >> 1;
     Self::from_bits((self.to_bits() & magnitude) | (sign.to_bits() & !magnitude))
 }
+fn total_cmp(&self, other: &Self) -> Ordering {
+    let key = |value: Self| if value.is_sign_negative() { !value.to_bits() } else { value.to_bits() | !(Unsigned::MAX >> 1) };
+    key(*self).cmp(&key(*other))
+}
 fn signum(self) -> Self { if self.is_nan() { Self::NAN } else { (1.0 as Self).copysign(self) } }
 fn fract(self) -> Self { self - self.trunc() }
 fn recip(self) -> Self { 1.0 / self }

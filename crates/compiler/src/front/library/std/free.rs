@@ -11,3 +11,11 @@ fn mem_replace<U>(place: &mut U, value: U) -> U {
 }
 fn mem_take<U>(place: &mut U) -> U { mem::replace(place, Default::default()) }
 fn iter_zip<A, B>(a: impl IntoIterator<Item = A>, b: impl IntoIterator<Item = B>) -> impl Iterator<Item = (A, B)> { a.zip(b) }
+fn iter_from_fn<U>(next: impl FnMut() -> Option<U>) -> impl Iterator<Item = U>;
+fn iter_empty<U>() -> impl Iterator<Item = U> { None::<U>.into_iter() }
+fn iter_once<U>(item: U) -> impl Iterator<Item = U> { (0..1_usize).map(|_| item) }
+fn iter_repeat<U>(item: U) -> impl Iterator<Item = U> { iter::from_fn(|| Some(item.clone())) }
+fn iter_successors<U>(mut next: Option<U>, after: impl FnMut(&U) -> Option<U>) -> impl Iterator<Item = U> {
+    iter::from_fn(|| { let item = next?; next = after(&item); Some(item) })
+}
+fn mem_size_of<U>() -> usize;

@@ -222,3 +222,19 @@ fn to_le_bytes(self) -> [u8; BYTES] { std::array::from_fn(|index| (self >> (8 * 
 fn to_be_bytes(self) -> [u8; BYTES] { self.swap_bytes().to_le_bytes() }
 fn from_le_bytes(bytes: [u8; BYTES]) -> Self { bytes.iter().rev().fold(0, |all: u64, byte| all << 8 | *byte as u64) as Self }
 fn from_be_bytes(bytes: [u8; BYTES]) -> Self { Self::from_le_bytes(bytes).swap_bytes() }
+
+fn try_from<U>(value: U) -> Result<Self, ()> {
+    let converted = value as Self;
+    if converted as U == value && (converted < 0) == (value < 0) { Ok(converted) } else { Err(()) }
+}
+
+// Those of `u8`.
+fn is_ascii(&self) -> bool { *self < 128 }
+fn is_ascii_digit(&self) -> bool { matches!(*self, 48..=57) }
+fn is_ascii_lowercase(&self) -> bool { matches!(*self, 97..=122) }
+fn is_ascii_uppercase(&self) -> bool { matches!(*self, 65..=90) }
+fn is_ascii_alphabetic(&self) -> bool { self.is_ascii_lowercase() || self.is_ascii_uppercase() }
+fn is_ascii_alphanumeric(&self) -> bool { self.is_ascii_alphabetic() || self.is_ascii_digit() }
+fn is_ascii_whitespace(&self) -> bool { matches!(*self, 9 | 10 | 12 | 13 | 32) }
+fn to_ascii_lowercase(&self) -> Self { if self.is_ascii_uppercase() { *self + 32 } else { *self } }
+fn to_ascii_uppercase(&self) -> Self { if self.is_ascii_lowercase() { *self - 32 } else { *self } }

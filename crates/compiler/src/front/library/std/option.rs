@@ -31,3 +31,4 @@ fn replace(&mut self, value: T) -> Self { mem::replace(self, Some(value)) }
 fn ok_or<E>(self, error: E) -> Result<T, E> { if let Some(value) = self { Ok(value) } else { Err(error) } }
 fn ok_or_else<E>(self, make: impl FnOnce() -> E) -> Result<T, E> { if let Some(value) = self { Ok(value) } else { Err(make()) } }
 fn xor(self, other: Self) -> Self { if self.is_some() == other.is_some() { None } else { self.or(other) } }
+fn iter(&self) -> impl Iterator<Item = &T> { self.as_ref().into_iter() }

@@ -54,3 +54,43 @@ fn sort(&mut self) {
     }
 }
 fn sort_unstable(&mut self) { self.sort() }
+fn sort_by(&mut self, compare: impl FnMut(&T, &T) -> Ordering) {
+    for next in 1..self.len() {
+        let (moving, mut place) = (self[next], next);
+        while place > 0 && compare(&moving, &self[place - 1]).is_lt() {
+            self[place] = self[place - 1];
+            place -= 1;
+        }
+        self[place] = moving;
+    }
+}
+fn sort_by_key<U>(&mut self, key: impl FnMut(&T) -> U) { self.sort_by(|a, b| if key(a) < key(b) { Ordering::Less } else { Ordering::Equal }) }
+
+// `get` and `get_mut`, where the argument is a range.
+fn get_range<R>(&self, range: R) -> Option<&[T]> { if range.fits(self.len()) { Some(&self[range]) } else { None } }
+fn get_mut_range<R>(&mut self, range: R) -> Option<&mut [T]> { if range.fits(self.len()) { Some(&mut self[range]) } else { None } }
+
+fn starts_with(&self, start: &[T]) -> bool { start.len() <= self.len() && self[..start.len()] == *start }
+fn ends_with(&self, end: &[T]) -> bool { end.len() <= self.len() && self[self.len() - end.len()..] == *end }
+fn as_chunks<const N: usize>(&self) -> (&[[T; N]], &[T]);
+fn as_chunks_mut<const N: usize>(&mut self) -> (&mut [[T; N]], &mut [T]);
+
+// It looks at the elements that `std` does, so it finds the same one of several that are equal.
+fn binary_search_by(&self, compare: impl FnMut(&T) -> Ordering) -> Result<usize, usize> {
+    if self.is_empty() { return Err(0); }
+    let (mut low, mut width) = (0, self.len());
+    while width > 1 {
+        let middle = low + width / 2;
+        low = if compare(&self[middle]).is_gt() { low } else { middle };
+        width -= width / 2;
+    }
+    let order = compare(&self[low]);
+    if order.is_eq() { Ok(low) } else { Err(low + order.is_lt() as usize) }
+}
+fn binary_search(&self, wanted: &T) -> Result<usize, usize> { self.binary_search_by(|own| <T as Ord>::cmp(own, wanted)) }
+fn binary_search_by_key<U>(&self, wanted: &U, key: impl FnMut(&T) -> U) -> Result<usize, usize> {
+    self.binary_search_by(|own| <U as Ord>::cmp(&key(own), wanted))
+}
+fn partition_point(&self, test: impl FnMut(&T) -> bool) -> usize {
+    self.binary_search_by(|own| if test(own) { Ordering::Less } else { Ordering::Greater }).unwrap_or_else(|index| index)
+}

@@ -21,6 +21,14 @@ trait From<U> {
 trait Into<U> {
     fn into(self) -> U { <U as From<Self>>::from(self) }
 }
+trait TryFrom<U> {
+    type Error;
+    fn try_from(value: U) -> Result<Self, Self::Error>;
+}
+trait TryInto<U> {
+    type Error;
+    fn try_into(self) -> Result<U, Self::Error> { <U as TryFrom<Self>>::try_from(self) }
+}
 trait PartialEq<Rhs = Self> {
     fn eq(&self, other: &Rhs) -> bool { *self == *other }
     fn ne(&self, other: &Rhs) -> bool { !<Self as PartialEq<Rhs>>::eq(self, other) }

@@ -4,13 +4,12 @@
 //! item outside can make any of that untrue. So each assumption becomes a *probe*: Rust beside the kernel that is never
 //! run, and that fails to compile, at the user's token, where the assumption is wrong.
 
-mod library;
 mod members;
 mod names;
 
-pub(super) use members::{Receiver, Spelling};
+pub(in crate::front) use members::{Receiver, Spelling};
 
-use super::items::{ScopeId, Unit};
+use super::{ScopeId, Unit};
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use rustc_hash::FxHashSet;
@@ -60,6 +59,14 @@ impl Unit {
         if self.probes.seen.insert((scope, claim.clone())) {
             let probe = make(self, generated(span));
             self.probes.list.push(((scope, claim), probe));
+        }
+    }
+
+    /// Confirms what other modules will assume of this one's types, which they may not be able to name.
+    pub fn confirm_definitions(&mut self) {
+        for (scope, ty, ident, members) in self.shared_definitions() {
+            self.confirm_no_destructor(scope, &ty, ident.span());
+            members.iter().for_each(|member| self.confirm_not_inherent(scope, &ty, member, None));
         }
     }
 

@@ -70,6 +70,7 @@ impl Unit {
             (support(span), self.spell(&ty.into(), span), Ident::new_raw(name, span));
         let assumed = match name {
             "from" => quote!(<#owner as #confirm::std::convert::From<#owner>>::from),
+            "try_from" => quote!(<#owner as #confirm::std::convert::TryFrom<#owner>>::try_from),
             "into" => quote!(<#owner as #confirm::std::convert::Into<#owner>>::into),
             "then" => quote!(<#owner>::then::<(), fn()>),
             "then_some" => quote!(<#owner>::then_some::<()>),
