@@ -49,7 +49,10 @@ impl Runtime {
 
     /// The open device of this name, such as `vulkan:1`. Without an index, it is the first of its kind.
     pub fn device(&self, name: &str) -> Result<Device, Error> {
-        let wanted = DeviceName::parse(name)?;
+        self.device_named(DeviceName::parse(name)?)
+    }
+
+    pub(crate) fn device_named(&self, wanted: DeviceName) -> Result<Device, Error> {
         let found = self.devices.iter().find(|device| wanted.matches(&device.open().description));
         found.cloned().ok_or_else(|| {
             let open: Vec<&str> = self.devices.iter().map(Device::name).collect();

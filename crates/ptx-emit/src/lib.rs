@@ -18,8 +18,8 @@ use text::{Text, passed_as, register_kind};
 /// The oldest forms that have what is needed, and what [`Extra::OverlappedDispatches`] needs.
 const HEADER: &str = ".version 6.3\n.target sm_70\n";
 const OVERLAPPING_HEADER: &str = ".version 7.8\n.target sm_90\n";
-/// Waits until the dispatch before has ended, and then lets the next be set up.
-const OVERLAPPING_START: &str = "\tgriddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;\n";
+/// Waits until the dispatch before has ended. On an H100, `launch_dependents` after it makes a chain of them slower.
+const OVERLAPPING_START: &str = "\tgriddepcontrol.wait;\n";
 
 /// The text of one module, with an entry point for each of the kernel's, and what the runtime is told of it. The kernel
 /// was legalised for [`kernel_compiler::target::Target::CUDA`].

@@ -8,8 +8,8 @@ const KINDS: [&str; 6] = ["cpu", "cuda", "vulkan", "level-zero", "fpga", "fpga-e
 /// A kind of device with an optional index, such as `vulkan:1`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct DeviceName {
-    kind: &'static str,
-    index: Option<usize>,
+    pub kind: &'static str,
+    pub index: Option<usize>,
 }
 
 impl DeviceName {

@@ -106,7 +106,7 @@ impl Runtime {
     ///
     /// The tensor must hold `T`, be contiguous in row-major order, and lie on a device that this runtime has open.
     pub fn borrow<T: TensorElement>(&self, tensor: Tensor, stream: Stream) -> Result<Borrowed<T>, Error> {
-        let (length, device) = (tensor.length::<T>()?, self.device(&tensor.device()?)?);
+        let (length, device) = (tensor.length::<T>()?, self.device_named(tensor.device_name()?)?);
         device.wait_for(stream)?;
         // SAFETY: whoever made the tensor answers for its memory, and the loan keeps it.
         let mut borrowed = unsafe { device.wrap(tensor.as_ptr().cast(), length) }?;

@@ -1,6 +1,7 @@
 //! A DLPack tensor, and the element types that one can hold.
 
 use super::dlpack::{self, Layout, Managed};
+use crate::device::select::DeviceName;
 use crate::{Element, Error};
 use std::ffi::c_void;
 use std::ptr::NonNull;
@@ -134,10 +135,16 @@ impl Tensor {
 
     /// The name of the device that holds it, such as `cpu` or `cuda:1`. It fails for any but those two kinds.
     pub fn device(&self) -> Result<String, Error> {
+        self.device_name().map(|name| name.to_string())
+    }
+
+    pub(crate) fn device_name(&self) -> Result<DeviceName, Error> {
         match self.managed().layout {
-            Layout { device_type: dlpack::CPU | dlpack::CUDA_HOST, .. } => Ok("cpu".into()),
+            Layout { device_type: dlpack::CPU | dlpack::CUDA_HOST, .. } => {
+                Ok(DeviceName { kind: "cpu", index: None })
+            }
             Layout { device_type: dlpack::CUDA | dlpack::CUDA_MANAGED, device_id, .. } => {
-                Ok(format!("cuda:{device_id}"))
+                Ok(DeviceName { kind: "cuda", index: Some(device_id as usize) })
             }
             Layout { device_type, .. } => Err(Error::usage(format!(
                 "the tensor is on a device of DLPack's type {device_type}, and only cpu and cuda share memory"

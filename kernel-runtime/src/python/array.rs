@@ -1,6 +1,6 @@
 //! Python's arrays as arguments.
 
-use super::{capsule, runtime};
+use super::{capsule, runtime_named};
 use crate::foreign::{Borrowed, BorrowedMut, Stream, Tensor, TensorElement};
 use crate::{Buffer, Device, Error, Runtime};
 use pyo3::exceptions::PyTypeError;
@@ -23,7 +23,7 @@ type Borrow<B> = fn(&Runtime, Tensor, Stream) -> Result<B, Error>;
 fn take<T: TensorElement, B>(object: &pyo3::Bound<'_, PyAny>, borrow: Borrow<B>) -> PyResult<(B, Device)> {
     let (py, (tensor, stream)) = (object.py(), capsule::import(object)?);
     tensor.check_type::<T>().map_err(|error| PyTypeError::new_err(error.to_string()))?;
-    let rt = runtime(py, &tensor.device()?)?;
+    let rt = runtime_named(py, tensor.device_name()?)?;
     let device = rt.devices()[0].clone();
     if !device.is_idle(stream)? {
         py.detach(|| device.wait_for(stream))?;

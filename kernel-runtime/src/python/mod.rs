@@ -19,6 +19,7 @@ mod lent;
 pub use array::{Array, ArrayMut};
 pub use lent::{Lent, lend};
 
+use crate::device::select::DeviceName;
 use crate::engine::BRIEF;
 use crate::sync::lock;
 use crate::{Error, Launch, Runtime, Task};
@@ -58,8 +59,12 @@ impl From<Error> for PyErr {
 ///
 /// A forked process has none of its parent's threads, and so gets runtimes of its own.
 pub fn runtime(py: Python<'_>, device: &str) -> PyResult<&'static Runtime> {
+    runtime_named(py, DeviceName::parse(device)?)
+}
+
+fn runtime_named(py: Python<'_>, name: DeviceName) -> PyResult<&'static Runtime> {
     static OPEN: Mutex<Vec<(u32, &'static Runtime)>> = Mutex::new(Vec::new());
-    let (name, process) = (crate::device::select::DeviceName::parse(device)?.exact(), std::process::id());
+    let (name, process) = (name.exact(), std::process::id());
     let find = |open: &[(u32, &'static Runtime)]| {
         let is_it = |(owner, rt): &&(u32, &Runtime)| {
             *owner == process && name.matches(&rt.devices()[0].open().description)
@@ -70,7 +75,7 @@ pub fn runtime(py: Python<'_>, device: &str) -> PyResult<&'static Runtime> {
         return Ok(rt);
     }
     // Not under the lock, which a fork could otherwise copy while it is held.
-    let new = py.detach(|| Runtime::builder().devices(device).build())?;
+    let new = py.detach(|| Runtime::builder().devices(&name.to_string()).build())?;
     let mut open = lock(&OPEN);
     Ok(find(&open).unwrap_or_else(|| {
         let rt = &*Box::leak(Box::new(new));

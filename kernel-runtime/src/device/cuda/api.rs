@@ -188,6 +188,9 @@ macro_rules! with_functions {
             cuModuleLoadData(module: *mut Handle, image: *const u8);
             cuModuleUnload(module: Handle);
             cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
+            cuOccupancyMaxActiveBlocksPerMultiprocessor(
+                groups: *mut i32, function: Handle, group_size: i32, shared_bytes: usize
+            );
             cuGraphCreate(graph: *mut Handle, flags: u32);
             cuGraphDestroy(graph: Handle);
             cuGraphAddKernelNode_v2(
@@ -210,7 +213,6 @@ macro_rules! declare {
     ($($name:ident($($parameter:ident: $ty:ty),*);)*) => {
         /// The driver's functions.
         #[allow(non_snake_case, reason = "they keep their names")]
-        #[cfg_attr(not(feature = "python"), allow(dead_code))]
         pub(super) struct Api {
             /// The newest version of CUDA that the driver has, as 1000 times the major and 10 times the minor.
             pub version: i32,

@@ -1,6 +1,6 @@
 //! One entry point, compiled by the driver from PTX to a cubin and loaded.
 
-use super::api::{Failure, Handle, call, jit};
+use super::api::{Failure, Handle, attribute, call, jit};
 use super::context::{Context, Owned};
 use crate::Error;
 use crate::device::gpu::driver::{Pipelines, Source};
@@ -27,6 +27,7 @@ impl Function {
 
 pub(super) struct Module {
     function: Box<Function>,
+    resident_groups: u32,
     raw: Handle,
     /// Until the code cache has taken it.
     cubin: Mutex<Option<Vec<u8>>>,
@@ -42,7 +43,7 @@ impl Module {
         // The driver reads the image in place as an ELF file, whose fields are aligned.
         let mut image = vec![0u64; cubin.len().div_ceil(8)];
         bytemuck::cast_slice_mut(&mut image)[..cubin.len()].copy_from_slice(cubin);
-        let (mut raw, mut function) = (Handle::NULL, Handle::NULL);
+        let (mut raw, mut function, group_size) = (Handle::NULL, Handle::NULL, source.entries[0].group_size);
         // SAFETY: the image is one that a driver of this version made. Getting the function may be what loads it.
         let loaded = context.enter_idle(|api| unsafe {
             call!(api, cuModuleLoadData(&mut raw, image.as_ptr().cast()))?;
@@ -51,8 +52,20 @@ impl Module {
             })
         });
         loaded.map_err(|failure| context.error_allocating(failure, cubin.len() as u64))?;
-        let function = Box::new(Function { raw: function, group_size: source.entries[0].group_size });
-        Ok(Self { function, raw, cubin: Mutex::new(linked), context: context.clone() })
+        let function = Box::new(Function { raw: function, group_size });
+        let mut module =
+            Self { function, resident_groups: 0, raw, cubin: Mutex::new(linked), context: context.clone() };
+        module.resident_groups = module.count_resident_groups().map_err(|failure| context.error(failure))?;
+        Ok(module)
+    }
+
+    fn count_resident_groups(&self) -> Result<u32, Failure> {
+        let (&Function { raw, group_size }, mut each) = (&*self.function, 0);
+        // SAFETY: a query, of a function that is loaded.
+        self.context.enter(|api| unsafe {
+            call!(api, cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut each, raw, group_size as i32, 0))?;
+            Ok(each.max(1) as u32 * self.context.card.attribute(attribute::MULTIPROCESSOR_COUNT)?)
+        })
     }
 }
 
@@ -85,6 +98,10 @@ fn link(context: &Arc<Context>, ptx: &[u8], name: &CStr) -> Result<Vec<u8>, Erro
 impl Pipelines for Module {
     fn handle(&self, _: usize) -> u64 {
         std::ptr::from_ref(&*self.function).expose_provenance() as u64
+    }
+
+    fn resident_groups(&self, _: usize) -> u32 {
+        self.resident_groups
     }
 
     fn save(&self) -> Option<Vec<u8>> {

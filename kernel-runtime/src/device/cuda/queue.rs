@@ -7,6 +7,8 @@ use super::module::Function;
 use crate::Error;
 use crate::device::gpu::driver::{Command, Purpose, Queue};
 use crate::device::gpu::recordings::Recordings;
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -14,8 +16,10 @@ use std::time::{Duration, Instant};
 const NAP: Duration = Duration::from_micros(100);
 /// Reading the card's clock delays a batch by microseconds, so one with fewer workgroups is timed by the host's.
 const FEWEST_TIMED_GROUPS: u32 = 64;
-/// Fewer dispatches start as soon one by one.
-const FEWEST_IN_GRAPH: usize = 3;
+/// A graph of fewer dispatches starts about 2 us sooner than they would. That pays for making it only if the very same
+/// ones have come many times, and never for changing it.
+const FEWEST_WORTH_UPDATING: usize = 3;
+const TIMES_BEFORE_SHORT_GRAPH: u32 = 16;
 
 pub(super) struct Ring {
     context: Arc<Context>,
@@ -23,7 +27,11 @@ pub(super) struct Ring {
     stream: Owned,
     /// One more than can be in flight, since a batch may be timed from the end of the one before.
     turns: Vec<Turn>,
-    graphs: Recordings<Graph>,
+    /// Apart, so that a stream of different launches does not push out the long ones.
+    short_graphs: Recordings<Graph>,
+    long_graphs: Recordings<Graph>,
+    /// Whether the newest batch has no event after it, so that the stream itself is asked.
+    is_unmarked: bool,
     submitted: usize,
     collected: usize,
     /// When the last batch was seen to have ended.
@@ -75,7 +83,9 @@ impl Ring {
             purpose,
             stream: Owned::stream(context, priority)?,
             turns: (0..=depth).map(turn).collect::<Result<_, Failure>>()?,
-            graphs: Recordings::default(),
+            short_graphs: Recordings::default(),
+            long_graphs: Recordings::default(),
+            is_unmarked: false,
             submitted: 0,
             collected: 0,
             last_end: now,
@@ -139,6 +149,11 @@ impl Ring {
         }
     }
 
+    fn mark_end(&self, api: &Api, batch: usize) -> Result<(), Failure> {
+        // SAFETY: both handles are alive.
+        unsafe { call!(api, cuEventRecord(self.turn(batch).end(), self.stream.raw)) }
+    }
+
     fn drain(&self) {
         // SAFETY: the stream is alive. The call ends once it is idle or the card is lost.
         let _ = self.context.enter(|api| unsafe { call!(api, cuStreamSynchronize(self.stream.raw)) });
@@ -147,11 +162,15 @@ impl Ring {
     /// The oldest batch's time, if it has ended.
     fn poll(&mut self) -> Result<Option<Duration>, Failure> {
         let turn = self.turn(self.collected);
-        // SAFETY: the events are alive, and have been recorded.
+        // SAFETY: the handles are alive, and the events that are used have been recorded.
         let time = self.context.enter(|api| unsafe {
-            match (api.cuEventQuery)(turn.end()) {
+            let status = match self.is_unmarked && self.collected + 1 == self.submitted {
+                true => (api.cuStreamQuery)(self.stream.raw),
+                false => (api.cuEventQuery)(turn.end()),
+            };
+            match status {
                 Status::NOT_READY => return Ok(None),
-                status => api.check("cuEventQuery", status)?,
+                status => api.check("waiting for it", status)?,
             }
             Ok(Some(match turn.clock {
                 Clock::Host(submitted) => submitted.max(self.last_end).elapsed(),
@@ -183,14 +202,24 @@ impl Ring {
         let (mut has_issued, mut has_dispatched) = (false, false);
         let is_dispatch = |command: &Command| matches!(command, Command::Dispatch { .. });
         let (prelude, dispatches) = commands.split_at(commands.iter().position(is_dispatch).unwrap_or(0));
-        let key = key.filter(|_| dispatches.len() >= FEWEST_IN_GRAPH && dispatches.iter().all(is_dispatch));
-        let mut graphs = std::mem::take(&mut self.graphs);
+        let key = key.filter(|_| dispatches.iter().all(is_dispatch));
+        let mut graphs = [&mut self.short_graphs, &mut self.long_graphs].map(std::mem::take);
         let outcome = context.enter(|api| {
-            let graph = match key.and_then(|key| graphs.recall(key, drop)) {
+            let place = key.and_then(|key| match (dispatches.len(), &mut graphs) {
+                (FEWEST_WORTH_UPDATING.., [_, long]) => long.recall(key, 1, drop),
+                (_, [short, _]) => {
+                    short.recall(FxBuildHasher.hash_one((key, dispatches)), TIMES_BEFORE_SHORT_GRAPH, drop)
+                }
+            });
+            let graph = match place {
                 // SAFETY: as the caller promises.
                 Some(place @ None) => Some(place.insert(unsafe { Graph::new(&context, dispatches) }?)),
                 place => place.and_then(Option::as_mut),
             };
+            if self.is_unmarked && self.submitted > self.collected {
+                self.mark_end(api, self.submitted - 1)?;
+            }
+            self.is_unmarked = false;
             self.turns[index].clock = self.start_clock(api, commands)?;
             let mut follows_dispatch = false;
             for command in if graph.is_some() { prelude } else { commands } {
@@ -204,11 +233,12 @@ impl Ring {
                 unsafe { graph.launch(&context, dispatches, self.stream.raw) }?;
                 (has_issued, has_dispatched) = (true, true);
             }
-            // SAFETY: both handles are alive.
-            unsafe { call!(api, cuEventRecord(self.turns[index].end(), self.stream.raw)) }
+            self.is_unmarked =
+                matches!(self.turns[index].clock, Clock::Host(_)) && self.purpose == Purpose::Compute;
+            if self.is_unmarked { Ok(()) } else { self.mark_end(api, self.submitted) }
         });
         drop(gate);
-        self.graphs = graphs;
+        [self.short_graphs, self.long_graphs] = graphs;
         let Err(failure) = outcome else {
             self.submitted += 1;
             return Ok(());

@@ -17,7 +17,7 @@ pub(crate) enum Location {
 }
 
 /// A byte of memory, as commands and kernels name it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Place {
     /// The driver's handle for the block.
     pub block: u64,

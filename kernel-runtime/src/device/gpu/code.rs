@@ -177,14 +177,14 @@ impl CodeCache {
         sequential.into_iter().chain(loops).try_for_each(|entry| self.pipeline(variant, entry).map(drop))
     }
 
-    /// The driver's handle for an entry point.
-    pub fn pipeline(&self, variant: &Variant, entry: u32) -> Result<u64, Error> {
+    /// The driver's handle for an entry point, and [`Pipelines::resident_groups`].
+    pub fn pipeline(&self, variant: &Variant, entry: u32) -> Result<(u64, u32), Error> {
         let entries = &variant.program.entries;
         let size = entries.len() / variant.units.len();
         let (index, within) = (entry as usize / size, entry as usize % size);
         let unit = &variant.units[index];
         if let Some(pipelines) = unit.pipelines.get() {
-            return Ok(pipelines.handle(within));
+            return Ok((pipelines.handle(within), pipelines.resident_groups(within)));
         }
         let _alone = lock(&unit.compiling);
         if unit.pipelines.get().is_none() {

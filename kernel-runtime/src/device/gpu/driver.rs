@@ -103,6 +103,11 @@ pub(crate) trait Pipelines: Send + Sync {
     /// The driver's handle for one of [`Source::entries`].
     fn handle(&self, index: usize) -> u64;
 
+    /// How many of its workgroups the device holds at once, if its registers make that known to be few.
+    fn resident_groups(&self, _index: usize) -> u32 {
+        u32::MAX
+    }
+
     /// The compiled code, for the cache, if the driver gives it.
     fn save(&self) -> Option<Vec<u8>>;
 }
@@ -125,7 +130,7 @@ pub(crate) const STOP_FLAG_BYTES: u64 = 8;
 pub(crate) type DirectInputs = [u8; DIRECT_INPUT_BYTES as usize];
 
 /// One step of a batch.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub(crate) enum Command {
     /// Stores 0 or 1 in every word. The offset and `bytes` are multiples of 4.
     Fill {

@@ -286,7 +286,7 @@ impl Queue for Ring {
         let mut recordings = std::mem::take(&mut self.recordings);
         // SAFETY: as the caller promises.
         let outcome = unsafe {
-            match recordings.recall(key, |old| self.spare.push(old)) {
+            match recordings.recall(key, 1, |old| self.spare.push(old)) {
                 Some(place) => self.replay(place, commands),
                 None => self.submit(commands),
             }

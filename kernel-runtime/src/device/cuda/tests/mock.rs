@@ -305,6 +305,9 @@ functions! { state;
     }
     cuModuleUnload(module: Handle) { state.destroy(module, "module") }
     cuModuleGetFunction(function: *mut Handle, module: Handle, _name: *const c_char) { *function = module }
+    cuOccupancyMaxActiveBlocksPerMultiprocessor(groups: *mut i32, _function: Handle, _size: i32, _shared: usize) {
+        *groups = 3;
+    }
     cuGraphCreate(graph: *mut Handle, _flags: u32) {
         state.create(graph, "graph");
         state.graphs.insert(*graph, Vec::new());

@@ -246,6 +246,32 @@ fn a_batch_that_comes_again_is_a_graph_whose_changed_nodes_are_set() {
     }
 }
 
+#[test]
+fn a_lone_launch_becomes_a_graph_only_if_it_never_changes() {
+    let mock = Mock::install(|_| ());
+    let driver = open_driver(0);
+    let (module, mut queue) =
+        (compile(&*driver, "", None).unwrap(), driver.queue(Purpose::Compute, 2).unwrap());
+    assert_eq!(module.resident_groups(0), 3 * 132);
+    for groups in (2..40).chain([1; 40]) {
+        // SAFETY: as in `submit`.
+        unsafe { queue.submit_again(&[dispatch(&*module, groups)], 7) }.unwrap();
+        queue.finish(Duration::ZERO).unwrap();
+        assert_eq!(mock.state().launches.pop(), Some((groups, 96, false)));
+    }
+    let calls = mock.take_calls(&["cuGraphInst", "cuGraphExec", "cuGraphLaunch", "cuEventRecord"]);
+    assert_eq!(calls, [&["cuGraphInstantiateWithFlags"][..], &["cuGraphLaunch"; 24]].concat());
+
+    // A batch's end is marked once another follows it.
+    (0..2).for_each(|_| submit(&mut *queue, &[dispatch(&*module, 1)]).unwrap());
+    (0..2).for_each(|_| _ = queue.finish(Duration::ZERO).unwrap());
+    let calls = mock.take_calls(&["cuLaunch", "cuEvent", "cuStream"]);
+    assert_eq!(
+        calls,
+        ["cuLaunchKernelEx", "cuEventRecord", "cuLaunchKernelEx", "cuEventQuery", "cuStreamQuery"]
+    );
+}
+
 #[kernel]
 fn clear(values: &mut [u32]) {
     #[parallel]

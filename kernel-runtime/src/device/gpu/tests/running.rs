@@ -160,7 +160,7 @@ fn small_dispatches_go_in_batches_and_the_records_wrap() {
     };
     for _ in 0..RECORD_COUNT / 16 {
         if fills() == 0 {
-            check_stir(&rt, 1, 16).unwrap();
+            check_stir(&rt, 3000, 16).unwrap();
         }
     }
     check_stir(&rt, 50_000, 24).unwrap();

@@ -99,7 +99,7 @@ impl Walker<'_, '_> {
             ),
         };
         let fuel = if entry == 0 { self.pace.allowance((self.job, None), FIRST_FUEL) } else { 1 };
-        let pipeline = self.gpu.code.pipeline(variant, entry)?;
+        let (pipeline, resident_groups) = self.gpu.code.pipeline(variant, entry)?;
         let (entry, tables) = (&variant.program.entries[entry as usize], self.gpu.tables(variant)?);
         let address = |index: u32| {
             let memory = job.buffers[index as usize].and_then(|memory| (memory as &dyn Any).downcast_ref());
@@ -115,12 +115,13 @@ impl Walker<'_, '_> {
                 info.parameters[index as usize].name, info.name
             )));
         }
-        let groups = if role == Role::InOrder { 1 } else { claims.min(self.tuning.most_groups(entry)) };
+        let most_groups = self.tuning.most_groups(entry).min(resident_groups);
+        let groups = if role == Role::InOrder { 1 } else { claims.min(most_groups) };
         let values = LaunchValues { arguments: job.arguments, context: bytemuck::cast_slice(job.context) };
         let partials = reductions as u64 * u64::from(claims);
-        // A plain launch's first batch, and its dispatches that fill the device, gain nothing from a recording.
+        // Outside a graph, a dispatch that fills the device gains less from a recording than clearing its record costs.
         let (draws, origin) = (claims > groups, (self.job, variant.id));
-        let may_repeat = is_graph || self.is_under_way && !draws;
+        let may_repeat = is_graph || !draws;
         let request =
             Request { pipeline, entry, groups, context: values.context, partials, draws, may_repeat, origin };
         let serial = self.stream.push(&request, |input| match (input, &work) {
