@@ -19,7 +19,7 @@ pub mod setting;
 
 pub use checked::{Checks, Role};
 pub use module::{Change, Edit, Extra, ModuleInfo, Need};
-pub use plan::{Dispatch, Tiling};
+pub use plan::{Columns, Dispatch, Tiling};
 
 use crate::{Guard, ScalarType, Source};
 use serde::{Deserialize, Serialize};

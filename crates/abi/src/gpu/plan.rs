@@ -23,9 +23,20 @@ pub enum Tiling {
         columns: u32,
         /// How many columns before the first a band starts.
         lead: u32,
-        /// If set, the loop's last axis counts as two: whole rows of this length, which is a constant or a value.
-        row_length: Option<Term>,
+        /// What its columns are.
+        across: Columns,
     },
+}
+
+/// What lies along the rows of a tiled loop. Each term is a constant or a value, and positive.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Columns {
+    /// The axis after the row axis.
+    Axis,
+    /// The loop's last axis counts as two: whole rows of this length.
+    Split(Term),
+    /// A row is one iteration, which has this many columns of its own.
+    Inner(Term),
 }
 
 /// The work of one dispatch.
@@ -65,18 +76,25 @@ impl Bands {
                 band_claims: 1,
                 start: next,
             },
-            Tiling::Tiles { row_axis, rows, columns, lead, row_length } => {
-                let mut counts: Vec<u64> = layout.counts(values.context).collect();
-                let value = |source, ty| values.get(source, ty).into();
-                if let Some(length) = row_length.and_then(|length| length.evaluate(|_| None, value)) {
-                    *counts.last_mut().expect("a loop has an axis") /= length as u64;
-                    counts.push(length as u64);
-                }
+            Tiling::Tiles { row_axis, rows, columns, lead, across } => {
+                let mut counts: Vec<u64> = layout.counts(values.context).skip(row_axis as usize).collect();
+                let number = |term: Term| {
+                    let number = term.evaluate(|_| None, |source, ty| values.get(source, ty).into());
+                    number.expect("the term has no operands") as u64
+                };
+                let width = match across {
+                    Columns::Axis => counts[1],
+                    Columns::Split(length) => {
+                        counts = vec![counts[0] / number(length), number(length)];
+                        counts[1]
+                    }
+                    Columns::Inner(length) => number(length),
+                };
                 Self {
-                    row_iterations: counts[row_axis as usize + 1..].iter().product(),
-                    plane_rows: counts[row_axis as usize],
+                    row_iterations: counts[1..].iter().product(),
+                    plane_rows: counts[0],
                     band_rows: rows.into(),
-                    band_claims: (counts[row_axis as usize + 1] + u64::from(lead)).div_ceil(columns.into()),
+                    band_claims: (width + u64::from(lead)).div_ceil(columns.into()),
                     start: 0,
                 }
             }

@@ -4,7 +4,7 @@ use super::protocol::{WORD, divide_up};
 use crate::ir::{Axis, Expr, Function, Memory, ParallelLoop, Place, Statement, Storage, for_each_statement};
 use crate::optimize::{Assumptions, Offsets};
 use crate::target::Workgroups;
-use kernel_abi::gpu::{MAX_ITERATIONS, Tiling};
+use kernel_abi::gpu::{Columns, MAX_ITERATIONS, Tiling};
 
 /// A constant last axis up to this long, such as a pixel's channels, stays within an invocation.
 const MOST_CHANNELS: u64 = 4;
@@ -126,7 +126,7 @@ impl Schedule {
                 rows: self.tile_rows(columns),
                 columns,
                 lead,
-                row_length: None,
+                across: Columns::Axis,
             },
         }
     }

@@ -43,12 +43,26 @@ fn by_one_counter_in_place(a: &[f32], b: &[f32], c: &mut [f32], m: usize, n: usi
     }
 }
 
+#[kernel]
+fn by_whole_rows(a: &[f32], b: &[f32], c: &mut [f32], m: usize, n: usize, k: usize) {
+    #[parallel]
+    for (out, row) in c.chunks_mut(n).zip(a.chunks(k)).take(m) {
+        out.iter_mut().for_each(|value| *value *= 0.5);
+        for (p, x) in row.iter().enumerate() {
+            for j in 0..n {
+                out[j] += x * b[p * n + j];
+            }
+        }
+    }
+}
+
 pub fn products_in_every_spelling(on: &Target) {
     for (m, n, k) in on.size([(9, 11, 7), (3, 10, 4)], [(67, 131, 37), (17, 259, 16)]) {
         let (a, b, c) = (floats(m * k), floats(k * n), floats(m * n));
         check!(on, by_indices(&a, &b, &mut c.clone(), m, n, k));
         check!(on, by_slices(&a, &b, &mut c.clone(), m, n, k));
         check!(on, by_one_counter_in_place(&a, &b, &mut c.clone(), m, n, k));
+        check!(on, by_whole_rows(&a, &b, &mut c.clone(), m, n, k));
     }
 }
 
@@ -80,9 +94,28 @@ fn distances(points: &[f32], others: &[u8], weights: &[f32], out: &mut [f64], n:
     near
 }
 
+#[kernel]
+fn nearest(points: &[u8], centres: &[u8], labels: &mut [u32], k: usize) -> u64 {
+    let mut total = 0;
+    #[parallel]
+    for (label, point) in labels.iter_mut().zip(points.chunks_exact(k)) {
+        let mut least = u32::MAX;
+        for (index, centre) in centres.chunks_exact(k).enumerate() {
+            // Few values, so that the first of several nearest must win.
+            let distance = point.iter().zip(centre).map(|(x, y)| (x.abs_diff(*y) / 128) as u32).sum();
+            if distance < least {
+                (least, *label) = (distance, index as u32);
+            }
+        }
+        total += least as u64;
+    }
+    total
+}
+
 pub fn products_with_other_operators(on: &Target) {
     let (m, n, k) = on.size((9, 5, 6), (70, 67, 35));
     check!(on, distances(&floats(m * k), &bytes(n * k), &floats(k), &mut vec![0.0; m * n], n, k));
+    check!(on, nearest(&bytes(m * k), &bytes(n * k), &mut vec![0; m], k));
 }
 
 #[kernel]
@@ -196,7 +229,7 @@ fn scatter_across(a: &[u8], b: &mut [u8], m: usize, n: usize) {
 fn add_across(a: &[[f32; 2]], b: &mut [f32], m: usize, n: usize) {
     #[parallel]
     for at in 0..m * n {
-        b[at] += a[at % n * m + at / n][1] * a[at][0];
+        b[at % n * m + at / n] += a[at % n * m + at / n][1] * a[at][0];
     }
 }
 
@@ -263,12 +296,13 @@ fn each_spelling_gets_its_form() {
         module.entries[dispatch.entry as usize].name.replace("loop0_", "")
     };
     let product = |m, n, k| [m * k, k * n, m * n, m, n, k];
-    for name in ["by_indices", "by_slices", "by_one_counter_in_place"] {
+    for name in ["by_indices", "by_slices", "by_one_counter_in_place", "by_whole_rows"] {
         assert_eq!(forms(name, &product(17, 259, 16)), "contraction_64x64", "{name}");
         assert_eq!(forms(name, &product(1259, 1263, 17)), "contraction_128x128", "{name}");
         assert_eq!(forms(name, &product(3, 259, 16)), "fast", "{name}");
     }
     assert_eq!(forms("distances", &[70 * 35, 67 * 35, 35, 70 * 67, 67, 35]), "contraction_64x64");
+    assert_eq!(forms("nearest", &[70 * 35, 67 * 35, 70, 35]), "contraction_64x64");
     assert_eq!(forms("batches", &[3 * 69 * 69, 3 * 69 * 69, 69, 3 * 69 * 69, 3, 69]), "contraction_64x64");
     for (m, k, form) in [(11, 1301, "rows_8x256"), (67, 263, "rows_64x32"), (131, 37, "rows_64x32")] {
         assert_eq!(forms("row_sums", &[m * k, m, k]), form);

@@ -7,8 +7,11 @@
 use super::super::protocol::{BARRIER, local_index, minimum};
 use super::accesses::{Direction, Strides};
 use super::copies::{Copies, Instance, Point, Position};
+use super::fold::Folding;
 use super::grid::{self, SIDES, Tile};
-use super::nest::{Inner, Nest, assigned, keep_within, read};
+use super::nest::{Inner, Nest};
+use super::settle::keep_within;
+use super::variables::{assigned, read};
 use super::{Form, Stage, plus};
 use crate::ir::{Block, Builder, Expr, ExprKind, Statement, VariableId, written_memories};
 use crate::target::{ContractionShape, Staging, TileShape};
@@ -38,7 +41,13 @@ pub(super) fn form(nest: &Nest, shape: &ContractionShape, staging: &Staging) -> 
     (operations * depth <= staging.statements).then_some(())?;
 
     let mut outline = grid::outline("contraction", nest, &shape.tile, shape.shortest_side)?;
-    keep_within(&mut outline.terms, nest.iterations, shape.fewest_iterations, MAX_ITERATIONS);
+    let folding = match &nest.fold {
+        Some(fold) => Some(Folding::of(nest, fold, shape, staging)?),
+        None => {
+            keep_within(&mut outline.terms, nest.iterations, shape.fewest_iterations, MAX_ITERATIONS);
+            None
+        }
+    };
     for inner in &nest.loops {
         keep_within(&mut outline.terms, inner.steps.term, depth, MAX_ITERATIONS);
     }
@@ -49,14 +58,22 @@ pub(super) fn form(nest: &Nest, shape: &ContractionShape, staging: &Staging) -> 
         let pair = local_index() / two.clone();
         let lane = [pair.clone() / across.clone() * two.clone() + local_index() % two, pair % across];
         let lane = lane.map(|place| code.value("lane", place));
-        let instances = tile.instances(code, &shape.tile, &lane);
-        let (contraction, copies) =
-            (Contraction { shape: &shape.tile, depth, tile, lane, instances }, &mut Copies::new(nest));
-        for (inner, operands) in nest.loops.iter().zip(&operands) {
-            contraction.by_rows(copies, code, &inner.before);
-            contraction.inner_loop(copies, code, inner, operands);
+        let accumulate = |copies: &mut Copies<'_>, code: &mut Builder<'_>, tile: Tile| {
+            let instances = tile.instances(code, &shape.tile, &lane);
+            let contraction = Contraction { shape: &shape.tile, depth, tile, lane: lane.clone(), instances };
+            for (inner, operands) in nest.loops.iter().zip(&operands) {
+                contraction.by_rows(copies, code, &inner.before);
+                contraction.inner_loop(copies, code, inner, operands);
+            }
+            if nest.fold.is_none() {
+                contraction.by_rows(copies, code, &nest.last);
+            }
+            contraction.instances
+        };
+        match folding {
+            Some(folding) => folding.write(code, tile, &lane, accumulate),
+            None => _ = accumulate(&mut Copies::new(nest), code, tile),
         }
-        contraction.by_rows(copies, code, &nest.last);
     }))
 }
 

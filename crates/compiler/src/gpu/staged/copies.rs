@@ -3,8 +3,9 @@
 
 use super::super::protocol::WORD;
 use super::accesses::Direction;
-use super::nest::{Nest, read};
+use super::nest::Nest;
 use super::plus;
+use super::variables::read;
 use crate::ir::{Builder, Expr, ExprKind, Statement, VariableId, for_each_statement_mut};
 use rustc_hash::FxHashMap;
 
@@ -50,11 +51,23 @@ pub(super) struct Copies<'a> {
     values: FxHashMap<(VariableId, Point), Expr>,
     order: Vec<(VariableId, Point)>,
     renamed: FxHashMap<(VariableId, Point), VariableId>,
+    is_single: bool,
 }
 
 impl<'a> Copies<'a> {
     pub fn new(nest: &'a Nest) -> Self {
-        Self { nest, values: FxHashMap::default(), order: Vec::new(), renamed: FxHashMap::default() }
+        Self {
+            nest,
+            values: FxHashMap::default(),
+            order: Vec::new(),
+            renamed: FxHashMap::default(),
+            is_single: false,
+        }
+    }
+
+    /// For one iteration, whose variables keep their values from one column to the next.
+    pub fn single(nest: &'a Nest) -> Self {
+        Self { is_single: true, ..Self::new(nest) }
     }
 
     /// A variable, with as much of a point as tells its copies apart.
@@ -65,6 +78,7 @@ impl<'a> Copies<'a> {
                     point.0[direction as usize].take_if(|_| !derived.strides.moves(direction));
                 }
             }
+            None if self.is_single => point = Point::default(),
             None if self.nest.within_step.contains(&variable) => {}
             None => point.0[Direction::Step as usize] = None,
         }

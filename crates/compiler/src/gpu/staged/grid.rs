@@ -4,7 +4,8 @@ use super::super::protocol::{divide_up, input, minimum};
 use super::super::schedule::MOST_BAND_CLAIMS;
 use super::accesses::Direction;
 use super::copies::{Instance, Point, Position};
-use super::nest::{Nest, keep_within};
+use super::nest::Nest;
+use super::settle::keep_within;
 use super::{Outline, plus};
 use crate::ir::{Builder, Expr};
 use crate::target::TileShape;
@@ -21,17 +22,26 @@ pub(super) fn outline<'a>(
     shortest: u32,
 ) -> Option<Outline<'a>> {
     let ([rows, columns], [_, height, width]) = (shape.size(), &nest.extents);
-    let tiling =
-        Tiling::Tiles { row_axis: nest.row_axis?, rows, columns, lead: 0, row_length: nest.row_length };
+    let tiling = Tiling::Tiles { row_axis: nest.row_axis?, rows, columns, lead: 0, across: nest.columns };
     let mut terms = nest.terms.clone();
     let is_short = |term| terms.as_constant(term).is_some_and(|count| count < shortest.into());
     (!is_short(height.term) && !is_short(width.term)).then_some(())?;
     keep_within(&mut terms, height.term, shortest, MAX_ITERATIONS);
-    keep_within(&mut terms, width.term, shortest, columns * MOST_BAND_CLAIMS);
-    Some(Outline { kind, shape, terms, tiling, band: divide_up(width.value.clone(), columns) })
+    let widest = if nest.fold.is_some() { MAX_ITERATIONS } else { columns * MOST_BAND_CLAIMS };
+    keep_within(&mut terms, width.term, shortest, widest);
+    Some(Outline { kind, shape, terms, tiling, band: band_claims(nest, shape) })
+}
+
+fn band_claims(nest: &Nest, shape: &TileShape) -> Expr {
+    if nest.fold.is_some() {
+        Expr::word(1)
+    } else {
+        divide_up(nest.extents[2].value.clone(), shape.size()[1])
+    }
 }
 
 /// The rows or the columns of one tile.
+#[derive(Clone)]
 pub(super) struct Side {
     first: Expr,
     count: Expr,
@@ -43,6 +53,28 @@ pub(super) struct Side {
 pub(super) type Spot = (Position, Expr);
 
 impl Side {
+    /// The rows or columns of the tile with this number among those of a plane.
+    pub fn new(
+        code: &mut Builder<'_>,
+        nest: &Nest,
+        shape: &TileShape,
+        shortest: u32,
+        side: usize,
+        tile: Expr,
+    ) -> Self {
+        let (length, count) = (shape.size()[side], code.value("", nest.extents[side + 1].value.clone()));
+        let first = code.value("first", tile * Expr::word(length));
+        let moved = (shortest >= length)
+            .then(|| code.value("", minimum(first.clone(), count.clone() - Expr::word(length))));
+        Self { first, count, moved }
+    }
+
+    /// How far into a tile of this length its own places start and end.
+    pub fn own(&self, length: u32) -> [Expr; 2] {
+        let start = self.moved.as_ref().unwrap_or(&self.first);
+        [self.first.clone() - start.clone(), minimum(self.count.clone() - start.clone(), Expr::word(length))]
+    }
+
     /// The places that lie `start`, and then each `apart` more, into the tile.
     pub fn spots(&self, code: &mut Builder<'_>, start: Expr, apart: u32, count: u32) -> Vec<Spot> {
         let base = code.value("", self.moved.as_ref().unwrap_or(&self.first).clone() + start);
@@ -59,6 +91,7 @@ impl Side {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Tile {
     pub plane: Point,
     pub sides: [Side; 2],
@@ -66,24 +99,19 @@ pub(super) struct Tile {
 
 impl Tile {
     pub fn new(code: &mut Builder<'_>, nest: &Nest, shape: &TileShape, shortest: u32, claim: Expr) -> Self {
-        let (size, counts) =
-            (shape.size(), [1, 2].map(|side| code.value("", nest.extents[side].value.clone())));
-        let [down, across] = [0, 1].map(|side| code.value("", divide_up(counts[side].clone(), size[side])));
+        let across = code.value("across", band_claims(nest, shape));
         let mut band = code.value("band", input(Input::Origin) + claim.clone() / across.clone());
         let mut plane = Point::default();
         if nest.row_axis > Some(0) {
+            let down = code.value("down", divide_up(nest.extents[1].value.clone(), shape.size()[0]));
             plane = plane.with(Direction::Plane, Position::new(code, band.clone() / down.clone()));
             band = band % down;
         }
         let tiles = [band, claim % across];
-        let side = |side: usize| {
-            let (length, count) = (Expr::word(size[side]), counts[side].clone());
-            let first = code.value("first", tiles[side].clone() * length.clone());
-            let moved = (shortest >= size[side])
-                .then(|| code.value("", minimum(first.clone(), count.clone() - length)));
-            Side { first, count, moved }
-        };
-        Self { plane, sides: [0, 1].map(side) }
+        Self {
+            plane,
+            sides: [0, 1].map(|side| Side::new(code, nest, shape, shortest, side, tiles[side].clone())),
+        }
     }
 
     /// The iterations of the invocation at this row and column of the lanes, row by row.

@@ -4,20 +4,25 @@
 //! checks and keeps iterations apart, so it never faults: a run that would is left to a later form.
 
 mod accesses;
+mod axes;
 mod contraction;
 mod copies;
+mod fold;
 mod grid;
 mod nest;
 mod rows;
 mod serial;
+mod settle;
 mod transpose;
+mod variables;
+mod widen;
 
 use super::protocol::{WORD, workgroup_array};
 use super::{atomics, claims};
 use crate::ir::{ArrayId, Builder, Expr, Function, ParallelLoop, Place, ScalarType, Statement, Storage};
 use crate::optimize::Assumptions;
 use crate::target::{TileShape, Workgroups};
-use kernel_abi::gpu::Tiling;
+use kernel_abi::gpu::{Columns, Tiling};
 use kernel_abi::{Guard, Parameter};
 use nest::Nest;
 
@@ -33,16 +38,26 @@ pub(super) struct Form {
 
 /// The forms that suit a simplified loop, the fastest first.
 pub(super) fn forms(body: &ParallelLoop, parameters: &[Parameter], target: &Workgroups) -> Vec<Form> {
+    let settled = (target.staging.bytes > 0).then(|| settle::settle(body, parameters));
+    let Some(settled) = settled.flatten() else { return Vec::new() };
+    let some = |nest: Option<Nest>| Some(forms_of(&nest?, target)).filter(|forms| !forms.is_empty());
+    some(Nest::widened(&settled))
+        .or_else(|| some(Nest::folded(&settled)))
+        .or_else(|| some(Nest::plain(settled)))
+        .unwrap_or_default()
+}
+
+fn forms_of(nest: &Nest, target: &Workgroups) -> Vec<Form> {
     let staging = &target.staging;
-    let Some(nest) = Nest::of(body, parameters).filter(|_| staging.bytes > 0) else { return Vec::new() };
     let suits = |tile: &TileShape| nest.statements * tile.each[0] * tile.each[1] <= staging.statements;
     let contractions = staging.contractions.iter().filter(|shape| suits(&shape.tile));
     let transposes = staging.transposes.iter().filter(|shape| suits(shape));
     let mut forms: Vec<Form> =
-        contractions.filter_map(|shape| contraction::form(&nest, shape, staging)).collect();
-    forms.extend(transposes.filter_map(|shape| transpose::form(&nest, shape)));
+        contractions.filter_map(|shape| contraction::form(nest, shape, staging)).collect();
+    forms.extend(transposes.filter_map(|shape| transpose::form(nest, shape)));
     if forms.is_empty()
-        && let Some(walk) = rows::Walk::of(&nest, &target.costs)
+        && !matches!(nest.columns, Columns::Inner(_))
+        && let Some(walk) = rows::Walk::of(nest, &target.costs)
     {
         let shapes = if walk.is_along_rows { staging.rows } else { staging.columns };
         forms.extend(shapes.iter().filter(|shape| suits(&shape.tile)).filter_map(|shape| walk.form(shape)));

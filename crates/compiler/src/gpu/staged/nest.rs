@@ -3,17 +3,17 @@
 
 use super::super::protocol::WORD;
 use super::accesses::{Accesses, Direction, Strides};
-use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, Function, Memory, ParallelLoop, Place, ScalarType, Statement,
-};
-use crate::ir::{VariableId, any_statement, coordinates, for_each_expr, for_each_statement};
-use crate::ir::{for_each_statement_mut, replace_statements, rewrite_exprs, written_memories};
-use crate::optimize::{Assumptions, Ranges, Scoping, TermId, assume_full_rows, jumps_to, narrow};
-use crate::optimize::{remove_settled_checks, shared_areas, simplify};
-use kernel_abi::Parameter;
-use kernel_abi::gpu::MAX_ITERATIONS;
+use super::axes::{as_term, from_inputs};
+use super::settle::{Settled, has_plain_loops, is_loop, keep_within};
+use super::variables::{assigned, find_carried, only_place, read};
+use super::widen::widen;
+use crate::ir::{BinaryOp, Block, Expr, ExprKind, Function, ParallelLoop, Statement, VariableId};
+use crate::ir::{for_each_statement, for_each_statement_mut, written_memories};
+use crate::optimize::{Assumptions, Ranges, Scoping, TermId, shared_areas};
+use kernel_abi::gpu::{Columns, MAX_ITERATIONS};
 use kernel_abi::guard::Term;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
+use std::ops::Range;
 
 /// What an operation counts as that takes a device many instructions.
 const LONG_OPERATION: u32 = 8;
@@ -35,6 +35,13 @@ pub(super) struct Inner {
     pub operations: u32,
 }
 
+/// What an iteration does before and after the loop whose steps are its columns.
+#[derive(Default)]
+pub(super) struct Fold {
+    pub before: Block,
+    pub after: Block,
+}
+
 pub(super) struct Nest {
     /// The loop with an empty body.
     pub declarations: ParallelLoop,
@@ -46,7 +53,8 @@ pub(super) struct Nest {
     pub iterations: TermId,
     /// As in [`kernel_abi::gpu::Tiling::Tiles`]. A loop that is one row has no row axis.
     pub row_axis: Option<u32>,
-    pub row_length: Option<Term>,
+    pub columns: Columns,
+    pub fold: Option<Fold>,
     pub loops: Vec<Inner>,
     /// What follows the last inner loop.
     pub last: Block,
@@ -57,8 +65,37 @@ pub(super) struct Nest {
 }
 
 impl Nest {
-    pub fn of(original: &ParallelLoop, parameters: &[Parameter]) -> Option<Self> {
-        let (mut body, mut terms) = settle(original, parameters)?;
+    /// With the axes that a settled loop has.
+    pub fn plain(Settled { body, terms, columns }: Settled) -> Option<Self> {
+        has_plain_loops(&body.function.body, 1).then_some(())?;
+        Self::new(body, terms, columns, None)
+    }
+
+    /// With the steps of its loops over stored elements as columns.
+    pub fn widened(Settled { body, terms, columns }: &Settled) -> Option<Self> {
+        (*columns == Columns::Axis).then_some(())?;
+        let body = widen(body).filter(|body| has_plain_loops(&body.function.body, 1))?;
+        let columns = Columns::Inner(as_term(&body.axes.last()?.count)?);
+        Self::new(body, terms.clone(), columns, None)
+    }
+
+    /// With the steps of its one outer loop as columns, which must be finished in order.
+    pub fn folded(Settled { body, terms, columns }: &Settled) -> Option<Self> {
+        let block = &body.function.body;
+        let at = block.iter().position(is_loop).filter(|&at| !block[at + 1..].iter().any(is_loop))?;
+        (*columns == Columns::Axis && !has_plain_loops(block, 1)).then_some(())?;
+        // A claim is a band of whole rows.
+        Self::new(body.clone(), terms.clone(), Columns::Inner(Term::Constant(1)), Some(at))
+    }
+
+    /// `fold` is the statement whose steps are the columns, if one is.
+    fn new(
+        mut body: ParallelLoop,
+        mut terms: Assumptions,
+        columns: Columns,
+        fold: Option<usize>,
+    ) -> Option<Self> {
+        shared_areas(&mut body, &mut terms).is_empty().then_some(())?;
         let (mut statements, mut lengths) = (0, Vec::new());
         Ranges::walk(&mut body, &mut terms, |ranges, statement| {
             statements += 1;
@@ -69,6 +106,16 @@ impl Nest {
                 ranges.terms.adopt(length.needs);
             }
         });
+        let mut lengths: Vec<_> = lengths.into_iter().collect::<Option<_>>()?;
+        let (mut outer, mut inside) = (None, None);
+        if let Some(at) = fold
+            && let Statement::For { counter, start, end, body: steps, .. } = body.function.body.remove(at)
+        {
+            let value = from_inputs(&body.function.body, &end).filter(|_| start == Expr::word(0))?;
+            (outer, inside) =
+                (Some((counter, Extent { value, term: lengths.remove(0) })), Some(at..at + steps.len()));
+            body.function.body.splice(at..at, steps);
+        }
         let coordinates =
             ["plane", "row", "column", "step"].map(|name| body.function.add_variable(name, WORD));
         let accesses = Accesses::new(coordinates, written_memories(&body.function.body));
@@ -80,14 +127,15 @@ impl Nest {
             iterations: one.term,
             extents: [one.clone(), one.clone(), one],
             row_axis: None,
-            row_length: None,
+            columns,
+            fold: inside.is_some().then(Fold::default),
             loops: Vec::new(),
             last: Block::new(),
             within_step: FxHashSet::default(),
             statements,
         };
-        nest.place_axes()?;
-        nest.cut(lengths.into_iter().collect::<Option<_>>()?)?;
+        nest.place_axes(outer)?;
+        nest.cut(lengths, inside)?;
         Some(nest)
     }
 
@@ -95,103 +143,22 @@ impl Nest {
         &self.declarations.function
     }
 
-    fn coordinate(&self, direction: Direction) -> Expr {
+    pub fn coordinate(&self, direction: Direction) -> Expr {
         self.function().read(self.accesses.coordinates[direction as usize])
     }
 
-    /// Derives the axes' counters from the coordinates.
-    fn place_axes(&mut self) -> Option<()> {
-        let mut axes = Vec::new();
-        for axis in &self.declarations.axes {
-            let term = self.terms.invariant(&axis.count)?;
-            self.iterations = self.terms.multiply(self.iterations, term);
-            axes.push((Some(axis.counter), Extent { value: axis.count.clone().cast(WORD), term }));
-        }
-        keep_within(&mut self.terms, self.iterations, 0, MAX_ITERATIONS);
-        self.split_last_axis(&mut axes);
-        self.row_axis = (axes.len() as u32).checked_sub(2);
-        let mut places = Vec::new();
-        for direction in [Direction::Column, Direction::Row] {
-            let Some((counter, extent)) = axes.pop() else { break };
-            self.extents[direction as usize] = extent;
-            places.push((counter, self.coordinate(direction)));
-        }
-        let counts: Vec<_> = axes.iter().map(|(_, extent)| extent.value.clone()).collect();
-        places.extend(
-            axes.iter().map(|axis| axis.0).zip(coordinates(self.coordinate(Direction::Plane), &counts)),
-        );
-        for (counter, place) in places {
-            if let Some(counter) = counter {
-                self.accesses.define(counter, &place.cast(self.function()[counter].ty));
-            }
-        }
-        Some(())
-    }
-
-    /// Makes rows and columns of a last axis whose counter is taken apart as `at / n` and `at % n`.
-    fn split_last_axis(&mut self, axes: &mut Vec<(Option<VariableId>, Extent)>) -> Option<()> {
-        let (counter, whole) = axes.last()?.clone();
-        let (counter, function) = (counter?, self.function());
-        let mut casts = FxHashMap::default();
-        for_each_statement(&function.body, &mut |statement| {
-            if let Statement::Assign(variable, Expr { kind: ExprKind::Cast(wide), .. }) = statement
-                && wide.ty.is_pointer_sized()
-            {
-                casts.insert(*variable, &**wide);
-            }
-        });
-        let source =
-            |atom: &Expr| atom.as_variable().and_then(|id| casts.get(&id).copied()).unwrap_or(atom).clone();
-        let mut divisions = Vec::new();
-        for_each_expr(&function.body, &mut |expr| {
-            if let ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, left, right) = &expr.kind
-                && expr.ty == WORD
-                && source(left).as_variable() == Some(counter)
-            {
-                divisions.push((expr.clone(), source(right)));
-            }
-        });
-        let length = divisions.first()?.1.clone();
-        let is_whole = length.ty.is_integer() && !length.ty.is_signed();
-        (is_whole && divisions.iter().all(|(_, other)| *other == length)).then_some(())?;
-        let term = self.terms.invariant(&length)?;
-        self.row_length = Some(match length.as_source() {
-            Some(source) => Term::Value(source, length.ty),
-            None => Term::Constant(length.as_number()?),
-        });
-        keep_within(&mut self.terms, term, 1, MAX_ITERATIONS);
-        let rows = self.terms.divide(whole.term, term);
-        let covered = self.terms.multiply(rows, term);
-        self.terms.require(whole.term, covered);
-
-        let ([row, column], width) =
-            ([Direction::Row, Direction::Column].map(|side| self.coordinate(side)), length.cast(WORD));
-        let number = row.clone() * width.clone() + column.clone();
-        let function = &mut self.declarations.function;
-        rewrite_exprs(&mut function.body, &mut |expr| match &expr.kind {
-            ExprKind::Binary(op, ..) if divisions.iter().any(|(division, _)| division == expr) => {
-                *expr = if *op == BinaryOp::Divide { row.clone() } else { column.clone() }
-            }
-            ExprKind::Cast(wide) if expr.ty == WORD && wide.as_variable() == Some(counter) => {
-                *expr = number.clone()
-            }
-            _ => {}
-        });
-        self.accesses.define(counter, &number.cast(function[counter].ty));
-        axes.pop();
-        axes.push((None, Extent { value: whole.value / width.clone(), term: rows }));
-        axes.push((None, Extent { value: width, term }));
-        Some(())
-    }
-
     /// Takes the body apart at its inner loops, which have these lengths.
-    fn cut(&mut self, lengths: Vec<TermId>) -> Option<()> {
+    fn cut(&mut self, lengths: Vec<TermId>, inside: Option<Range<usize>>) -> Option<()> {
         let scoping = Scoping::of(self.function());
         let mut lengths = lengths.into_iter();
-        for statement in std::mem::take(&mut self.declarations.function.body) {
+        for (at, statement) in std::mem::take(&mut self.declarations.function.body).into_iter().enumerate() {
             let Statement::For { counter, start, end, mut body, .. } = statement else {
                 if !self.derive(&statement, &scoping) {
-                    self.last.push(statement);
+                    match self.fold.as_mut().zip(inside.as_ref()) {
+                        Some((fold, inside)) if at < inside.start => fold.before.push(statement),
+                        Some((fold, inside)) if at >= inside.end => fold.after.push(statement),
+                        _ => self.last.push(statement),
+                    }
                 }
                 continue;
             };
@@ -274,110 +241,12 @@ impl Nest {
     }
 
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
-        self.loops.iter().flat_map(|inner| [&inner.before, &inner.body]).chain([&self.last])
+        let around = self.fold.iter().flat_map(|fold| [&fold.before, &fold.after]);
+        self.loops.iter().flat_map(|inner| [&inner.before, &inner.body]).chain([&self.last]).chain(around)
     }
 
     /// The derived loads that a block needs, as [`Accesses::loads`] gives them.
     pub fn loads(&self, block: &[Statement]) -> Vec<(VariableId, Strides)> {
         self.accesses.loads(read(block))
-    }
-}
-
-/// The loop without checks and with 32-bit indices, and what that takes.
-fn settle(original: &ParallelLoop, parameters: &[Parameter]) -> Option<(ParallelLoop, Assumptions)> {
-    let block = &original.function.body;
-    let is_loop = |statement: &Statement| matches!(statement, Statement::For { .. });
-    let is_suitable = |statement: &Statement| match statement {
-        Statement::For { label, body, .. } => !jumps_to(body, *label) && !any_statement(body, is_loop),
-        _ => !statement.blocks().any(|inner| any_statement(inner, is_loop)),
-    };
-    let is_plain = |statement: &Statement| match statement {
-        Statement::Store(place, _) | Statement::Update(place, ..) => matches!(place.memory, Memory::Area(_)),
-        Statement::Assign(..) | Statement::Reduce(..) | Statement::Check { .. } => true,
-        Statement::If { .. } | Statement::For { .. } | Statement::Scope { .. } | Statement::Break(_) => true,
-        _ => false,
-    };
-    let mut divides = false;
-    for_each_expr(block, &mut |expr| {
-        divides |= expr.ty.is_pointer_sized() && matches!(expr.kind, ExprKind::Binary(BinaryOp::Divide, ..))
-    });
-    let may_gain = original.axes.len() > 1 || divides || block.iter().any(is_loop);
-    (may_gain && block.iter().all(is_suitable) && !any_statement(block, |statement| !is_plain(statement)))
-        .then_some(())?;
-
-    let (mut body, mut terms) = (original.clone(), Assumptions::guarded(parameters, original));
-    // Likely proofs come first, since a hopeful one may take the place of a better.
-    remove_settled_checks(&mut body, &mut terms);
-    terms.is_hopeful = true;
-    if assume_full_rows(&mut body, &mut terms) {
-        simplify(&mut body.function);
-    }
-    remove_settled_checks(&mut body, &mut terms);
-    let has_check =
-        any_statement(&body.function.body, |statement| matches!(statement, Statement::Check { .. }));
-    (!has_check && shared_areas(&mut body, &mut terms).is_empty()).then_some(())?;
-    terms.is_hopeful = false;
-    narrow(&mut body, &mut terms);
-    replace_statements(&mut body.function, |code, statement| match statement {
-        Statement::Update(..) => code.push(statement.into_plain()),
-        other => code.push(other),
-    });
-    simplify(&mut body.function);
-    terms.is_hopeful = true;
-    Some((body, terms))
-}
-
-pub(super) fn keep_within(terms: &mut Assumptions, term: TermId, least: u32, greatest: u32) {
-    let (least, greatest) = (terms.constant(least.into()), terms.constant(greatest.into()));
-    terms.require(least, term);
-    terms.require(term, greatest);
-}
-
-/// The variables that a block reads, in order and with repeats.
-pub(super) fn read(block: &[Statement]) -> Vec<VariableId> {
-    let mut variables = Vec::new();
-    for_each_expr(block, &mut |expr| variables.extend(expr.as_variable()));
-    variables
-}
-
-/// The variables that a block sets, apart from reductions.
-pub(super) fn assigned(block: &[Statement]) -> FxHashSet<VariableId> {
-    let mut variables = FxHashSet::default();
-    for_each_statement(block, &mut |statement| {
-        if let Statement::Assign(variable, _) = statement {
-            variables.insert(*variable);
-        }
-    });
-    variables
-}
-
-/// The place of all of a flat block's accesses to a memory, if they have one.
-pub(super) fn only_place(block: &[Statement], memory: Memory) -> Option<(&Place, ScalarType)> {
-    let mut accesses = Vec::new();
-    for_each_statement(block, &mut |statement| {
-        accesses.extend(statement.access().filter(|(place, _)| place.memory == memory))
-    });
-    accesses.dedup();
-    (accesses.len() == 1).then(|| accesses[0])
-}
-
-/// Adds to `carried` the variables that a block may read before it sets them.
-fn find_carried(block: &[Statement], set: &mut FxHashSet<VariableId>, carried: &mut FxHashSet<VariableId>) {
-    for statement in block {
-        statement.for_each_own_expr(|expr| {
-            expr.walk(&mut |part| {
-                carried.extend(part.as_variable().filter(|variable| !set.contains(variable)))
-            })
-        });
-        let mut sides = statement.blocks().map(|inner| {
-            let mut set = set.clone();
-            find_carried(inner, &mut set, carried);
-            set
-        });
-        match (statement, sides.next(), sides.next()) {
-            (Statement::Assign(variable, _), ..) => _ = set.insert(*variable),
-            (_, Some(then), Some(otherwise)) => *set = &then & &otherwise,
-            _ => {}
-        }
     }
 }

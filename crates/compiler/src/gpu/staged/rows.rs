@@ -7,8 +7,10 @@
 use super::super::protocol::{BARRIER, divide_up, input, local_index, minimum};
 use super::accesses::{Direction, Strides};
 use super::copies::{Copies, Instance, Point, Position};
-use super::nest::{Inner, Nest, keep_within};
-use super::serial::{Split, accessed};
+use super::nest::{Inner, Nest};
+use super::serial::Split;
+use super::settle::keep_within;
+use super::variables::accessed;
 use super::{Form, Outline, Stage, plus};
 use crate::ir::{Builder, Expr, Memory, Statement, VariableId, for_each_statement};
 use crate::target::{Costs, RowShape, TileShape};

@@ -1,9 +1,9 @@
 //! Splits an inner loop's body into what any step can do by itself, and what must wait for the step before.
 
 use super::accesses::Direction;
-use super::nest::{Nest, assigned, only_place, read};
-use crate::ir::{Block, Memory, Statement, VariableId, for_each_statement, written_memories};
-use rustc_hash::FxHashSet;
+use super::nest::Nest;
+use super::variables::{accessed, assigned, only_place, read};
+use crate::ir::{Block, Memory, VariableId, written_memories};
 use std::slice::from_ref;
 
 /// A body whose free part may run for all steps at once, before its serial part runs for each in turn.
@@ -64,12 +64,4 @@ impl Split {
 fn has_place_for_each_step(nest: &Nest, body: &Block, memory: Memory) -> bool {
     let index = only_place(body, memory).and_then(|(place, _)| nest.accesses.strides(&place.indices[0]));
     index.is_some_and(|index| index.is_dense(Direction::Step)) || !written_memories(body).contains(&memory)
-}
-
-pub(super) fn accessed(block: &[Statement]) -> FxHashSet<Memory> {
-    let mut memories = FxHashSet::default();
-    for_each_statement(block, &mut |statement| {
-        memories.extend(statement.access().map(|(place, _)| place.memory))
-    });
-    memories
 }

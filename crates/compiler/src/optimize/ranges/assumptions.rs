@@ -1,6 +1,6 @@
 //! Exact integers that are fixed for a whole loop, and the inequalities between them that a guard will check.
 
-use crate::ir::{Expr, ExprKind, ParallelLoop, ScalarType};
+use crate::ir::{BinaryOp, Expr, ExprKind, ParallelLoop, ScalarType};
 use kernel_abi::guard::Term;
 use kernel_abi::{Guard, Parameter, ParameterKind, Source};
 use rustc_hash::FxHashMap;
@@ -65,8 +65,12 @@ impl Assumptions {
         self.intern(Term::Constant(value), Some((value, value)), Some(value))
     }
 
-    /// The value of an integer constant, argument or captured scalar.
+    /// The value of an integer constant, argument or captured scalar, or of an axis's count that divides one by another.
     pub fn invariant(&mut self, atom: &Expr) -> Option<TermId> {
+        if let ExprKind::Binary(BinaryOp::Divide, whole, part) = &atom.kind {
+            let (whole, part) = (self.invariant(whole)?, self.invariant(part)?);
+            return Some(self.divide(whole, part));
+        }
         if let ExprKind::Constant(bits) = atom.kind {
             return Some(self.constant(atom.ty.number(bits)));
         }

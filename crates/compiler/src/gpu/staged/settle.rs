@@ -1,0 +1,77 @@
+//! Takes every check out of a loop and into a guard, even one that is unlikely to hold, since other forms stand behind.
+
+use super::axes::split_last_axis;
+use crate::ir::{
+    BinaryOp, ExprKind, Memory, ParallelLoop, Statement, any_statement, for_each_expr, replace_statements,
+};
+use crate::optimize::{Assumptions, TermId, assume_full_rows, jumps_to, narrow};
+use crate::optimize::{remove_settled_checks, simplify};
+use kernel_abi::Parameter;
+use kernel_abi::gpu::Columns;
+
+/// A flat loop without checks or `Update`s and with 32-bit indices, and what that takes.
+pub(super) struct Settled {
+    pub body: ParallelLoop,
+    pub terms: Assumptions,
+    pub columns: Columns,
+}
+
+pub(super) fn is_loop(statement: &Statement) -> bool {
+    matches!(statement, Statement::For { .. })
+}
+
+/// Whether a block's loops are at most this many deep, under no condition, and never left early.
+pub(super) fn has_plain_loops(block: &[Statement], levels: u32) -> bool {
+    block.iter().all(|statement| match statement {
+        Statement::For { label, body, .. } => {
+            levels > 0 && !jumps_to(body, *label) && has_plain_loops(body, levels - 1)
+        }
+        _ => !statement.blocks().any(|inner| any_statement(inner, is_loop)),
+    })
+}
+
+/// `None` where no staged form could suit the loop.
+pub(super) fn settle(original: &ParallelLoop, parameters: &[Parameter]) -> Option<Settled> {
+    let block = &original.function.body;
+    let is_plain = |statement: &Statement| match statement {
+        Statement::Store(place, _) | Statement::Update(place, ..) => matches!(place.memory, Memory::Area(_)),
+        Statement::Assign(..) | Statement::Reduce(..) | Statement::Check { .. } => true,
+        Statement::If { .. } | Statement::For { .. } | Statement::Scope { .. } | Statement::Break(_) => true,
+        _ => false,
+    };
+    let mut divides = false;
+    for_each_expr(block, &mut |expr| {
+        divides |= expr.ty.is_pointer_sized() && matches!(expr.kind, ExprKind::Binary(BinaryOp::Divide, ..))
+    });
+    let may_gain = original.axes.len() > 1 || divides || block.iter().any(is_loop);
+    (may_gain && has_plain_loops(block, 2) && !any_statement(block, |statement| !is_plain(statement)))
+        .then_some(())?;
+
+    let (mut body, mut terms) = (original.clone(), Assumptions::guarded(parameters, original));
+    let columns = split_last_axis(&mut body, &mut terms).unwrap_or(Columns::Axis);
+    // Likely proofs come first, since a hopeful one may take the place of a better.
+    remove_settled_checks(&mut body, &mut terms);
+    terms.is_hopeful = true;
+    if assume_full_rows(&mut body, &mut terms) {
+        simplify(&mut body.function);
+    }
+    remove_settled_checks(&mut body, &mut terms);
+    let has_check =
+        any_statement(&body.function.body, |statement| matches!(statement, Statement::Check { .. }));
+    (!has_check).then_some(())?;
+    terms.is_hopeful = false;
+    narrow(&mut body, &mut terms);
+    replace_statements(&mut body.function, |code, statement| match statement {
+        Statement::Update(..) => code.push(statement.into_plain()),
+        other => code.push(other),
+    });
+    simplify(&mut body.function);
+    terms.is_hopeful = true;
+    Some(Settled { body, terms, columns })
+}
+
+pub(super) fn keep_within(terms: &mut Assumptions, term: TermId, least: u32, greatest: u32) {
+    let (least, greatest) = (terms.constant(least.into()), terms.constant(greatest.into()));
+    terms.require(least, term);
+    terms.require(term, greatest);
+}
