@@ -47,6 +47,8 @@ pub struct Workgroups {
     /// The most rows that it weaves if they are too cheap to have much to share, and what such a row costs at most.
     /// A small grid then fills more of the device.
     pub cheap_rows: (u32, u32),
+    /// The rows that it weaves if they run nested loops of the same lengths.
+    pub window_rows: u32,
     /// The columns of a tile with woven rows, and of one without.
     pub tile_columns: (u32, u32),
     /// The most workgroup memory for a loop's histograms.
@@ -218,6 +220,7 @@ const WORKGROUPS: Workgroups = Workgroups {
     woven_operations: 1536,
     most_woven: 8,
     cheap_rows: (6, 32),
+    window_rows: 4,
     tile_columns: (128, 32),
     histogram_bytes: 16 << 10,
     local_bytes: 4 << 10,

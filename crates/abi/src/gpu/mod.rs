@@ -192,6 +192,8 @@ pub struct GpuLoop {
     pub checks: Checks,
     /// Right for any arguments and any range of iterations. Its tiling is [`Tiling::Linear`].
     pub general: LoopEntry,
+    /// Why a run that takes the last guarded form or the general one does not pass operands through workgroup memory.
+    pub why_unstaged: String,
 }
 
 /// A kernel's entry points and how to use them.

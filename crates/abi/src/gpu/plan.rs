@@ -118,6 +118,12 @@ impl Bands {
 }
 
 impl GpuLoop {
+    /// Whether [`Self::why_unstaged`] speaks of a dispatch.
+    pub fn is_unstaged(&self, dispatch: &Dispatch) -> bool {
+        let fast = self.guarded.last().map(|(_, fast)| fast);
+        fast.into_iter().chain([&self.general]).any(|form| form.entry == dispatch.entry)
+    }
+
     /// The next dispatch of a loop, or `None` if the context says that it has finished.
     ///
     /// It has at most `most_claims` claims, unless a single band has more. The claims' boundaries do not depend

@@ -80,14 +80,17 @@ pub fn lower_in_steps(
         let mut assumptions = Assumptions::guarded(parameters, &body);
         let fast = entry(Version::Fast, "fast", &mut assumptions);
         let mut guarded = Vec::new();
-        for form in staged::forms(&body, parameters, target) {
+        let staged = staged::forms(&body, parameters, target);
+        let why_unstaged =
+            staged.as_ref().err().unwrap_or(&"its sizes or the device suit no staged form").to_string();
+        for form in staged.unwrap_or_default() {
             let name = format!("loop{index}_{}", form.name);
             let entry = add(name, form.group_size, Some(form.registers), form.function);
             guarded.push((form.guard, LoopEntry { entry, tiling: form.tiling }));
         }
         guarded.push((assumptions.guard(), fast));
         let checks = checked::lower(program, index, target, |name, size, code| add(name, size, None, code));
-        loops.push(GpuLoop { guarded, checks, general });
+        loops.push(GpuLoop { guarded, checks, general, why_unstaged });
     }
     GpuModule {
         name: program.info.name.clone(),

@@ -1,10 +1,13 @@
 //! Chooses how a loop's iterations are spread over invocations and claims, from what one iteration costs.
 
 use super::protocol::{WORD, divide_up};
-use crate::ir::{Axis, Expr, Function, Memory, ParallelLoop, Place, Statement, Storage, for_each_statement};
-use crate::optimize::{Assumptions, Offsets};
+use crate::ir::{
+    Axis, Expr, ExprKind, Function, Memory, ParallelLoop, Place, Statement, Storage, for_each_statement,
+};
+use crate::optimize::{Assumptions, Offsets, Scoping};
 use crate::target::Workgroups;
 use kernel_abi::gpu::{Columns, MAX_ITERATIONS, Tiling};
+use rustc_hash::FxHashSet;
 
 /// A constant last axis up to this long, such as a pixel's channels, stays within an invocation.
 const MOST_CHANNELS: u64 = 4;
@@ -85,6 +88,7 @@ impl Schedule {
         let tiled = if version == Version::Fast { tiled_axes(body) } else { None };
         let operations = survey.operations.max(1) * tiled.map_or(1, |(_, channels)| channels);
         let woven = match target.cheap_rows {
+            _ if tiled.is_some() && !survey.arrays && is_window(&body.function) => target.window_rows,
             _ if version == Version::General || survey.loops || survey.arrays => 1,
             (rows, cheap) if tiled.is_some() && operations <= cheap => rows,
             _ => 1 << (target.woven_operations / operations).clamp(1, target.most_woven).ilog2(),
@@ -156,6 +160,34 @@ impl Schedule {
             keep_within(terms, width, FEWEST_COLUMNS, columns * MOST_BAND_CLAIMS);
         }
     }
+}
+
+/// Whether an iteration has no check and loops inside loops, all with bounds that every iteration shares, as a filter of any
+/// radius has. Woven iterations then run those loops together. A single loop may be long, and would make claims longer.
+fn is_window(function: &Function) -> bool {
+    let (scoping, mut shared) = (Scoping::of(function), FxHashSet::default());
+    let (mut is_nested, mut is_plain) = (false, true);
+    for_each_statement(&function.body, &mut |statement| {
+        let mut is_shared = true;
+        statement.for_each_own_expr(|expr| {
+            is_shared &= !expr.any(|part| match part.kind {
+                ExprKind::Variable(variable) => !shared.contains(&variable),
+                _ => matches!(part.kind, ExprKind::Load(_)),
+            })
+        });
+        match statement {
+            Statement::Assign(variable, _) if is_shared && scoping.is_temporary(*variable) => {
+                _ = shared.insert(*variable)
+            }
+            Statement::For { counter, body, .. } if is_shared => {
+                shared.insert(*counter);
+                is_nested |= body.iter().any(|inner| matches!(inner, Statement::For { .. }));
+            }
+            Statement::Assign(..) | Statement::Store(..) | Statement::Update(..) | Statement::If { .. } => {}
+            _ => is_plain = false,
+        }
+    });
+    is_nested && is_plain
 }
 
 /// How far into its row the first store lies, if that is a border's width, as in `for col in 1..w - 1`. Tiles that start

@@ -108,7 +108,8 @@ macro_rules! corpus {
                 }
                 schedules {
                     products_in_every_spelling large_products products_with_other_operators batches_of_products
-                    sums_of_rows_and_columns rows_in_several_passes transposes short_operands stops_between_tiles
+                    sums_of_rows_and_columns rows_in_several_passes transposes windows_of_any_size short_operands
+                    stops_between_tiles
                 }
                 views { two_dimensions }
             }

@@ -2,6 +2,7 @@
 
 use crate::inputs::{bytes, floats, integers};
 use harness::{Target, attempt, check};
+use kernel_compiler::{front, gpu, interpret, resume, target};
 use kernel_runtime::prelude::*;
 
 const SOURCE: &str = include_str!("schedules.rs");
@@ -240,6 +241,30 @@ pub fn transposes(on: &Target) {
     }
 }
 
+#[kernel]
+fn filter(from: &[f32], weights: &[f32], to: &mut [f32], n: usize, side: usize) {
+    #[parallel]
+    for row in 0..to.len() / n {
+        #[parallel]
+        for column in 0..n {
+            for i in 0..side {
+                for j in 0..side {
+                    to[row * n + column] +=
+                        from[(row + i) * n + (column + j).min(n - 1)] * weights[i * side + j];
+                }
+            }
+        }
+    }
+}
+
+/// These are woven, not staged.
+pub fn windows_of_any_size(on: &Target) {
+    let (m, n) = on.size((5, 17), (37, 131));
+    for side in on.size([0, 1, 2], [0, 3, 7]) {
+        check!(on, filter(&floats((m + side) * n), &floats(side * side), &mut floats(m * n), n, side));
+    }
+}
+
 /// No staged form runs where a check would fail.
 pub fn short_operands(on: &Target) {
     let (m, n, k) = on.size((9, 8, 5), (67, 131, 137));
@@ -282,7 +307,6 @@ pub fn stops_between_tiles(on: &Target) {
 /// The sizes above must reach the forms that they are meant for.
 #[test]
 fn each_spelling_gets_its_form() {
-    use kernel_compiler::{front, gpu, interpret, resume, target};
     let kernels = front::compile_source(SOURCE).unwrap();
     let forms = |name: &str, arguments: &[u64]| {
         let kernel = &kernels.iter().find(|compiled| compiled.kernel.name == name).unwrap().kernel;
@@ -292,7 +316,9 @@ fn each_spelling_gets_its_form() {
         task.polls_before_stop = 0;
         interpret::program(&program, &mut task).unwrap();
         let values = kernel_abi::LaunchValues { arguments, context: &task.context };
-        let dispatch = module.loops[0].plan(&program.info.context.loops[0], values, u32::MAX).unwrap();
+        let dispatch = module.loops[0]
+            .next(&program.info.context.loops[0], values, u32::MAX, &mut Default::default())
+            .unwrap();
         module.entries[dispatch.entry as usize].name.replace("loop0_", "")
     };
     let product = |m, n, k| [m * k, k * n, m * n, m, n, k];
@@ -313,5 +339,27 @@ fn each_spelling_gets_its_form() {
     assert_eq!(forms("in_every_form", &[331 * 67, 331 * 67, 67, 1]), "contraction_64x64");
     for name in ["scatter_across", "add_across"] {
         assert_eq!(forms(name, &[67 * 131, 67 * 131, 67, 131]), "transpose_64x64", "{name}");
+    }
+}
+
+#[test]
+fn a_loop_says_why_it_is_not_staged() {
+    for (inside, reason) in [
+        ("y[i] = x[i];", "need no staging"),
+        ("for p in 0..n { y[i] += x[x[i * n + p] as usize]; }", "a check that its arguments do not settle"),
+        ("for p in 0..i { y[i] += x[i * n + p]; }", "the length of an inner loop"),
+        ("for p in 0..n { y[0] += x[i * n + p]; }", "two iterations may update"),
+        ("for p in 0..n { if x[p] < 0.0 { break; } y[i] += x[i * n + p]; }", "is left early"),
+    ] {
+        let source = format!(
+            "#[kernel] fn f(x: &[f32], y: &mut [f32], n: usize) {{ #[parallel] for i in 0..n {{ {inside} }} }}"
+        );
+        let program = resume::program(&front::compile_source(&source).unwrap()[0].kernel);
+        let forms = &gpu::lower(&program, &target::Target::CUDA.workgroups).program.loops[0];
+        assert!(
+            forms.guarded.len() == 1 && forms.why_unstaged.contains(reason),
+            "{inside}: {}",
+            forms.why_unstaged
+        );
     }
 }

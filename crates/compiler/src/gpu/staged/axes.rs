@@ -54,10 +54,10 @@ fn narrowed(count: &Expr) -> Expr {
 
 impl Nest {
     /// Derives the axes' counters from the coordinates, and the counter of a fold's `outer` loop.
-    pub fn place_axes(&mut self, outer: Option<(VariableId, Extent)>) -> Option<()> {
+    pub fn place_axes(&mut self, outer: Option<(VariableId, Extent)>) {
         let mut axes = Vec::new();
         for axis in &self.declarations.axes {
-            let term = self.terms.invariant(&axis.count)?;
+            let term = self.terms.invariant(&axis.count).expect("the host knows each count");
             self.iterations = self.terms.multiply(self.iterations, term);
             axes.push((axis.counter, Extent { value: narrowed(&axis.count), term }));
         }
@@ -77,7 +77,6 @@ impl Nest {
         for (counter, place) in places {
             self.accesses.define(counter, &place.cast(self.function()[counter].ty));
         }
-        Some(())
     }
 }
 

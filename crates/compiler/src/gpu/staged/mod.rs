@@ -36,15 +36,23 @@ pub(super) struct Form {
     pub function: Function,
 }
 
-/// The forms that suit a simplified loop, the fastest first.
-pub(super) fn forms(body: &ParallelLoop, parameters: &[Parameter], target: &Workgroups) -> Vec<Form> {
-    let settled = (target.staging.bytes > 0).then(|| settle::settle(body, parameters));
-    let Some(settled) = settled.flatten() else { return Vec::new() };
-    let some = |nest: Option<Nest>| Some(forms_of(&nest?, target)).filter(|forms| !forms.is_empty());
-    some(Nest::widened(&settled))
-        .or_else(|| some(Nest::folded(&settled)))
-        .or_else(|| some(Nest::plain(settled)))
-        .unwrap_or_default()
+/// Why a loop has no staged form, in words for its author.
+pub(super) type Reason = &'static str;
+const NO_GAIN: Reason = "its loads need no staging, or its iterations are too large for it";
+
+/// The forms that suit a simplified loop, the fastest first. There is at least one.
+pub(super) fn forms(
+    body: &ParallelLoop,
+    parameters: &[Parameter],
+    target: &Workgroups,
+) -> Result<Vec<Form>, Reason> {
+    (target.staging.bytes > 0).then_some(()).ok_or("the target has no staged forms")?;
+    let settled = settle::settle(body, parameters)?;
+    let some = |nest: Nest| Some(forms_of(&nest, target)).filter(|forms| !forms.is_empty());
+    match Nest::widened(&settled).and_then(some).or_else(|| Nest::folded(&settled).and_then(some)) {
+        Some(forms) => Ok(forms),
+        None => some(Nest::plain(settled)?).ok_or(NO_GAIN),
+    }
 }
 
 fn forms_of(nest: &Nest, target: &Workgroups) -> Vec<Form> {

@@ -2,6 +2,7 @@
 //! lengths all iterations share.
 
 use super::super::protocol::WORD;
+use super::Reason;
 use super::accesses::{Accesses, Direction, Strides};
 use super::axes::{as_term, from_inputs};
 use super::settle::{Settled, has_plain_loops, is_loop, keep_within};
@@ -66,8 +67,8 @@ pub(super) struct Nest {
 
 impl Nest {
     /// With the axes that a settled loop has.
-    pub fn plain(Settled { body, terms, columns }: Settled) -> Option<Self> {
-        has_plain_loops(&body.function.body, 1).then_some(())?;
+    pub fn plain(Settled { body, terms, columns }: Settled) -> Result<Self, Reason> {
+        has_plain_loops(&body.function.body, 1).then_some(()).ok_or("its nested loops are no contraction")?;
         Self::new(body, terms, columns, None)
     }
 
@@ -76,7 +77,7 @@ impl Nest {
         (*columns == Columns::Axis).then_some(())?;
         let body = widen(body).filter(|body| has_plain_loops(&body.function.body, 1))?;
         let columns = Columns::Inner(as_term(&body.axes.last()?.count)?);
-        Self::new(body, terms.clone(), columns, None)
+        Self::new(body, terms.clone(), columns, None).ok()
     }
 
     /// With the steps of its one outer loop as columns, which must be finished in order.
@@ -85,7 +86,7 @@ impl Nest {
         let at = block.iter().position(is_loop).filter(|&at| !block[at + 1..].iter().any(is_loop))?;
         (*columns == Columns::Axis && !has_plain_loops(block, 1)).then_some(())?;
         // A claim is a band of whole rows.
-        Self::new(body.clone(), terms.clone(), Columns::Inner(Term::Constant(1)), Some(at))
+        Self::new(body.clone(), terms.clone(), Columns::Inner(Term::Constant(1)), Some(at)).ok()
     }
 
     /// `fold` is the statement whose steps are the columns, if one is.
@@ -94,8 +95,12 @@ impl Nest {
         mut terms: Assumptions,
         columns: Columns,
         fold: Option<usize>,
-    ) -> Option<Self> {
-        shared_areas(&mut body, &mut terms).is_empty().then_some(())?;
+    ) -> Result<Self, Reason> {
+        const UNEVEN: Reason = "its arguments do not give the length of an inner loop";
+        shared_areas(&mut body, &mut terms)
+            .is_empty()
+            .then_some(())
+            .ok_or("two iterations may update one element")?;
         let (mut statements, mut lengths) = (0, Vec::new());
         Ranges::walk(&mut body, &mut terms, |ranges, statement| {
             statements += 1;
@@ -106,12 +111,13 @@ impl Nest {
                 ranges.terms.adopt(length.needs);
             }
         });
-        let mut lengths: Vec<_> = lengths.into_iter().collect::<Option<_>>()?;
+        let mut lengths: Vec<_> = lengths.into_iter().collect::<Option<_>>().ok_or(UNEVEN)?;
         let (mut outer, mut inside) = (None, None);
         if let Some(at) = fold
             && let Statement::For { counter, start, end, body: steps, .. } = body.function.body.remove(at)
         {
-            let value = from_inputs(&body.function.body, &end).filter(|_| start == Expr::word(0))?;
+            let value =
+                from_inputs(&body.function.body, &end).filter(|_| start == Expr::word(0)).ok_or(UNEVEN)?;
             (outer, inside) =
                 (Some((counter, Extent { value, term: lengths.remove(0) })), Some(at..at + steps.len()));
             body.function.body.splice(at..at, steps);
@@ -134,9 +140,9 @@ impl Nest {
             within_step: FxHashSet::default(),
             statements,
         };
-        nest.place_axes(outer)?;
-        nest.cut(lengths, inside)?;
-        Some(nest)
+        nest.place_axes(outer);
+        nest.cut(lengths, inside).ok_or(UNEVEN)?;
+        Ok(nest)
     }
 
     pub fn function(&self) -> &Function {

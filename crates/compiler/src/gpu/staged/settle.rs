@@ -1,6 +1,7 @@
 //! Takes every check out of a loop and into a guard, even one that is unlikely to hold, since other forms stand behind.
 
 use super::axes::split_last_axis;
+use super::{NO_GAIN, Reason};
 use crate::ir::{
     BinaryOp, ExprKind, Memory, ParallelLoop, Statement, any_statement, for_each_expr, replace_statements,
 };
@@ -30,8 +31,7 @@ pub(super) fn has_plain_loops(block: &[Statement], levels: u32) -> bool {
     })
 }
 
-/// `None` where no staged form could suit the loop.
-pub(super) fn settle(original: &ParallelLoop, parameters: &[Parameter]) -> Option<Settled> {
+pub(super) fn settle(original: &ParallelLoop, parameters: &[Parameter]) -> Result<Settled, Reason> {
     let block = &original.function.body;
     let is_plain = |statement: &Statement| match statement {
         Statement::Store(place, _) | Statement::Update(place, ..) => matches!(place.memory, Memory::Area(_)),
@@ -44,8 +44,13 @@ pub(super) fn settle(original: &ParallelLoop, parameters: &[Parameter]) -> Optio
         divides |= expr.ty.is_pointer_sized() && matches!(expr.kind, ExprKind::Binary(BinaryOp::Divide, ..))
     });
     let may_gain = original.axes.len() > 1 || divides || block.iter().any(is_loop);
-    (may_gain && has_plain_loops(block, 2) && !any_statement(block, |statement| !is_plain(statement)))
-        .then_some(())?;
+    may_gain.then_some(()).ok_or(NO_GAIN)?;
+    (!any_statement(block, |statement| !is_plain(statement)))
+        .then_some(())
+        .ok_or("it has lanes, atomics, a local array, a `while` or a `loop`")?;
+    has_plain_loops(block, 2)
+        .then_some(())
+        .ok_or("an inner loop is under a condition, is left early or lies three deep")?;
 
     let (mut body, mut terms) = (original.clone(), Assumptions::guarded(parameters, original));
     let columns = split_last_axis(&mut body, &mut terms).unwrap_or(Columns::Axis);
@@ -58,7 +63,7 @@ pub(super) fn settle(original: &ParallelLoop, parameters: &[Parameter]) -> Optio
     remove_settled_checks(&mut body, &mut terms);
     let has_check =
         any_statement(&body.function.body, |statement| matches!(statement, Statement::Check { .. }));
-    (!has_check).then_some(())?;
+    (!has_check).then_some(()).ok_or("it has a check that its arguments do not settle")?;
     terms.is_hopeful = false;
     narrow(&mut body, &mut terms);
     replace_statements(&mut body.function, |code, statement| match statement {
@@ -67,7 +72,7 @@ pub(super) fn settle(original: &ParallelLoop, parameters: &[Parameter]) -> Optio
     });
     simplify(&mut body.function);
     terms.is_hopeful = true;
-    Some(Settled { body, terms, columns })
+    Ok(Settled { body, terms, columns })
 }
 
 pub(super) fn keep_within(terms: &mut Assumptions, term: TermId, least: u32, greatest: u32) {

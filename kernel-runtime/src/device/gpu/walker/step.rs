@@ -135,7 +135,13 @@ impl Walker<'_, '_> {
             (Input::End, Work::Loop(_, dispatch)) => dispatch.iterations.end,
             _ => unreachable!("entry point `{}` has no input {input:?}", entry.name),
         })?;
-        self.gpu.print_dispatch(job.kernel, entry, groups, claims);
+        let unstaged = match &work {
+            Work::Loop(index, dispatch) => {
+                Some(&variant.program.loops[*index]).filter(|forms| forms.is_unstaged(dispatch))
+            }
+            Work::Sequential => None,
+        };
+        self.gpu.print_dispatch(job.kernel, entry, groups, claims, unstaged);
 
         if self.open.dispatches == 0 {
             self.open.first_serial = serial;
