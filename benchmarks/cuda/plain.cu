@@ -282,4 +282,6 @@ static const Named KERNELS[] = {
     }},
 };
 
-extern "C" bool peer_run(Request* request) { return run_named(*request, KERNELS); }
+#include "plain_loops.cuh"
+
+extern "C" bool peer_run(Request* request) { return run_named(*request, KERNELS) || run_named(*request, LOOPS); }

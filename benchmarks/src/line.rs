@@ -9,6 +9,8 @@ pub enum Table {
     Kernels,
     Mean,
     Bandwidth,
+    /// Matrix and row loops as a textbook writes them.
+    Loops,
     Specialize,
     Latency,
     PreemptionCost,

@@ -10,8 +10,12 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-const HEADERS: [(&str, &str); 2] =
-    [("peer.cuh", include_str!("../cuda/peer.cuh")), ("formulas.cuh", include_str!("../cuda/formulas.cuh"))];
+const HEADERS: [(&str, &str); 4] = [
+    ("peer.cuh", include_str!("../cuda/peer.cuh")),
+    ("formulas.cuh", include_str!("../cuda/formulas.cuh")),
+    ("plain_loops.cuh", include_str!("../cuda/plain_loops.cuh")),
+    ("tuned_loops.cuh", include_str!("../cuda/tuned_loops.cuh")),
+];
 
 #[repr(C)]
 struct Request {

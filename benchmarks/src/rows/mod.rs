@@ -4,9 +4,11 @@ mod against_rayon;
 mod compute;
 mod filters;
 mod irregular;
+mod matrices;
 mod memory;
 mod overheads;
 mod preemption;
+mod row_loops;
 mod stencils;
 mod streaming;
 
@@ -34,6 +36,12 @@ pub const ON_DEVICE: &[(&str, Row)] = &[
     ("mandelbrot", compute::mandelbrot_row),
     ("black-scholes", compute::black_scholes_row),
     ("matmul", compute::matmul_row),
+    ("loop-products", matrices::products_row),
+    ("loop-distances", matrices::distances_row),
+    ("loop-nearest", matrices::nearest_row),
+    ("loop-transpose", matrices::transpose_row),
+    ("loop-vectors", row_loops::vectors_row),
+    ("loop-normalise", row_loops::normalise_row),
     ("jacobi-loop", stencils::jacobi_loop_row),
     ("specialize", stencils::specialize_row),
     ("empty-task", overheads::empty_task_row),
