@@ -3,5 +3,7 @@
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/guide/sharing.md")]
 struct SharingPage;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../docs/guide/dependences.md")]
-pub mod dependences {}
+struct DependencesPage;

@@ -42,6 +42,8 @@ pub struct Iterations {
     pub marks: *mut u32,
     /// The epoch of the last inspection.
     pub epoch: u32,
+    /// Each scan's value before the first of these iterations.
+    pub carries: *mut u64,
 }
 
 /// Runs iterations in order. It changes no scalar in the context.
@@ -60,6 +62,8 @@ pub struct CpuLoop {
     pub inspector: Option<Form>,
     /// Likewise.
     pub last_stores: Option<Form>,
+    /// Likewise. In a loop that has scans, every form's granule is 1.
+    pub sums: Option<Form>,
 }
 
 /// What the runtime must know to call one [`LoopFn`].

@@ -58,7 +58,7 @@ pub struct Workgroups {
     pub local_bytes: u32,
     /// The most elements of a table that is left to the driver, whose time to compile it can grow with their square.
     pub table_length: u32,
-    /// Whether the host supplies memory for an inspector's marks.
+    /// Whether the host supplies memory for an inspector's marks and a scan's carries.
     pub has_marks: bool,
     /// The forms in which a workgroup's invocations load for each other.
     pub staging: Staging,

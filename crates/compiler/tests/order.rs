@@ -2,8 +2,8 @@
 
 use kernel_abi::LaunchValues;
 use kernel_abi::order::Mode::{self, Checked, InOrder, Parallel};
-use kernel_compiler::interpret::{self, Task};
-use kernel_compiler::ir::{Kernel, Program};
+use kernel_compiler::interpret::{self, Task, Trap};
+use kernel_compiler::ir::{Kernel, Memory, Program, for_each_access};
 use kernel_compiler::target::Target;
 use kernel_compiler::{cpu, front, gpu, resume, verify};
 
@@ -45,7 +45,7 @@ fn mode(program: &Program) -> (Mode, bool) {
     (order.mode(LaunchValues { arguments: &task.arguments, context: &task.context }), !order.lanes.is_empty())
 }
 
-/// Checks the mode, and unless the loop simply runs in parallel also the GPU code's result.
+/// Checks the mode, and if it `runs` also the GPU code's result.
 fn expect(expected: (Mode, bool), runs: bool, bodies: &[&str]) {
     let mut wrong = Vec::new();
     for body in bodies {
@@ -62,6 +62,12 @@ fn expect(expected: (Mode, bool), runs: bool, bodies: &[&str]) {
         let (mut plain, mut parallel) = (task(), task());
         let outcome = interpret::kernel(&kernel, &mut plain).map(drop);
         let found = interpret::gpu(&module, &program.info.context, &[], &mut parallel);
+        let [outcome, found] = [outcome, found].map(|outcome| {
+            outcome.map_err(|trap| match trap {
+                Trap::Fault(fault) => kernel.faults[fault.site as usize].describe(&fault.operands),
+                other => panic!("{other:?} in {body}"),
+            })
+        });
         if found != outcome || outcome.is_ok() && parallel.buffers != plain.buffers {
             wrong.push(format!("{found:?}, and not the plain function's {outcome:?}: {body}"));
         }
@@ -180,4 +186,67 @@ fn lanes_take_turns_where_they_meet() {
         "if l >= s { t[l + 1] += t[l - s]; }",
     ];
     expect((Parallel, true), true, &bodies.map(lanes).each_ref().map(String::as_str));
+}
+
+#[test]
+fn scans_and_compaction_need_no_check() {
+    expect(
+        (Parallel, false),
+        true,
+        &[
+            "let mut sum = 5; #[parallel] for v in x.iter_mut() { sum += *v; *v = sum; } y[0] = sum as f32;",
+            "let (mut most, mut any, mut low) = (0.0f32, false, 3u8);
+             #[parallel] for i in 0..n { y[i] = most; x[i] = any as u32 + low as u32; most = most.max(keys[i] as f32); any |= keys[i] == 7; low ^= i as u8; }",
+            "let mut kept = 0; #[parallel] for &v in keys { if v > 20 { x[kept] = v; kept += 1; } } y[0] = kept as f32;",
+            "let mut kept = 0u32; #[parallel] for &v in keys { if v < 9 { continue; } kept += 1; x[(kept - 1) as usize] = v; }",
+            "let mut kept = 1000; #[parallel] for &v in keys { if v > 3 { x[kept] = v; kept += 1; } }",
+            "let mut sum = 0; #[parallel] for i in 0..n { sum += keys[order[i] as usize + 1] / keys[i]; x[i] = sum; }",
+            "let mut sum = 0; #[parallel] for row in 0..9 { #[parallel] for col in 0..w { sum += keys[col]; x[row * w + col] = sum; } }",
+            "let mut sum = 0; #[parallel] for row in 0..w { let start = sum; #[parallel] for col in 0..w { sum += keys[col]; x[row * w + col] = start; } }",
+            "let mut found = false; #[parallel] for i in 0..n { found = found || keys[i] == 31; } x[0] = found as u32;",
+            "let mut all = true; #[parallel] for i in 0..2 * n { all = all && keys[i] != 31; } x[0] = all as u32;",
+            "let (mut sum, mut count) = (0.0, 0); #[parallel] for &v in keys { sum = (v as f32).mul_add(2.0, sum); let next = count + v; count = next; } (y[0], x[0]) = (sum, count);",
+            "let mut best = 0; #[parallel] for i in 0..n { if keys[i] > best { best = keys[i]; } } x[0] = best;",
+            "let mut best = f32::NAN; #[parallel] for i in 0..n { if y[i] > best { best = y[i]; } } x[0] = best.is_nan() as u32;",
+            "let mut seen = false; #[parallel] for &v in keys { if v == 31 { seen = true; } } x[0] = seen as u32;",
+        ],
+    );
+}
+
+#[test]
+fn the_last_assignment_wins() {
+    expect(
+        (Checked, false),
+        true,
+        &[
+            "let mut last = 0; #[parallel] for i in 0..n { if keys[i] == 31 { last = i as u32; } } x[0] = last;",
+            "let (mut best, mut at) = (0, 0); #[parallel] for i in 0..n { if keys[i] > best { best = keys[i]; at = i; } } x[at] = best;",
+            "let (mut best, mut at) = (9.0, None); #[parallel] for i in 0..n { let v = y[i]; if i > 3 && v <= best { best = v; at = Some(i); } } x[at.unwrap()] = 99;",
+            "let mut end = 0; #[parallel] for &v in keys { x[end..][..v as usize % 3].fill(v); end += v as usize % 3; }",
+            "let mut kept = 0; #[parallel] for &v in keys { x[kept] = v; kept += (v > 20) as usize; }",
+            "let mut kept = 0u8; #[parallel] for &v in keys { x[kept as usize] = v; kept += 1; }",
+            "let mut kept = 0; #[parallel] for i in 0..n { if x[i] > 4 { x[kept] = x[i]; kept += 1; } }",
+        ],
+    );
+    expect(
+        (InOrder, false),
+        true,
+        &[
+            "let mut kept = 0; #[parallel] for &v in keys { if kept < 40 { x[kept] = v; kept += 1; } }",
+            "let (mut a, mut b) = (0, 0); #[parallel] for i in 0..n { a += keys[i]; b += a; x[i] = b; }",
+        ],
+    );
+}
+
+#[test]
+fn wide_counts_need_no_wide_workgroup_atomics() {
+    let source = "#[kernel] fn k(x: &[u8], counts: &mut [u64]) { #[parallel] for &v in x { counts[v as usize] += 1; } }";
+    let program = resume::program(&front::compile_source(source).unwrap()[0].kernel);
+    let (module, mut widths) = (gpu::lower(&program, &Target::VULKAN.workgroups), Vec::new());
+    for function in &module.functions {
+        for_each_access(function, |place, ty, is_atomic| {
+            widths.extend((is_atomic && matches!(place.memory, Memory::Array(_))).then_some(ty.bits()))
+        });
+    }
+    assert!(!widths.is_empty() && widths.iter().all(|&bits| bits == 32), "{widths:?}");
 }

@@ -79,6 +79,7 @@ pub(super) fn area_name(area: Area) -> String {
         Area::Context => "context".into(),
         Area::Partials => "partials".into(),
         Area::Marks => "marks".into(),
+        Area::Carries => "carries".into(),
         _ => unreachable!("{area:?} is part of the GPU protocol"),
     }
 }

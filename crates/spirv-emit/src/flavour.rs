@@ -36,6 +36,8 @@ pub fn binding(area: Area) -> u32 {
         Area::Partials => 5,
         Area::Faults => 6,
         Area::Buffer(parameter) => 7 + parameter,
-        Area::Scratch | Area::Tables | Area::Marks => unreachable!("shading languages have no {area:?}"),
+        Area::Scratch | Area::Tables | Area::Marks | Area::Carries => {
+            unreachable!("shading languages have no {area:?}")
+        }
     }
 }

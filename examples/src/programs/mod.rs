@@ -1,6 +1,7 @@
 //! Small, real programs. Each module has its kernels, and a `run` that checks them against their plain functions.
 
 pub mod black_scholes;
+pub mod breadth_first;
 pub mod conjugate_gradient;
 pub mod histogram;
 pub mod jacobi;
@@ -29,13 +30,14 @@ pub struct Program {
 
 /// Every program.
 #[rustfmt::skip]
-pub const ALL: [Program; 9] = [
+pub const ALL: [Program; 10] = [
     Program { name: "histogram", unit: "pixels", size: 1 << 24, limit: 1 << 30, run: histogram::run },
     Program { name: "matmul", unit: "rows", size: 512, limit: 1 << 13, run: matmul::run },
     Program { name: "n-body", unit: "bodies", size: 4096, limit: 1 << 20, run: n_body::run },
     Program { name: "jacobi", unit: "rows", size: 256, limit: 1 << 13, run: jacobi::run },
     Program { name: "conjugate-gradient", unit: "grid rows", size: 512, limit: 1 << 12, run: conjugate_gradient::run },
     Program { name: "prefix-sum", unit: "values", size: 1 << 24, limit: 1 << 28, run: prefix_sum::run },
+    Program { name: "breadth-first", unit: "vertices", size: 1 << 20, limit: 1 << 26, run: breadth_first::run },
     Program { name: "mandelbrot", unit: "rows", size: 1024, limit: 1 << 14, run: mandelbrot::run },
     Program { name: "black-scholes", unit: "options", size: 1 << 22, limit: 1 << 26, run: black_scholes::run },
     Program { name: "monte-carlo", unit: "samples", size: 1 << 26, limit: usize::MAX, run: monte_carlo::run },

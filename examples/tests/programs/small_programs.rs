@@ -90,8 +90,16 @@ fn conjugate_gradient_undoes_multiplication() {
 #[test]
 fn prefix_sums_of_odd_numbers_are_squares() {
     let mut values: Vec<u32> = (0..600).map(|i| 2 * i + 1).collect();
-    assert_eq!(prefix_sum::prefix_sum(&mut values, &mut [0; 3]), 600 * 600);
+    assert_eq!(prefix_sum::prefix_sum(&mut values), 600 * 600);
     assert!(values.into_iter().eq((1..=600).map(|i| i * i)));
+}
+
+#[test]
+fn a_search_goes_both_ways_round_a_ring() {
+    let edges: Vec<_> = (0..6).map(|vertex| [(vertex + 1) % 6, (vertex + 5) % 6, vertex, vertex]).collect();
+    let mut distances = [u32::MAX; 6];
+    assert_eq!(breadth_first::search(&edges, &mut distances, &mut [0; 6], &mut [0; 6]), 3);
+    assert_eq!(distances, [0, 1, 2, 3, 2, 1]);
 }
 
 #[test]

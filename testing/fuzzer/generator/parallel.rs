@@ -27,7 +27,13 @@ impl Generator {
         let (name, ty) = (self.name("total"), self.any_type());
         let start = if FLOATS.contains(&ty) { format!("2.0{ty}") } else { self.expression(ty, 1) };
         self.line(&format!("let mut {name} = {start};"));
-        (name, ty, self.fold_operator(ty))
+        // With no operator it is assigned, and the last value wins.
+        let operator = if ty != "bool" && self.chance(25) {
+            self.pick(&["", ">", "<="])
+        } else {
+            self.fold_operator(ty)
+        };
+        (name, ty, operator)
     }
 
     fn fold_operator(&mut self, ty: Type) -> &'static str {
@@ -157,6 +163,15 @@ impl Generator {
         }
         for (name, ty, operator) in self.scope.reductions.clone() {
             self.fold(&name, ty, operator);
+        }
+        if let Some((name, ty, _)) = self
+            .pick_where(self.scope.reductions.clone(), |(.., operator)| !operator.is_empty())
+            .filter(|_| self.chance(40))
+        {
+            // A scan.
+            let seen = self.name("seen");
+            self.line(&format!("let mut {seen} = {name};"));
+            self.declare(&seen, ty, true);
         }
         let (integers, floats) = self.digest();
         if let Some((name, ty, Access::Own(index))) =

@@ -95,6 +95,9 @@ impl Generator {
             self.expression(ty, 2)
         };
         match operator {
+            ">" | "<=" => self.line(&format!(
+                "{{ let new: {ty} = {value}; if new {operator} {place} {{ {place} = new; }} }}"
+            )),
             "min" | "max" => self.line(&format!("{place} = {place}.{operator}({value});")),
             _ => self.line(&format!("{place} {operator}= {value};")),
         }

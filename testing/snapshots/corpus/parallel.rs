@@ -126,3 +126,10 @@ fn optional_references(x: &mut [[u32; 2]], keys: &[u32]) {
     #[parallel] for row in x.chunks_mut(3) { let (last, rest) = keys.split_last().unwrap(); row.first_mut().unwrap()[0] = last + rest[1]; }
     #[parallel] for (i, cell) in x.iter_mut().enumerate() { let Some((_, rest)) = keys[i..].split_first() else { continue }; cell[0] = rest.iter().sum(); }
 }
+fn scans(x: &[f32], kept: &mut [f32]) -> (usize, usize, bool, f32, u32) {
+    let (mut count, mut best, mut at, mut any, mut squares, mut all) = (0, 0.0, 0, false, 0.0, 0);
+    #[parallel] for &v in x { if v > 0.0 { kept[count] = v; count += 1; } }
+    #[parallel] for i in 0..x.len() { if x[i] > best { best = x[i]; at = i; } any = any || x[0] == 1.0; }
+    #[parallel(unordered)] for &v in x { squares = v.mul_add(v, squares); let next = all + v as u32; all = next; }
+    (count, at, any, squares, all)
+}

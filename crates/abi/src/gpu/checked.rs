@@ -16,8 +16,11 @@ const MOST_VERDICTS: u32 = 1 << 19;
 pub struct Checks {
     /// When they are needed.
     pub order: Order,
-    /// For one workgroup, of one invocation. There is one unless `order` has no doubts.
+    /// For one workgroup, of one invocation. There is one if `order` has doubts or scans.
     pub in_order: Option<LoopEntry>,
+    /// Its claims are the blocks of a loop with scans, as are those of all forms but `in_order`. Its reductions are a
+    /// [`Verdict`], and then the scans.
+    pub sums: Option<LoopEntry>,
     /// In place of the loop's reductions it has one, which is a [`Verdict`].
     pub inspector: Option<LoopEntry>,
     /// As the general form, but without the stores that a later iteration's mark forbids.
@@ -31,6 +34,8 @@ pub enum Role {
     Parallel,
     /// It runs them in one workgroup.
     InOrder,
+    /// It finishes none. Its sums give the carries, and its verdict goes to [`Windows::summed`].
+    Sums,
     /// It finishes none. It needs a new epoch, and its verdict goes to [`Windows::inspected`].
     Inspection,
 }
@@ -44,15 +49,15 @@ impl GpuLoop {
         most_claims: u32,
         windows: &mut Windows,
     ) -> Option<Dispatch> {
-        let Checks { order, in_order, inspector, last_stores } = &self.checks;
+        let Checks { order, in_order, sums, inspector, last_stores } = &self.checks;
         let usual = self.plan(layout, values, most_claims)?;
         let left = usual.iterations.start..layout.total(values.context);
-        let (window, step) = match order.mode(values) {
-            Mode::Parallel => return Some(usual),
-            Mode::Checked if inspector.is_some() => windows.next(left),
-            _ => (left, Step::Run(Verdict::Depends)),
-        };
+        let mode = order.mode(values);
+        let is_lacking =
+            mode == Mode::Checked && inspector.is_none() || !order.scans.is_empty() && sums.is_none();
+        let (window, step) = windows.next(order, if is_lacking { Mode::InOrder } else { mode }, left);
         let (form, most_claims, role) = match step {
+            Step::Sum => (sums.as_ref(), most_claims, Role::Sums),
             Step::Inspect => (inspector.as_ref(), most_claims.min(MOST_VERDICTS), Role::Inspection),
             Step::Run(Verdict::Apart) => match usual.within(window.end) {
                 Some(usual) => return Some(usual),

@@ -93,6 +93,8 @@ pub enum Area {
     Scratch,
     /// The words that [`crate::order::mark`] describes.
     Marks,
+    /// A `u64` for each of [`crate::order::Order::carries`]. Never written by the device.
+    Carries,
     /// A copy of [`GpuProgram::tables`].
     Tables,
     /// A copy of all input bytes, from which those at [`DIRECT_INPUT_BYTES`] and above are read. Its own

@@ -4,6 +4,9 @@
 //! If one remains, the loop goes on in [`Windows`]. An *inspector*, which only works out indices, marks the elements
 //! that a window's iterations would touch, and its [`Verdict`] says how they may run. No mark outlives its window, so
 //! a stop leaves nothing to save.
+//!
+//! A loop with *scans*, which are reductions that it also reads, goes in windows too. Each is first summed block by
+//! block, and the host folds those sums into the *carries* from which the blocks start.
 
 mod overlap;
 mod windows;
@@ -12,6 +15,7 @@ pub use overlap::{Digit, Overlap};
 pub use windows::{Step, Verdict, Windows, mark};
 
 use crate::LaunchValues;
+use crate::context::{LoopLayout, read_scalar};
 use crate::guard::Term;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +28,8 @@ pub struct Order {
     pub doubts: Vec<Doubt>,
     /// The inspector's marks: so many for each element of a buffer parameter, or so many in all.
     pub marks: Vec<(Option<u32>, u32)>,
+    /// The indices of the reductions that are scans.
+    pub scans: Vec<u32>,
     /// For each lanes loop that checks itself, why.
     pub lanes: Vec<String>,
 }
@@ -64,6 +70,26 @@ impl Order {
             buffer.map_or(1, |buffer| arguments[buffer as usize]) * u64::from(each)
         };
         self.marks.iter().map(count).sum::<u64>().max(1)
+    }
+
+    /// For each block in turn, each scan's value at its start. `sum` gives what a block adds to a scan, by their numbers.
+    pub fn carries(
+        &self,
+        layout: &LoopLayout,
+        context: &[u8],
+        blocks: usize,
+        sum: impl Fn(usize, usize) -> u64,
+    ) -> Vec<u64> {
+        let mut carries = vec![0; blocks * self.scans.len()];
+        for (scan, &index) in self.scans.iter().enumerate() {
+            let slot = layout.reductions[index as usize];
+            let mut carry = read_scalar(context, slot.offset, slot.ty);
+            for block in 0..blocks {
+                carries[block * self.scans.len() + scan] = carry;
+                carry = slot.op.fold(slot.ty, carry, [sum(block, scan)]);
+            }
+        }
+        carries
     }
 
     /// What is done about each doubt that remains, and why, as the ends of sentences about the loop.

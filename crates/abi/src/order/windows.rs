@@ -1,5 +1,6 @@
 //! Cutting a checked loop into runs of iterations that do not depend on each other.
 
+use super::{Mode, Order};
 use std::ops::Range;
 
 /// A mark is a `u32` that is only ever raised. From the top it holds an epoch, a kind and an iteration's number. Each
@@ -47,6 +48,8 @@ impl Verdict {
 /// What to do with a window.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
+    /// Sum its blocks, or the first of them, and tell [`Windows::summed`].
+    Sum,
     /// Inspect it, or its first part, and tell [`Windows::inspected`].
     Inspect,
     /// Run it, or its first part, as the verdict allows: as usual, with only the last stores, or in order.
@@ -58,23 +61,39 @@ pub enum Step {
 pub struct Windows {
     length: u64,
     in_order: u64,
+    summed: Option<Range<u64>>,
     judged: Option<(Range<u64>, Verdict)>,
 }
 
 impl Default for Windows {
     fn default() -> Self {
-        Self { length: FIRST, in_order: SHORTEST, judged: None }
+        Self { length: FIRST, in_order: SHORTEST, summed: None, judged: None }
     }
 }
 
 impl Windows {
     /// The next window of a loop with these iterations left. A verdict serves only the call that follows it.
-    pub fn next(&mut self, left: Range<u64>) -> (Range<u64>, Step) {
+    pub fn next(&mut self, order: &Order, mode: Mode, left: Range<u64>) -> (Range<u64>, Step) {
+        match (mode, self.summed.take().filter(|window| window.start == left.start)) {
+            (Mode::InOrder, _) => return (left, Step::Run(Verdict::Depends)),
+            (Mode::Parallel, _) if order.scans.is_empty() => return (left, Step::Run(Verdict::Apart)),
+            (Mode::Parallel, Some(window)) => self.inspected(window, Verdict::Apart),
+            (Mode::Checked, Some(window)) => return (window, Step::Inspect),
+            (_, None) => {}
+        }
         if let Some((window, verdict)) = self.judged.take().filter(|(window, _)| window.start == left.start) {
             return (window.start..window.end.min(left.end), Step::Run(verdict));
         }
         let length = self.length.min(LONGEST - left.start % LONGEST).min(left.end - left.start);
-        (left.start..left.start + length, Step::Inspect)
+        (left.start..left.start + length, if order.scans.is_empty() { Step::Inspect } else { Step::Sum })
+    }
+
+    /// Takes the verdict on the iterations that were summed, which is `Depends` if one may fail or never end.
+    pub fn summed(&mut self, window: Range<u64>, verdict: Verdict) {
+        match verdict {
+            Verdict::Depends => self.inspected(window, verdict),
+            _ => self.summed = Some(window),
+        }
     }
 
     /// Takes the verdict on the iterations that were inspected.
@@ -105,10 +124,10 @@ mod tests {
     fn walk(total: u64, meeting: Range<u64>) -> (u32, u64) {
         let (mut windows, mut finished, mut counts) = (Windows::default(), 0, (0, 0));
         while finished < total {
-            let (window, step) = windows.next(finished..total);
+            let (window, step) = windows.next(&Order::default(), Mode::Checked, finished..total);
             let meets = window.start < meeting.end && meeting.start < window.end;
             match step {
-                Step::Inspect => {
+                Step::Sum | Step::Inspect => {
                     assert_eq!(window.start / LONGEST, (window.end - 1) / LONGEST);
                     counts.0 += 1;
                     windows.inspected(window, if meets { Verdict::Depends } else { Verdict::Apart });

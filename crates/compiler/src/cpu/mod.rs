@@ -4,15 +4,14 @@
 //! asks for the range with `Input::Origin` and `Input::End`, and stores its reductions in `Area::Partials`.
 //! `Input::Groups` is 1 when no other thread shares its histograms. `Poll` says whether an earlier iteration failed.
 
-mod import;
 mod range;
 mod serial;
 mod sharing;
 mod watch;
 
-use crate::ir::{Function, ParallelLoop, Program};
+use crate::ir::{Area, AtomicOp, Builder, Expr, Function, ParallelLoop, Place, Program, ScalarType};
 use crate::optimize::{self, Assumptions};
-use crate::order::Dependences;
+use crate::order::Scan;
 use crate::target::host;
 use kernel_abi::cpu::{CpuLoop, Form};
 use kernel_abi::{Guard, KernelInfo};
@@ -26,8 +25,8 @@ pub struct CpuModule {
     pub sequential: Function,
     /// What the runtime is told of each parallel loop.
     pub loops: Vec<CpuLoop>,
-    /// The code of each parallel loop: its general form, and any fast form, inspector and form for last stores.
-    pub functions: Vec<[Option<Function>; 4]>,
+    /// The code of each parallel loop: its general form, and any fast form, inspector, form for last stores and sums.
+    pub functions: Vec<[Option<Function>; 5]>,
 }
 
 /// Lowers all of a kernel.
@@ -39,33 +38,36 @@ pub fn lower(program: &Program) -> CpuModule {
     CpuModule { info: program.info.clone(), sequential, loops, functions }
 }
 
-fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; 4]) {
-    let forms = optimize::forms(program, index);
+fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; 5]) {
+    let found = &program.dependences[index];
+    let (forms, scans) = (optimize::forms_of(program, found.open(&program.loops[index])), &found.scans[..]);
     let general = &forms.general;
+    let short_axes = |parallel: &ParallelLoop| if scans.is_empty() { range::short_axes(parallel) } else { 0 };
     // A loop with no check to remove still gains from unrolling its short inner axes.
-    let unrolled = || (range::short_axes(general) > 0).then(|| (Guard::default(), general.clone()));
+    let unrolled = || (short_axes(general) > 0).then(|| (Guard::default(), general.clone()));
     let fast = forms.fast.or_else(unrolled).map(|(guard, parallel)| {
-        let (form, function) = lower_form(&parallel, range::short_axes(&parallel), true);
+        let (form, function) = lower_form(&parallel, scans, short_axes(&parallel), scans.is_empty());
         ((guard, form), function)
     });
-    let (general, general_function) = lower_form(general, 0, fast.is_none());
+    let (general, general_function) = lower_form(general, scans, 0, fast.is_none() && scans.is_empty());
     let (fast, fast_function) = fast.unzip();
-    let Dependences { order, inspector, last_stores, .. } = &program.dependences[index];
-    let [(inspector, inspector_function), (last_stores, last_function)] =
-        [inspector, last_stores].map(|body| {
-            let lower = |mut body: ParallelLoop| {
-                optimize::simplify(&mut body.function);
-                let assumptions = Assumptions::none(&program.info.parameters, &body);
-                lower_form(&optimize::form(body, assumptions).1, 0, false)
-            };
-            body.clone().map(lower).unzip()
-        });
-    let functions = [Some(general_function), fast_function, inspector_function, last_function];
-    (CpuLoop { general, fast, order: order.clone(), inspector, last_stores }, functions)
+    let aside = |body: &Option<ParallelLoop>, scans| {
+        let lower = |mut body: ParallelLoop| {
+            optimize::simplify(&mut body.function);
+            let assumptions = Assumptions::none(&program.info.parameters, &body);
+            lower_form(&optimize::form(body, assumptions).1, scans, 0, false)
+        };
+        body.clone().map(lower).unzip()
+    };
+    let (inspector, inspector_function) = aside(&found.inspector, scans);
+    let (last_stores, last_function) = aside(&found.last_stores, scans);
+    let (sums, sums_function) = aside(&found.sums, &[]);
+    let functions = [Some(general_function), fast_function, inspector_function, last_function, sums_function];
+    (CpuLoop { general, fast, order: found.order.clone(), inspector, last_stores, sums }, functions)
 }
 
 /// Only the form that is expected to run is `tuned`, which costs code size.
-fn lower_form(parallel: &ParallelLoop, short_axes: usize, tuned: bool) -> (Form, Function) {
+fn lower_form(parallel: &ParallelLoop, scans: &[Scan], short_axes: usize, tuned: bool) -> (Form, Function) {
     let cost = host::COSTS.time(&parallel.function, &parallel.function.body);
     let row_axis = parallel.axes.len() - 1 - short_axes;
     let shape = range::Walk {
@@ -75,6 +77,15 @@ fn lower_form(parallel: &ParallelLoop, short_axes: usize, tuned: bool) -> (Form,
     };
     let granule = range::granule(parallel, row_axis);
     let mut function = range::over_iterations(parallel, shape);
+    let starts = Builder::block(&mut function, |code| {
+        for (scan, index) in scans.iter().zip(0..) {
+            let bits =
+                code.fetch(ScalarType::U64, Place::area(Area::Carries, Expr::word(index)), AtomicOp::Load);
+            let ty = scan.start.ty;
+            code.assign(scan.running, bits.cast(ScalarType::integer(8 * ty.bytes(), false)).into_scalar(ty));
+        }
+    });
+    function.body.splice(..0, starts);
     let histograms = sharing::lower(&mut function, &optimize::ordered_areas(&parallel.function));
     serial::lower(&mut function);
     watch::add_polls(&mut function);

@@ -4,10 +4,9 @@
 //! A segment ends with its row, with the range, or where the interior starts or ends. Only the first iteration's
 //! place is found by division. Short constant axes inside the row axis are loops within the body.
 
-use super::import;
 use crate::ir::{
     Area, Array, Axis, BinaryOp, Block, Expr, ExprKind, Function, ParallelLoop, Place, Query, coordinates,
-    nest,
+    import, nest,
 };
 use crate::ir::{ArrayId, ReduceOp, ScalarType, Statement, Storage, VariableId, for_each_statement_mut};
 use crate::optimize::Interior;
@@ -49,8 +48,7 @@ pub(super) fn granule(parallel: &ParallelLoop, row_axis: usize) -> u32 {
 pub(super) fn over_iterations(parallel: &ParallelLoop, shape: Walk) -> Function {
     let granule = Expr::constant(ScalarType::U64, granule(parallel, shape.row_axis).into());
     let mut parallel = parallel.clone();
-    let interior =
-        shape.interior.map(|found| (found.start, found.end, import::body(&mut parallel, found.inside)));
+    let interior = shape.interior.map(|found| (found.start, found.end, import(&mut parallel, found.inside)));
     let ParallelLoop { axes, reductions, mut function } = parallel;
     let body = take(&mut function.body);
     let (outer, row) = (&axes[..shape.row_axis], &axes[shape.row_axis]);

@@ -1,43 +1,64 @@
 //! The entry points of a loop whose iterations may meet, as [`kernel_abi::gpu::Checks`] lists them.
 
+use super::scans::Blocks;
 use super::schedule::Version;
 use super::{parallel_loop, turns};
-use crate::ir::{Function, ParallelLoop, Program, for_each_statement_mut};
+use crate::ir::{Function, ParallelLoop, Program, Statement, for_each_statement_mut};
 use crate::optimize::{Assumptions, expand_update, simplify};
 use crate::order::inspector::serialise;
 use crate::target::Workgroups;
-use kernel_abi::gpu::{Checks, LoopEntry};
+use kernel_abi::gpu::{Checks, LoopEntry, Tiling};
 
-/// `add` takes an entry point's name, workgroup size and code, and gives its index.
+/// Also gives the general form of a loop with scans. `add` takes an entry point's name, workgroup size and code, and
+/// gives its index.
 pub(super) fn lower(
     program: &Program,
     index: usize,
     target: &Workgroups,
     mut add: impl FnMut(String, u32, Function) -> u32,
-) -> Checks {
+) -> (Checks, Option<LoopEntry>) {
     let found = &program.dependences[index];
-    let mut entry = |name: &str, mut body: ParallelLoop, target: &Workgroups| {
+    let (order, open) = (found.order_with_lanes.clone(), found.open(&program.loops[index]));
+    let mut entry = |name: &str, mut body: ParallelLoop, target: &Workgroups, first: &[Statement]| {
         simplify(&mut body.function);
         if super::lanes::any(&body.function.body) {
             turns::lower(&mut body.function, &found.lanes);
         }
         let assumptions = &mut Assumptions::none(&program.info.parameters, &body);
-        let (function, schedule) =
+        let (mut function, schedule) =
             parallel_loop::lower(program, body, Version::General, assumptions, target, |_, _| {});
+        function.body.splice(..0, first.iter().cloned());
         LoopEntry {
             entry: add(format!("loop{index}_{name}"), schedule.group_size, function),
             tiling: schedule.tiling(),
         }
     };
-    let in_order = (!found.order_with_lanes.doubts.is_empty()).then(|| {
-        let mut body = program.loops[index].clone();
+    let in_order = (!order.doubts.is_empty() || !order.scans.is_empty()).then(|| {
+        let mut body = open.clone();
         serialise(&mut body.function, &body.reductions);
         for_each_statement_mut(&mut body.function.body, &mut |statement| expand_update(statement, false));
-        entry("in_order", body, &Workgroups { size: 1, size_with_scratch: 1, ..*target })
+        let starts = &program.loops[index].function.body[..found.scans.len()];
+        entry("in_order", body, &Workgroups { size: 1, size_with_scratch: 1, ..*target }, starts)
     });
+    let is_always_in_order = order.doubts.iter().any(|doubt| doubt.overlaps.is_none() && !doubt.is_inspected);
+    if !target.has_marks || is_always_in_order {
+        let general = in_order.clone().filter(|_| !found.scans.is_empty());
+        return (Checks { order, in_order, ..Checks::default() }, general);
+    }
+    let blocks = Blocks::of(found);
+    let mut parallel = |name, body| {
+        let form = entry(name, body, target, &[]);
+        LoopEntry {
+            tiling: blocks.as_ref().map_or(form.tiling, |blocks| Tiling::Linear(blocks.size())),
+            ..form
+        }
+    };
+    let sums = blocks.as_ref().map(|blocks| parallel("sums", blocks.summing()));
+    let general = blocks.as_ref().map(|blocks| parallel("general", blocks.running(open)));
     let [inspector, last_stores] = [("inspector", &found.inspector), ("last_stores", &found.last_stores)]
         .map(|(name, body)| {
-            body.as_ref().filter(|_| target.has_marks).map(|body| entry(name, body.clone(), target))
+            let body = body.clone()?;
+            Some(parallel(name, if let Some(blocks) = &blocks { blocks.running(body) } else { body }))
         });
-    Checks { order: found.order_with_lanes.clone(), in_order, inspector, last_stores }
+    (Checks { order, in_order, sums, inspector, last_stores }, general)
 }

@@ -24,6 +24,13 @@ pub(super) struct Histogram {
     op: ReduceOp,
 }
 
+/// Whether a bin is two words, `length` apart. Not every device has 64-bit atomics in workgroup memory.
+fn is_halved(ty: ScalarType, op: ReduceOp) -> bool {
+    ty.is_integer()
+        && ty.bits() == 64
+        && matches!(op, ReduceOp::Add | ReduceOp::And | ReduceOp::Or | ReduceOp::Xor)
+}
+
 /// The shared areas that the loop touches only with one kind of update, in at most `room` bytes.
 pub(super) fn find(
     body: &mut ParallelLoop,
@@ -54,9 +61,10 @@ pub(super) fn find(
         let whole = last < (room / bin_bytes).into();
         let length = if whole { last as u32 + 1 } else { USUAL_BINS };
         room = room.checked_sub(length * bin_bytes)?;
+        let (element, count) = if is_halved(ty, op) { (WORD, 2 * length) } else { (ty, length) };
         Some(Histogram {
             area,
-            bins: workgroup_array(&mut body.function, "bins", ty, length),
+            bins: workgroup_array(&mut body.function, "bins", element, count),
             length,
             whole,
             ty,
@@ -77,15 +85,16 @@ pub(super) fn redirect(function: &mut Function, histograms: &[Histogram]) {
             if let Some(histogram) =
                 histograms.iter().find(|histogram| place.memory == Memory::Area(histogram.area)) =>
         {
-            let (index, update) = (place.indices[0].clone(), AtomicOp::Update(op, value));
-            let binned =
-                atomic(Place::element(histogram.bins, vec![index.clone().cast(WORD)]), update.clone());
+            let index = place.indices[0].clone();
+            let then = Builder::block(code.function, |code| {
+                histogram.update(code, index.clone().cast(WORD), value.clone())
+            });
             let condition = index.clone().less(Expr::constant(index.ty, histogram.length.into()));
             let condition = condition | Expr::boolean(histogram.whole);
             code.push(Statement::If {
                 condition,
-                then: vec![binned],
-                otherwise: vec![atomic(place, update)],
+                then,
+                otherwise: vec![atomic(place, AtomicOp::Update(op, value))],
             });
         }
         other => code.push(other),
@@ -98,16 +107,43 @@ impl Histogram {
     }
 
     pub fn clear(&self, code: &mut Builder<'_>, group_size: u32) {
-        code.share_out(self.length, group_size, |code, bin| {
-            code.store_element(self.bins, bin, self.identity())
+        let (element, count) = (code.function[self.bins].element, code.function[self.bins].length());
+        code.share_out(count, group_size, |code, bin| {
+            code.store_element(self.bins, bin, self.identity().cast(element))
         });
+    }
+
+    fn halves(&self, bin: Expr) -> [Place; 2] {
+        [bin.clone(), bin + Expr::word(self.length)].map(|index| Place::element(self.bins, vec![index]))
+    }
+
+    fn update(&self, code: &mut Builder<'_>, bin: Expr, value: Expr) {
+        let fold = |value| AtomicOp::Update(self.op, value);
+        if !is_halved(self.ty, self.op) {
+            return code.push(atomic(Place::element(self.bins, vec![bin]), fold(value)));
+        }
+        let ([lower, upper], [low, mut high]) = (self.halves(bin), value.halves());
+        let earlier = code.fetch(WORD, lower, fold(low.clone()));
+        if self.op == ReduceOp::Add {
+            high = high + (earlier + low.clone()).less(low).cast(WORD);
+        }
+        code.push(Statement::when(
+            high.clone().differs(self.identity().cast(WORD)),
+            vec![atomic(upper, fold(high))],
+        ));
+    }
+
+    fn total(&self, bin: Expr) -> Expr {
+        match is_halved(self.ty, self.op) {
+            true => Expr::join_halves(self.halves(bin).map(|half| Expr::load(WORD, half))).cast(self.ty),
+            false => Expr::load(self.ty, Place::element(self.bins, vec![bin])),
+        }
     }
 
     /// A bin that has changed was reached by a checked index, so it lies inside the buffer.
     pub fn flush(&self, code: &mut Builder<'_>, group_size: u32) {
         code.share_out(self.length, group_size, |code, bin| {
-            let total =
-                code.value("total", Expr::load(self.ty, Place::element(self.bins, vec![bin.clone()])));
+            let total = code.value("total", self.total(bin.clone()));
             let changed = total.clone().unsigned_bits().differs(self.identity().unsigned_bits());
             let update = atomic(Place::area(self.area, bin), AtomicOp::Update(self.op, total));
             code.push(Statement::when(changed, vec![update]));

@@ -17,6 +17,7 @@ mod large_arrays;
 mod parallel_loop;
 mod protocol;
 mod reductions;
+mod scans;
 mod schedule;
 mod sequential;
 mod staged;
@@ -64,6 +65,17 @@ pub fn lower_in_steps(
     };
     add("sequential".into(), 1, None, sequential::lower(program));
     for (index, original) in program.loops.iter().enumerate() {
+        let (checks, scanning) =
+            checked::lower(program, index, target, |name, size, code| add(name, size, None, code));
+        if let Some(general) = scanning {
+            loops.push(GpuLoop {
+                guarded: Vec::new(),
+                checks,
+                general,
+                why_unstaged: "it has a scan".into(),
+            });
+            continue;
+        }
         let mut body = original.clone();
         simplify(&mut body.function);
         turns::lower(&mut body.function, &program.dependences[index].lanes);
@@ -89,7 +101,6 @@ pub fn lower_in_steps(
             guarded.push((form.guard, LoopEntry { entry, tiling: form.tiling }));
         }
         guarded.push((assumptions.guard(), fast));
-        let checks = checked::lower(program, index, target, |name, size, code| add(name, size, None, code));
         loops.push(GpuLoop { guarded, checks, general, why_unstaged });
     }
     GpuModule {

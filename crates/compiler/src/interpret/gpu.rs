@@ -60,19 +60,30 @@ fn walk(
             }
             continue;
         };
-        if let (Role::Inspection, Some(index)) = (plan.role, index) {
-            let bytes = 4 * module.program.loops[index].checks.order.marks(&task.arguments) as usize;
+        if let (Role::Sums | Role::Inspection, Some(index)) = (plan.role, index) {
+            let order = &module.program.loops[index].checks.order;
+            let bytes = 4 * order.marks(&task.arguments) as usize;
             epoch = epoch.wrapping_add(mark::EPOCH);
             if epoch == 0 || device.area(Area::Marks).len() != bytes {
                 (*device.area(Area::Marks), epoch) = (vec![0; bytes], mark::EPOCH);
             }
-            let report = dispatch(module, Some(&plan), [1, epoch], device, task)?;
+            let report = dispatch(module, Some(&plan), [1 + order.scans.len() as u32, epoch], device, task)?;
             let claims = report[report::LIMIT as usize].checked_sub(1).unwrap_or(plan.claims);
-            let verdict =
-                |claim| context::read_scalar(&device.area(Area::Partials), 8 * claim, ScalarType::U32);
-            let verdict =
-                Verdict::from_bits((0..claims).map(verdict).max().expect("a claim always finishes"));
-            windows.inspected(plan.iterations.start..plan.finished_after(claims), verdict);
+            let partial = |claim: usize, place: usize| {
+                let offset = 8 * (place as u32 * plan.claims + claim as u32);
+                context::read_scalar(&device.area(Area::Partials), offset, ScalarType::U64)
+            };
+            let worst =
+                (0..claims as usize).map(|claim| partial(claim, 0)).max().expect("a claim always finishes");
+            let window = plan.iterations.start..plan.finished_after(claims);
+            if plan.role == Role::Inspection {
+                windows.inspected(window, Verdict::from_bits(worst));
+                continue;
+            }
+            let carries =
+                order.carries(slots, &task.context, claims as usize, |block, scan| partial(block, 1 + scan));
+            *device.area(Area::Carries) = carries.into_iter().flat_map(u64::to_le_bytes).collect();
+            windows.summed(window, Verdict::from_bits(worst));
             continue;
         }
         let report = dispatch(module, Some(&plan), [slots.reductions.len() as u32, epoch], device, task)?;

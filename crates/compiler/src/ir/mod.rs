@@ -15,6 +15,7 @@ mod builder;
 mod evaluate;
 mod expression;
 mod function;
+mod import;
 mod lanes;
 mod loops;
 mod program;
@@ -28,6 +29,7 @@ pub use expression::{
     BinaryOp, Expr, ExprKind, HiddenZero, MachineOp, MathFn, Memory, Place, Query, UnaryOp,
 };
 pub use function::{Array, ArrayId, Function, Label, Storage, Variable, VariableId};
+pub(crate) use import::import;
 pub use kernel_abi::gpu::Area;
 pub use kernel_abi::{PointerWidth, ReduceOp, ScalarType};
 pub use lanes::{LaneArrays, lane_arrays};

@@ -80,7 +80,7 @@ pub struct Parallel {
     pub is_unordered: bool,
     /// Outermost first. The front end gives each loop one, and nests are merged afterwards.
     pub axes: Vec<Axis>,
-    /// The only variables from outside that the body changes, each only by `Reduce`; it never reads them.
+    /// The only variables from outside that the body changes, each only by `Reduce`. Only source IR reads them there.
     pub reductions: Vec<(VariableId, ReduceOp)>,
     /// One iteration.
     pub body: Block,

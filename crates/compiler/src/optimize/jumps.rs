@@ -19,7 +19,7 @@ pub(crate) fn jumps_to(block: &[Statement], label: Label) -> bool {
 }
 
 /// Whether a jump may leave `block`.
-pub(super) fn may_leave(block: &[Statement]) -> bool {
+pub(crate) fn may_leave(block: &[Statement]) -> bool {
     let (mut inside, mut found) = (Vec::new(), false);
     for_each_statement(block, &mut |statement| match statement {
         Statement::Scope { label, .. } | Statement::Loop { label, .. } | Statement::For { label, .. } => {

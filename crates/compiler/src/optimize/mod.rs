@@ -29,7 +29,7 @@ pub(crate) use checks::remove_settled_checks;
 pub(crate) use dead_code::remove as remove_dead_code;
 pub(crate) use full_rows::assume_full_rows;
 pub(crate) use jam::{Woven, jam};
-pub(crate) use jumps::jumps_to;
+pub(crate) use jumps::{jumps_to, may_leave};
 pub(crate) use narrow::narrow;
 pub(crate) use offsets::{Offsets, Pack};
 pub(crate) use ranges::{Assumptions, Needs, Range, Ranges, TermId};
@@ -52,7 +52,11 @@ pub struct Forms {
 /// The forms of one of a program's loops for a device whose threads each run whole iterations. They hold no
 /// `Update`, and every access to an area in which two iterations may meet is `Atomic`.
 pub fn forms(program: &Program, loop_index: usize) -> Forms {
-    let mut body = program.loops[loop_index].clone();
+    forms_of(program, program.loops[loop_index].clone())
+}
+
+/// As [`forms`], for any body that a program's loop may have.
+pub(crate) fn forms_of(program: &Program, mut body: ParallelLoop) -> Forms {
     simplify(&mut body.function);
     let form = |assumptions| form(body.clone(), assumptions);
     let (guard, fast) = form(Assumptions::guarded(&program.info.parameters, &body));

@@ -5,10 +5,11 @@
 
 use crate::ir::{
     Area, AtomicOp, Axis, Builder, Expr, ExprKind, Function, Memory, ParallelLoop, Place, Query, ReduceOp,
-    ScalarType, Statement, VariableId, any_statement, for_each_statement, replace_statements,
+    ScalarType, Statement, VariableId, any_statement, for_each_statement, replace_statements, trip_count,
     written_memories,
 };
 use crate::optimize::remove_dead_code;
+use crate::resume::Effects;
 use kernel_abi::gpu::Input;
 use kernel_abi::order::{Verdict, mark};
 use kernel_abi::{KernelInfo, ParameterKind};
@@ -54,24 +55,29 @@ pub(crate) fn serialise(function: &mut Function, reductions: &[(VariableId, Redu
 impl Marking<'_> {
     /// Turns a flat iteration without lanes into its inspector. Returns false if what it stores may decide its indices.
     pub fn inspect(&self, function: &mut Function) -> bool {
+        let is_sound = self.slice(function);
+        self.bound(function);
+        is_sound
+    }
+
+    /// Keeps only the marks, the checks, any other reductions, and what those need.
+    pub fn slice(&self, function: &mut Function) -> bool {
         let mut stale = BTreeSet::new();
         self.find_stale(&function.body, &mut BTreeSet::new(), &mut stale);
-        let (label, own) = (function.add_label(), function.add_variable("own_mark", ScalarType::U32));
-        let give_up = || vec![(self.report)(Verdict::Depends), Statement::Break(label)];
+        let own = function.add_variable("own_mark", ScalarType::U32);
+        let first = Statement::Assign(own, self.epoch.clone() | number(function, self.axes));
+        function.body.insert(0, first);
         replace_statements(function, |code, statement| {
             if let Some((place, verdict)) =
                 statement.access().and_then(|(place, ty)| (self.locate)(place, ty))
             {
-                self.mark(
-                    code,
-                    place,
-                    code.function.read(own),
-                    statement.written_memory().is_some(),
-                    verdict,
-                );
+                let (own, writes) = (code.function.read(own), statement.written_memory().is_some());
+                self.mark(code, place, own, writes, verdict);
             }
             match statement {
-                Statement::Check { condition, .. } => code.push(Statement::when(!condition, give_up())),
+                Statement::Check { condition, site, .. } => {
+                    code.push(Statement::Check { condition, site, operands: Vec::new() })
+                }
                 Statement::Reduce(variable, op, _) if self.reductions.contains(&(variable, op)) => {}
                 Statement::Atomic { .. } => {}
                 _ if statement.written_memory().is_some_and(self.is_shared) => {}
@@ -79,33 +85,33 @@ impl Marking<'_> {
             }
         });
         remove_dead_code(function);
-        let mut is_sound = true;
-        crate::ir::for_each_expr(&function.body, &mut |expr| {
-            is_sound &= expr.as_variable().is_none_or(|variable| !stale.contains(&variable))
-        });
+        Effects::of(&function.body).read.is_disjoint(&stale)
+    }
 
-        let rounds = function.add_variable("rounds", ScalarType::U32);
+    /// Has a slice give up where a check fails, or a loop goes on for long.
+    pub fn bound(&self, function: &mut Function) {
+        let (label, rounds) = (function.add_label(), function.add_variable("rounds", ScalarType::U32));
+        let give_up = |condition| {
+            Statement::when(condition, vec![(self.report)(Verdict::Depends), Statement::Break(label)])
+        };
+        let count = function.read(rounds);
         replace_statements(function, |code, mut statement| {
-            let is_short = matches!(&statement, Statement::For { start, end, .. } if crate::ir::trip_count(start, end).is_some());
-            if let (Statement::For { body, .. } | Statement::Loop { body, .. }, false) =
-                (&mut statement, is_short)
-            {
-                let count = code.function.read(rounds);
-                let is_late = Expr::word(MOST_ROUNDS).less(count.clone());
-                body.splice(
-                    ..0,
-                    [Statement::Assign(rounds, count + Expr::word(1)), Statement::when(is_late, give_up())],
-                );
+            match &mut statement {
+                Statement::Check { condition, .. } => return code.push(give_up(!condition.take())),
+                Statement::For { start, end, .. } if trip_count(start, end).is_some() => {}
+                Statement::For { body, .. } | Statement::Loop { body, .. } => {
+                    let is_late = Expr::word(MOST_ROUNDS).less(count.clone());
+                    body.splice(
+                        ..0,
+                        [Statement::Assign(rounds, count.clone() + Expr::word(1)), give_up(is_late)],
+                    );
+                }
+                _ => {}
             }
             code.push(statement);
         });
         let body = std::mem::take(&mut function.body);
-        function.body = vec![
-            Statement::Assign(rounds, Expr::word(0)),
-            Statement::Assign(own, self.epoch.clone() | number(function, self.axes)),
-            Statement::Scope { label, body },
-        ];
-        is_sound
+        function.body = vec![Statement::Assign(rounds, Expr::word(0)), Statement::Scope { label, body }];
     }
 
     /// Finds the variables that are loaded from shared memory which the iteration may have changed by then.

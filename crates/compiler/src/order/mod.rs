@@ -6,6 +6,8 @@
 //!    the host, as [`kernel_abi::order`] describes. For lanes, `enumerate` also tries every value.
 //! 2. `folds` finds the loads and stores that only accumulate, which may then meet.
 //! 3. `inspector` makes the code that checks the rest as it runs.
+//!
+//! Before those, `scans` deals with the reductions that the loop reads.
 
 mod accesses;
 mod enumerate;
@@ -13,6 +15,9 @@ mod folds;
 pub(crate) mod inspector;
 mod linear;
 mod pairs;
+mod scans;
+
+pub use scans::Scan;
 
 use crate::ir::{Area, Function, Label, Memory, ParallelLoop, Statement, any_statement};
 use crate::optimize::{Assumptions, simplify, simplify_loops_kept};
@@ -36,10 +41,64 @@ pub struct Dependences {
     pub last_stores: Option<ParallelLoop>,
     /// For each lanes loop that must check itself, the memory in which its lanes may meet.
     pub lanes: BTreeMap<Label, BTreeSet<Memory>>,
+    /// The loop's iteration starts by setting each one's running variable. Those here expect it to be set.
+    pub scans: Vec<Scan>,
+    /// Works out what an iteration adds to the scans. Its reductions are a verdict, and then theirs.
+    pub sums: Option<ParallelLoop>,
 }
 
-/// Analyses a loop, and rewrites its accumulations where they may meet. An unordered loop needs no more than that.
-pub(crate) fn secure(body: &mut ParallelLoop, info: &KernelInfo, is_unordered: bool) -> Dependences {
+/// The most bytes that a workgroup scans at once.
+const MOST_SCANNED_BYTES: u32 = 48;
+
+impl Dependences {
+    /// The loop's iteration, for whoever sets the running variables.
+    pub(crate) fn open(&self, body: &ParallelLoop) -> ParallelLoop {
+        let mut body = body.clone();
+        body.function.body.drain(..self.scans.len());
+        body
+    }
+}
+
+/// Analyses the loop with this index, and rewrites its scans and those accumulations that may meet.
+pub(crate) fn secure(
+    body: &mut ParallelLoop,
+    info: &KernelInfo,
+    index: usize,
+    is_unordered: bool,
+) -> Dependences {
+    let scans = scans::open(body, &info.context.loops[index]);
+    let sums = if scans.is_empty() { None } else { scans::sums(body, &scans, info) };
+    let mut found = memory(body, &scans, info, is_unordered);
+    let names: Vec<_> = scans.iter().map(|scan| format!("`{}`", body.function[scan.running].name)).collect();
+    let in_order = |reason| Doubt { reason, at_most: Vec::new(), overlaps: None, is_inspected: false };
+    let has_lanes =
+        any_statement(&body.function.body, |statement| matches!(statement, Statement::Parallel(_)));
+    if !scans.is_empty() && sums.is_none() {
+        let doubt =
+            in_order(format!("what an iteration adds to {} may depend on earlier ones", names.join(" or ")));
+        found.order.doubts.push(doubt.clone());
+        found.order_with_lanes.doubts.push(doubt);
+    } else if !scans.is_empty() && has_lanes {
+        found
+            .order_with_lanes
+            .doubts
+            .push(in_order(format!("it has lanes, and also scans {}", names.join(" and "))));
+    } else if scans.iter().map(|scan| scan.start.ty.bytes().max(4)).sum::<u32>() > MOST_SCANNED_BYTES {
+        found
+            .order_with_lanes
+            .doubts
+            .push(in_order(format!("its scans take more than {MOST_SCANNED_BYTES} bytes")));
+    }
+    found.order.scans = scans.iter().map(|scan| scan.index as u32).collect();
+    found.order_with_lanes.scans.clone_from(&found.order.scans);
+    body.function
+        .body
+        .splice(..0, scans.iter().map(|scan| Statement::Assign(scan.running, scan.start.clone())));
+    Dependences { scans, sums, ..found }
+}
+
+/// Deals with the memory in which iterations may meet. An unordered loop only has its accumulations rewritten.
+fn memory(body: &mut ParallelLoop, scans: &[Scan], info: &KernelInfo, is_unordered: bool) -> Dependences {
     let may_meet = |statement: &Statement| {
         matches!(statement, Statement::Parallel(_))
             || matches!(statement.written_memory(), Some(Memory::Area(_)))
@@ -52,6 +111,7 @@ pub(crate) fn secure(body: &mut ParallelLoop, info: &KernelInfo, is_unordered: b
     simplify_loops_kept(&mut flat.function);
     let accesses = Accesses::of(&mut flat, terms);
     let mut unproved = pairs::unproved(&accesses, &accesses.device, terms);
+    scans::compacted(&flat, scans, &accesses, terms).iter().for_each(|memory| _ = unproved.remove(memory));
 
     let irregular = |unproved: &BTreeMap<Memory, Unproved>| -> BTreeSet<Memory> {
         unproved.iter().filter(|(_, found)| !found.is_exact).map(|(&memory, _)| memory).collect()

@@ -37,7 +37,7 @@ pub(crate) use effects::{Effects, for_each_accessed, for_each_read};
 pub(crate) use liveness::{changing_state, live_at_start};
 pub use safety::IMPOSSIBLE_STATE;
 
-use crate::ir::{Function, Kernel, PointerWidth, Program};
+use crate::ir::{Function, Kernel, Parallel, PointerWidth, Program};
 use crate::order;
 use analysis::Analysis;
 use kernel_abi::KernelInfo;
@@ -101,8 +101,10 @@ fn split(kernel: &Kernel, poll_everywhere: bool) -> Program {
     let periods = thin::thin(&mut function, poll_everywhere);
     let mut loops = outline::parallel_loops(&analysis);
     let heads = loops.iter_mut().zip(nests::outermost_parallel_loops(&analysis.function.body));
-    let dependences =
-        heads.map(|(body, head)| order::secure(body, &analysis.info, head.is_unordered)).collect();
+    let secure = |(index, (body, head)): (_, (_, &Parallel))| {
+        order::secure(body, &analysis.info, index, head.is_unordered)
+    };
+    let dependences = heads.enumerate().map(secure).collect();
     Program {
         width: kernel.width,
         fast_math: kernel.fast_math,

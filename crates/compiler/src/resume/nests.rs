@@ -3,7 +3,7 @@
 use super::effects::Effects;
 use super::sequential;
 use crate::ir::{
-    BinaryOp, Block, Expr, ExprKind, Function, Label, Level, Parallel, ReduceOp, Statement, Variable,
+    Axis, BinaryOp, Block, Expr, ExprKind, Function, Label, Level, Parallel, ReduceOp, Statement, Variable,
     VariableId, any_statement, for_each_expr, for_each_statement,
 };
 use std::collections::BTreeSet;
@@ -50,7 +50,9 @@ fn merge(outer: &mut Parallel, variables: &[Variable]) -> Option<Block> {
     let at = outer.body.iter().rposition(|statement| *statement != Statement::Checkpoint)?;
     let Statement::Parallel(inner) = &outer.body[at] else { return None };
     let same_reductions = inner.reductions.iter().all(|reduction| outer.reductions.contains(reduction));
-    if inner.level != outer.level || !same_reductions {
+    let is_scanned =
+        |axis: &Axis| outer.reductions.iter().any(|(total, _)| axis.count.as_variable() == Some(*total));
+    if inner.level != outer.level || !same_reductions || inner.axes.iter().any(is_scanned) {
         return None;
     }
     let hoisted = choose_hoisted(outer, &outer.body[..at], inner)?;
@@ -93,6 +95,10 @@ fn choose_hoisted(outer: &Parallel, between: &[Statement], inner: &Parallel) -> 
     while let Some(next) = (0..between.len()).rfind(|&at| !hoisted[at] && is_needed(&effects[at], &needed)) {
         hoisted[next] = true;
         needed.extend(effects[next].read.iter().chain(&effects[next].assigned));
+    }
+    // A scan's value between the levels is not its value in each inner iteration.
+    if effects.iter().any(|own| outer.reductions.iter().any(|(total, _)| own.read.contains(total))) {
+        return None;
     }
     let mut read_by_sunk = BTreeSet::new();
     for (effects, &is_hoisted) in effects.iter().zip(&hoisted) {

@@ -171,7 +171,9 @@ impl<'a> Verifier<'a> {
         for (index, &(variable, op)) in reductions.iter().enumerate() {
             folds(op, self.variable(variable)?)?;
             let mut misused = reductions[..index].iter().any(|earlier| earlier.0 == variable);
-            for_each_expr(body, &mut |expr| misused |= expr.as_variable() == Some(variable));
+            for_each_expr(body, &mut |expr| {
+                misused |= self.stage != Stage::Source && expr.as_variable() == Some(variable)
+            });
             for_each_statement(body, &mut |statement| match statement {
                 Statement::Reduce(target, used, _) => misused |= *target == variable && *used != op,
                 _ => statement.for_each_assigned(|target| misused |= target == variable),

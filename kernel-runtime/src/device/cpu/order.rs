@@ -2,15 +2,13 @@
 
 use super::call::Call;
 use super::parallel::{self, Pass};
-use super::plan::LoopPlan;
+use super::plan::{LoopPlan, reduction_block};
 use super::pool::Pool;
 use crate::device::host_memory::HostMemory;
-use kernel_abi::context::{LoopLayout, ReductionLayout};
+use kernel_abi::context::LoopLayout;
 use kernel_abi::order::{Mode, Step, Verdict, Windows, mark};
-use kernel_abi::{Fault, LaunchValues, ReduceOp, ScalarType};
+use kernel_abi::{Fault, LaunchValues};
 use std::sync::atomic::Ordering::Relaxed;
-
-const VERDICT: [ReductionLayout; 1] = [ReductionLayout { offset: 0, ty: ScalarType::U32, op: ReduceOp::Max }];
 
 /// What one job's checked loops keep between them.
 #[derive(Default)]
@@ -19,6 +17,8 @@ pub(super) struct Inspections {
     /// With their number.
     marks: Option<(HostMemory, u64)>,
     epoch: u32,
+    /// Those of the window that was last summed.
+    carries: Vec<u64>,
 }
 
 impl Inspections {
@@ -54,42 +54,48 @@ pub(super) unsafe fn run(
     call.control.finished.store(finished, Relaxed);
     let values = LaunchValues { arguments: call.arguments, context };
     crate::print::order(call.info, index, plan.order(), values);
-    let (fastest, mode) = (plan.choose(values), plan.order().mode(values));
+    let (fastest, order) = (plan.choose(values), plan.order());
+    let mode = if pool.threads() > 1 { order.mode(values) } else { Mode::InOrder };
+    let has_floats = layout.reductions.iter().any(|reduction| reduction.ty.is_float());
     while finished < total {
-        let (iterations, step) = match mode {
-            Mode::Parallel => (finished..total, Step::Run(Verdict::Apart)),
-            Mode::Checked if pool.threads() > 1 => inspections.windows.next(finished..total),
-            _ => (finished..total, Step::Run(Verdict::Depends)),
-        };
+        let (iterations, step) = inspections.windows.next(order, mode, finished..total);
+        let is_whole = iterations.end == total || iterations.end % u64::from(fastest.form.granule) == 0;
         let code = match step {
-            Step::Inspect if inspections.advance(plan.order().marks(call.arguments)).is_none() => {
+            Step::Inspect if inspections.advance(order.marks(call.arguments)).is_none() => {
                 inspections.windows.forgo(finished);
                 continue;
             }
+            Step::Sum => plan.sums(),
             Step::Inspect => plan.inspector(),
             Step::Run(Verdict::Overwrites) => plan.last_stores(),
-            _ if iterations.end == total || iterations.end % u64::from(fastest.form.granule) == 0 => {
-                Some(fastest)
-            }
-            _ => Some(plan.general()),
+            Step::Run(_) => Some(if is_whole { fastest } else { plan.general() }),
         };
-        let mut findings = [0; 4];
-        let marks = inspections.marks.as_ref().map_or(std::ptr::null_mut(), |(memory, _)| memory.as_ptr());
-        let pass = Pass {
-            code: code.expect("the loop has a form for each step"),
-            iterations,
-            total,
-            is_in_order: step == Step::Run(Verdict::Depends),
-            marks: (marks.cast(), inspections.epoch),
-            reductions: if step == Step::Inspect { &VERDICT } else { &layout.reductions },
-            findings: (step == Step::Inspect).then_some(&mut findings),
+        let code = code.expect("the loop has a form for each step");
+        let block = match step {
+            _ if order.scans.is_empty() => has_floats.then(|| reduction_block(code.form, total)),
+            Step::Run(Verdict::Depends) => None,
+            _ => Some(reduction_block(fastest.form, total)),
         };
+        let results = match step {
+            Step::Sum => 1 + order.scans.len(),
+            Step::Inspect => 1,
+            Step::Run(_) => layout.reductions.len(),
+        };
+        let marks =
+            inspections.marks.as_ref().map_or(std::ptr::null_mut(), |(memory, _)| memory.as_ptr().cast());
+        let (marks, carries) = ((marks, inspections.epoch), &inspections.carries);
+        let pass =
+            Pass { code, iterations, step, block, marks, carries, results, reductions: &layout.reductions };
         // SAFETY: the caller answers for all but the marks, which `advance` has made.
-        let next = unsafe { parallel::run(pool, plan, pass, call, context) }?;
-        if step == Step::Inspect {
-            inspections
-                .windows
-                .inspected(finished..next, Verdict::from_bits(u32::from_le_bytes(findings).into()));
+        let (next, found) = unsafe { parallel::run(pool, plan, &pass, call, context) }?;
+        if let Some(verdict) = found.iter().copied().step_by(results.max(1)).max().map(Verdict::from_bits) {
+            if step == Step::Sum {
+                let sum = |block, scan| found[block * results + 1 + scan];
+                inspections.carries = order.carries(layout, context, found.len() / results, sum);
+                inspections.windows.summed(finished..next, verdict);
+            } else {
+                inspections.windows.inspected(finished..next, verdict);
+            }
             continue;
         }
         finished = next;

@@ -5,12 +5,14 @@ use super::call::Call;
 use super::claim_size::ClaimSize;
 use super::histogram::{self, Copies};
 use super::partials::Partials;
-use super::plan::{self, Code, LoopPlan};
+use super::plan::{Code, LoopPlan};
 use super::pool::Pool;
 use crate::sync::lock;
 use kernel_abi::Fault;
 use kernel_abi::context::ReductionLayout;
 use kernel_abi::cpu::{Frame, Iterations};
+use kernel_abi::order::{Step, Verdict};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
@@ -20,24 +22,26 @@ use std::time::Instant;
 /// Work that should end within this many nanoseconds is done without the workers.
 const WORTH_SHARING: f32 = 15_000.0;
 
-/// Some of a loop's iterations, and how to run them.
+/// Some of a loop's iterations, and what to do with them.
 pub(super) struct Pass<'a> {
     pub code: Code<'a>,
     /// Not empty. It ends on a whole granule, or with the loop.
     pub iterations: Range<u64>,
-    /// Those of the whole loop.
-    pub total: u64,
-    /// Whether one thread must run them all.
-    pub is_in_order: bool,
+    pub step: Step,
+    /// Calls end at multiples of this, if anything depends on where they do.
+    pub block: Option<u64>,
     /// As in [`Iterations`], with the epoch.
     pub marks: (*mut u32, u32),
-    /// What the code reduces into.
+    /// Those of each block, unless the pass sums them or runs in order.
+    pub carries: &'a [u64],
+    /// How many partial results each call gives.
+    pub results: usize,
+    /// Those of the loop.
     pub reductions: &'a [ReductionLayout],
-    /// Whether it is an inspection. Its reductions are then folded into this, and not into the context.
-    pub findings: Option<&'a mut [u8]>,
 }
 
-/// Runs the pass, or its first part if a stop is asked for, and gives the number of the next iteration.
+/// Runs the pass, or its first part if a stop is asked for. Gives the number of the next iteration, and if it finishes
+/// none, each call's reductions in order.
 ///
 /// # Safety
 ///
@@ -46,25 +50,22 @@ pub(super) struct Pass<'a> {
 pub(super) unsafe fn run(
     pool: &Pool,
     plan: &LoopPlan,
-    pass: Pass<'_>,
+    pass: &Pass<'_>,
     call: Call<'_>,
     context: &mut [u8],
-) -> Result<u64, Fault> {
-    let Pass { code, iterations: Range { start: first, end }, total, reductions, findings, .. } = pass;
-    let granule = u64::from(code.form.granule);
-    let has_floats = reductions.iter().any(|reduction| reduction.ty.is_float());
+) -> Result<(u64, Vec<u64>), Fault> {
+    let (code, Range { start: first, end }) = (pass.code, pass.iterations.clone());
+    let (granule, finishes) = (u64::from(code.form.granule), matches!(pass.step, Step::Run(_)));
     let run = Run {
         call,
         code,
+        pass,
+        scans: &plan.order().scans,
         // A total that saturated need not be whole granules, and is never reached.
         total: end - end % granule,
         first,
-        is_in_order: pass.is_in_order,
-        is_inspection: findings.is_some(),
-        marks: pass.marks,
-        block: has_floats.then(|| plan::reduction_block(code.form, total)),
-        reductions: reductions.len(),
-        partials: Partials::new(reductions, findings.as_deref().unwrap_or(context), first),
+        partials: Partials::new(if finishes { pass.reductions } else { &[] }, context, first),
+        findings: (!finishes).then(Mutex::default),
         context: context.as_mut_ptr(),
         next: Counter(AtomicU64::new(first.next_multiple_of(granule))),
         failed: AtomicBool::new(false),
@@ -77,14 +78,16 @@ pub(super) unsafe fn run(
         run.execute(plan.general(), call.buffers, false, ragged, &mut Vec::new());
     }
     let size = ClaimSize::new(code.form.cost.is_some(), plan.expected_cost(code.form, call.arguments));
-    if let Some(cost) = run.finish(pool, size).filter(|_| !run.is_inspection) {
+    if let Some(cost) = run.finish(pool, size).filter(|_| finishes) {
         plan.record_cost(call.arguments, cost);
     }
     if let Some(fault) = *lock(&run.fault) {
         return Err(fault);
     }
-    run.partials.store(findings.unwrap_or(context));
-    Ok(run.next.0.load(Relaxed))
+    run.partials.store(context);
+    let findings =
+        run.findings.iter().flat_map(|found| std::mem::take(&mut *lock(found)).into_values().flatten());
+    Ok((run.next.0.load(Relaxed), findings.collect()))
 }
 
 /// On a cache line of its own, as every claim writes it.
@@ -99,13 +102,12 @@ struct Run<'a> {
     total: u64,
     /// The iterations that earlier runs finished.
     first: u64,
-    is_in_order: bool,
-    is_inspection: bool,
-    marks: (*mut u32, u32),
-    /// The length of the blocks in which floats are reduced, if any are.
-    block: Option<u64>,
-    reductions: usize,
+    pass: &'a Pass<'a>,
+    /// As in [`kernel_abi::order::Order`].
+    scans: &'a [u32],
     partials: Partials<'a>,
+    /// If the pass finishes no iteration: each claim's reductions, by its start.
+    findings: Option<Mutex<BTreeMap<u64, Vec<u64>>>>,
     next: Counter,
     failed: AtomicBool,
     /// Where the earliest call that failed starts. As all before it finish, its `fault` is the plain function's.
@@ -122,7 +124,10 @@ impl Run<'_> {
         let is_short = |size: &ClaimSize| {
             let left = self.left();
             let is_brief = size.cost().is_some_and(|cost| cost * (left as f32) < WORTH_SHARING);
-            self.is_in_order || is_brief || left <= self.unit() || pool.threads() == 1
+            self.pass.step == Step::Run(Verdict::Depends)
+                || is_brief
+                || left <= self.unit()
+                || pool.threads() == 1
         };
         self.work(&mut size, self.call.buffers, false, 1, is_short);
         if self.left() == 0 || self.should_end() {
@@ -154,7 +159,7 @@ impl Run<'_> {
 
     /// Claims end at multiples of this.
     fn unit(&self) -> u64 {
-        self.block.unwrap_or(self.code.form.granule.into())
+        self.pass.block.unwrap_or(self.code.form.granule.into())
     }
 
     /// A stop counts only after the first claim, so that every run makes progress.
@@ -178,7 +183,7 @@ impl Run<'_> {
             let (started, length) = (Instant::now(), claim.end - claim.start);
             self.execute(self.code, buffers, shared, claim, &mut results);
             size.record(length, started.elapsed());
-            self.call.control.finished.fetch_add(if self.is_inspection { 0 } else { length }, Relaxed);
+            self.call.control.finished.fetch_add(if self.findings.is_some() { 0 } else { length }, Relaxed);
         }
     }
 
@@ -212,12 +217,14 @@ impl Run<'_> {
         let mut start = claim.start;
         while start < claim.end {
             let rest = claim.end - start;
-            let end = start + self.block.map_or(rest, |block| rest.min(block - start % block));
+            let end = start + self.pass.block.map_or(rest, |block| rest.min(block - start % block));
             let earlier = results.len();
-            results.resize(earlier + self.reductions, 0);
+            results.resize(earlier + self.pass.results, 0);
             let partials = results[earlier..].as_mut_ptr();
-            let ((marks, epoch), first_failed) = (self.marks, &raw const self.first_failed);
-            let iterations = Iterations { start, end, partials, shared, first_failed, marks, epoch };
+            let ((marks, epoch), first_failed) = (self.pass.marks, &raw const self.first_failed);
+            let mut carries = self.carries(start);
+            let carries = carries.as_mut_ptr();
+            let iterations = Iterations { start, end, partials, shared, first_failed, marks, epoch, carries };
             // SAFETY: these iterations are this thread's alone, in whole granules of a form whose guard holds.
             if let Err(fault) = unsafe { (code.function)(&frame, &iterations) } {
                 let mut earliest = lock(&self.fault);
@@ -228,8 +235,23 @@ impl Run<'_> {
             }
             start = end;
         }
-        self.partials.add(claim, results);
+        match &self.findings {
+            Some(findings) => _ = lock(findings).insert(claim.start, results.clone()),
+            None => self.partials.add(claim, results),
+        }
         std::mem::forget(unfinished);
+    }
+
+    /// The values of the scans before a call's first iteration.
+    fn carries(&self, start: u64) -> Vec<u64> {
+        match (self.pass.step, self.pass.block) {
+            (Step::Sum, _) => Vec::new(),
+            (_, None) => self.scans.iter().map(|&index| self.partials.so_far(index)).collect(),
+            (_, Some(block)) => {
+                let number = (start / block - self.first / block) as usize;
+                self.pass.carries[number * self.scans.len()..][..self.scans.len()].to_vec()
+            }
+        }
     }
 }
 

@@ -70,6 +70,11 @@ impl<'a> Partials<'a> {
         state.next = end;
     }
 
+    /// The bits of one reduction, over the claims that have been folded.
+    pub(super) fn so_far(&self, index: u32) -> u64 {
+        lock(&self.state).folded[index as usize]
+    }
+
     /// Says that some claim's results will never come.
     pub(super) fn abandon(&self) {
         lock(&self.state).abandoned = true;

@@ -36,6 +36,7 @@ pub(super) struct Stream {
     /// The device's copies of the context and of inputs too large to travel with a dispatch.
     context: Scratch,
     inputs: Scratch,
+    carries: Scratch,
     /// What the host reads back. Only the newest dispatch ever uses these.
     returned_context: Scratch,
     pub partials: Partials,
@@ -100,6 +101,8 @@ pub(super) struct Request<'a> {
     pub entry: &'a Entry,
     pub groups: u32,
     pub context: &'a [u8],
+    /// For [`Area::Carries`].
+    pub carries: &'a [u8],
     /// The number of words that it writes to [`Area::Partials`].
     pub partials: u64,
     /// Whether it has more claims than workgroups, and so uses its record.
@@ -135,6 +138,7 @@ impl Stream {
             mailboxes: (0..TURNS).map(mailbox).collect::<Result<_, Error>>()?,
             context: None,
             inputs: None,
+            carries: None,
             returned_context: None,
             partials: Partials::new(driver.facts().shows_stores_early),
             blocks: Blocks { driver, outgrown: Vec::new(), made: 0 },
@@ -199,7 +203,7 @@ impl Stream {
         let size = fields.last().map_or(0, |last| (last.offset + last.bytes).next_multiple_of(8) as usize);
         let mut direct: DirectInputs = [0; _];
         let mut spilled = vec![0; if size > direct.len() { size } else { 0 }];
-        let (mut context, mut inputs) = (None, None);
+        let (mut context, mut inputs, mut carries) = (None, None, None);
         for field in fields {
             let mut fit =
                 |scratch, bytes, location| self.blocks.fit(scratch, bytes, location).map(|block| block.place);
@@ -234,6 +238,12 @@ impl Stream {
                         .insert(fit(&mut self.context, request.context.len() as u64, Location::Device)?)
                         .address
                 }
+                Input::Address(Area::Carries) => {
+                    self.open.key.iter_mut().for_each(|key| request.carries.len().hash(key));
+                    carries
+                        .insert(fit(&mut self.carries, request.carries.len() as u64, Location::Device)?)
+                        .address
+                }
                 Input::Address(Area::Inputs) => {
                     inputs.insert(fit(&mut self.inputs, size as u64, Location::Device)?).address
                 }
@@ -253,6 +263,9 @@ impl Stream {
         if let Some(to) = inputs.filter(|_| !spilled.is_empty()) {
             spilled[..direct.len()].copy_from_slice(&direct);
             self.upload(&spilled, to)?;
+        }
+        if let Some(to) = carries {
+            self.upload(request.carries, to)?;
         }
         if let Some(to) = context {
             self.upload(request.context, to)?;

@@ -18,6 +18,7 @@ mod parallel;
 mod preemption;
 mod programs;
 mod reductions;
+mod scans;
 mod schedules;
 mod settings;
 mod validation;
@@ -105,6 +106,10 @@ macro_rules! corpus {
                 reductions {
                     of_integers of_floats over_several_axes histograms into_elements_of_every_type
                     tiled_matrix_product lanes_that_share_arrays lanes_that_cannot_merge fault_in_one_lane
+                    wide_histograms
+                }
+                scans {
+                    of_several_operators compaction places_of_extremes that_depend_on_themselves scans_stop
                 }
                 schedules {
                     products_in_every_spelling large_products products_with_other_operators batches_of_products
@@ -126,6 +131,7 @@ mod migration {
             mod $module {
                 tests! { $route:
                     meeting { checked_loops_stop }
+                    scans { scans_stop }
                     preemption {
                         blur_of_several_iterations checkpoints_inside_iterations float_reductions histogram
                         state_of_every_type

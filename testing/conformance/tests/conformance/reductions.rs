@@ -294,3 +294,16 @@ pub fn lanes_that_cannot_merge(on: &Target) {
     let rows = on.size(8, 400);
     check!(on, row_sums(&integers(rows * 3), &mut vec![0; rows], &mut vec![0; rows * 3]));
 }
+
+#[kernel]
+fn wide_bins(values: &[i32], sums: &mut [i64], bits: &mut [u64]) {
+    #[parallel]
+    for &v in values {
+        sums[v as usize % 16] += v as i64 * 3_000_001;
+        bits[v as usize % 7] ^= (v as u64) << 20;
+    }
+}
+
+pub fn wide_histograms(on: &Target) {
+    check!(on, wide_bins(&integers(on.size(40, 100_000)), &mut [1; 16], &mut [1; 7]));
+}

@@ -5,7 +5,7 @@ fn k(x: &mut [u32]) -> u32 {
     let mut last = 0;
     #[parallel]
     for i in 0..x.len() {
-        last = x[i];
+        last = last * 3 + x[i];
     }
     last
 }

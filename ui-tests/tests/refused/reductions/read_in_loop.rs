@@ -1,12 +1,15 @@
 use kernel_runtime::prelude::*;
 
 #[kernel]
-fn k(x: &mut [u32]) {
-    let mut sum = 0;
+fn k(x: &mut [[u32; 8]]) {
     #[parallel]
-    for i in 0..x.len() {
-        sum += x[i];
-        x[i] = sum;
+    for row in x {
+        let mut sum = 0;
+        #[parallel(lanes)]
+        for i in 0..8 {
+            sum += row[i];
+            row[i] = sum;
+        }
     }
 }
 

@@ -18,7 +18,7 @@ mod m {
         for i in 0..x.len() {
             x[1] = deep(3);
             most = most.max(x[i]);
-            x[i] = most;
+            x[i] = 0;
             if i == 9 {
                 break;
             }

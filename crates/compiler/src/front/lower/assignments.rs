@@ -150,7 +150,7 @@ impl Lowerer<'_> {
                 return self.set(stored(place), fold(value.cast(stored(place).ty)), span);
             }
             ExprKind::Variable(variable) if self.facts.variable(*variable).mutable => {
-                self.refuse_if_shared(*variable, span)?;
+                self.note_assignment(*variable, span);
                 self.emit(Statement::Assign(*variable, value));
             }
             ExprKind::Load(place) if self.is_writable(place.memory) => {

@@ -9,6 +9,7 @@ mod arrays;
 mod assignments;
 mod branches;
 mod calls;
+mod carried;
 mod choices;
 mod comparisons;
 mod constants;

@@ -22,6 +22,8 @@ pub(super) struct Open {
     pub reductions: Vec<(VariableId, ReduceOp)>,
     /// Where variables from outside are read.
     pub reads: Vec<(VariableId, Span)>,
+    /// The variables from just outside that it assigns, and where it first does.
+    pub assigned: Vec<(VariableId, Span)>,
 }
 
 impl Lowerer<'_> {
@@ -52,15 +54,25 @@ impl Lowerer<'_> {
         let (varies, outer) = (self.facts.varies(&count), self.guarded);
         self.facts.of_mut(Source::Variable(counter)).varies = varies | bit;
         self.guarded = (outer | varies) & !bit;
-        let (exit, (touches, reductions, reads)) = (self.exits.len(), Default::default());
-        self.parallels.push(Open { level, counter, count: constant, exit, touches, reductions, reads });
-        let (label, body) = self.counted_body(counted, counter, Some(iteration), span);
+        let (exit, (touches, reductions, reads, assigned)) = (self.exits.len(), Default::default());
+        self.parallels.push(Open {
+            level,
+            counter,
+            count: constant,
+            exit,
+            touches,
+            reductions,
+            reads,
+            assigned,
+        });
+        let (label, mut body) = self.counted_body(counted, counter, Some(iteration), span);
         if !counted.is_unordered {
             self.refuse_races();
         }
-        let open = self.parallels.pop().expect("it was pushed above");
+        let mut open = self.parallels.pop().expect("it was pushed above");
         self.guarded = outer;
 
+        let after = self.settle_assignments(&mut open, &mut body);
         self.refuse_read_reductions(&open, &body, span);
         if level == Level::Device {
             self.limit_workgroup_memory(&body, span);
@@ -68,6 +80,7 @@ impl Lowerer<'_> {
         let axes = vec![Axis { counter, count }];
         let (is_unordered, reductions) = (counted.is_unordered, open.reductions);
         self.emit(Statement::Parallel(Parallel { label, level, is_unordered, axes, reductions, body }));
+        after.into_iter().for_each(|statement| self.emit(statement));
         Ok(())
     }
 

@@ -54,6 +54,12 @@ impl Lowerer<'_> {
         else {
             return;
         };
+        // An index may follow from a scan, which differs between iterations in ways that are not evident.
+        let mut changed =
+            open.reductions.iter().map(|(own, _)| own).chain(open.assigned.iter().map(|(own, _)| own));
+        if changed.any(|variable| open.reads.iter().any(|(read, _)| read == variable)) {
+            return;
+        }
         let (touches, count) = (std::mem::take(&mut open.touches), open.count);
         let bit = 1 << (self.parallels.len() - 1);
         let forms: Vec<Option<Vec<Linear>>> = touches

@@ -1,12 +1,14 @@
-//! Assignments to what the iterations of a parallel loop share: reductions, indexed reductions, and the rest,
-//! which are refused.
+//! Assignments to what the iterations of a parallel loop share: reductions and indexed reductions, in their usual
+//! spellings.
 
 use super::folding::fold;
 use super::parallel::Open;
 use super::races::Effect;
 use super::value::{Source, choice, for_each_source, stored};
-use super::{Flow, Lowerer, Value};
-use crate::ir::{self, BinaryOp, Block, Expr, ExprKind, ReduceOp, Statement, UnaryOp, VariableId};
+use super::{Lowerer, Value};
+use crate::ir::{
+    self, BinaryOp, Block, Expr, ExprKind, Level, MathFn, ReduceOp, Statement, UnaryOp, VariableId,
+};
 use proc_macro2::Span;
 
 /// Where the lowering of an assignment began.
@@ -18,6 +20,26 @@ pub(super) struct Start {
 
 fn spelling(op: ReduceOp) -> &'static str {
     ["`+=`", "`*=`", "`min`", "`max`", "`&=`", "`|=`", "`^=`"][op as usize]
+}
+
+/// The operator and operand with which `value` folds into one of its own operands, the first for which `is_old` holds.
+pub(super) fn split(value: &Expr, is_old: impl Fn(&Expr) -> bool) -> Option<(ReduceOp, Expr)> {
+    use ReduceOp::{Add, And, Max, Min, Mul, Or, Xor};
+    match &value.kind {
+        ExprKind::Binary(BinaryOp::Subtract, left, right) => {
+            is_old(left).then(|| (Add, fold((**right).clone().unary(UnaryOp::Negate))))
+        }
+        ExprKind::Binary(binary, left, right) => {
+            let op =
+                [Add, Mul, Min, Max, And, Or, Xor].into_iter().find(|&op| BinaryOp::from(op) == *binary)?;
+            let (_, operand) = [(left, right), (right, left)].into_iter().find(|(old, _)| is_old(old))?;
+            Some((op, (**operand).clone()))
+        }
+        ExprKind::Math(MathFn::MulAdd, operands) => {
+            is_old(&operands[2]).then(|| (Add, operands[0].clone() * operands[1].clone()))
+        }
+        _ => None,
+    }
 }
 
 impl Lowerer<'_> {
@@ -48,18 +70,6 @@ impl Lowerer<'_> {
     /// What the user calls a variable or memory.
     pub(super) fn source_name(&self, source: Source) -> String {
         self.facts.of(source).owner.as_ref().map_or("this".to_owned(), |(_, ident, _)| format!("`{ident}`"))
-    }
-
-    /// Refuses to assign a variable that the iterations of a parallel loop share.
-    pub(super) fn refuse_if_shared(&mut self, variable: VariableId, span: Span) -> Flow<()> {
-        if self.facts.variable(variable).depth >= self.parallels.len() {
-            return Ok(());
-        }
-        let problem = format!(
-            "{} is declared outside this parallel loop, so its iterations would race to assign it",
-            self.source_name(Source::Variable(variable))
-        );
-        Err(self.refuse(span, problem, "declare it inside the loop, or reduce into it with `+=`, `-=`, `*=`, `&=`, `|=`, `^=`, `x = x.min(v)` or `x = x.max(v)`"))
     }
 
     /// Emits `place = value` as a `Reduce` or `Update`, if iterations share the place and the value folds into it.
@@ -113,25 +123,15 @@ impl Lowerer<'_> {
         start: Start,
         regroup: bool,
     ) -> Option<(ReduceOp, Expr)> {
-        let ExprKind::Binary(binary, left, right) = &value.kind else { return None };
-        let (op, right) = match binary {
-            BinaryOp::Subtract => (ReduceOp::Add, fold((**right).clone().unary(UnaryOp::Negate))),
-            _ => {
-                use ReduceOp::{Add, And, Max, Min, Mul, Or, Xor};
-                (
-                    [Add, Mul, Min, Max, And, Or, Xor]
-                        .into_iter()
-                        .find(|&op| BinaryOp::from(op) == *binary)?,
-                    (**right).clone(),
-                )
-            }
-        };
-        if self.same(place, left, start, &mut 200) {
-            return Some((op, right));
+        // In an element, one rounding must stay one.
+        let is_fused = matches!(value.kind, ExprKind::Math(..));
+        if let Some(found) =
+            split(value, |old| (regroup || !is_fused) && self.same(place, old, start, &mut 200))
+        {
+            return Some(found);
         }
-        if *binary != BinaryOp::Subtract && self.same(place, &right, start, &mut 200) {
-            return Some((op, (**left).clone()));
-        }
+        let ExprKind::Binary(_, left, _) = &value.kind else { return None };
+        let (op, right) = split(value, |old| old == &**left)?;
         let (inner, operand) = regroup.then(|| self.folded_operand(place, left, start, regroup))??;
         (inner == op).then(|| (op, operand.binary(op.into(), right)))
     }
@@ -193,14 +193,15 @@ impl Lowerer<'_> {
         self.emit(Statement::Reduce(variable, op, operand));
     }
 
+    /// Only a whole device scans.
     pub(super) fn refuse_read_reductions(&mut self, open: &Open, body: &Block, span: Span) {
-        for (variable, _) in &open.reductions {
+        for (variable, _) in open.reductions.iter().filter(|_| open.level == Level::Lanes) {
             let mut read = false;
             ir::for_each_expr(body, &mut |expr| read |= expr.as_variable() == Some(*variable));
             if read && self.facts.variable(*variable).depth == self.parallels.len() {
                 let span = open.reads.iter().find(|(own, _)| own == variable).map_or(span, |(_, span)| *span);
                 let problem = format!(
-                    "{} is a reduction of this parallel loop, so it has no value until the loop ends",
+                    "{} is a reduction of this lanes loop, so it has no value until the loop ends",
                     self.source_name(Source::Variable(*variable))
                 );
                 self.refuse(

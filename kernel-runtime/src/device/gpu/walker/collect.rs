@@ -122,7 +122,7 @@ impl Walker<'_, '_> {
         let layout = &job.kernel.info().context.loops[*index];
         let claims = claims.map_or(dispatch.claims, |claims| claims.min(dispatch.claims));
         if queued.is_inspection() {
-            return self.judge(dispatch, claims);
+            return self.judge(queued.job, *index, dispatch, claims);
         }
         self.fold_rest(queued.job, layout, dispatch.claims, claims)?;
         let context: &mut [u8] = bytemuck::cast_slice_mut(self.jobs[queued.job].context);

@@ -1,4 +1,4 @@
-//! The dispatches that find out whether a loop's iterations meet, as [`kernel_abi::order`] describes.
+//! The dispatches that find out whether a loop's iterations meet, or sum its scans, as [`kernel_abi::order`] describes.
 
 use super::Walker;
 use super::journal::{Queued, Work};
@@ -7,8 +7,9 @@ use kernel_abi::gpu::{Dispatch, Role};
 use kernel_abi::order::Verdict;
 
 impl Queued {
+    /// Whether it finishes no iteration.
     pub(super) fn is_inspection(&self) -> bool {
-        matches!(&self.work, Work::Loop(_, dispatch) if dispatch.role == Role::Inspection)
+        matches!(&self.work, Work::Loop(_, dispatch) if matches!(dispatch.role, Role::Inspection | Role::Sums))
     }
 }
 
@@ -31,13 +32,34 @@ impl Walker<'_, '_> {
         is_alone && self.journal.awaited().is_some_and(Queued::is_inspection)
     }
 
-    /// Takes the verdict of an inspection's first claims.
-    pub(super) fn judge(&mut self, dispatch: &Dispatch, claims: u32) -> Result<(), Error> {
-        let mut verdicts = vec![0; claims as usize];
-        self.stream.partials.take(0, &mut verdicts)?;
-        if let Some(worst) = verdicts.into_iter().max() {
-            let window = dispatch.iterations.start..dispatch.finished_after(claims);
-            self.windows.inspected(window, Verdict::from_bits(worst));
+    /// Takes the verdict, and any sums, of a dispatch's first claims.
+    pub(super) fn judge(
+        &mut self,
+        job: usize,
+        index: usize,
+        dispatch: &Dispatch,
+        claims: u32,
+    ) -> Result<(), Error> {
+        let order = &self.variants[job].program.loops[index].checks.order;
+        let mut rows = vec![
+            vec![0; claims as usize];
+            if dispatch.role == Role::Sums { 1 + order.scans.len() } else { 1 }
+        ];
+        for (row, place) in rows.iter_mut().zip(0..) {
+            self.stream.partials.take(place * u64::from(dispatch.claims), row)?;
+        }
+        let Some(verdict) = rows[0].iter().copied().max().map(Verdict::from_bits) else { return Ok(()) };
+        let window = dispatch.iterations.start..dispatch.finished_after(claims);
+        if dispatch.role == Role::Sums {
+            let (layout, context) = (
+                &self.jobs[job].kernel.info().context.loops[index],
+                bytemuck::cast_slice(self.jobs[job].context),
+            );
+            self.carries =
+                order.carries(layout, context, claims as usize, |block, scan| rows[1 + scan][block]);
+            self.windows.summed(window, verdict);
+        } else {
+            self.windows.inspected(window, verdict);
         }
         Ok(())
     }

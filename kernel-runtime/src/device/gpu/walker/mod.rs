@@ -56,6 +56,8 @@ pub(super) struct Walker<'a, 'job> {
     pace: Pace,
     folded: Folded,
     windows: Windows,
+    /// Those of the window that was last summed.
+    carries: Vec<u64>,
     /// Whether the run has submitted a batch.
     is_under_way: bool,
     open: Batch,
@@ -92,6 +94,7 @@ impl<'a, 'job> Walker<'a, 'job> {
             pace: Pace::new(tuning.target),
             folded: Folded::default(),
             windows: Windows::default(),
+            carries: Vec::new(),
             is_under_way: false,
             open: Batch::default(),
             in_flight: VecDeque::new(),

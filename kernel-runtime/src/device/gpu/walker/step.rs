@@ -94,7 +94,11 @@ impl Walker<'_, '_> {
             Work::Loop(index, Dispatch { entry, claims, role, .. }) => (
                 *entry,
                 *claims,
-                if *role == Role::Inspection { 1 } else { loops[*index].reductions.len() },
+                match role {
+                    Role::Inspection => 1,
+                    Role::Sums => 1 + variant.program.loops[*index].checks.order.scans.len(),
+                    Role::Parallel | Role::InOrder => loops[*index].reductions.len(),
+                },
                 *role,
             ),
         };
@@ -122,8 +126,17 @@ impl Walker<'_, '_> {
         // Outside a graph, a dispatch that fills the device gains less from a recording than clearing its record costs.
         let (draws, origin) = (claims > groups, (self.job, variant.id));
         let may_repeat = is_graph || !draws;
-        let request =
-            Request { pipeline, entry, groups, context: values.context, partials, draws, may_repeat, origin };
+        let request = Request {
+            pipeline,
+            entry,
+            groups,
+            context: values.context,
+            carries: bytemuck::cast_slice(&self.carries),
+            partials,
+            draws,
+            may_repeat,
+            origin,
+        };
         let serial = self.stream.push(&request, |input| match (input, &work) {
             (Input::Value(source, ty), _) => values.get(source, ty),
             (Input::Address(Area::Buffer(index)), _) => address(index),

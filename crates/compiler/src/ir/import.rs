@@ -1,9 +1,10 @@
 //! Moves a second version of a loop's body into the function of the first.
 
-use crate::ir::{ArrayId, Block, Name, ParallelLoop, VariableId, for_each_statement_mut};
+use super::{ArrayId, Block, Name, ParallelLoop, VariableId, for_each_statement_mut};
 
-/// The body of `guest`, with its declarations added to `host`. The two share their counters and reductions.
-pub(super) fn body(host: &mut ParallelLoop, guest: ParallelLoop) -> Block {
+/// The body of `guest`, with its declarations added to `host`. The two share their counters and reductions. Its
+/// other variables follow the host's, in order.
+pub(crate) fn import(host: &mut ParallelLoop, guest: ParallelLoop) -> Block {
     let first = host.function.variables.len() as u32;
     let mut variables: Vec<_> = (first..).map(VariableId).take(guest.function.variables.len()).collect();
     for (theirs, ours) in guest.axes.iter().zip(&host.axes) {
