@@ -108,6 +108,7 @@ fn function(kernel: &Declared, code: TokenStream, mut bounds: TokenStream) -> To
         match passing {
             Passing::Value => require(ty, quote!(::kernel_runtime::__private::Value)),
             Passing::Borrowed(ty) => require(ty, quote!(::kernel_runtime::__private::Value)),
+            Passing::Atomics(_) => {}
             Passing::Slice(ty, _) | Passing::View(ty, _) => require(ty, quote!(::kernel_runtime::Element)),
         }
         let (ty, argument) = match passing {
@@ -118,6 +119,13 @@ fn function(kernel: &Declared, code: TokenStream, mut bounds: TokenStream) -> To
             }
             Passing::Slice(ty, true) => {
                 (quote!(&'launch mut ::kernel_runtime::Buffer<#ty>), quote!(buffer_mut(#name)))
+            }
+            Passing::Atomics(number) => {
+                let number = format_ident!("{number}");
+                (
+                    quote!(&'launch mut ::kernel_runtime::Buffer<::core::primitive::#number>),
+                    quote!(buffer_mut(#name)),
+                )
             }
             Passing::View(ty, false) => (quote!(::kernel_runtime::View2<'launch, #ty>), quote!(view(#name))),
             Passing::View(ty, true) => {

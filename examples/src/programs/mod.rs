@@ -2,6 +2,7 @@
 
 pub mod black_scholes;
 pub mod breadth_first;
+pub mod cell_list;
 pub mod conjugate_gradient;
 pub mod histogram;
 pub mod jacobi;
@@ -30,7 +31,7 @@ pub struct Program {
 
 /// Every program.
 #[rustfmt::skip]
-pub const ALL: [Program; 10] = [
+pub const ALL: [Program; 11] = [
     Program { name: "histogram", unit: "pixels", size: 1 << 24, limit: 1 << 30, run: histogram::run },
     Program { name: "matmul", unit: "rows", size: 512, limit: 1 << 13, run: matmul::run },
     Program { name: "n-body", unit: "bodies", size: 4096, limit: 1 << 20, run: n_body::run },
@@ -38,6 +39,7 @@ pub const ALL: [Program; 10] = [
     Program { name: "conjugate-gradient", unit: "grid rows", size: 512, limit: 1 << 12, run: conjugate_gradient::run },
     Program { name: "prefix-sum", unit: "values", size: 1 << 24, limit: 1 << 28, run: prefix_sum::run },
     Program { name: "breadth-first", unit: "vertices", size: 1 << 20, limit: 1 << 26, run: breadth_first::run },
+    Program { name: "cell-list", unit: "particles", size: 1 << 22, limit: 1 << 27, run: cell_list::run },
     Program { name: "mandelbrot", unit: "rows", size: 1024, limit: 1 << 14, run: mandelbrot::run },
     Program { name: "black-scholes", unit: "options", size: 1 << 22, limit: 1 << 26, run: black_scholes::run },
     Program { name: "monte-carlo", unit: "samples", size: 1 << 26, limit: usize::MAX, run: monte_carlo::run },

@@ -194,3 +194,50 @@ impl<T: Element + Scalars> Argument for Output<'_, T> {
         Some(encoded(&self.buffer.as_ref()?.to_vec().expect("a finished task's buffer can be read")).to_vec())
     }
 }
+
+/// A `&[AtomicU32]` argument, or the like.
+pub struct Atomics<'a, T>(pub Output<'a, T>);
+
+macro_rules! atomics {
+    ($($number:ty: $atomic:ident,)*) => {$(
+        impl HasAtomic for $number {
+            type Atomic = std::sync::atomic::$atomic;
+        }
+    )*};
+}
+
+/// A number that has the layout of an atomic type, apart from its alignment.
+pub trait HasAtomic {
+    /// That type.
+    type Atomic;
+}
+
+atomics! { u32: AtomicU32, i32: AtomicI32, u64: AtomicU64, i64: AtomicI64, }
+
+#[allow(missing_docs, reason = "only macros call these")]
+impl<T: Clone + HasAtomic> Atomics<'_, T> {
+    pub fn plain(&mut self) -> &[T::Atomic] {
+        // SAFETY: every value of the number is one of its atomic, and the numbers stay borrowed.
+        let (before, atomics, after) = unsafe { self.0.plain().align_to_mut() };
+        assert!(before.is_empty() && after.is_empty(), "the numbers are aligned as atomics");
+        atomics
+    }
+
+    pub fn launched(&mut self) -> &mut Buffer<T> {
+        self.0.launched()
+    }
+}
+
+impl<T: Element + Scalars> Argument for Atomics<'_, T> {
+    fn form(&self) -> Form<'_> {
+        self.0.form()
+    }
+
+    fn upload(&mut self, uploader: Uploader<'_>) {
+        self.0.upload(uploader);
+    }
+
+    fn download(&self) -> Option<Vec<u8>> {
+        self.0.download()
+    }
+}

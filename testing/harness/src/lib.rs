@@ -17,7 +17,7 @@ pub use target::Target;
 /// What the macros expand to.
 #[doc(hidden)]
 pub mod expansion {
-    pub use crate::argument::{Input, Output, Value};
+    pub use crate::argument::{Atomics, Input, Output, Value};
     pub use crate::plain::call_plain;
     pub use crate::trial::Trial;
     pub use pastey::paste;
@@ -25,6 +25,7 @@ pub mod expansion {
 
 /// `check!(target, kernel(&input, &mut output, scalar))` is the call of the plain function, which must not panic.
 /// It also runs the kernel on the [`Target`] from the same starting values, and panics unless the results agree.
+/// Write `&raw mut numbers` for a parameter that is a slice of atomics.
 ///
 /// The interpreter finds the kernel in the constant `SOURCE`, which must be the text of the kernel's file.
 #[macro_export]
@@ -37,6 +38,11 @@ macro_rules! check {
 /// As [`check!`], but the plain function may panic, and then the target must report the same fault.
 #[macro_export]
 macro_rules! attempt {
+    (@bind $on:expr, $kernel:ident, [$($done:ident)*], &raw mut $elements:expr $(, $($rest:tt)*)?) => {
+        match &mut $crate::expansion::Atomics($crate::expansion::Output::new(&mut $elements[..])) {
+            argument => $crate::attempt!(@bind $on, $kernel, [$($done)* argument], $($($rest)*)?),
+        }
+    };
     (@bind $on:expr, $kernel:ident, [$($done:ident)*], &mut $elements:expr $(, $($rest:tt)*)?) => {
         match &mut $crate::expansion::Output::new(&mut $elements[..]) {
             argument => $crate::attempt!(@bind $on, $kernel, [$($done)* argument], $($($rest)*)?),

@@ -133,3 +133,14 @@ fn scans(x: &[f32], kept: &mut [f32]) -> (usize, usize, bool, f32, u32) {
     #[parallel(unordered)] for &v in x { squares = v.mul_add(v, squares); let next = all + v as u32; all = next; }
     (count, at, any, squares, all)
 }
+fn atomics(keys: &[u32], counts: &[std::sync::atomic::AtomicI64]) {
+    use std::sync::atomic::Ordering::Relaxed;
+    #[parallel] for &key in keys {
+        let count = &counts[key as usize];
+        count.store(count.load(Relaxed) + count.swap(1, Relaxed) + count.fetch_add(2, Relaxed) + count.fetch_sub(3, Relaxed), Relaxed);
+        checkpoint!();
+        let bits = count.fetch_and(4, Relaxed) + count.fetch_nand(5, Relaxed) + count.fetch_or(6, Relaxed) + count.fetch_xor(7, Relaxed);
+        _ = count.compare_exchange_weak(count.fetch_min(bits, Relaxed), count.fetch_max(8, Relaxed), Relaxed, Relaxed);
+        _ = count.fetch_update(Relaxed, Relaxed, |old| old.checked_add(9));
+    }
+}

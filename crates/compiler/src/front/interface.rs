@@ -14,6 +14,8 @@ pub(super) struct Described {
     pub ident: syn::Ident,
     /// Of a buffer: the size of an element, and whether the kernel may write them.
     pub elements: Option<(u32, bool)>,
+    /// Whether those are atomics.
+    pub is_atomic: bool,
     pub specialize: bool,
 }
 
@@ -62,6 +64,15 @@ fn parameter(unit: &mut Unit, input: &syn::PatType, ty: &Type, index: usize) -> 
         | (Passing::View(written, mutable), _, Head::View { .. }) => {
             Some((element_bytes(unit, written, &ty.peeled().inner())?, mutable))
         }
+        (Passing::Atomics(_), _, Head::Slice) => {
+            let element = ty.peeled().inner();
+            if !matches!(element.head, Head::Adt(id) if unit.standard_module(id).is_some()) {
+                let problem = "a buffer whose element has this name holds `std`'s atomics";
+                unit.diagnostics.refuse_all(&input.ty, problem, "give your own type another name");
+                return None;
+            }
+            Some((Layout::of(unit, &element).bytes as u32, true))
+        }
         (Passing::Value, ..) if is_value(unit, ty) => None,
         (Passing::Borrowed(_), Head::Reference { mutable: false }, _) if is_value(unit, &ty.inner()) => None,
         (Passing::Value, _, Head::Slice | Head::View { .. }) => {
@@ -96,7 +107,8 @@ fn parameter(unit: &mut Unit, input: &syn::PatType, ty: &Type, index: usize) -> 
         syn::Pat::Ident(binding) => binding.ident.clone(),
         pattern => format_ident!("kernel_parameter_{index}", span = pattern.span()),
     };
-    Some(Described { ident, elements, specialize: mark.is_some() })
+    let is_atomic = matches!(Passing::of(&input.ty), Passing::Atomics(_));
+    Some(Described { ident, elements, is_atomic, specialize: mark.is_some() })
 }
 
 /// Whether the type is only scalars.

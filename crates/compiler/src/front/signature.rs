@@ -12,7 +12,9 @@ pub enum Passing<'a> {
     Borrowed(&'a syn::Type),
     /// `&[T]` or `&mut [T]`, with `T` and whether it is mutable: one buffer.
     Slice(&'a syn::Type, bool),
-    /// Likewise `ArrayView2<T>` or `ArrayViewMut2<T>`: a row-major buffer, then its rows and its columns as `usize`.
+    /// `&[AtomicU32]` and its like, with the name of the number that each holds: a mutable buffer of those.
+    Atomics(&'static str),
+    /// As a slice, `ArrayView2<T>` or `ArrayViewMut2<T>`: a row-major buffer, then its rows and its columns as `usize`.
     View(&'a syn::Type, bool),
 }
 
@@ -21,6 +23,7 @@ impl<'a> Passing<'a> {
     pub fn of(ty: &'a syn::Type) -> Self {
         match bare(ty) {
             syn::Type::Reference(reference) => match (bare(&reference.elem), Self::of(&reference.elem)) {
+                (syn::Type::Slice(slice), _) if let Some(number) = held(&slice.elem) => Self::Atomics(number),
                 (syn::Type::Slice(slice), _) => Self::Slice(&slice.elem, reference.mutability.is_some()),
                 (_, view @ Self::View(..)) => view,
                 _ => Self::Borrowed(&reference.elem),
@@ -39,6 +42,12 @@ impl<'a> Passing<'a> {
             _ => Self::Value,
         }
     }
+}
+
+/// The number that a type with an atomic's name holds.
+fn held(ty: &syn::Type) -> Option<&'static str> {
+    let syn::Type::Path(syn::TypePath { path, .. }) = bare(ty) else { return None };
+    super::library::ATOMICS.iter().find(|(name, _)| last_of(path).ident == name).map(|(_, number)| *number)
 }
 
 /// The type inside any parentheses, visible or not.

@@ -37,8 +37,9 @@ pub(super) fn lower(
         let mut body = open.clone();
         serialise(&mut body.function, &body.reductions);
         for_each_statement_mut(&mut body.function.body, &mut |statement| expand_update(statement, false));
-        let starts = &program.loops[index].function.body[..found.scans.len()];
-        entry("in_order", body, &Workgroups { size: 1, size_with_scratch: 1, ..*target }, starts)
+        let starts: Vec<_> =
+            found.scans.iter().map(|scan| Statement::Assign(scan.running, scan.start.clone())).collect();
+        entry("in_order", body, &Workgroups { size: 1, size_with_scratch: 1, ..*target }, &starts)
     });
     let is_always_in_order = order.doubts.iter().any(|doubt| doubt.overlaps.is_none() && !doubt.is_inspected);
     if !target.has_marks || is_always_in_order {

@@ -38,7 +38,7 @@ pub(super) fn lower(
     super::lane_arrays::place(function);
     let mut written = FxHashSet::default();
     for_each_statement(&function.body, &mut |statement| {
-        if !matches!(statement, Statement::Atomic { .. }) {
+        if !matches!(statement, Statement::Atomic { place, .. } if !is_buffer(place)) {
             written.extend(statement.written_memory());
         }
     });
@@ -72,6 +72,10 @@ fn is_open_ended(statement: &Statement) -> bool {
     }
 }
 
+fn is_buffer(place: &Place) -> bool {
+    matches!(place.memory, Memory::Area(Area::Buffer(_)))
+}
+
 fn flag_place(flag: ArrayId) -> Place {
     Place::element(flag, vec![Expr::word(0)])
 }
@@ -80,8 +84,10 @@ fn flag_place(flag: ArrayId) -> Place {
 fn for_each_memory(statement: &Statement, mut visit: impl FnMut(Memory)) {
     for_each_statement(std::slice::from_ref(statement), &mut |statement| {
         statement.written_memory().into_iter().for_each(&mut visit);
-        if let Statement::Assign(_, Expr { kind: ExprKind::Load(place), .. }) = statement {
-            visit(place.memory);
+        match statement {
+            Statement::Assign(_, Expr { kind: ExprKind::Load(place), .. }) => visit(place.memory),
+            Statement::Atomic { place, .. } if is_buffer(place) => visit(place.memory),
+            _ => {}
         }
     });
 }

@@ -20,6 +20,8 @@ pub struct Kernel {
     pub parameters: Vec<Parameter>,
     /// The buffers among them whose length is the product of the next two, their rows and columns.
     pub views: Vec<u32>,
+    /// The buffers among them whose elements are atomics.
+    pub atomics: Vec<u32>,
     /// What a `Check` names.
     pub faults: Vec<FaultSite>,
     /// The code.

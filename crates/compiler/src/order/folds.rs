@@ -243,8 +243,9 @@ impl Finder {
     }
 }
 
-/// Stores `value`, in which `loaded` stands for what the place holds, unless another iteration was quicker.
-fn exchange(code: &mut Builder<'_>, place: Place, loaded: VariableId, mut value: Expr) {
+/// Stores `value`, in which `loaded` stands for what the place holds, unless another iteration was quicker. Gives the
+/// bits that it replaced.
+pub(super) fn exchange(code: &mut Builder<'_>, place: Place, loaded: VariableId, mut value: Expr) -> Expr {
     let word = ScalarType::integer(value.ty.bits(), false);
     let first = code.fetch(word, place.clone(), AtomicOp::Load);
     let (expected, label) = (code.variable("expected", first), code.function.add_label());
@@ -262,4 +263,5 @@ fn exchange(code: &mut Builder<'_>, place: Place, loaded: VariableId, mut value:
         code.assign(expected, seen);
     });
     code.push(Statement::Loop { label, body });
+    code.function.read(expected)
 }

@@ -7,9 +7,10 @@
 //! 2. `folds` finds the loads and stores that only accumulate, which may then meet.
 //! 3. `inspector` makes the code that checks the rest as it runs.
 //!
-//! Before those, `scans` deals with the reductions that the loop reads.
+//! Before those, `atomics` deals with the buffers of atomics, and `scans` with the reductions that the loop reads.
 
 mod accesses;
+mod atomics;
 mod enumerate;
 mod folds;
 pub(crate) mod inspector;
@@ -21,7 +22,8 @@ pub use scans::Scan;
 
 use crate::ir::{Area, Function, Label, Memory, ParallelLoop, Statement, any_statement};
 use crate::optimize::{Assumptions, simplify, simplify_loops_kept};
-use accesses::{Accesses, Iterations};
+use crate::resume::load_scalar;
+use accesses::{Accesses, Effect, Iterations};
 use kernel_abi::order::{Doubt, Order};
 use kernel_abi::{Guard, KernelInfo};
 use pairs::Unproved;
@@ -65,10 +67,12 @@ pub(crate) fn secure(
     info: &KernelInfo,
     index: usize,
     is_unordered: bool,
+    atomics: &[u32],
 ) -> Dependences {
+    let has_atomics = atomics::lower(body, atomics);
     let scans = scans::open(body, &info.context.loops[index]);
     let sums = if scans.is_empty() { None } else { scans::sums(body, &scans, info) };
-    let mut found = memory(body, &scans, info, is_unordered);
+    let mut found = memory(body, &scans, info, is_unordered, has_atomics);
     let names: Vec<_> = scans.iter().map(|scan| format!("`{}`", body.function[scan.running].name)).collect();
     let in_order = |reason| Doubt { reason, at_most: Vec::new(), overlaps: None, is_inspected: false };
     let has_lanes =
@@ -91,14 +95,24 @@ pub(crate) fn secure(
     }
     found.order.scans = scans.iter().map(|scan| scan.index as u32).collect();
     found.order_with_lanes.scans.clone_from(&found.order.scans);
-    body.function
-        .body
-        .splice(..0, scans.iter().map(|scan| Statement::Assign(scan.running, scan.start.clone())));
+    // Not `Captured`, since it changes from one iteration to the next.
+    let start = |scan: &Scan| {
+        let slot = info.context.loops[index].reductions[scan.index];
+        Statement::Assign(scan.running, load_scalar(slot.offset, slot.ty))
+    };
+    body.function.body.splice(..0, scans.iter().map(start));
     Dependences { scans, sums, ..found }
 }
 
-/// Deals with the memory in which iterations may meet. An unordered loop only has its accumulations rewritten.
-fn memory(body: &mut ParallelLoop, scans: &[Scan], info: &KernelInfo, is_unordered: bool) -> Dependences {
+/// Deals with the memory in which iterations may meet. An unordered loop only has its accumulations rewritten. One with
+/// atomics may run in any order, so any of the stores that meet may win.
+fn memory(
+    body: &mut ParallelLoop,
+    scans: &[Scan],
+    info: &KernelInfo,
+    is_unordered: bool,
+    has_atomics: bool,
+) -> Dependences {
     let may_meet = |statement: &Statement| {
         matches!(statement, Statement::Parallel(_))
             || matches!(statement.written_memory(), Some(Memory::Area(_)))
@@ -112,6 +126,12 @@ fn memory(body: &mut ParallelLoop, scans: &[Scan], info: &KernelInfo, is_unorder
     let accesses = Accesses::of(&mut flat, terms);
     let mut unproved = pairs::unproved(&accesses, &accesses.device, terms);
     scans::compacted(&flat, scans, &accesses, terms).iter().for_each(|memory| _ = unproved.remove(memory));
+    let is_output = |iterations: &Iterations, memory: Memory| {
+        has_atomics
+            && matches!(memory, Memory::Area(_))
+            && accesses.to(iterations, memory).all(|access| matches!(access.effect, Effect::Store(_)))
+    };
+    unproved.retain(|&memory, _| !is_output(&accesses.device, memory));
 
     let irregular = |unproved: &BTreeMap<Memory, Unproved>| -> BTreeSet<Memory> {
         unproved.iter().filter(|(_, found)| !found.is_exact).map(|(&memory, _)| memory).collect()
@@ -175,7 +195,7 @@ fn memory(body: &mut ParallelLoop, scans: &[Scan], info: &KernelInfo, is_unorder
     for lanes in &accesses.lanes {
         for (memory, unproved) in pairs::unproved(&accesses, lanes, terms) {
             let (name, order) = (name(memory, &flat.function, info), &mut found.order_with_lanes);
-            if enumerate::are_apart(&flat.function, &accesses, lanes, memory) {
+            if is_output(lanes, memory) || enumerate::are_apart(&flat.function, &accesses, lanes, memory) {
                 continue;
             }
             if unproved.is_exact && !unproved.is_constant && matches!(memory, Memory::Area(_)) {

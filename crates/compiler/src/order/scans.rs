@@ -26,7 +26,7 @@ pub struct Scan {
     pub index: usize,
     /// Whoever runs iterations sets it before the first.
     pub running: VariableId,
-    /// Its value before the loop's next iteration.
+    /// Its value before a run's first iteration.
     pub start: Expr,
 }
 

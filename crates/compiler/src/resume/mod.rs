@@ -36,6 +36,7 @@ mod transfer;
 pub(crate) use effects::{Effects, for_each_accessed, for_each_read};
 pub(crate) use liveness::{changing_state, live_at_start};
 pub use safety::IMPOSSIBLE_STATE;
+pub(crate) use transfer::load_scalar;
 
 use crate::ir::{Function, Kernel, Parallel, PointerWidth, Program};
 use crate::order;
@@ -102,7 +103,7 @@ fn split(kernel: &Kernel, poll_everywhere: bool) -> Program {
     let mut loops = outline::parallel_loops(&analysis);
     let heads = loops.iter_mut().zip(nests::outermost_parallel_loops(&analysis.function.body));
     let secure = |(index, (body, head)): (_, (_, &Parallel))| {
-        order::secure(body, &analysis.info, index, head.is_unordered)
+        order::secure(body, &analysis.info, index, head.is_unordered, &kernel.atomics)
     };
     let dependences = heads.enumerate().map(secure).collect();
     Program {

@@ -6,7 +6,7 @@ use crate::ir::{Area, Array, ArrayId, Block, Expr, Function, Place, PointerWidth
 use kernel_abi::context::{Slot, stored_element, stored_scalar};
 
 /// The scalar of type `ty` in the slot at `offset`.
-pub(super) fn load_scalar(offset: u32, ty: ScalarType) -> Expr {
+pub(crate) fn load_scalar(offset: u32, ty: ScalarType) -> Expr {
     Expr::load(stored_scalar(ty), scalar_place(offset, ty)).cast(ty)
 }
 

@@ -30,6 +30,7 @@ fn verify(body: Block) -> Result<(), String> {
         fast_math: false,
         parameters,
         views: Vec::new(),
+        atomics: Vec::new(),
         faults: Vec::new(),
         function,
     })

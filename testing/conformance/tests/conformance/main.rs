@@ -2,6 +2,7 @@
 //!
 //! A test's name is `TARGET::FILE::FUNCTION`. The binary needs no other file, except on `fpga-emu`.
 
+mod atomics;
 mod control;
 mod data;
 mod faults;
@@ -53,6 +54,7 @@ macro_rules! corpus {
     ($($module:ident $target:literal,)*) => {$(
         mod $module {
             tests! { $target:
+                atomics { every_method claims_stop between_and_in_lanes }
                 control {
                     match_patterns options labelled_jumps range_headers iterator_headers order_of_evaluation
                     loops_that_never_repeat loops_that_never_start
@@ -130,6 +132,7 @@ mod migration {
         ($($module:ident $route:literal,)*) => {$(
             mod $module {
                 tests! { $route:
+                    atomics { claims_stop }
                     meeting { checked_loops_stop }
                     scans { scans_stop }
                     preemption {

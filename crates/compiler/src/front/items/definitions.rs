@@ -353,6 +353,7 @@ impl Unit {
     pub fn standard_module(&self, id: usize) -> Option<&'static str> {
         let definition = Some(&self.definitions[id]).filter(|own| self.is_library(own.scope))?;
         Some(match name_of(&definition.ident).as_str() {
+            _ if self.library_types.get("atomic") == Some(&definition.scope) => "sync::atomic",
             "Result" => "result",
             "Ordering" => "cmp",
             "Wrapping" => "num",

@@ -36,8 +36,12 @@ files! {
     INTEGER "integer", FLOAT "float", NUMBER "number", BOOL "bool", ORDERED_REFERENCE "ordered_reference",
     OPTION "option", SLICE "slice", ARRAY "array", RANGE "range", ITERATOR "iterator", VIEW "view", FREE "free",
     RESULT "result", ORDERING "ordering", WRAPPING "wrapping", TRAITS "traits",
-    STAGED "staged", CHARACTER "char", WIDE "u128",
+    STAGED "staged", CHARACTER "char", WIDE "u128", ATOMIC "atomic",
 }
+
+/// Each atomic type, and what it holds.
+pub(super) const ATOMICS: [(&str, &str); 4] =
+    [("AtomicU32", "u32"), ("AtomicI32", "i32"), ("AtomicU64", "u64"), ("AtomicI64", "i64")];
 
 impl File {
     /// The signature and body of the function with this name.
@@ -49,7 +53,13 @@ impl File {
 
     /// The items of a file that declares a type.
     pub fn items(&self) -> Vec<syn::Item> {
-        syn::parse_file(self.text).expect("the library is valid").items
+        let repeated = self.text.find("pub struct AtomicU32").map_or("", |start| &self.text[start..]);
+        let others = ATOMICS[1..]
+            .iter()
+            .map(|(name, value)| repeated.replace("AtomicU32", name).replace("u32", value));
+        syn::parse_file(&others.fold(self.text.to_owned(), |text, other| text + &other))
+            .expect("the library is valid")
+            .items
     }
 
     /// Whether it has a function with this name.
@@ -88,8 +98,13 @@ pub(super) fn names_item(path: &[String], width: PointerWidth) -> bool {
 /// Whether a path that starts with this name is taken to lead into `std`.
 pub(super) fn is_in_prelude(name: &str, width: PointerWidth) -> bool {
     ["mem", "Option", "Some", "None", "Result", "Ok", "Err", "char", "u128", "size_of"].contains(&name)
+        || is_atomic(name)
         || scalar_named(name, width).is_some()
         || standard_trait(name).is_some_and(|own| own.in_prelude)
+}
+
+pub(super) fn is_atomic(name: &str) -> bool {
+    ATOMICS.iter().any(|(own, _)| *own == name)
 }
 
 /// The file that declares the type at the start of this path below `std`, and the path within that file.
@@ -105,6 +120,8 @@ pub(super) fn defined_type(path: &[String]) -> Option<(File, Vec<String>)> {
         ["result", "Result", ..] => (RESULT, &path[1..]),
         ["cmp", "Ordering", ..] => (ORDERING, &path[1..]),
         ["num", "Wrapping", ..] => (WRAPPING, &path[1..]),
+        [name, ..] if is_atomic(name) => (ATOMIC, path),
+        ["sync", "atomic", name, ..] if is_atomic(name) || *name == "Ordering" => (ATOMIC, &path[2..]),
         _ => return None,
     };
     Some((file, inside.to_vec()))

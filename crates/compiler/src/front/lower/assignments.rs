@@ -143,6 +143,11 @@ impl Lowerer<'_> {
         match &place.kind {
             _ if place.ty != value.ty => return Err(self.mistyped(span)),
             _ if let Some(choice) = choice(place) => {
+                let is_atomic = |part: &Expr| matches!(&part.kind, ExprKind::Load(own) if self.facts.of(Source::Memory(own.memory)).is_atomic);
+                if choice.1.into_iter().any(is_atomic) {
+                    let problem = "a kernel must know which buffer an atomic lies in when it is compiled";
+                    return Err(self.refuse(span, problem, "make the call once in each branch"));
+                }
                 let value = self.repeatable(value);
                 return self.set_either(choice, |lowerer, side| lowerer.set(side, value.clone(), span));
             }

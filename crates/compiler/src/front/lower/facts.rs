@@ -16,6 +16,8 @@ pub(super) struct Facts {
 pub(super) struct Fact {
     /// Whether it may be written after it is first set.
     pub mutable: bool,
+    /// Whether it is a buffer of atomics.
+    pub is_atomic: bool,
     /// The number of parallel loops around its declaration.
     pub depth: usize,
     /// The parallel loops whose iterations may each see another value.

@@ -29,12 +29,13 @@ pub(in crate::front) fn kernel(
     let span = function.signature.ident.span();
     let mut lowerer = Lowerer::new(unit, body.clone(), vec![instance], span);
 
-    let (mut parameters, mut views) = (Vec::new(), Vec::new());
+    let (mut parameters, mut views, mut atomics) = (Vec::new(), Vec::new(), Vec::new());
     for ((parameter, ty), pattern) in
         rust_parameters.into_iter().zip(&prototype.parameters).zip(&body.routine.parameters)
     {
         let bound = parameter.ok_or(Stop::Refused).and_then(|parameter| {
             views.extend(matches!(ty.peeled().head, Head::View { .. }).then_some(parameters.len() as u32));
+            atomics.extend(parameter.is_atomic.then_some(parameters.len() as u32));
             let value = lowerer.parameter(&parameter, ty, &mut parameters)?;
             lowerer.bind(pattern, value, Keep::Passed, span)
         });
@@ -75,6 +76,7 @@ pub(in crate::front) fn kernel(
         fast_math,
         parameters,
         views,
+        atomics,
         faults,
         function: code,
     })
@@ -109,6 +111,10 @@ impl Lowerer<'_> {
         let index = parameters.len() as u32;
         let source = Source::Memory(Memory::Area(Area::Buffer(index)));
         self.introduce(source, mutable);
+        if parameter.is_atomic {
+            let fact = self.facts.of_mut(source);
+            (fact.is_atomic, fact.varies) = (true, u32::MAX);
+        }
         self.facts.of_mut(source).owner = Some((0, parameter.ident.clone(), false));
         let length = argument(
             name.clone(),

@@ -34,7 +34,7 @@ struct Linear {
 impl Lowerer<'_> {
     pub(super) fn note_access(&mut self, place: &Place, effect: Effect, span: Span) {
         let (fact, span) = (self.facts.of(Source::Memory(place.memory)), self.shown(span));
-        for index in (fact.depth..self.parallels.len()).filter(|_| fact.mutable) {
+        for index in (fact.depth..self.parallels.len()).filter(|_| fact.mutable && !fact.is_atomic) {
             let open = &mut self.parallels[index];
             let skipped =
                 self.guarded & (1 << index) != 0 || self.exits[open.exit..].iter().any(|exit| exit.jumped);

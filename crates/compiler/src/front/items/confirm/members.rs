@@ -163,8 +163,9 @@ impl Unit {
                 quote!(#path<#element>)
             }
             (Head::Adt(id) | Head::Tag(id), _) if let Some(module) = self.standard_module(id) => {
-                let (module, name) = (Ident::new(module, span), &self.definitions[id].ident);
-                quote!(#confirm::std::#module::#name<#(#parts),*>)
+                let (modules, name) =
+                    (module.split("::").map(|own| Ident::new(own, span)), &self.definitions[id].ident);
+                quote!(#confirm::std::#(#modules::)*#name<#(#parts),*>)
             }
             _ => {
                 self.type_path(ty, span).map_or_else(|| quote!(#confirm::Nothing), |path| quote!(self::#path))
