@@ -54,3 +54,38 @@ fn the_variables_work_on_any_program() {
         (end(preemptions[0]) - end(runs[0])).abs() < 1e-3 && end(runs[0]) <= runs[1]["ts"].as_f64().unwrap()
     );
 }
+
+#[kernel]
+fn scatter_then_smear(places: &[u32], out: &mut [u32], stride: usize) {
+    #[parallel]
+    for (i, &place) in places.iter().enumerate() {
+        out[place as usize] = i as u32;
+    }
+    #[parallel]
+    for i in 0..places.len() {
+        out[i * stride] = out[i * stride] * 2 + 1;
+    }
+}
+
+#[test]
+fn launches_say_which_loops_are_checked_and_why() {
+    if std::env::var_os("CHILD").is_some() {
+        let rt = Runtime::new().unwrap();
+        let (places, mut out) = (rt.buffer(&[2, 0, 1]).unwrap(), rt.zeros(3).unwrap());
+        return (0..2).for_each(|stride| {
+            rt.submit(scatter_then_smear_task(&places, &mut out, stride)).unwrap().wait().unwrap()
+        });
+    }
+    let mut command = child("environment::launches_say_which_loops_are_checked_and_why", "1");
+    let output = command.env("KERNEL_DEVICE", "cpu").env("KERNEL_PRINT", "launch").output().unwrap();
+    let printed = String::from_utf8(output.stderr).unwrap();
+    let checked = "parallel loop 0 of `scatter_then_smear` is checked as it runs, as the compiler cannot show that \
+                   iterations keep to their own elements of `out`";
+    let in_order =
+        "parallel loop 1 of `scatter_then_smear` runs in order, as with these arguments two iterations reach";
+    let lines: Vec<_> = printed.lines().filter(|line| line.starts_with("parallel loop")).collect();
+    assert!(
+        matches!(lines[..], [first, second, third] if first == checked && second.starts_with(in_order) && third == checked),
+        "{printed}"
+    );
+}

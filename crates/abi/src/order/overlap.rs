@@ -88,6 +88,16 @@ impl Overlap<i128> {
         });
 
         let modulus = 1 << self.bits;
+        // The usual case needs no division: each stride is longer than all that the shorter ones can add.
+        let outruns = |reach: i128, digit: &Digit<i128>| {
+            let most = digit.low.checked_abs()?.max(digit.high.checked_abs()?);
+            reach.checked_add(digit.stride.checked_mul(most)?).filter(|_| reach < digit.stride)
+        };
+        let target = self.low.checked_abs()?.max(self.high.checked_abs()?);
+        if !differ && self.digits.iter().rev().try_fold(target, outruns).is_some_and(|reach| reach < modulus)
+        {
+            return Some(false);
+        }
         let divisor = self.digits.iter().fold(modulus, |divisor, digit| gcd(divisor, digit.stride));
         if !holds_multiple(self.low, self.high, divisor) {
             return Some(false);

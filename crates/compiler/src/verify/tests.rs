@@ -82,7 +82,7 @@ fn each_broken_invariant_is_named() {
         (vec![count(one() + one(), vec![])], "its end is not"),
         (vec![count(one(), vec![set(one())])], "assigns its counter"),
         (
-            vec![set(one()), parallel(&sum, vec![Statement::Reduce(WORD, ReduceOp::Add, word())])],
+            vec![set(one()), parallel(&sum, vec![Statement::Reduce(WORD, ReduceOp::Max, one())])],
             "other than by its one reduction",
         ),
         (vec![Statement::Commit(1)], "has no such statement"),
