@@ -25,16 +25,12 @@ impl Drop for Lent {
 }
 
 impl<T: TensorElement> Buffer<T> {
-    /// Turns it into a DLPack tensor on `device`, after its tasks. Nothing is copied if it is there already.
+    /// Hands its memory to a DLPack tensor on `device`, after its tasks. Nothing is copied if it is there already.
     ///
     /// `shape` counts elements, and an element that is an array adds its own axes. The tensor is ready for use in any
-    /// stream, and may outlive the runtime. A [`Graph`](crate::Graph) that still holds the buffer fails from now on.
-    /// If this fails, the buffer is given back with the error.
-    pub fn lend(self, device: &Device, shape: &[usize]) -> Result<Tensor, (Self, Error)> {
-        self.try_lend(device, shape).map_err(|error| (self, error))
-    }
-
-    fn try_lend(&self, device: &Device, shape: &[usize]) -> Result<Tensor, Error> {
+    /// stream, and may outlive the runtime. The buffer is left poisoned, and takes new memory if it is written again.
+    /// If this fails, it keeps its contents.
+    pub fn lend(&mut self, device: &Device, shape: &[usize]) -> Result<Tensor, Error> {
         let lengths: Result<Vec<i64>, _> =
             shape.iter().chain(&element_axes::<T>()).map(|&n| n.try_into()).collect();
         let count = shape.iter().try_fold(1usize, |count, &length| count.checked_mul(length));

@@ -117,10 +117,11 @@ fn a_lent_buffer_keeps_its_memory_and_outlives_its_runtime() {
     let mut graph = Graph::new();
     graph.add(accumulate_task(&from, &mut to)).unwrap();
     rt.submit(graph.launch()).unwrap();
-    let (to, error) = to.lend(&rt.devices()[0], &[3]).unwrap_err();
+    let error = to.lend(&rt.devices()[0], &[3]).unwrap_err();
     assert!(error.to_string().contains("cannot have shape [3]"));
     let tensor = to.lend(&rt.devices()[0], &[2, 2]).unwrap();
     assert!(rt.submit(graph.launch()).unwrap().wait().unwrap_err().to_string().contains("lent"));
+    to.write(&[9; 4]).unwrap();
     drop((rt, graph));
     assert_eq!((tensor.shape(), tensor.device().unwrap()), (&[2, 2][..], "cpu".into()));
     assert_eq!(cpu().borrow::<[u32; 2]>(tensor, Stream::NONE).unwrap().to_vec().unwrap(), [[1, 2], [3, 4]]);
@@ -133,11 +134,11 @@ fn a_task_stays_on_the_device_of_the_memory_that_it_borrows() {
         return;
     }
     let (rt, numbers) = (Runtime::builder().devices("vulkan,cpu").build().unwrap(), Arc::<[u32]>::from([1]));
-    let (from, gpu) = (rt.buffer(&[2]).unwrap(), &rt.devices()[0]);
+    let (mut from, gpu) = (rt.buffer(&[2]).unwrap(), &rt.devices()[0]);
     let mut to = rt.borrow_mut(theirs(&numbers, &[], &[], |_, _| ()), Stream::NONE).unwrap();
     let error = rt.submit(accumulate_task(&from, &mut to).on(gpu)).unwrap_err();
     assert!(error.to_string().contains("`to` borrows memory of cpu"), "{error}");
     rt.submit(accumulate_task(&from, &mut to)).unwrap().wait().unwrap();
     assert_eq!(numbers[0], 3);
-    assert!(from.lend(gpu, &[1]).unwrap_err().1.to_string().contains("only cpu and cuda"));
+    assert!(from.lend(gpu, &[1]).unwrap_err().to_string().contains("only cpu and cuda"));
 }

@@ -16,11 +16,11 @@ pub struct Lent(Arc<Tensor>);
 /// Does [`Buffer::lend`] without the GIL, for a function to return.
 pub fn lend<T: TensorElement>(
     py: Python<'_>,
-    buffer: Buffer<T>,
+    mut buffer: Buffer<T>,
     device: &Device,
     shape: &[usize],
 ) -> PyResult<Lent> {
-    Ok(Lent(Arc::new(py.detach(|| buffer.lend(device, shape).map_err(|(_, error)| error))?)))
+    Ok(Lent(Arc::new(py.detach(|| buffer.lend(device, shape))?)))
 }
 
 #[pymethods]

@@ -69,7 +69,7 @@ impl Module {
     }
 }
 
-/// Loading the PTX itself would give no cubin to keep. Line information costs no speed.
+/// Loading the PTX itself would give no cubin to keep. Any line information is kept, which costs no speed.
 fn link(context: &Arc<Context>, ptx: &[u8], name: &CStr) -> Result<Vec<u8>, Error> {
     let (api, text, mut log) = (context.api, [ptx, b"\0"].concat(), vec![0u8; 4096]);
     let options = [jit::ERROR_LOG_BUFFER, jit::ERROR_LOG_BUFFER_SIZE_BYTES, jit::GENERATE_LINE_INFO];
