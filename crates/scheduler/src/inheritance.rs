@@ -6,7 +6,7 @@
 use crate::Scheduler;
 use crate::priorities::{Change, NONE};
 use crate::rule::Rule;
-use crate::task::{Place, TaskIndex};
+use crate::task::{Standing, TaskIndex};
 
 impl Scheduler {
     /// Takes back what a cancelled task lent. It still passes on what is lent to it.
@@ -56,7 +56,7 @@ impl Scheduler {
             if change.to == change.from {
                 continue;
             }
-            if let Place::Queued { device } = task.place {
+            if let Standing::Queued { device } = task.place {
                 self.withdraw(index);
                 self.tasks[index].priority = change.to;
                 self.enqueue(index, device);

@@ -3,7 +3,7 @@
 use crate::device::{Occupant, Run, StopRequest};
 use crate::ready_queue::Entry;
 use crate::rule::Rule;
-use crate::task::{Place, Task, TaskIndex};
+use crate::task::{Standing, Task, TaskIndex};
 use crate::{Choice, Command, End, LaunchId, Outcome, Scheduler, StopReason, Submission};
 use smallvec::SmallVec;
 
@@ -21,7 +21,7 @@ impl Scheduler {
             uses: SmallVec::new(),
             blockers: 0,
             choices: SmallVec::from_slice(submission.choices),
-            place: Place::Held,
+            place: Standing::Held,
             suspended: false,
             cancelled: false,
             was_reset: false,
@@ -45,7 +45,7 @@ impl Scheduler {
             self.commands.push(Command::Suspended { task: task.id, blocked: false });
         } else if task.is_host_work() {
             let launch = self.next_launch();
-            self.tasks[index].place = Place::OnHost(launch);
+            self.tasks[index].place = Standing::OnHost(launch);
             self.commands.push(Command::RunOnHost { task: self.tasks[index].id, launch });
         } else if let Some(choice) = task.choices.iter().find(|choice| !self.devices[choice.device].lost) {
             self.enqueue(index, choice.device);
@@ -60,7 +60,7 @@ impl Scheduler {
         let elsewhere =
             task.choices.iter().any(|choice| choice.device != device && choice.estimate.is_some());
         let work = estimate.map_or(0, |estimate| estimate.as_nanos().try_into().unwrap_or(u64::MAX));
-        task.place = Place::Queued { device };
+        task.place = Standing::Queued { device };
         let entry = Entry { task: index, work, movable: estimate.is_some() && elsewhere };
         self.devices[device].queue.insert(task.rank(), entry);
     }
@@ -68,10 +68,10 @@ impl Scheduler {
     /// Takes a task out of its queue or slot.
     pub(crate) fn withdraw(&mut self, index: TaskIndex) {
         let task = &mut self.tasks[index];
-        match std::mem::replace(&mut task.place, Place::Held) {
-            Place::Queued { device } => self.devices[device].queue.remove(task.rank()),
-            Place::InSlot { device, slot } => self.devices[device].slots[slot].occupant = Occupant::Nobody,
-            Place::Held | Place::OnHost(_) => {}
+        match std::mem::replace(&mut task.place, Standing::Held) {
+            Standing::Queued { device } => self.devices[device].queue.remove(task.rank()),
+            Standing::InSlot { device, slot } => self.devices[device].slots[slot].occupant = Occupant::Nobody,
+            Standing::Held | Standing::OnHost(_) => {}
         }
     }
 
@@ -85,7 +85,7 @@ impl Scheduler {
         let protected_until = protected.then(|| self.now.saturating_add(protection()));
         let estimate = task.estimate_on(device);
         let run = Run { task: index, launch, started: self.now, estimate, protected_until, stop: None };
-        task.place = Place::InSlot { device, slot };
+        task.place = Standing::InSlot { device, slot };
         self.devices[device].slots[slot].occupant = Occupant::Running(run);
         self.commands.push(Command::Launch { task: task.id, launch, device, slot });
     }
@@ -94,7 +94,7 @@ impl Scheduler {
     pub(crate) fn request_stop(&mut self, index: TaskIndex, reason: StopReason) -> bool {
         let task = &self.tasks[index];
         let may_reset = task.cancelled || !task.was_reset || !self.keeps(Rule::StopCooperativelyAfterReset);
-        let Place::InSlot { device, slot } = task.place else { return false };
+        let Standing::InSlot { device, slot } = task.place else { return false };
         let Occupant::Running(run) = &mut self.devices[device].slots[slot].occupant else { return false };
         if run.stop.is_none_or(|earlier| may_reset && !earlier.may_reset) {
             run.stop = Some(StopRequest { reason, may_reset });
@@ -113,8 +113,8 @@ impl Scheduler {
     pub(crate) fn end_run(&mut self, index: TaskIndex, launch: LaunchId, end: End) {
         let is_current = |current: LaunchId| current == launch || !self.keeps(Rule::IgnoreStaleEvents);
         let run = match self.tasks[index].place {
-            Place::OnHost(current) if is_current(current) => None,
-            Place::InSlot { device, slot } => match self.devices[device].slots[slot].run() {
+            Standing::OnHost(current) if is_current(current) => None,
+            Standing::InSlot { device, slot } => match self.devices[device].slots[slot].run() {
                 Some(run) if is_current(run.launch) => Some(run),
                 _ => return,
             },
@@ -141,7 +141,7 @@ impl Scheduler {
             if progressed { 0 } else { task.fruitless_loads.saturating_add(fruitless.into()) };
 
         // Without preemption, a task that made way for a full load gets its slot back, whoever is waiting.
-        if let Place::InSlot { device, slot } = task.place
+        if let Standing::InSlot { device, slot } = task.place
             && reason == Some(StopReason::Reconfiguration)
             && !(self.policy.preemption || task.cancelled || task.suspended)
             && task.may_run_on(device)
@@ -171,11 +171,11 @@ impl Scheduler {
         }
         task.choices = SmallVec::from_slice(choices);
         let requeue = match task.place {
-            Place::Queued { .. } => true,
-            Place::InSlot { device, .. } => {
+            Standing::Queued { .. } => true,
+            Standing::InSlot { device, .. } => {
                 !task.may_run_on(device) && !self.request_stop(index, StopReason::Moved)
             }
-            Place::Held | Place::OnHost(_) => false,
+            Standing::Held | Standing::OnHost(_) => false,
         };
         if requeue {
             self.withdraw(index);
@@ -198,7 +198,7 @@ impl Scheduler {
 
     pub(crate) fn resume(&mut self, index: TaskIndex) {
         let task = &mut self.tasks[index];
-        if std::mem::take(&mut task.suspended) && task.place == Place::Held {
+        if std::mem::take(&mut task.suspended) && task.place == Standing::Held {
             self.advance(index);
         }
     }
@@ -207,7 +207,7 @@ impl Scheduler {
         if std::mem::replace(&mut self.tasks[index].cancelled, true) {
             return;
         }
-        let on_host = matches!(self.tasks[index].place, Place::OnHost(_));
+        let on_host = matches!(self.tasks[index].place, Standing::OnHost(_));
         if on_host || self.request_stop(index, StopReason::Cancelled) {
             return self.stop_lending(index);
         }

@@ -2,7 +2,7 @@
 
 use crate::device::{Device, Occupant};
 use crate::rule::Rule;
-use crate::task::{Place, TaskIndex};
+use crate::task::{Standing, TaskIndex};
 use crate::{Command, KernelId, LaunchId, Outcome, Reconfiguration, Scheduler, StopReason};
 use smallvec::SmallVec;
 
@@ -96,7 +96,7 @@ impl Scheduler {
 
     fn reserve(&mut self, task: TaskIndex, device: usize, slot: usize) {
         self.withdraw(task);
-        self.tasks[task].place = Place::InSlot { device, slot };
+        self.tasks[task].place = Standing::InSlot { device, slot };
         self.devices[device].slots[slot].occupant = Occupant::Reserved(task);
     }
 

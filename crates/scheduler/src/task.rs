@@ -25,7 +25,7 @@ pub(crate) struct Task {
     pub blockers: u32,
     /// Empty for host work.
     pub choices: SmallVec<[Choice; 2]>,
-    pub place: Place,
+    pub place: Standing,
     pub suspended: bool,
     pub cancelled: bool,
     /// Whether a reset has stopped it, and no cooperative stop has committed progress since.
@@ -44,7 +44,7 @@ pub(crate) struct BufferUse {
 
 /// The one place where a task is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Place {
+pub(crate) enum Standing {
     /// Blocked by earlier tasks, suspended, or about to be advanced.
     Held,
     /// In a device's ready queue.

@@ -1,13 +1,10 @@
 //! Saying which GPUs are present and could not be opened, and why. Their tasks would otherwise just be slow.
 
-use super::select::Discovery;
+use super::discovery::{Discovery, NVIDIA};
 use crate::sync::lock;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Mutex;
-
-/// A PCI vendor number.
-pub(crate) const NVIDIA: u32 = 0x10de;
 
 /// Each maker of GPUs that can compute, with the kinds of device that reach them.
 const VENDORS: [(u32, &str, &[&str]); 3] = [

@@ -4,6 +4,7 @@ pub(crate) mod backend;
 pub(crate) mod cpu;
 #[cfg(feature = "cuda")]
 pub(crate) mod cuda;
+mod discovery;
 #[cfg(any(test, feature = "__faults"))]
 pub(crate) mod faults;
 #[cfg(all(feature = "fpga", target_os = "linux"))]

@@ -3,7 +3,7 @@
 
 use super::Engine;
 use super::orders::{Load, Order};
-use super::speeds::{Shape, Speeds, Spent};
+use super::speeds::{JobSize, Speeds, Spent};
 use super::task_state::{Hold, Run, TaskState, Turn};
 use crate::device::backend::RunControl;
 use crate::kernel::Kernel;
@@ -24,7 +24,7 @@ pub(super) struct Entry {
     /// The devices that it may run on, best first.
     pub choices: Vec<Choice>,
     /// Set if its run times are measured.
-    pub shape: Option<Shape>,
+    pub shape: Option<JobSize>,
     pub spent: Spent,
     /// Whether it began at the start of its kernel, and not from a snapshot.
     pub is_whole: bool,

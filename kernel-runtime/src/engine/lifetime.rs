@@ -5,7 +5,7 @@ use super::core::Core;
 use super::open_device::OpenDevice;
 use super::orders::{Order, Slot};
 use crate::device::backend::{Backend, Description, RunControl};
-use crate::memory::{HOST, Heap, Place};
+use crate::memory::{HOST, Heap, Residence};
 use crate::trace::Trace;
 use crate::{Error, exit};
 use kernel_scheduler::{DeviceSpec, Event, Policy, Scheduler};
@@ -96,12 +96,12 @@ impl Engine {
             return Err(Error::usage(format!("a runtime opens at most {} devices", Heap::MAX_PLACES - 1)));
         }
         let descriptions: Vec<&Description> = backends.iter().map(|backend| backend.description()).collect();
-        let mut places = vec![Place::host("cpu")];
+        let mut places = vec![Residence::host("cpu")];
         let mut place_of = |backend: &Arc<dyn Backend>| {
             if backend.description().kind == "cpu" {
                 return HOST;
             }
-            places.push(Place::device(&backend.description().name(), backend));
+            places.push(Residence::device(&backend.description().name(), backend));
             places.len() - 1
         };
         let device_places: Vec<usize> = backends.iter().map(&mut place_of).collect();

@@ -2,7 +2,7 @@
 
 use crate::device::backend::{Backend, Description, Job, RunControl, RunReport};
 use crate::kernel::Kernel;
-use crate::memory::{HOST, Heap, Place};
+use crate::memory::{HOST, Heap, Residence};
 use crate::sync::lock;
 use crate::work::Work;
 use crate::{Error, exit};
@@ -31,7 +31,7 @@ pub(crate) struct OpenDevice {
 }
 
 impl OpenDevice {
-    pub(crate) fn place(&self) -> &Place {
+    pub(crate) fn place(&self) -> &Residence {
         &self.heap.places[self.place]
     }
 

@@ -17,14 +17,14 @@ const TWIN_ESTIMATE: Duration = Duration::from_millis(10);
 
 /// What a run time is taken to depend on.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Shape {
+pub(super) struct JobSize {
     kernels: u64,
     /// A hash of the kernels, lengths and integer arguments.
     exact: u64,
     bytes: u64,
 }
 
-impl Shape {
+impl JobSize {
     pub(super) fn of(work: &Work) -> Self {
         let (mut kernels, mut exact) = (FxHasher::default(), FxHasher::default());
         for step in &work.steps {
@@ -64,7 +64,7 @@ pub(super) struct Speeds {
 
 impl Speeds {
     /// Learns from a task that ran from its start to its end, if it did so on one class of device.
-    pub(super) fn record(&mut self, shape: Shape, spent: &Spent) {
+    pub(super) fn record(&mut self, shape: JobSize, spent: &Spent) {
         let [(class, time)] = spent.0[..] else { return };
         if self.exact.len() + self.largest.len() >= MAX_SHAPES {
             *self = Self::default();
@@ -79,7 +79,7 @@ impl Speeds {
         }
     }
 
-    fn whole_run(&self, shape: Shape, class: usize) -> Option<f64> {
+    fn whole_run(&self, shape: JobSize, class: usize) -> Option<f64> {
         self.exact.get(&(shape.exact, class)).copied().or_else(|| {
             let (bytes, seconds) = self.largest.get(&(shape.kernels, class))?;
             Some(seconds * shape.bytes as f64 / *bytes as f64)
@@ -87,7 +87,7 @@ impl Speeds {
     }
 
     /// How much of a whole run is left. A task that has outrun its estimate is taken to be half way.
-    fn share_left(&self, shape: Shape, spent: &Spent) -> f64 {
+    fn share_left(&self, shape: JobSize, spent: &Spent) -> f64 {
         let share =
             |&(class, time): &(usize, Duration)| Some(time.as_secs_f64() / self.whole_run(shape, class)?);
         let done: f64 = spent.0.iter().filter_map(share).sum();
@@ -98,7 +98,7 @@ impl Speeds {
     pub(super) fn estimate(
         &self,
         devices: &[OpenDevice],
-        (work, shape, spent): (&Work, Shape, &Spent),
+        (work, shape, spent): (&Work, JobSize, &Spent),
         choices: &mut [Choice],
     ) {
         let left = self.share_left(shape, spent);
@@ -119,7 +119,7 @@ impl Speeds {
 }
 
 /// How long bringing the buffers to `place` is expected to take. Each stop asks anew, so many are judged by a few.
-fn transfer_cost(work: &Work, shape: Shape, place: usize) -> Duration {
+fn transfer_cost(work: &Work, shape: JobSize, place: usize) -> Duration {
     let sample = work.buffers.iter().step_by(work.buffers.len().div_ceil(SAMPLED_BUFFERS).max(1));
     let (seconds, bytes) = sample.fold((0.0, 1.0), |(seconds, bytes), used| {
         (seconds + used.storage.transfer_cost(place).as_secs_f64(), bytes + used.storage.bytes as f64)

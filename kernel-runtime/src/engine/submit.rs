@@ -2,7 +2,7 @@
 
 use super::Engine;
 use super::core::{Entry, Locked};
-use super::speeds::Shape;
+use super::speeds::JobSize;
 use super::task_state::{TaskState, Turn};
 use crate::memory::{Interrupted, Pace, Storage};
 use crate::work::Work;
@@ -133,7 +133,7 @@ impl Engine {
         }
         let is_whole = restored.is_none();
         let task = self.new_task(restored.unwrap_or_else(|| work.new_contexts()));
-        let shape = self.measures_speeds.then(|| Shape::of(&work));
+        let shape = self.measures_speeds.then(|| JobSize::of(&work));
         let kernel = work.steps.first().map(|step| step.kernel);
         let entry = Entry { choices, shape, is_whole, is_direct, ..Entry::new(task.clone(), Some(work)) };
         let Some(kernel) = kernel else {

@@ -1,7 +1,7 @@
 //! Making room on a device by moving the least recently used buffers to the host.
 
 use super::link::{Interrupted, Pace};
-use super::place::{HOST, Place};
+use super::place::{HOST, Residence};
 use super::storage::{Heap, Replica, Storage};
 use crate::Error;
 use crate::sync::lock;
@@ -75,7 +75,7 @@ pub(crate) fn making_room<R>(
 }
 
 /// Those that need no transfer go first, and then the least recently used.
-fn rank(index: usize, place: &Place) -> Ranking {
+fn rank(index: usize, place: &Residence) -> Ranking {
     // Dropping a buffer takes the lock, so none is upgraded under it.
     let all: Vec<Weak<Storage>> = lock(&place.residents).by_id.values().cloned().collect();
     #[cfg(test)]

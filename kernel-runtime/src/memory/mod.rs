@@ -12,5 +12,5 @@ pub(crate) use eviction::making_room;
 pub(crate) use lease::Lease;
 pub(crate) use link::{Interrupted, Pace};
 pub(crate) use loan::Surrendered;
-pub(crate) use place::{HOST, Place};
+pub(crate) use place::{HOST, Residence};
 pub(crate) use storage::{Heap, Storage};

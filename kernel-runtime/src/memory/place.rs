@@ -12,10 +12,10 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 pub(crate) const HOST: usize = 0;
 
 /// The host first, then the devices.
-pub(crate) type Places = [Place];
+pub(crate) type Residences = [Residence];
 
 /// One memory, and the health of the device that owns it.
-pub(crate) struct Place {
+pub(crate) struct Residence {
     pub name: String,
     /// Weak, so that buffers that outlive the runtime keep no device open.
     backend: Option<Weak<dyn Backend>>,
@@ -25,7 +25,7 @@ pub(crate) struct Place {
     pub(super) residents: Mutex<Residents>,
 }
 
-impl Place {
+impl Residence {
     pub(crate) fn host(name: &str) -> Self {
         Self {
             name: name.into(),

@@ -1,6 +1,6 @@
 //! A buffer's copies, and which of them are current.
 
-use super::place::{HOST, Places};
+use super::place::{HOST, Residences};
 use crate::device::backend::Memory;
 use crate::device::host_memory::HostMemory;
 use crate::exit::DriverOwned;
@@ -16,7 +16,7 @@ const ZEROS: u64 = 1 << 63;
 
 /// All of one runtime's memory.
 pub(crate) struct Heap {
-    pub places: Box<Places>,
+    pub places: Box<Residences>,
     /// Gives out ids, and the times by which the least recently used buffer is found.
     clock: AtomicU64,
 }
@@ -25,7 +25,7 @@ impl Heap {
     /// One bit of a word stands for each place.
     pub(crate) const MAX_PLACES: usize = 63;
 
-    pub(crate) fn new(places: Box<Places>) -> Arc<Self> {
+    pub(crate) fn new(places: Box<Residences>) -> Arc<Self> {
         assert!(places.len() <= Self::MAX_PLACES);
         Arc::new(Self { places, clock: AtomicU64::new(0) })
     }

@@ -63,7 +63,7 @@ impl<T: Scalars + Default + Copy> Scalars for Option<T> {
 /// One argument, without its type.
 pub trait Argument {
     /// Its scalars, or its elements before the call.
-    fn form(&self) -> Form<'_>;
+    fn form(&self) -> Passed<'_>;
 
     /// Makes a fresh buffer for the next launch.
     fn upload(&mut self, _: Uploader<'_>) {}
@@ -86,7 +86,7 @@ impl Uploader<'_> {
     }
 }
 
-pub enum Form<'a> {
+pub enum Passed<'a> {
     Scalars(Vec<(ScalarType, u64)>),
     Elements(Elements<'a>),
 }
@@ -100,10 +100,10 @@ pub struct Elements<'a> {
     pub expected: Option<Cow<'a, [u8]>>,
 }
 
-fn form<'a, T: Element + Scalars>(initial: &'a [T], expected: Option<&'a [T]>) -> Form<'a> {
+fn form<'a, T: Element + Scalars>(initial: &'a [T], expected: Option<&'a [T]>) -> Passed<'a> {
     let types =
         initial.first().map_or(Vec::new(), |first| scalars_of(first).iter().map(|scalar| scalar.0).collect());
-    Form::Elements(Elements {
+    Passed::Elements(Elements {
         length: initial.len(),
         types,
         initial: encoded(initial),
@@ -126,8 +126,8 @@ impl<T: Copy> Value<T> {
 }
 
 impl<T: Scalars> Argument for Value<T> {
-    fn form(&self) -> Form<'_> {
-        Form::Scalars(scalars_of(&self.0))
+    fn form(&self) -> Passed<'_> {
+        Passed::Scalars(scalars_of(&self.0))
     }
 }
 
@@ -150,7 +150,7 @@ impl<'a, T> Input<'a, T> {
 }
 
 impl<T: Element + Scalars> Argument for Input<'_, T> {
-    fn form(&self) -> Form<'_> {
+    fn form(&self) -> Passed<'_> {
         form(self.0, None)
     }
 
@@ -182,7 +182,7 @@ impl<'a, T: Clone> Output<'a, T> {
 }
 
 impl<T: Element + Scalars> Argument for Output<'_, T> {
-    fn form(&self) -> Form<'_> {
+    fn form(&self) -> Passed<'_> {
         form(&self.initial, Some(self.expected))
     }
 
@@ -229,7 +229,7 @@ impl<T: Clone + HasAtomic> Atomics<'_, T> {
 }
 
 impl<T: Element + Scalars> Argument for Atomics<'_, T> {
-    fn form(&self) -> Form<'_> {
+    fn form(&self) -> Passed<'_> {
         self.0.form()
     }
 

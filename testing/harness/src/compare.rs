@@ -1,7 +1,7 @@
 //! Whether a run's outcome is the plain function's.
 
 use crate::Panic;
-use crate::argument::{Elements, Form};
+use crate::argument::{Elements, Passed};
 use kernel_abi::ScalarType;
 
 /// The return value's bits and, for each argument that is a `&mut` buffer, its bytes; or the fault.
@@ -22,7 +22,12 @@ pub(crate) struct Allowances {
 }
 
 impl Allowances {
-    pub fn compare(&self, outcome: &Outcome, returned: &Returned, forms: &[Form<'_>]) -> Result<(), String> {
+    pub fn compare(
+        &self,
+        outcome: &Outcome,
+        returned: &Returned,
+        forms: &[Passed<'_>],
+    ) -> Result<(), String> {
         match (outcome, returned) {
             (Err(fault), Err(panic)) => self.compare_faults(fault, panic),
             (Err(fault), Ok(_)) => Err(format!("it failed with {fault:?}, but the plain function does not")),
@@ -39,7 +44,7 @@ impl Allowances {
                     }
                 }
                 forms.iter().zip(outputs).enumerate().try_for_each(|(index, pair)| match pair {
-                    (Form::Elements(elements @ Elements { expected: Some(expected), .. }), found) => self
+                    (Passed::Elements(elements @ Elements { expected: Some(expected), .. }), found) => self
                         .compare_elements(elements, found.as_deref().expect("it was read"), expected, forms)
                         .map_err(|differences| format!("argument {index} differs:\n{differences}")),
                     _ => Ok(()),
@@ -65,7 +70,7 @@ impl Allowances {
         elements: &Elements<'_>,
         found: &[u8],
         expected: &[u8],
-        forms: &[Form<'_>],
+        forms: &[Passed<'_>],
     ) -> Result<(), String> {
         if found == expected {
             return Ok(());
@@ -127,9 +132,9 @@ fn element<'a>(
 }
 
 /// The elements at `index` of the inputs that have this length.
-fn inputs_at(forms: &[Form<'_>], length: usize, index: usize) -> Vec<String> {
+fn inputs_at(forms: &[Passed<'_>], length: usize, index: usize) -> Vec<String> {
     let inputs = forms.iter().filter_map(|form| match form {
-        Form::Elements(input) if input.expected.is_none() && input.length == length => Some(input),
+        Passed::Elements(input) if input.expected.is_none() && input.length == length => Some(input),
         _ => None,
     });
     inputs.flat_map(|input| element(input, &input.initial, index)).map(|(ty, bits)| ty.format(bits)).collect()

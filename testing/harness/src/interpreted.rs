@@ -1,7 +1,7 @@
 //! Running every form of a kernel in the interpreter, with stops at every point.
 
 use crate::Panic;
-use crate::argument::Form;
+use crate::argument::Passed;
 use crate::compare::Outcome;
 use crate::gpu_forms::{self, GpuForm};
 use kernel_compiler::interpret::{self, Task, Trap};
@@ -102,16 +102,16 @@ fn resumable_forms(kernel: &Kernel) -> Result<Vec<(&'static str, Resumable)>, St
     Ok(forms)
 }
 
-fn new_task(forms: &[Form<'_>]) -> Task {
+fn new_task(forms: &[Passed<'_>]) -> Task {
     let parameters = forms.iter().flat_map(|form| match form {
-        Form::Scalars(scalars) => scalars.iter().map(|&(_, bits)| (bits, Vec::new())).collect(),
-        Form::Elements(elements) => vec![(elements.length as u64, elements.initial.to_vec())],
+        Passed::Scalars(scalars) => scalars.iter().map(|&(_, bits)| (bits, Vec::new())).collect(),
+        Passed::Elements(elements) => vec![(elements.length as u64, elements.initial.to_vec())],
     });
     let (arguments, buffers) = parameters.unzip();
     Task { fuel: FUEL, ..Task::new(arguments, buffers) }
 }
 
-pub(crate) fn meets_subnormal(source: &'static str, name: &str, forms: &[Form<'_>]) -> bool {
+pub(crate) fn meets_subnormal(source: &'static str, name: &str, forms: &[Passed<'_>]) -> bool {
     let mut task = new_task(forms);
     _ = interpret::kernel(&find(source, name).kernel, &mut task);
     task.met_subnormal.get()
@@ -121,7 +121,7 @@ pub(crate) fn meets_subnormal(source: &'static str, name: &str, forms: &[Form<'_
 pub(crate) fn check(
     source: &'static str,
     name: &str,
-    arguments: &[Form<'_>],
+    arguments: &[Passed<'_>],
     every_pass: bool,
     compare: &dyn Fn(&Outcome) -> Result<(), String>,
 ) -> Result<u32, String> {
@@ -185,7 +185,7 @@ pub(crate) fn check(
 
 struct Runs<'a> {
     kernel: &'a Kernel,
-    arguments: &'a [Form<'a>],
+    arguments: &'a [Passed<'a>],
     compare: &'a dyn Fn(&Outcome) -> Result<(), String>,
     stops: u32,
 }
@@ -231,8 +231,8 @@ impl Runs<'_> {
     fn judge(&self, results: Result<Vec<u64>, Trap>, task: Task) -> Result<(), String> {
         let mut buffers = task.buffers.into_iter();
         let outputs = self.arguments.iter().map(|form| match form {
-            Form::Scalars(scalars) => buffers.by_ref().take(scalars.len()).last().and(None),
-            Form::Elements(_) => buffers.next(),
+            Passed::Scalars(scalars) => buffers.by_ref().take(scalars.len()).last().and(None),
+            Passed::Elements(_) => buffers.next(),
         });
         (self.compare)(&match results {
             Ok(results) => Ok((results, outputs.collect())),

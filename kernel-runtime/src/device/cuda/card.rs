@@ -1,8 +1,8 @@
 //! The cards that the driver shows, before they are opened.
 
 use super::api::{Api, Failure, Status, attribute, call, version_name};
+use crate::device::discovery::NVIDIA;
 use crate::device::gpu::driver::Facts;
-use crate::device::missing::NVIDIA;
 use kernel_abi::gpu::Extra;
 use std::ffi::CStr;
 

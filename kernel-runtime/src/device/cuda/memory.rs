@@ -3,7 +3,7 @@
 use super::api::{Failure, MEMHOSTALLOC_DEVICEMAP, PoolProperties, attribute, call};
 use super::context::{Context, Owned};
 use crate::Error;
-use crate::device::gpu::block::{Allocation, Block, Location, Place};
+use crate::device::gpu::block::{Allocation, Block, Location, Spot};
 use crate::device::gpu::driver::STOP_FLAG_BYTES;
 use crate::sync::lock;
 use std::sync::{Arc, Mutex};
@@ -60,7 +60,7 @@ impl Allocator {
         let mapping = if location == Location::Device { std::ptr::null_mut() } else { pointer(address) };
         let memory = Box::new(Memory { allocator: self.clone(), location, address, bytes });
         // SAFETY: a host allocation is ordinary memory, at the same address for the card, until `Memory` is dropped.
-        Ok(unsafe { Block::new(Place { block: address, offset: 0, address }, bytes, mapping, memory) })
+        Ok(unsafe { Block::new(Spot { block: address, offset: 0, address }, bytes, mapping, memory) })
     }
 
     /// So small a block is the stop flag's, and a stream cannot write a value into a pool's memory.

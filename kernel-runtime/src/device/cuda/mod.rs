@@ -14,12 +14,12 @@ mod tests;
 pub(crate) use neighbours::Neighbours;
 
 use super::backend::Backend;
+use super::discovery::Discovery;
+use super::discovery::NVIDIA;
 use super::gpu;
 use super::gpu::block::{Block, Location};
 use super::gpu::driver::{Driver, Facts, Pause, Pipelines, Purpose, Queue, Source};
 use super::gpu::switches::Switches;
-use super::missing::NVIDIA;
-use super::select::Discovery;
 use crate::Error;
 use crate::kernel::{GpuCode, Kernel};
 use crate::sync::lock;

@@ -18,7 +18,7 @@ pub(crate) enum Location {
 
 /// A byte of memory, as commands and kernels name it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Place {
+pub(crate) struct Spot {
     /// The driver's handle for the block.
     pub block: u64,
     pub offset: u64,
@@ -26,7 +26,7 @@ pub(crate) struct Place {
     pub address: u64,
 }
 
-impl Place {
+impl Spot {
     pub fn advanced(self, bytes: u64) -> Self {
         Self { block: self.block, offset: self.offset + bytes, address: self.address + bytes }
     }
@@ -47,7 +47,7 @@ pub(crate) trait Allocation: Send + Sync {
 
 /// One allocation of the driver's.
 pub(crate) struct Block {
-    pub place: Place,
+    pub place: Spot,
     pub bytes: u64,
     mapping: Option<NonNull<u8>>,
     allocation: Box<dyn Allocation>,
@@ -62,7 +62,7 @@ impl Block {
     /// # Safety
     ///
     /// `mapping` is null, or aligned and valid for `bytes` bytes while `allocation` lives.
-    pub unsafe fn new(place: Place, bytes: u64, mapping: *mut u8, allocation: Box<dyn Allocation>) -> Self {
+    pub unsafe fn new(place: Spot, bytes: u64, mapping: *mut u8, allocation: Box<dyn Allocation>) -> Self {
         Self { place, bytes, mapping: NonNull::new(mapping), allocation }
     }
 

@@ -1,6 +1,6 @@
 //! The little that CUDA, Vulkan and Level Zero each supply: blocks of memory, pipelines, and queues of commands.
 
-use super::block::{Block, Location, Place};
+use super::block::{Block, Location, Spot};
 use crate::Error;
 use crate::kernel::{GpuCode, Kernel};
 use kernel_abi::gpu::{DIRECT_INPUT_BYTES, Entry, Extra, Need};
@@ -134,13 +134,13 @@ pub(crate) type DirectInputs = [u8; DIRECT_INPUT_BYTES as usize];
 pub(crate) enum Command {
     /// Stores 0 or 1 in every word. The offset and `bytes` are multiples of 4.
     Fill {
-        to: Place,
+        to: Spot,
         bytes: u64,
         value: bool,
     },
     Copy {
-        from: Place,
-        to: Place,
+        from: Spot,
+        to: Spot,
         bytes: u64,
     },
     Dispatch {

@@ -1,6 +1,6 @@
 //! Cuts buffers out of large blocks, since drivers round every allocation up and allow only a few thousand.
 
-use super::block::{Allocation, Block, Location, Place};
+use super::block::{Allocation, Block, Location, Spot};
 use super::driver::Driver;
 use crate::Error;
 use crate::device::gaps::Gaps;
@@ -34,7 +34,7 @@ struct State {
 /// A part of a block, which dropping gives back.
 pub(super) struct Span {
     pub block: Arc<Block>,
-    pub place: Place,
+    pub place: Spot,
     pub bytes: u64,
     /// Absent if the block is another library's.
     pub heap: Option<Arc<Heap>>,
@@ -45,7 +45,7 @@ impl Span {
     pub fn borrowed(address: u64, bytes: u64) -> Self {
         struct Theirs;
         impl Allocation for Theirs {}
-        let place = Place { block: address, offset: 0, address };
+        let place = Spot { block: address, offset: 0, address };
         // SAFETY: there is no mapping.
         let block = unsafe { Block::new(place, bytes, std::ptr::null_mut(), Box::new(Theirs)) };
         Self { block: Arc::new(block), place, bytes, heap: None }
@@ -135,7 +135,7 @@ impl State {
         self.blocks.insert(block.place.address, Arc::new(block));
     }
 
-    fn take(&mut self, bytes: u64) -> (Arc<Block>, Place) {
+    fn take(&mut self, bytes: u64) -> (Arc<Block>, Spot) {
         let (_, address) = self.best_gap(bytes).expect("a block was added for it");
         self.gaps.take(address, bytes);
         self.empty.remove(&address);

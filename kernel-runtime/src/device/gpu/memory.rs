@@ -1,6 +1,6 @@
 //! A buffer's memory on a GPU, and copies between it and the host.
 
-use super::block::Place;
+use super::block::Spot;
 use super::heap::Span;
 use super::staging::{Conveyor, Staging};
 use crate::Error;
@@ -13,7 +13,7 @@ pub(super) struct GpuMemory {
 }
 
 impl GpuMemory {
-    fn place(&self, offset: usize, length: usize) -> Place {
+    fn place(&self, offset: usize, length: usize) -> Spot {
         assert!(offset as u64 + length as u64 <= self.span.bytes, "a transfer lies within its buffer");
         self.span.place.advanced(offset as u64)
     }

@@ -9,7 +9,7 @@ use std::ops::Range;
 /// The most dispatches in a batch.
 pub(super) const LARGEST_BATCH: u32 = 256;
 /// One for each batch in flight and one for the open batch.
-pub(super) const TURNS: usize = super::stream::DEPTH + 1;
+pub(super) const TURNS: usize = super::tuning::DEPTH + 1;
 const FIRST_RISING: u32 = 1 + TURNS as u32 * LARGEST_BATCH;
 
 pub(super) struct Serials {

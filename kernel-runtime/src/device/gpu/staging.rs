@@ -1,6 +1,6 @@
 //! Copies to and from memory that the host cannot map, through memory that it can.
 
-use super::block::{Block, Location, Place};
+use super::block::{Block, Location, Spot};
 use super::driver::{Command, Driver, Purpose, Queue};
 use crate::Error;
 use crate::sync::lock;
@@ -66,7 +66,7 @@ impl Conveyor {
         (bytes / 4).next_multiple_of(4096).clamp(SMALLEST_PIECE, LARGEST_PIECE)
     }
 
-    fn half(&self, piece: usize) -> Place {
+    fn half(&self, piece: usize) -> Spot {
         self.staging.place.advanced((piece % 2 * LARGEST_PIECE) as u64)
     }
 
@@ -79,7 +79,7 @@ impl Conveyor {
         self.queue.finish(self.spin).map(drop)
     }
 
-    pub fn write(&mut self, to: Place, bytes: &[u8]) -> Result<(), Error> {
+    pub fn write(&mut self, to: Spot, bytes: &[u8]) -> Result<(), Error> {
         let size = Self::piece_bytes(bytes.len());
         for (index, piece) in bytes.chunks(size).enumerate() {
             if index >= 2 {
@@ -96,7 +96,7 @@ impl Conveyor {
         (0..bytes.len().div_ceil(size).min(2)).try_for_each(|_| self.finish())
     }
 
-    pub fn read(&mut self, from: Place, bytes: &mut [u8]) -> Result<(), Error> {
+    pub fn read(&mut self, from: Spot, bytes: &mut [u8]) -> Result<(), Error> {
         let (total, size) = (bytes.len(), Self::piece_bytes(bytes.len()));
         let fetch =
             |conveyor: &mut Self, index: usize| match total.saturating_sub(index * size).min(size) as u64 {
@@ -116,7 +116,7 @@ impl Conveyor {
         Ok(())
     }
 
-    pub fn clear(&mut self, to: Place, bytes: u64) -> Result<(), Error> {
+    pub fn clear(&mut self, to: Spot, bytes: u64) -> Result<(), Error> {
         (0..bytes).step_by(LARGEST_FILL as usize).try_for_each(|offset| {
             self.start(Command::Fill {
                 to: to.advanced(offset),

@@ -1,6 +1,6 @@
 //! The stop flag that kernels poll, and the ways to raise it under a running dispatch.
 
-use super::block::{Block, Location, Place};
+use super::block::{Block, Location, Spot};
 use super::driver::{Command, Driver, Pause, Purpose, Queue, STOP_FLAG_BYTES};
 use crate::Error;
 use crate::sync::lock;
@@ -74,7 +74,7 @@ impl StopFlag {
         Ok(Self { method, state: Mutex::new(state), words, offset, is_attended: false.into() })
     }
 
-    fn word(&self, beside: u64) -> Place {
+    fn word(&self, beside: u64) -> Spot {
         self.words.place.advanced(self.offset.load(Ordering::Relaxed) ^ beside)
     }
 
@@ -157,7 +157,7 @@ impl Pause for StopFlag {
     }
 }
 
-fn fill(queue: &mut dyn Queue, word: Place, value: bool) -> Result<(), Error> {
+fn fill(queue: &mut dyn Queue, word: Spot, value: bool) -> Result<(), Error> {
     // SAFETY: the word lies in the flag's block, whose queue is always dropped first.
     unsafe { queue.submit(&[Command::Fill { to: word, bytes: 4, value }]) }
 }

@@ -1,11 +1,12 @@
 //! Gathers dispatches into batches for the compute queue, with the memory that they share with the host.
 
-use super::block::{Block, Location, Place};
+use super::block::{Block, Location, Spot};
 use super::code::Variant;
 use super::driver::{Command, DirectInputs, Driver, Purpose, Queue};
 use super::marks::Marks;
 use super::partials::Partials;
 use super::serials::{Serials, TURNS};
+use super::tuning::DEPTH;
 use crate::Error;
 use kernel_abi::Fault;
 use kernel_abi::gpu::{Area, DIRECT_INPUT_BYTES, Entry, Input, control, fault_record, report};
@@ -14,8 +15,6 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
-/// The most batches in flight. Two keep the device busy, and more would only delay the next task after a stop.
-pub(super) const DEPTH: usize = 2;
 const VOID_SPIN: Duration = Duration::from_millis(1);
 const REPORT_BYTES: usize = 4 * report::WORDS as usize;
 
@@ -295,7 +294,7 @@ impl Stream {
         Serials::fixed(turn, open.dispatches - 1)
     }
 
-    fn upload(&mut self, bytes: &[u8], to: Place) -> Result<(), Error> {
+    fn upload(&mut self, bytes: &[u8], to: Spot) -> Result<(), Error> {
         let (turn, offset) = (self.submitted % self.mailboxes.len(), self.open.uploaded);
         self.open.uploaded += bytes.len() as u64;
         let uploads =

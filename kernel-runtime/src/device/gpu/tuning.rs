@@ -7,6 +7,8 @@ use super::switches::Switches;
 use kernel_abi::gpu::{Entry, Extra, REGISTERS_WHEN_FULL};
 use std::time::Duration;
 
+/// The most batches in flight. Two keep the device busy, and more would only delay the next task after a stop.
+pub(super) const DEPTH: usize = 2;
 /// The most lanes that the language allows.
 const LARGEST_GROUP: u32 = 1024;
 /// The scratch memory of one dispatch, unless a single workgroup needs more.

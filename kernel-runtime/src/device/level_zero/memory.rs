@@ -4,7 +4,7 @@ use super::bindings::*;
 use super::context::Context;
 use super::loader::call;
 use crate::Error;
-use crate::device::gpu::block::{Allocation, Block, Location, Place};
+use crate::device::gpu::block::{Allocation, Block, Location, Spot};
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Arc;
@@ -13,12 +13,12 @@ const ALIGNMENT: usize = 256;
 
 struct Memory {
     context: Arc<Context>,
-    place: Place,
+    place: Spot,
 }
 
 impl Allocation for Memory {}
 
-pub(super) fn pointer(place: Place) -> *mut c_void {
+pub(super) fn pointer(place: Spot) -> *mut c_void {
     std::ptr::with_exposed_provenance_mut(place.address as usize)
 }
 
@@ -53,7 +53,7 @@ pub(super) fn allocate(context: &Arc<Context>, bytes: u64, location: Location) -
         lost => lost,
     })?;
     let address = start.expose_provenance() as u64;
-    let place = Place { block: address, offset: 0, address };
+    let place = Spot { block: address, offset: 0, address };
     let mapping = if location == Location::Device { null_mut() } else { start.cast() };
     // SAFETY: a host allocation is ordinary memory until `Memory` frees it.
     Ok(unsafe { Block::new(place, bytes, mapping, Box::new(Memory { context: context.clone(), place })) })

@@ -2,7 +2,7 @@
 
 use super::device::Device;
 use crate::Error;
-use crate::device::gpu::block::{Allocation, Block, Location, Place};
+use crate::device::gpu::block::{Allocation, Block, Location, Spot};
 use ash::vk::{self, Handle};
 use std::ops::Range;
 use std::sync::Arc;
@@ -67,7 +67,7 @@ pub(super) fn allocate(device: &Arc<Device>, bytes: u64, location: Location) -> 
         } else {
             std::ptr::null_mut()
         };
-        let place = Place { block: owned.buffer.as_raw(), offset: 0, address };
+        let place = Spot { block: owned.buffer.as_raw(), offset: 0, address };
         Ok(Block::new(place, bytes, mapping.cast(), Box::new(owned)))
     }
 }

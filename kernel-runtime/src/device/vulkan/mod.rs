@@ -11,11 +11,11 @@ mod queue;
 mod record;
 
 use super::backend::Backend;
+use super::discovery::Discovery;
 use super::gpu;
 use super::gpu::block::{Block, Location};
 use super::gpu::driver::{Driver, Facts, Pipelines, Purpose, Queue, Source};
 use super::gpu::switches::Switches;
-use super::select::Discovery;
 use crate::Error;
 use crate::kernel::{GpuCode, Kernel};
 use adapter::Adapter;

@@ -1,7 +1,7 @@
 //! Writes a batch's commands into a command buffer, with the barriers between them.
 
 use super::device::Device;
-use crate::device::gpu::block::Place;
+use crate::device::gpu::block::Spot;
 use crate::device::gpu::driver::{Command, Purpose};
 use ash::vk::{self, AccessFlags as Access, Handle, PipelineStageFlags as Stage};
 
@@ -45,7 +45,7 @@ pub(super) unsafe fn record(
     let api = &device.raw;
     let used = commands.iter().map(scope).reduce(|a, b| a | b).unwrap_or(TRANSFER);
     let later = if purpose == Purpose::Compute { COMPUTE | TRANSFER | HOST } else { TRANSFER | HOST };
-    let block = |place: Place| vk::Buffer::from_raw(place.block);
+    let block = |place: Spot| vk::Buffer::from_raw(place.block);
     let mut bound = None;
     for (index, command) in commands.iter().enumerate() {
         let is_last = index + 1 == commands.len();

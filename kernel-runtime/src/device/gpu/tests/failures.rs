@@ -155,7 +155,7 @@ fn without_drivers_the_devices_are_absent() {
 #[test]
 fn emulated_devices_open_only_when_named() {
     if is_set_up("vulkan") && is_set_up("level-zero") {
-        let mut found = crate::device::select::Discovery::default();
+        let mut found = crate::device::discovery::Discovery::default();
         vulkan::discover(&mut found);
         level_zero::discover(&mut found);
         assert!(found.backends.is_empty() && found.refusals.is_empty());

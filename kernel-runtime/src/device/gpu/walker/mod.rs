@@ -12,8 +12,8 @@ mod step;
 
 use super::Gpu;
 use super::code::Variant;
-use super::stream::{DEPTH, Stream};
-use super::tuning::Tuning;
+use super::stream::Stream;
+use super::tuning::{DEPTH, Tuning};
 use crate::Error;
 use crate::device::backend::{Job, RunControl};
 use fold::Folded;
