@@ -204,6 +204,10 @@ pub(crate) mod host {
         Costs { function: 32, exact_function: 1, division: 8, cast: 1, atomic: 8 };
     /// A body with more operations than this is not held back by the latency of one accumulator.
     pub(crate) const VECTORISABLE: u64 = 256;
+    /// The most iterations that go through their inner loop together, and the most variables that each may carry. Their
+    /// arrays stay in the first-level cache.
+    pub(crate) const STRIP: u32 = 512;
+    pub(crate) const STRIP_VARIABLES: usize = 4;
     /// About how many operations may run between two polls.
     pub(crate) const OPERATIONS_BETWEEN_POLLS: u64 = 4096;
     /// The most iterations between two polls.

@@ -7,6 +7,7 @@
 mod range;
 mod serial;
 mod sharing;
+mod strips;
 mod watch;
 
 use crate::ir::{Area, AtomicOp, Builder, Expr, Function, ParallelLoop, Place, Program, ScalarType};
@@ -70,11 +71,10 @@ fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; 5
 fn lower_form(parallel: &ParallelLoop, scans: &[Scan], short_axes: usize, tuned: bool) -> (Form, Function) {
     let cost = host::COSTS.time(&parallel.function, &parallel.function.body);
     let row_axis = parallel.axes.len() - 1 - short_axes;
-    let shape = range::Walk {
-        row_axis,
-        interior: tuned.then(|| optimize::interior(parallel, row_axis)).flatten(),
-        spread: tuned && cost.is_some_and(|cost| cost <= host::VECTORISABLE),
-    };
+    let spread = tuned && cost.is_some_and(|cost| cost <= host::VECTORISABLE);
+    let strip = (tuned && !spread && short_axes == 0).then(|| strips::Strip::of(parallel)).flatten();
+    let interior = (tuned && strip.is_none()).then(|| optimize::interior(parallel, row_axis)).flatten();
+    let shape = range::Walk { row_axis, interior, strip, spread };
     let granule = range::granule(parallel, row_axis);
     let mut function = range::over_iterations(parallel, shape);
     let starts = Builder::block(&mut function, |code| {

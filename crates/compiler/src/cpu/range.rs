@@ -4,12 +4,14 @@
 //! A segment ends with its row, with the range, or where the interior starts or ends. Only the first iteration's
 //! place is found by division. Short constant axes inside the row axis are loops within the body.
 
+use super::strips::Strip;
 use crate::ir::{
     Area, Array, Axis, BinaryOp, Block, Expr, ExprKind, Function, ParallelLoop, Place, Query, coordinates,
     import, nest,
 };
 use crate::ir::{ArrayId, ReduceOp, ScalarType, Statement, Storage, VariableId, for_each_statement_mut};
 use crate::optimize::Interior;
+use crate::target::host;
 use kernel_abi::gpu::Input;
 use std::mem::take;
 
@@ -24,6 +26,8 @@ pub(super) struct Walk {
     pub row_axis: usize,
     /// The part of a row that has a simpler body.
     pub interior: Option<Interior>,
+    /// What runs a segment's iterations together, where there is neither an interior nor a spread.
+    pub strip: Option<Strip>,
     /// Whether float reductions get several accumulators.
     pub spread: bool,
 }
@@ -72,7 +76,13 @@ pub(super) fn over_iterations(parallel: &ParallelLoop, shape: Walk) -> Function 
     if reductions.iter().any(|reduction| reduction.accumulators.is_some()) {
         length = length.binary(BinaryOp::Min, Expr::constant(ScalarType::U64, ACCUMULATORS.into()));
     }
+    if shape.strip.is_some() {
+        length = length.binary(BinaryOp::Min, Expr::constant(ScalarType::U64, host::STRIP.into()));
+    }
     let mut step = vec![Statement::Assign(to, from_value.clone() + length.cast(size))];
+    let together = shape
+        .strip
+        .map(|strip| strip.write(&mut function, &mut code, [from_value.clone(), to_value.clone()]));
 
     let mut segment = |mut body: Block| {
         let lane = function.read(row.counter) - from_value.clone();
@@ -81,16 +91,17 @@ pub(super) fn over_iterations(parallel: &ParallelLoop, shape: Walk) -> Function 
         let (start, end) = (from_value.clone(), to_value.clone());
         Statement::For { label: function.add_label(), counter: row.counter, start, end, body }
     };
-    step.push(match interior {
-        None => segment(body),
-        Some((start, end, inside)) => {
+    step.extend(match (together, interior) {
+        (Some(together), _) => together,
+        (None, None) => vec![segment(body)],
+        (None, Some((start, end, inside))) => {
             let cut = |at: &Expr| Statement::Assign(to, to_value.clone().binary(BinaryOp::Min, at.clone()));
             let before = from_value.clone().less(start.clone());
-            Statement::If {
+            vec![Statement::If {
                 condition: !before.clone() & from_value.clone().less(end.clone()),
                 then: vec![cut(&end), segment(inside)],
                 otherwise: vec![Statement::when(before, vec![cut(&start)]), segment(body)],
-            }
+            }]
         }
     });
 

@@ -5,6 +5,7 @@
 //! is assigned once and read only further down its block, or is read only by copying it into one. The other
 //! passes expect that form.
 
+pub(crate) mod accesses;
 mod checks;
 mod dead_code;
 mod differences;
@@ -22,6 +23,7 @@ mod simplify;
 #[cfg(test)]
 mod tests;
 mod unroll;
+pub(crate) mod variables;
 
 pub use interior::{Interior, interior};
 

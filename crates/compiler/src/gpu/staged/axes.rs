@@ -1,11 +1,11 @@
 //! Finds a loop's planes, rows and columns.
 
 use super::super::protocol::WORD;
-use super::accesses::Direction;
 use super::nest::{Extent, Nest};
 use super::settle::keep_within;
 use crate::ir::{Axis, BinaryOp, Expr, ExprKind, Function, ParallelLoop, Statement, VariableId};
 use crate::ir::{coordinates, for_each_expr, for_each_statement, rewrite_exprs};
+use crate::optimize::accesses::Direction;
 use crate::optimize::{Assumptions, simplify};
 use kernel_abi::gpu::{Columns, MAX_ITERATIONS};
 use kernel_abi::guard::Term;

@@ -5,15 +5,15 @@
 //! the next few steps while it works through those in the other half of its workgroup memory.
 
 use super::super::protocol::{BARRIER, local_index, minimum};
-use super::accesses::{Direction, Strides};
 use super::copies::{Copies, Instance, Point, Position};
 use super::fold::Folding;
 use super::grid::{self, SIDES, Tile};
 use super::nest::{Inner, Nest};
 use super::settle::keep_within;
-use super::variables::{assigned, read};
 use super::{Form, Stage, plus};
 use crate::ir::{Block, Builder, Expr, ExprKind, Statement, VariableId, written_memories};
+use crate::optimize::accesses::{Direction, Strides};
+use crate::optimize::variables::{assigned, read};
 use crate::target::{ContractionShape, Staging, TileShape};
 use kernel_abi::gpu::MAX_ITERATIONS;
 use rustc_hash::FxHashSet;

@@ -2,11 +2,11 @@
 //! share it.
 
 use super::super::protocol::WORD;
-use super::accesses::Direction;
 use super::nest::Nest;
 use super::plus;
-use super::variables::read;
 use crate::ir::{Builder, Expr, ExprKind, Statement, VariableId, for_each_statement_mut};
+use crate::optimize::accesses::Direction;
+use crate::optimize::variables::read;
 use rustc_hash::FxHashMap;
 
 /// A coordinate in range, as a `u32` variable that is set once, plus a constant.

@@ -4,13 +4,13 @@
 //! through workgroup memory to the lane that owns their row, which runs the rest of those columns in turn.
 
 use super::super::protocol::{BARRIER, divide_up, local_index};
-use super::accesses::Direction;
 use super::copies::{Copies, Instance};
 use super::grid::{Side, Tile};
 use super::nest::{Fold, Nest};
-use super::variables::{accessed, assigned, find_carried, read};
 use super::{Stage, plus};
 use crate::ir::{Builder, Expr, Statement, VariableId, any_statement};
+use crate::optimize::accesses::Direction;
+use crate::optimize::variables::{accessed, assigned, find_carried, read};
 use crate::target::{ContractionShape, Staging};
 use rustc_hash::FxHashSet;
 

@@ -2,12 +2,12 @@
 
 use super::super::protocol::{divide_up, input, minimum};
 use super::super::schedule::MOST_BAND_CLAIMS;
-use super::accesses::Direction;
 use super::copies::{Instance, Point, Position};
 use super::nest::Nest;
 use super::settle::keep_within;
 use super::{Outline, plus};
 use crate::ir::{Builder, Expr};
+use crate::optimize::accesses::Direction;
 use crate::target::TileShape;
 use kernel_abi::gpu::{Input, MAX_ITERATIONS, Tiling};
 

@@ -3,7 +3,6 @@
 //! Each keeps the order of every operation on an accumulator, and so the plain function's bits. Its guard settles all
 //! checks and keeps iterations apart, so it never faults: a run that would is left to a later form.
 
-mod accesses;
 mod axes;
 mod contraction;
 mod copies;
@@ -14,7 +13,6 @@ mod rows;
 mod serial;
 mod settle;
 mod transpose;
-mod variables;
 mod widen;
 
 use super::protocol::{WORD, workgroup_array};

@@ -3,13 +3,13 @@
 
 use super::super::protocol::WORD;
 use super::Reason;
-use super::accesses::{Accesses, Direction, Strides};
 use super::axes::{as_term, from_inputs};
 use super::settle::{Settled, has_plain_loops, is_loop, keep_within};
-use super::variables::{assigned, find_carried, only_place, read};
 use super::widen::widen;
 use crate::ir::{BinaryOp, Block, Expr, ExprKind, Function, ParallelLoop, Statement, VariableId};
 use crate::ir::{for_each_statement, for_each_statement_mut, written_memories};
+use crate::optimize::accesses::{Accesses, Direction, Strides};
+use crate::optimize::variables::{assigned, find_carried, only_place, read};
 use crate::optimize::{Assumptions, Ranges, Scoping, TermId, shared_areas};
 use kernel_abi::gpu::{Columns, MAX_ITERATIONS};
 use kernel_abi::guard::Term;

@@ -5,14 +5,14 @@
 //! part of those steps in order.
 
 use super::super::protocol::{BARRIER, divide_up, input, local_index, minimum};
-use super::accesses::{Direction, Strides};
 use super::copies::{Copies, Instance, Point, Position};
 use super::nest::{Inner, Nest};
 use super::serial::Split;
 use super::settle::keep_within;
-use super::variables::accessed;
 use super::{Form, Outline, Stage, plus};
 use crate::ir::{Builder, Expr, Memory, Statement, VariableId, for_each_statement};
+use crate::optimize::accesses::{Direction, Strides};
+use crate::optimize::variables::accessed;
 use crate::target::{Costs, RowShape, TileShape};
 use kernel_abi::gpu::{Input, MAX_ITERATIONS, Tiling};
 

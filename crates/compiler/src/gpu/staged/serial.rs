@@ -1,9 +1,9 @@
 //! Splits an inner loop's body into what any step can do by itself, and what must wait for the step before.
 
-use super::accesses::Direction;
 use super::nest::Nest;
-use super::variables::{accessed, assigned, only_place, read};
 use crate::ir::{Block, Memory, VariableId, written_memories};
+use crate::optimize::accesses::Direction;
+use crate::optimize::variables::{accessed, assigned, only_place, read};
 use std::slice::from_ref;
 
 /// A body whose free part may run for all steps at once, before its serial part runs for each in turn.

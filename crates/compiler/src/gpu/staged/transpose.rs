@@ -4,12 +4,12 @@
 //! workgroup memory.
 
 use super::super::protocol::{BARRIER, local_index};
-use super::accesses::Strides;
 use super::copies::Copies;
 use super::grid::{self, SIDES, Tile};
 use super::nest::Nest;
 use super::{Form, Stage, plus};
 use crate::ir::{Builder, Expr, Statement, for_each_statement};
+use crate::optimize::accesses::Strides;
 use crate::target::TileShape;
 
 /// The side along which an index is dense, if it is sparse along the other.

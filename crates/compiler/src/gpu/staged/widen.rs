@@ -5,11 +5,11 @@
 
 use super::super::protocol::WORD;
 use super::axes::sources;
-use super::variables::{assigned, find_carried, read};
 use crate::ir::{
     Axis, Block, Expr, ParallelLoop, Statement, VariableId, any_statement, for_each_statement, rewrite_exprs,
 };
 use crate::optimize::simplify;
+use crate::optimize::variables::{assigned, find_carried, read};
 use rustc_hash::FxHashSet;
 use std::slice::from_ref;
 

@@ -11,7 +11,7 @@ const LONGEST_DENSE_STRIDE: i32 = 4;
 
 /// A coordinate, which counts from zero.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Direction {
+pub(crate) enum Direction {
     /// All axes before the last two.
     Plane,
     /// The last axis but one.
@@ -28,7 +28,7 @@ impl Direction {
 
 /// What a value gains, in wrapping arithmetic, from one more in each direction, where that is a constant.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Strides([Option<i32>; 4]);
+pub(crate) struct Strides([Option<i32>; 4]);
 
 impl Strides {
     pub const FIXED: Self = Self([Some(0); 4]);
@@ -66,7 +66,7 @@ impl Strides {
     }
 }
 
-pub(super) struct Derived {
+pub(crate) struct Derived {
     /// In terms of other derived values. A coordinate has none.
     pub definition: Option<Expr>,
     pub strides: Strides,
@@ -75,7 +75,7 @@ pub(super) struct Derived {
 }
 
 /// The derived values of one loop.
-pub(super) struct Accesses {
+pub(crate) struct Accesses {
     /// The `u32` variable that stands for each direction's coordinate.
     pub coordinates: [VariableId; 4],
     pub written: FxHashSet<Memory>,

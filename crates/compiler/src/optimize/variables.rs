@@ -4,14 +4,14 @@ use crate::ir::{Memory, Place, ScalarType, Statement, VariableId, for_each_expr,
 use rustc_hash::FxHashSet;
 
 /// The variables that a block reads, in order and with repeats.
-pub(super) fn read(block: &[Statement]) -> Vec<VariableId> {
+pub(crate) fn read(block: &[Statement]) -> Vec<VariableId> {
     let mut variables = Vec::new();
     for_each_expr(block, &mut |expr| variables.extend(expr.as_variable()));
     variables
 }
 
 /// The variables that a block sets, apart from reductions.
-pub(super) fn assigned(block: &[Statement]) -> FxHashSet<VariableId> {
+pub(crate) fn assigned(block: &[Statement]) -> FxHashSet<VariableId> {
     let mut variables = FxHashSet::default();
     for_each_statement(block, &mut |statement| {
         if let Statement::Assign(variable, _) = statement {
@@ -22,7 +22,7 @@ pub(super) fn assigned(block: &[Statement]) -> FxHashSet<VariableId> {
 }
 
 /// The place of all of a flat block's accesses to a memory, if they have one.
-pub(super) fn only_place(block: &[Statement], memory: Memory) -> Option<(&Place, ScalarType)> {
+pub(crate) fn only_place(block: &[Statement], memory: Memory) -> Option<(&Place, ScalarType)> {
     let mut accesses = Vec::new();
     for_each_statement(block, &mut |statement| {
         accesses.extend(statement.access().filter(|(place, _)| place.memory == memory))
@@ -32,7 +32,7 @@ pub(super) fn only_place(block: &[Statement], memory: Memory) -> Option<(&Place,
 }
 
 /// Adds to `carried` the variables that a block may read before it sets them.
-pub(super) fn find_carried(
+pub(crate) fn find_carried(
     block: &[Statement],
     set: &mut FxHashSet<VariableId>,
     carried: &mut FxHashSet<VariableId>,
@@ -57,7 +57,7 @@ pub(super) fn find_carried(
 }
 
 /// The memories that a flat block loads from or stores to.
-pub(super) fn accessed(block: &[Statement]) -> FxHashSet<Memory> {
+pub(crate) fn accessed(block: &[Statement]) -> FxHashSet<Memory> {
     let mut memories = FxHashSet::default();
     for_each_statement(block, &mut |statement| {
         memories.extend(statement.access().map(|(place, _)| place.memory))
