@@ -141,7 +141,7 @@ mod tests {
     fn export(source: &str) -> BTreeMap<String, String> {
         let module = crate::files::legal(
             &resume::program(&front::compile_source(source).unwrap()[0].kernel),
-            Flavour::VulkanDescriptors.target(),
+            spirv_emit::Flavour::VulkanDescriptors.target(),
         );
         super::files(&module)
             .into_iter()

@@ -2,6 +2,7 @@
 
 use crate::flavour::Flavour;
 use crate::function::{Value, Writer};
+use kernel_abi::gpu::setting;
 use kernel_compiler::ir::{
     BinaryOp, Expr, ExprKind, HiddenZero, MachineOp, MathFn, Query, ScalarType, UnaryOp,
 };
@@ -78,6 +79,12 @@ impl Writer<'_, '_> {
                 let lane = self.built_in(BuiltIn::SubgroupLocalInvocationId, word);
                 let zero = self.built_in_axis(BuiltIn::WorkgroupId, 1);
                 self.operation(Op::BitwiseAnd, ty, &[lane, zero.id])
+            }
+            // An export runs on devices of which nothing is known.
+            Query::Setting(number)
+                if self.module.flavour == Flavour::VulkanDescriptors && setting::is_of_device(number) =>
+            {
+                self.constant(ty, 0)
             }
             Query::Setting(number) => self.setting(number),
             Query::Input(input) => {

@@ -8,6 +8,11 @@ pub fn argument(index: u32) -> [u32; 2] {
     [index, HIGH_WORDS + index]
 }
 
+/// Whether a setting tells of the device, and not of an argument.
+pub fn is_of_device(id: u32) -> bool {
+    id >= DEVICE
+}
+
 const HIGH_WORDS: u32 = 1 << 16;
 const DEVICE: u32 = 1 << 17;
 
