@@ -54,11 +54,11 @@ impl<T: Copy> Overlap<T> {
 impl Overlap<i128> {
     /// Whether the equation is shown to have no solution.
     pub fn is_impossible(self) -> bool {
-        self.is_possible() == Some(false)
+        self.solve() == Some(false)
     }
 
-    /// `None` where the numbers or the search grow too large.
-    fn is_possible(mut self) -> Option<bool> {
+    /// Whether it has one. `None` where the numbers or the search grow too large.
+    fn solve(mut self) -> Option<bool> {
         let mut differ = !self.digits.iter().any(|digit| digit.is_distance);
         for digit in &mut self.digits {
             if digit.is_distance && digit.low <= 0 && 0 <= digit.high {
@@ -186,7 +186,7 @@ mod tests {
             let accept = |sum: i128| (overlap.low..=overlap.high).any(|target| (sum - target) % 32 == 0);
             let differ = !overlap.digits.iter().any(|digit| digit.is_distance);
             let expected = has_solution(&overlap.digits, 0, differ, &accept);
-            assert_eq!(overlap.clone().is_possible(), Some(expected), "{overlap:?}");
+            assert_eq!(overlap.clone().solve(), Some(expected), "{overlap:?}");
             impossible += u32::from(!expected);
         }
         assert!((1000..4000).contains(&impossible), "{impossible}");

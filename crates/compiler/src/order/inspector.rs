@@ -19,12 +19,15 @@ use std::collections::{BTreeMap, BTreeSet};
 /// they might not end.
 const MOST_ROUNDS: u32 = 1 << 22;
 
+/// Where a mark lies, and what it means if another iteration has been there.
+pub(crate) type Mark = (Place, Verdict);
+
 /// How one inspector notes what it sees.
 pub(crate) struct Marking<'a> {
     /// The memory that outlasts an iteration.
     pub is_shared: &'a dyn Fn(Memory) -> bool,
-    /// For an access that is watched: its mark, and what it means if another iteration has been there.
-    pub locate: &'a dyn Fn(&Place, ScalarType) -> Option<(Place, Verdict)>,
+    /// That of an access, if it is watched.
+    pub locate: &'a dyn Fn(&Place, ScalarType) -> Option<Mark>,
     pub report: &'a dyn Fn(Verdict) -> Statement,
     pub epoch: Expr,
     pub axes: &'a [Axis],
@@ -211,7 +214,7 @@ impl Marks {
         self.areas.values().map(|watched| watched.count).collect()
     }
 
-    fn locate(&self, place: &Place, ty: ScalarType) -> Option<(Place, Verdict)> {
+    fn locate(&self, place: &Place, ty: ScalarType) -> Option<Mark> {
         let Watched { start, unit, is_output, .. } = self.areas.get(&place.memory)?;
         let scale = Expr::constant(ScalarType::U64, (ty.bytes() / unit).into());
         let index = start.clone() + place.indices[0].clone().cast(ScalarType::U64) * scale;
