@@ -3,7 +3,8 @@
 //! It follows from how the kernel's signature is written. A generic kernel's code, or code that is compiled later, reaches
 //! it through a trait, which has an `impl` for each instance.
 
-use kernel_compiler::front::{self, Declared, Passing};
+use crate::arguments::Argument;
+use kernel_compiler::front::{self, Declared};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::spanned::Spanned;
@@ -94,46 +95,18 @@ fn function(kernel: &Declared, code: TokenStream, mut bounds: TokenStream) -> To
     let (header, output) = (header(&kernel.visibility, ident), result_type(output));
     let parameters: Vec<_> = front::parameters_of(generics).collect();
     let (mut declarations, mut arguments) = (Vec::new(), Vec::new());
-    let mut require = |ty: &dyn ToTokens, bound: TokenStream| {
-        bounds.extend((!parameters.is_empty()).then(|| quote!(#ty: #bound,)))
-    };
-    require(&output, quote!(::kernel_runtime::__private::Value));
+    let mut require = |bound: TokenStream| bounds.extend((!parameters.is_empty()).then(|| quote!(#bound,)));
+    require(quote!(#output: ::kernel_runtime::__private::Value));
     for (index, input) in inputs.iter().enumerate() {
         let syn::FnArg::Typed(syn::PatType { pat, ty, .. }) = input else { continue };
         let name = match &**pat {
             syn::Pat::Ident(binding) => binding.ident.clone(),
             pattern => format_ident!("kernel_parameter_{index}", span = pattern.span()),
         };
-        let passing = Passing::of(ty);
-        match passing {
-            Passing::Value => require(ty, quote!(::kernel_runtime::__private::Value)),
-            Passing::Borrowed(ty) => require(ty, quote!(::kernel_runtime::__private::Value)),
-            Passing::Atomics(_) => {}
-            Passing::Slice(ty, _) | Passing::View(ty, _) => require(ty, quote!(::kernel_runtime::Element)),
-        }
-        let (ty, argument) = match passing {
-            Passing::Value => (quote!(#ty), quote!(value(&#name))),
-            Passing::Borrowed(ty) => (quote!(&#ty), quote!(value(#name))),
-            Passing::Slice(ty, false) => {
-                (quote!(&'launch ::kernel_runtime::Buffer<#ty>), quote!(buffer(#name)))
-            }
-            Passing::Slice(ty, true) => {
-                (quote!(&'launch mut ::kernel_runtime::Buffer<#ty>), quote!(buffer_mut(#name)))
-            }
-            Passing::Atomics(number) => {
-                let number = format_ident!("{number}");
-                (
-                    quote!(&'launch mut ::kernel_runtime::Buffer<::core::primitive::#number>),
-                    quote!(buffer_mut(#name)),
-                )
-            }
-            Passing::View(ty, false) => (quote!(::kernel_runtime::View2<'launch, #ty>), quote!(view(#name))),
-            Passing::View(ty, true) => {
-                (quote!(::kernel_runtime::ViewMut2<'launch, #ty>), quote!(view_mut(#name)))
-            }
-        };
+        let Argument { ty, call, bound } = Argument::of(ty, quote!(#name));
+        require(bound);
         declarations.push(quote!(#name: #ty));
-        arguments.push(argument);
+        arguments.push(call);
     }
     let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
     let predicates =

@@ -5,6 +5,7 @@
 //! has the target's `usize`. Where the item has a `#[cfg]` or imports code, further macros come between them, through
 //! which rustc gives its answers: see `configure` and `sharing`.
 
+mod arguments;
 mod code;
 mod compile;
 mod configure;

@@ -2,7 +2,7 @@
 //!
 //! It edits tokens and not a syntax tree, so every token keeps its span and rustc reports syntax errors itself.
 
-use crate::{encoding, sharing};
+use crate::{arguments, encoding, sharing};
 use kernel_compiler::front;
 use proc_macro2::{Delimiter, Group, Ident, Spacing, TokenStream, TokenTree};
 use quote::quote;
@@ -54,8 +54,13 @@ fn with_companions(
                 regroup(content, with_companions(content.stream(), nested, exports, &path)).into();
         }
     }
-    let companions =
-        items.iter().flat_map(|item| [encoding::implementations(item), exports.of(item, path, &tokens)]);
+    let companions = items.iter().flat_map(|item| {
+        [
+            encoding::implementations(item),
+            arguments::buffers_of(item, items, 0),
+            exports.of(item, path, &tokens),
+        ]
+    });
     let companions = front::unmarked(companions.collect());
     quote!(#(#tokens)* #companions)
 }

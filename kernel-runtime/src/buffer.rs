@@ -134,6 +134,25 @@ impl<T: Element> Buffer<T> {
         Ok(ViewMut2 { buffer: self, rows, columns })
     }
 
+    /// The buffer with these three axes in row-major order, for a kernel's `ArrayView3` parameter.
+    pub fn view3(&self, shape: [usize; 3]) -> Result<View3<'_, T>, Error> {
+        self.check_axes(shape)?;
+        Ok(View3 { buffer: self, shape })
+    }
+
+    /// The buffer with these three axes in row-major order, for a kernel's `ArrayViewMut3` parameter.
+    pub fn view3_mut(&mut self, shape: [usize; 3]) -> Result<ViewMut3<'_, T>, Error> {
+        self.check_axes(shape)?;
+        Ok(ViewMut3 { buffer: self, shape })
+    }
+
+    fn check_axes(&self, shape: [usize; 3]) -> Result<(), Error> {
+        if shape.into_iter().try_fold(1, usize::checked_mul) == Some(self.length) {
+            return Ok(());
+        }
+        Err(Error::usage(format!("a buffer of {} elements does not have the shape {shape:?}", self.length)))
+    }
+
     fn check_length(&self, length: usize) -> Result<(), Error> {
         if length == self.length {
             return Ok(());
@@ -169,4 +188,18 @@ pub struct ViewMut2<'a, T> {
     pub(crate) buffer: &'a mut Buffer<T>,
     pub(crate) rows: usize,
     pub(crate) columns: usize,
+}
+
+/// A buffer with three axes, from [`Buffer::view3`].
+#[derive(Clone, Copy, Debug)]
+pub struct View3<'a, T> {
+    pub(crate) buffer: &'a Buffer<T>,
+    pub(crate) shape: [usize; 3],
+}
+
+/// A buffer with three axes that a kernel may change, from [`Buffer::view3_mut`].
+#[derive(Debug)]
+pub struct ViewMut3<'a, T> {
+    pub(crate) buffer: &'a mut Buffer<T>,
+    pub(crate) shape: [usize; 3],
 }

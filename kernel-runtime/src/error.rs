@@ -26,7 +26,7 @@ pub enum Error {
         /// What the panic would have said, with the values.
         message: String,
         /// The buffer or array that was indexed, and each call that leads to the line, innermost first.
-        notes: Vec<String>,
+        notes: Box<[String]>,
     },
     /// A device was named that is absent or cannot be used.
     #[error("device `{device}` is not available: {reason}")]

@@ -4,10 +4,25 @@ use crate::encoding::Value;
 use crate::engine::Engine;
 use crate::kernel::Kernel;
 use crate::work::{Step, Work};
-use crate::{Buffer, Element, Launch, View2, ViewMut2};
+use crate::{Buffer, Element, Launch, View2, View3, ViewMut2, ViewMut3};
 use kernel_abi::ParameterKind;
 use std::marker::PhantomData;
 use std::sync::Arc;
+
+/// A struct of a kernel module that holds slices.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take `{Self}`, which is not a struct of a `#[kernel] mod`"
+)]
+pub trait HoldsSlices {
+    /// What the launch function takes for it, with buffers for the slices.
+    type Buffers<'a>;
+}
+
+/// The [`HoldsSlices::Buffers`] of a struct.
+pub trait Fields<'a> {
+    /// Passes each in turn.
+    fn pass(self, builder: LaunchBuilder<'a>) -> LaunchBuilder<'a>;
+}
 
 /// Gathers one argument for each of a kernel's parameters, in order.
 ///
@@ -65,6 +80,21 @@ impl<'a> LaunchBuilder<'a> {
     /// Passes a buffer that the kernel may change, its rows and its columns.
     pub fn view_mut<T: Element>(self, view: ViewMut2<'a, T>) -> Self {
         self.buffer_mut(view.buffer).scalar(view.rows as u64).scalar(view.columns as u64)
+    }
+
+    /// Passes a buffer and its three axes.
+    pub fn view3<T: Element>(self, view: View3<'a, T>) -> Self {
+        self.buffer(view.buffer).value(&view.shape)
+    }
+
+    /// Passes a buffer that the kernel may change, and its three axes.
+    pub fn view3_mut<T: Element>(self, view: ViewMut3<'a, T>) -> Self {
+        self.buffer_mut(view.buffer).value(&view.shape)
+    }
+
+    /// Passes each field of a struct that holds slices.
+    pub fn fields(self, fields: impl Fields<'a>) -> Self {
+        fields.pass(self)
     }
 
     /// Ends the list. `decode` is given the bits of the return value's scalars.

@@ -84,14 +84,14 @@ mod work;
 #[path = "private.rs"]
 pub mod __private;
 
-pub use buffer::{Buffer, View2, ViewMut2};
+pub use buffer::{Buffer, View2, View3, ViewMut2, ViewMut3};
 pub use device_handle::Device;
 pub use element::Element;
 pub use error::Error;
 pub use graph::Graph;
 pub use kernel_macros::{checkpoint, context_vars, for_save, kernel};
 pub use launch::Launch;
-/// The version whose `ArrayView2` and `ArrayViewMut2` a kernel can take.
+/// The version whose views of two and three axes a kernel can take.
 #[cfg(feature = "ndarray")]
 pub use ndarray;
 pub use poison::Poison;

@@ -5,7 +5,7 @@ pub mod confirm;
 
 pub use crate::device::cpu::support as cpu;
 pub use crate::kernel::{GpuCode, Kernel, KernelCode};
-pub use crate::launch_builder::LaunchBuilder;
+pub use crate::launch_builder::{Fields, HoldsSlices, LaunchBuilder};
 #[cfg(target_pointer_width = "32")]
 pub use kernel_macros::compile_for_32_bits as compile;
 #[cfg(target_pointer_width = "64")]

@@ -10,6 +10,17 @@ use std::io::{Read, Write};
 use std::ops::{Add, Range, RangeBounds};
 use std::{f32, mem, u32};
 
+/// Structs with lifetimes that no kernel takes.
+#[kernel]
+mod borrowing {
+    pub struct Names<'a>(pub &'a [String], pub Vec<u8>);
+    struct Texts<'a, 'b>(&'a [&'b str], std::borrow::Cow<'a, str>, &'a u8);
+    pub struct Linked<'a>(&'a [u32], Option<&'a Linked<'a>>);
+    pub struct Twice<'a, 'b>(&'a [u32], &'b [u32], &'a mut [u32]);
+    pub struct Taken<'a>(&'a [u32]);
+    pub struct TakenBuffers;
+}
+
 /// Each comes no earlier than `std`'s method, or is for another type.
 trait Later {
     fn abs(&self) -> i32 {

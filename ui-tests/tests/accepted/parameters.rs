@@ -135,6 +135,108 @@ fn any_copy_type_of_numbers_is_an_element() {
     );
 }
 
+#[kernel]
+mod layers {
+    pub struct Layer<'a> {
+        pub weights: &'a [f32],
+        pub bias: f32,
+    }
+
+    pub struct Model<'a, 'b>(pub Layer<'a>, pub Layer<'a>, pub &'b mut [u32]);
+
+    impl Layer<'_> {
+        fn apply(&self, x: f32) -> f32 {
+            self.weights.iter().map(|weight| weight * x).sum::<f32>() + self.bias
+        }
+    }
+
+    #[kernel]
+    pub fn infer(model: Model<'_, '_>, last: &Layer<'_>, x: f32) -> f32 {
+        model.2[0] += 1;
+        last.apply(model.1.apply(model.0.apply(x)))
+    }
+}
+
+#[test]
+fn a_struct_of_slices_is_one_argument() {
+    use layers::{LayerBuffers, ModelBuffers};
+    let runtime = runtime();
+    let (weights, mut calls) =
+        ([[1.0, 2.0], [0.5, 0.0]].map(|own| runtime.buffer(&own).unwrap()), runtime.zeros(1).unwrap());
+    let [first, second] = [0, 1].map(|index| LayerBuffers { weights: &weights[index], bias: 1.0 });
+    assert_eq!(run(&runtime, layers::infer_task(ModelBuffers(first, second, &mut calls), first, 1.0)), 10.0);
+    assert_eq!(calls.to_vec().unwrap(), [1]);
+}
+
+#[kernel]
+mod axes {
+    use kernel_runtime::ndarray::{ArrayView1, ArrayView3, ArrayViewMut2, ArrayViewMut3};
+
+    fn weighted(lane: ArrayView1<i32>) -> i32 {
+        lane.iter().zip(1..).map(|(value, weight)| value * weight).sum::<i32>() + lane[lane.len() - 1]
+    }
+
+    #[kernel]
+    pub fn lanes(mut grid: ArrayViewMut2<i32>, column: usize) -> i32 {
+        #[parallel]
+        for (index, mut row) in grid.rows_mut().into_iter().enumerate() {
+            row[0] += index as i32 * 100;
+        }
+        for value in grid.column_mut(column) {
+            *value = -*value;
+        }
+        weighted(grid.row(1))
+            + grid.columns().into_iter().map(weighted).max().unwrap_or(0)
+            + grid.iter().sum::<i32>()
+    }
+
+    #[kernel]
+    pub fn turn(from: ArrayView3<u8>, mut to: ArrayViewMut3<u8>) {
+        let (planes, rows, columns) = from.dim();
+        #[parallel]
+        for i in 0..planes {
+            #[parallel]
+            for j in 0..rows {
+                for k in 0..columns {
+                    to[[k, i, j]] = from[(i, j, k)] + to.shape()[0] as u8;
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn rows_columns_and_three_axes() {
+    use kernel_runtime::ndarray::{Array2, Array3};
+    let (runtime, mut expected) =
+        (runtime(), Array2::from_shape_fn((3, 4), |(row, column)| (row * 7 + column * column) as i32));
+    let mut grid = runtime.buffer(expected.as_slice().unwrap()).unwrap();
+    assert_eq!(
+        run(&runtime, axes::lanes_task(grid.view_mut(3, 4).unwrap(), 2)),
+        axes::lanes(expected.view_mut(), 2)
+    );
+    assert_eq!(grid.to_vec().unwrap(), expected.as_slice().unwrap());
+    let error =
+        runtime.submit(axes::lanes_task(grid.view_mut(3, 4).unwrap(), 4)).unwrap().wait().unwrap_err();
+    assert!(
+        error.to_string().contains("Index 4 must be less than axis length 4 for array with shape [3, 4]"),
+        "{error}"
+    );
+
+    let (cube, mut expected) = (
+        Array3::from_shape_fn((2, 3, 4), |(i, j, k)| (i * 100 + j * 10 + k) as u8),
+        Array3::zeros((4, 2, 3)),
+    );
+    let (from, mut to) = (runtime.buffer(cube.as_slice().unwrap()).unwrap(), runtime.zeros(24).unwrap());
+    axes::turn(cube.view(), expected.view_mut());
+    run(&runtime, axes::turn_task(from.view3([2, 3, 4]).unwrap(), to.view3_mut([4, 2, 3]).unwrap()));
+    assert_eq!(to.to_vec().unwrap(), expected.as_slice().unwrap());
+    let wrong =
+        runtime.submit(axes::turn_task(from.view3([2, 3, 4]).unwrap(), to.view3_mut([4, 3, 2]).unwrap()));
+    assert!(wrong.unwrap().wait().unwrap_err().to_string().contains("index [0, 0, 2] is out of bounds"));
+    assert!(from.view3([2, 3, usize::MAX]).is_err());
+}
+
 #[test]
 fn any_bits_are_read_as_a_valid_value() {
     use kernel_runtime::Element;

@@ -12,10 +12,6 @@ use syn::spanned::Spanned;
 pub(super) struct Described {
     /// Its name, or a made-up one where it is a pattern.
     pub ident: syn::Ident,
-    /// Of a buffer: the size of an element, and whether the kernel may write them.
-    pub elements: Option<(u32, bool)>,
-    /// Whether those are atomics.
-    pub is_atomic: bool,
     pub specialize: bool,
 }
 
@@ -31,9 +27,8 @@ pub(super) fn describe(
         _ => None,
     });
     let parameters: Vec<_> = parameters.collect();
-    let by_value =
-        prototype.parameters.iter().filter(|ty| !matches!(ty.peeled().head, Head::Slice | Head::View { .. }));
-    let scalars = by_value.fold(0_u64, |sum, ty| sum.saturating_add(unit.total(ty, |_| 1)));
+    let scalars =
+        prototype.parameters.iter().fold(0_u64, |sum, ty| sum.saturating_add(passed_scalars(unit, ty)));
     if !within_limit(unit, scalars, &signature.inputs) {
         return (parameters.iter().map(|_| None).collect(), None);
     }
@@ -58,40 +53,72 @@ fn within_limit(unit: &mut Unit, scalars: u64, tokens: impl quote::ToTokens) -> 
     scalars <= limits::SIGNATURE_SCALARS
 }
 
-fn parameter(unit: &mut Unit, input: &syn::PatType, ty: &Type, index: usize) -> Option<Described> {
-    let elements = match (Passing::of(&input.ty), ty.head, ty.peeled().head) {
-        (Passing::Slice(written, mutable), Head::Reference { .. }, Head::Slice)
-        | (Passing::View(written, mutable), _, Head::View { .. }) => {
-            Some((element_bytes(unit, written, &ty.peeled().inner())?, mutable))
+/// How many numbers a parameter passes by value.
+fn passed_scalars(unit: &Unit, ty: &Type) -> u64 {
+    match unit.fields(&ty.peeled()) {
+        _ if is_value(unit, &ty.peeled()) => unit.total(ty, |_| 1),
+        Some(fields) => fields.iter().fold(0, |sum, field| sum.saturating_add(passed_scalars(unit, field))),
+        None => 0,
+    }
+}
+
+/// Refuses a parameter, or a field of one, that the launch function cannot pass. Errors are shown at `shown`.
+fn check_passed(unit: &mut Unit, written: &syn::Type, ty: &Type, shown: Option<&syn::Type>) -> Option<()> {
+    let target = ty.peeled();
+    let fix = match (Passing::of(written), ty.head, target.head) {
+        (Passing::Slice(element, _), Head::Reference { .. }, Head::Slice) => {
+            return check_element(unit, shown.unwrap_or(element), &target.inner());
+        }
+        (Passing::View(element, mutable, axes), ..) if unit.view_kind(&target) == Some((axes, mutable)) => {
+            return check_element(unit, shown.unwrap_or(element), &target.inner());
         }
         (Passing::Atomics(_), _, Head::Slice) => {
-            let element = ty.peeled().inner();
-            if !matches!(element.head, Head::Adt(id) if unit.standard_module(id).is_some()) {
+            if !is_atomic(unit, &target.inner()) {
                 let problem = "a buffer whose element has this name holds `std`'s atomics";
-                unit.diagnostics.refuse_all(&input.ty, problem, "give your own type another name");
+                unit.diagnostics.refuse_all(
+                    shown.unwrap_or(written),
+                    problem,
+                    "give your own type another name",
+                );
                 return None;
             }
-            Some((Layout::of(unit, &element).bytes as u32, true))
+            return Some(());
         }
-        (Passing::Value, ..) if is_value(unit, ty) => None,
-        (Passing::Borrowed(_), Head::Reference { mutable: false }, _) if is_value(unit, &ty.inner()) => None,
+        (Passing::Value, ..) if is_value(unit, ty) => return Some(()),
+        (Passing::Borrowed(_), Head::Reference { mutable: false }, _) if is_value(unit, &ty.inner()) => {
+            return Some(());
+        }
+        (Passing::Fields(_), Head::Adt(_) | Head::Reference { mutable: false }, Head::Adt(id))
+            if !unit.definitions[id].is_enum =>
+        {
+            let (variants, types) = (unit.definitions[id].variants.clone(), unit.fields(&target)?);
+            let mut fields = variants[0].syntax.fields.iter().zip(types.iter());
+            return fields
+                .try_for_each(|(field, ty)| check_passed(unit, &field.ty, ty, shown.or(Some(written))));
+        }
         (Passing::Value, _, Head::Slice | Head::View { .. }) => {
-            let problem =
-                "a buffer's type must be written out here, since the launch function needs its element";
-            let fix = "write `&[T]`, `&mut [T]`, `ArrayView2<T>` or `ArrayViewMut2<T>` in place of the alias";
-            unit.diagnostics.refuse_all(&input.ty, problem, fix);
-            return None;
+            "write `&[T]`, `&mut [T]` or one of ndarray's views in place of the alias"
+        }
+        (Passing::Value | Passing::Borrowed(_), _, Head::Adt(id))
+            if !unit.definitions[id].is_enum
+                && unit.definitions[id].generics.lifetimes().next().is_some() =>
+        {
+            "write its lifetime, as in `Weights<'_>`, which tells the launch function to take buffers for its slices"
         }
         _ => {
-            let problem = format!(
-                "a kernel cannot take `{}`: it takes buffers, and values that hold no references",
-                unit.describe(ty)
-            );
-            let fix = "take each slice as a parameter of its own, and return results instead of writing through a reference";
-            unit.diagnostics.refuse_all(&input.ty, problem, fix);
-            return None;
+            "take slices, values, and structs of those, and return results instead of writing through a reference"
         }
     };
+    unit.diagnostics.refuse_all(
+        shown.unwrap_or(written),
+        format!("a kernel cannot take `{}`", unit.describe(ty)),
+        fix,
+    );
+    None
+}
+
+fn parameter(unit: &mut Unit, input: &syn::PatType, ty: &Type, index: usize) -> Option<Described> {
+    check_passed(unit, &input.ty, ty, None)?;
     let mark = input.attrs.iter().find(|attribute| attribute.path().is_ident("specialize"));
     match mark {
         Some(mark) if !matches!(mark.meta, syn::Meta::Path(_)) => {
@@ -107,12 +134,18 @@ fn parameter(unit: &mut Unit, input: &syn::PatType, ty: &Type, index: usize) -> 
         syn::Pat::Ident(binding) => binding.ident.clone(),
         pattern => format_ident!("kernel_parameter_{index}", span = pattern.span()),
     };
-    let is_atomic = matches!(Passing::of(&input.ty), Passing::Atomics(_));
-    Some(Described { ident, elements, is_atomic, specialize: mark.is_some() })
+    Some(Described { ident, specialize: mark.is_some() })
+}
+
+/// Whether the type is one of `std`'s atomics.
+pub(super) fn is_atomic(unit: &Unit, ty: &Type) -> bool {
+    let Head::Adt(id) = ty.head else { return false };
+    unit.standard_module(id).is_some()
+        && super::library::ATOMICS.iter().any(|(name, _)| unit.definitions[id].ident == name)
 }
 
 /// Whether the type is only scalars.
-fn is_value(unit: &Unit, ty: &Type) -> bool {
+pub(super) fn is_value(unit: &Unit, ty: &Type) -> bool {
     use Head::{Adt, Array, Constant, Option, Scalar, Tag, Tuple};
     !unit.holds(ty, &|head| {
         !matches!(head, Scalar(_) | Tuple | Array | Constant(..) | Option | Adt(_) | Tag(_))
@@ -127,7 +160,7 @@ fn scalars_of(unit: &Unit, ty: &Type) -> Vec<ScalarType> {
     }
 }
 
-fn element_bytes(unit: &mut Unit, written: &syn::Type, ty: &Type) -> Option<u32> {
+fn check_element(unit: &mut Unit, written: &syn::Type, ty: &Type) -> Option<()> {
     let pointer_sized = |head| matches!(head, Head::Scalar(own) if own.is_pointer_sized());
     let (reason, fix) = match () {
         () if !is_value(unit, ty) => {
@@ -139,7 +172,7 @@ fn element_bytes(unit: &mut Unit, written: &syn::Type, ty: &Type) -> Option<u32>
         ),
         () => match Layout::of(unit, ty).bytes {
             0 => ("it has no size".to_owned(), "pass the number of elements instead"),
-            bytes @ ..=limits::ELEMENT_BYTES => return Some(bytes as u32),
+            1..=limits::ELEMENT_BYTES => return Some(()),
             _ => (
                 format!("one element takes more than {} bytes", limits::ELEMENT_BYTES),
                 "use a flat slice and compute the index",

@@ -26,6 +26,8 @@ pub(super) const CASES: usize = 256;
 pub(super) const MACRO_DEPTH: u32 = 128;
 /// Tokens matched and written by all of them.
 pub(super) const MACRO_STEPS: u32 = 2_000_000;
+/// The `impl Deref`s that are followed from one value.
+pub(super) const DEREFS: usize = 8;
 /// Scalars passed to a kernel by value, and likewise returned.
 pub(super) const SIGNATURE_SCALARS: u64 = 256;
 /// All of a kernel's local arrays.

@@ -1,6 +1,6 @@
 //! How a kernel's parameter is passed, which shows in how its type is written.
 
-use super::syntax::{generic_arguments, last_of};
+use super::syntax::{generic_arguments, last_of, name_of, view_named};
 
 /// How a Rust parameter becomes IR parameters.
 #[derive(Clone, Copy)]
@@ -14,8 +14,10 @@ pub enum Passing<'a> {
     Slice(&'a syn::Type, bool),
     /// `&[AtomicU32]` and its like, with the name of the number that each holds: a mutable buffer of those.
     Atomics(&'static str),
-    /// As a slice, `ArrayView2<T>` or `ArrayViewMut2<T>`: a row-major buffer, then its rows and its columns as `usize`.
-    View(&'a syn::Type, bool),
+    /// As a slice, one of ndarray's views, with its axes: a row-major buffer, then the length of each axis as `usize`.
+    View(&'a syn::Type, bool, usize),
+    /// A struct that is written with a lifetime, or a reference to one: each of its fields in turn.
+    Fields(&'a syn::Type),
 }
 
 impl<'a> Passing<'a> {
@@ -25,17 +27,18 @@ impl<'a> Passing<'a> {
             syn::Type::Reference(reference) => match (bare(&reference.elem), Self::of(&reference.elem)) {
                 (syn::Type::Slice(slice), _) if let Some(number) = held(&slice.elem) => Self::Atomics(number),
                 (syn::Type::Slice(slice), _) => Self::Slice(&slice.elem, reference.mutability.is_some()),
-                (_, view @ Self::View(..)) => view,
+                (_, borrows @ (Self::View(..) | Self::Fields(_))) => borrows,
                 _ => Self::Borrowed(&reference.elem),
             },
-            syn::Type::Path(syn::TypePath { path, .. }) => {
-                let (last, arguments) = (&last_of(path).ident, generic_arguments(&last_of(path).arguments));
-                match arguments.as_slice() {
-                    [syn::GenericArgument::Type(element)]
-                        if last == "ArrayView2" || last == "ArrayViewMut2" =>
-                    {
-                        Self::View(element, last == "ArrayViewMut2")
+            named @ syn::Type::Path(syn::TypePath { path, .. }) => {
+                let last = last_of(path);
+                let borrows = matches!(&last.arguments, syn::PathArguments::AngleBracketed(list)
+                    if list.args.iter().any(|own| matches!(own, syn::GenericArgument::Lifetime(_))));
+                match (view_named(&name_of(&last.ident)), generic_arguments(&last.arguments).as_slice()) {
+                    (Some((axes @ 2.., mutable)), [syn::GenericArgument::Type(element)]) => {
+                        Self::View(element, mutable, axes)
                     }
+                    (None, _) if borrows => Self::Fields(named),
                     _ => Self::Value,
                 }
             }

@@ -160,3 +160,10 @@ pub(super) fn generic_arguments(arguments: &syn::PathArguments) -> Vec<&syn::Gen
         _ => Vec::new(),
     }
 }
+
+/// If it is the name of one of ndarray's views that kernels have: its axes, and whether it can write.
+pub(super) fn view_named(name: &str) -> Option<(usize, bool)> {
+    let rest = name.strip_prefix("ArrayView")?;
+    let axes = rest.strip_prefix("Mut").unwrap_or(rest).parse().ok().filter(|axes| (1..=3).contains(axes))?;
+    Some((axes, rest.starts_with("Mut")))
+}

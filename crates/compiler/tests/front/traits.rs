@@ -96,6 +96,21 @@ cases! { (a, b, x)
         let bits = [p == q, p != q, p < q, p <= q, p > q, &p >= &q, p == b];
         bits.iter().fold(0, |all, &bit| all * 2 + bit as i64) + p.max(q).0 as i64 * 128 + Holder::default().rough.0 as i64 + p.cmp(&q) as i64
     }
+    dereferencing {
+        use std::ops::{Deref, DerefMut};
+        struct Few { items: [i32; 4], length: usize }
+        impl Deref for Few { type Target = [i32]; fn deref(&self) -> &[i32] { &self.items[..self.length] } }
+        impl DerefMut for Few { fn deref_mut(&mut self) -> &mut [i32] { &mut self.items[..self.length] } }
+        struct Named(Few);
+        impl Deref for Named { type Target = Few; fn deref(&self) -> &Few { &self.0 } }
+        impl Named { fn len(&self) -> usize { 50 } }
+        fn sum(x: &[i32]) -> i32 { x.iter().sum() }
+        let mut few = Few { items: [a, b, 3, 4], length: a as usize % 5 };
+        few.reverse();
+        few[b as usize % 3] += 10;
+        let named = Named(few);
+        (sum(&named) + (**named)[0] + named[1]) as i64 + (named.len() + named.length * 100 + named.first().is_some() as usize) as i64
+    }
     indexing {
         use std::ops::{Index, IndexMut};
         struct Grid([i32; 6]);

@@ -1,9 +1,9 @@
 //! Implicit conversions: coercions, autoderef, and `IntoIterator`.
 
 use super::Checker;
-use crate::front::library;
 use crate::front::tree::{Instance, Kind, Node};
 use crate::front::types::{Bound, Head, Type};
+use crate::front::{library, limits};
 use proc_macro2::Span;
 
 impl Checker<'_> {
@@ -22,6 +22,15 @@ impl Checker<'_> {
                 if !self.is_unknown(&self.inference.peeled(&target)) {
                     for _ in self.references(&expected)..self.references(&found) {
                         node = self.deref(node);
+                    }
+                }
+                if self.inference.peeled(&node.ty).is_defined()
+                    && self.inference.class(&self.inference.peeled(&target)).is_none()
+                {
+                    let wanted = self.inference.peeled(&target).head;
+                    if self.inference.peeled(&node.ty).head != wanted && wanted != Head::Error {
+                        let place = self.autoderef_until(node, |_, ty| ty.head == wanted);
+                        node = place.borrow(expected.head == Head::Reference { mutable: true });
                     }
                 }
                 let source = self.inference.shallow(&self.inference.shallow(&node.ty).inner());
@@ -68,9 +77,32 @@ impl Checker<'_> {
         let ty = self.known(&node.ty);
         if ty.is_reference() {
             node.wrap(ty.inner(), Kind::Deref)
+        } else if let Some(target) = self.deref_target(&ty, node.span) {
+            node.wrap(target, Kind::Deref)
         } else {
             self.unsuitable(&ty, node.span, "is not a reference")
         }
+    }
+
+    /// What the user's `impl Deref` leads to.
+    pub(super) fn deref_target(&mut self, ty: &Type, span: Span) -> Option<Type> {
+        let ty = Some(self.inference.resolve(ty)).filter(|ty| ty.is_defined() && ty.bounds.is_none())?;
+        let implements = self.unit.implements("Deref", std::slice::from_ref(&ty));
+        let bound = Bound::new(implements.then(|| self.unit.standard_trait("Deref"))?, [ty]);
+        Some(self.unit.project(&mut self.inference, bound, "Target", span))
+    }
+
+    /// The place behind all references, and behind each `impl Deref` of a type that is not `enough`.
+    pub(super) fn autoderef_until(&mut self, node: Node, enough: impl Fn(&mut Self, &Type) -> bool) -> Node {
+        let mut node = self.autoderef(node);
+        for _ in 0..limits::DEREFS {
+            if enough(self, &node.ty) || self.deref_target(&node.ty, node.span).is_none() {
+                break;
+            }
+            node = self.deref(node);
+            node = self.autoderef(node);
+        }
+        node
     }
 
     /// The place behind all references. Its type's head is resolved.

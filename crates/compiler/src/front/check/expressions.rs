@@ -210,7 +210,9 @@ impl Checker<'_> {
 
     fn field(&mut self, field: &syn::ExprField) -> Node {
         let base = self.expression(&field.base, None);
-        let base = self.autoderef(base);
+        let base = self.autoderef_until(base, |checker, ty| {
+            checker.unit.has_field(checker.environment.scope, ty, &field.member)
+        });
         match self.member(&base.ty, 0, &field.member) {
             Some((index, ty)) => base.wrap(ty, |base| Kind::Field(base, index)),
             None => Node::error(base.span),
@@ -219,7 +221,9 @@ impl Checker<'_> {
 
     fn index(&mut self, access: &syn::ExprIndex) -> Node {
         let base = self.expression(&access.expr, None);
-        let (base, index) = (self.autoderef(base), self.expression(&access.index, None));
+        let base = self
+            .autoderef_until(base, |checker, ty| checker.unit.implements("Index", std::slice::from_ref(ty)));
+        let index = self.expression(&access.index, None);
         let (element, index_type, usize) = (base.ty.inner(), self.known(&index.ty), self.usize());
         let (expected, ty) = match (base.ty.head, index_type.head) {
             (Head::View { .. }, Head::Tuple) => (Type::new(Head::Tuple, [usize.clone(), usize]), element),

@@ -5,10 +5,10 @@ use super::confirmations::Assumption;
 use super::{Checker, Class, without_parentheses};
 use crate::front::items::{Candidate, Owner};
 use crate::front::items::{Receiver, Spelling};
-use crate::front::library;
 use crate::front::syntax::name_of;
 use crate::front::tree::{Arm, Condition, FunctionId, Kind, Node, Pattern, Piece};
 use crate::front::types::{Head, Type};
+use crate::front::{library, limits};
 use proc_macro2::Span;
 
 /// The methods that leave the rest of an iterator to be used.
@@ -21,7 +21,7 @@ type Step = (usize, Option<bool>);
 #[derive(Clone)]
 struct Owning {
     ty: Type,
-    /// How many references lead to the receiver that it is given.
+    /// How many dereferences lead to the receiver that it is given.
     depth: usize,
     /// The mutability with which that receiver is borrowed, if it is.
     borrow: Option<bool>,
@@ -35,7 +35,7 @@ impl Checker<'_> {
         let written: Vec<_> =
             written.filter(|own| !matches!(own, syn::GenericArgument::Lifetime(_))).collect();
         self.solve_operators(false);
-        let chain = self.chain(&receiver.ty);
+        let chain = self.chain(&receiver.ty, span);
         let last = chain.iter().find(|ty| !ty.is_reference()).cloned().unwrap_or_else(Type::error);
         let methods = self.methods(&chain, &name, span);
         let found = self.best(methods, &last, &call.method);
@@ -160,14 +160,15 @@ impl Checker<'_> {
         matches!(ty.head, Head::Adt(id) if self.unit.standard_module(id) == Some("result"))
     }
 
-    /// The type, what lies behind each of its references, and then an array's slice.
-    fn chain(&self, ty: &Type) -> Vec<Type> {
+    /// The type, what lies behind each of its references and `impl Deref`s, and then an array's slice.
+    fn chain(&mut self, ty: &Type, span: Span) -> Vec<Type> {
+        let (first, mut derefs) = (self.inference.resolve(ty), 0..limits::DEREFS);
         let next = |ty: &Type| match ty.head {
             Head::Reference { .. } => Some(ty.inner()),
             Head::Array => Some(Type::new(Head::Slice, [ty.inner()])),
-            _ => None,
+            _ => derefs.next().and_then(|_| self.deref_target(ty, span)),
         };
-        std::iter::successors(Some(self.inference.resolve(ty)), next).collect()
+        std::iter::successors(Some(first), next).collect()
     }
 
     /// Each method with this name that takes one of the receivers, with the first step at which it does.
@@ -187,7 +188,7 @@ impl Checker<'_> {
         for (level, ty) in
             chain.iter().enumerate().filter(|(_, ty)| !matches!(ty.head, Head::Error | Head::Never))
         {
-            let depth = level.min(references);
+            let depth = level - usize::from(level > 0 && chain[level - 1].head == Head::Array);
             let items = self.item_type(ty, span).map(|item| Type::new(Head::Iterator, [item]));
             let borrowed = [false, true].map(|mutable| (ty.clone().reference(mutable), Some(mutable)));
             for (owner, added) in

@@ -277,10 +277,14 @@ impl Checker<'_> {
                 "declare the trait and its `impl`s in a `#[kernel] mod`",
             ),
             Head::Variable(_) | Head::Never => return self.mistyped(span, "the type must be known here"),
-            Head::Adt(id) | Head::Tag(id) if self.unit.standard_module(id).is_none() => (
-                format!("no `impl` under `#[kernel]` gives `{described}` an item named `{name}`"),
-                "put the `impl` into a `#[kernel] mod`; the compiler sees nothing outside one",
-            ),
+            Head::Adt(id) | Head::Tag(id)
+                if self.unit.standard_module(id).is_none() && self.unit.view_kind(owner).is_none() =>
+            {
+                (
+                    format!("no `impl` under `#[kernel]` gives `{described}` an item named `{name}`"),
+                    "put the `impl` into a `#[kernel] mod`; the compiler sees nothing outside one",
+                )
+            }
             _ if ["collect", "to_vec", "to_owned", "to_string"].contains(&name) => (
                 format!("`{name}` needs a heap, which devices do not have"),
                 "fill an array or a `&mut [T]` parameter in a loop",

@@ -8,7 +8,7 @@ use super::scopes::is_private;
 use super::{Environment, Lazy, ScopeId, Unit};
 use crate::front::limits;
 use crate::front::module::alias_of;
-use crate::front::syntax::{last_of, name_of, parameters_of, stated_alignment};
+use crate::front::syntax::{last_of, name_of, parameters_of, stated_alignment, view_named};
 use crate::front::types::{Head, Type};
 use crate::ir::ScalarType;
 use proc_macro2::{Span, TokenStream, TokenTree};
@@ -159,6 +159,14 @@ impl Unit {
 
     pub fn definition(&self, ty: &Type) -> Option<&Definition> {
         if let Head::Adt(id) | Head::Tag(id) = ty.head { Some(&self.definitions[id]) } else { None }
+    }
+
+    /// Whether the type is a struct with this field, and code in `scope` may use that.
+    pub fn has_field(&self, scope: ScopeId, ty: &Type, member: &syn::Member) -> bool {
+        let Some(definition) = self.definition(ty).filter(|own| !own.is_enum) else { return false };
+        let only = &definition.variants[0];
+        let field = only.field(member).and_then(|index| only.syntax.fields.iter().nth(index));
+        field.is_some_and(|field| !is_private(&field.vis) || self.sees_private(scope, definition.scope))
     }
 
     /// The index of the enum's variant with this name.
@@ -357,8 +365,31 @@ impl Unit {
             "Result" => "result",
             "Ordering" => "cmp",
             "Wrapping" => "num",
-            _ => "primitive",
+            "char" | "u128" => "primitive",
+            _ => return None,
         })
+    }
+
+    /// Of one of ndarray's views: its axes, and whether it can write.
+    pub fn view_kind(&self, ty: &Type) -> Option<(usize, bool)> {
+        if let Head::View { mutable } = ty.head {
+            return Some((2, mutable));
+        }
+        let (axes, _) =
+            view_named(&name_of(&self.definition(ty).filter(|own| self.is_library(own.scope))?.ident))?;
+        Some((axes, ty.arguments.get(1)?.head == Head::Constant(ScalarType::Bool, 1)))
+    }
+
+    /// The view of one axis or of three, with this element.
+    pub(super) fn view_type(&mut self, axes: usize, mutable: bool, element: Type) -> Type {
+        let scope = self.library_type(crate::front::library::AXES);
+        let Resolved::Generic(template, _) = self.resolve(scope, &[format!("ArrayView{axes}")], false) else {
+            return Type::error();
+        };
+        let ty = self
+            .template_type(template)
+            .substitute(&[element, Head::Constant(ScalarType::Bool, mutable.into()).into()]);
+        self.usable(ty)
     }
 
     /// The type as Rust spells it.
@@ -366,6 +397,9 @@ impl Unit {
         let arguments: Vec<_> = ty.arguments.iter().map(|argument| self.describe(argument)).collect();
         let list = arguments.join(", ");
         match ty.head {
+            _ if let Some((axes, mutable)) = self.view_kind(ty) => {
+                format!("ArrayView{}{axes}<{}>", if mutable { "Mut" } else { "" }, arguments[0])
+            }
             Head::Scalar(ty) => ty.name().to_owned(),
             Head::Tuple => format!("({list})"),
             Head::Array | Head::Slice => format!("[{}]", arguments.join("; ")),
@@ -374,12 +408,11 @@ impl Unit {
             Head::Adt(id) | Head::Tag(id) if list.is_empty() => name_of(&self.definitions[id].ident),
             Head::Adt(id) | Head::Tag(id) => format!("{}<{list}>", name_of(&self.definitions[id].ident)),
             Head::Range(bounds) => format!("{}<{list}>", bounds.type_name()),
-            Head::View { mutable } => format!("ArrayView{}2<{list}>", if mutable { "Mut" } else { "" }),
             Head::Iterator => format!("impl Iterator<Item = {list}>"),
             Head::Closure => "impl Fn".to_owned(),
             Head::Constant(ty, bits) => ty.format(bits),
             Head::Never => "!".to_owned(),
-            Head::Generic(_) | Head::Variable(_) | Head::Error => "_".to_owned(),
+            Head::View { .. } | Head::Generic(_) | Head::Variable(_) | Head::Error => "_".to_owned(),
         }
     }
 }

@@ -65,8 +65,8 @@ impl Unit {
         found
     }
 
-    /// Each struct and enum of the module that is not generic, with its scope and name, and the names of the items that
-    /// only a derive or a trait gives it.
+    /// Each struct and enum of the module that kernels can hold and that is not generic, with its scope and name, and the
+    /// names of the items that only a derive or a trait gives it.
     pub fn shared_definitions(&mut self) -> Vec<(ScopeId, Type, syn::Ident, Vec<syn::Ident>)> {
         let mut found = Vec::new();
         for id in 0..self.definitions.len() {
@@ -75,6 +75,10 @@ impl Unit {
             if !self.is_own_module(scope) || !ty.arguments.is_empty() {
                 continue;
             }
+            if self.quietly(|unit| unit.usable(ty.clone())).is_none_or(|ty| ty.has_error()) {
+                continue;
+            }
+            let definition = &self.definitions[id];
             let derived =
                 [("Clone", "clone"), ("Default", "default")].into_iter().filter_map(|(name, member)| {
                     definition.derive(name).map(|path| syn::Ident::new(member, last_of(path).ident.span()))

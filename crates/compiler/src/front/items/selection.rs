@@ -88,10 +88,11 @@ impl Unit {
     /// The `impl`s under an attribute that may be the bound's.
     fn matching(&mut self, inference: &mut Inference, bound: &Bound, depth: u32) -> Vec<(usize, Answer)> {
         let answers = (0..self.implementations.len()).filter_map(|id| {
-            (self.implemented_trait(id)? == bound.id)
-                .then(|| (id, self.applies(id, inference, &bound.arguments, depth)))
+            self.implemented_trait(id).filter(|&own| own == bound.id)?;
+            let answer = self.applies(id, inference, &bound.arguments, depth);
+            (answer != Answer::No).then_some((id, answer))
         });
-        answers.filter(|(_, answer)| *answer != Answer::No).collect()
+        answers.collect()
     }
 
     /// Whether the bound holds, or could once its types are known.

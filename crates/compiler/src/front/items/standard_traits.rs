@@ -74,6 +74,7 @@ impl Unit {
                 let iterator = Bound::new(self.standard_trait("Iterator"), [owner.clone()]);
                 self.satisfies(inference, &iterator, depth + 1)
             }
+            "Deref" | "DerefMut" => Answer::No,
             "Index" | "IndexMut" => matches!(owner.head, Head::Array | Head::Slice).into(),
             "Sum" | "Product" => matches!(owner.head, Head::Scalar(_) | Head::Variable(_)).into(),
             "PartialEq" | "PartialOrd" if !could_be_same(&owner.peeled(), &other.peeled()) => Answer::No,

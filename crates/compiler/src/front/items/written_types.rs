@@ -2,7 +2,7 @@
 
 use super::{Environment, Lazy, Resolved, Unit};
 use crate::front::inference::Inference;
-use crate::front::syntax::{generic_arguments, last_of, name_of, segments_of, traits_of};
+use crate::front::syntax::{generic_arguments, last_of, name_of, segments_of, traits_of, view_named};
 use crate::front::types::{Bound, Bounds, Head, Type};
 use syn::spanned::Spanned;
 
@@ -166,10 +166,10 @@ impl Unit {
             Resolved::Outside(route) => (route.path.last().cloned().unwrap_or_default(), Some(route.path)),
             _ => return self.refuse_outside(path, "type"),
         };
+        let view = view_named(&name);
         let head = match name.as_str() {
             "Option" => Head::Option,
-            "ArrayView2" => Head::View { mutable: false },
-            "ArrayViewMut2" => Head::View { mutable: true },
+            _ if let Some((_, mutable)) = view => Head::View { mutable },
             "Range" => Head::Range(Bounds::PLAIN),
             "RangeInclusive" => Head::Range(Bounds { inclusive: true, ..Bounds::PLAIN }),
             _ => return self.refuse_outside(path, "type"),
@@ -181,7 +181,10 @@ impl Unit {
             Some(written) => self.generic_argument(environment, inference, written, None),
             None => inference.unknown(),
         };
-        Type::new(head, [argument])
+        match view {
+            Some((axes @ (1 | 3), mutable)) => self.view_type(axes, mutable, argument),
+            _ => Type::new(head, [argument]),
+        }
     }
 
     /// Refuses a path to something that the compiler cannot see or run. `what` is "type", "function" or "constant".

@@ -36,7 +36,7 @@ files! {
     INTEGER "integer", FLOAT "float", NUMBER "number", BOOL "bool", ORDERED_REFERENCE "ordered_reference",
     OPTION "option", SLICE "slice", ARRAY "array", RANGE "range", ITERATOR "iterator", VIEW "view", FREE "free",
     RESULT "result", ORDERING "ordering", WRAPPING "wrapping", TRAITS "traits",
-    STAGED "staged", CHARACTER "char", WIDE "u128", ATOMIC "atomic",
+    STAGED "staged", AXES "axes", CHARACTER "char", WIDE "u128", ATOMIC "atomic",
 }
 
 /// Each atomic type, and what it holds.
@@ -113,6 +113,7 @@ pub(super) fn defined_type(path: &[String]) -> Option<(File, Vec<String>)> {
     let (file, inside) = match names.as_slice() {
         ["Ok" | "Err"] => return Some((RESULT, vec!["Result".to_owned(), path[0].clone()])),
         ["Result", ..] => (RESULT, path),
+        ["ArrayView1" | "ArrayView3", ..] => (AXES, path),
         ["primitive", "char" | "u128", ..] => return defined_type(&path[1..]),
         ["char", ..] => (CHARACTER, path),
         ["u128", ..] => (WIDE, path),

@@ -30,6 +30,7 @@ pub(in crate::front) fn standard_trait(name: &str) -> Option<StandardTrait> {
         "Sum" | "Product" => ("iter", false, ""),
         "Fn" | "FnMut" | "FnOnce" => ("ops", true, "()"),
         "Index" | "IndexMut" => ("ops", false, "<u8>"),
+        "Deref" | "DerefMut" => ("ops", false, ""),
         "Debug" => ("fmt", false, ""),
         "Hash" => ("hash", false, ""),
         _ if is_operator(name) => ("ops", false, ""),

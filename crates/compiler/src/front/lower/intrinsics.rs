@@ -68,6 +68,7 @@ impl Lowerer<'_> {
                 self.adapt(name, inner, second, types[0].inner(), span).map(iterator)
             }
             ("dim", Value::View(view), _) => Ok(Value::Fields(view.1.clone().map(Value::Scalar).into())),
+            ("elements", Value::View(view), _) => Ok(Value::Sequence(view.0.clone()).reference()),
             (_, view @ Value::View(_), _) => Ok(view),
             (_, Value::Fields(ends), Head::Range(bounds)) => {
                 self.range_test(&ends, bounds, second, &types[0].peeled().inner(), span)

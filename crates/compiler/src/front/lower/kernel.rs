@@ -29,14 +29,12 @@ pub(in crate::front) fn kernel(
     let span = function.signature.ident.span();
     let mut lowerer = Lowerer::new(unit, body.clone(), vec![instance], span);
 
-    let (mut parameters, mut views, mut atomics) = (Vec::new(), Vec::new(), Vec::new());
+    let mut passed = Passed::default();
     for ((parameter, ty), pattern) in
         rust_parameters.into_iter().zip(&prototype.parameters).zip(&body.routine.parameters)
     {
         let bound = parameter.ok_or(Stop::Refused).and_then(|parameter| {
-            views.extend(matches!(ty.peeled().head, Head::View { .. }).then_some(parameters.len() as u32));
-            atomics.extend(parameter.is_atomic.then_some(parameters.len() as u32));
-            let value = lowerer.parameter(&parameter, ty, &mut parameters)?;
+            let value = lowerer.parameter(&parameter, &name_of(&parameter.ident), ty, &mut passed)?;
             lowerer.bind(pattern, value, Keep::Passed, span)
         });
         _ = lowerer.recover(bound);
@@ -68,7 +66,7 @@ pub(in crate::front) fn kernel(
         unit.diagnostics.ordinary(span, "part of this kernel could not be compiled");
         return None;
     }
-    let line = span.start().line as u32;
+    let (line, Passed { parameters, views, atomics }) = (span.start().line as u32, passed);
     result.map(|_| Kernel {
         name,
         line,
@@ -82,6 +80,16 @@ pub(in crate::front) fn kernel(
     })
 }
 
+/// The IR parameters so far.
+#[derive(Default)]
+struct Passed {
+    parameters: Vec<Parameter>,
+    /// The index of the buffer of each view of two axes.
+    views: Vec<u32>,
+    /// That of each buffer of atomics.
+    atomics: Vec<u32>,
+}
+
 fn argument(name: String, ty: ScalarType, kind: ParameterKind, parameters: &mut Vec<Parameter>) -> Expr {
     parameters.push(Parameter { name, kind });
     Expr { ty, kind: ExprKind::Argument(parameters.len() as u32 - 1) }
@@ -92,48 +100,81 @@ fn scalar_argument(name: String, ty: ScalarType, specialize: bool, parameters: &
 }
 
 impl Lowerer<'_> {
-    /// Adds the IR parameters of a Rust parameter, and gives its value.
+    /// Adds the IR parameters of a Rust parameter, or of its field `name`, and gives its value.
     fn parameter(
         &mut self,
-        parameter: &Described,
+        described: &Described,
+        name: &str,
         ty: &Type,
-        parameters: &mut Vec<Parameter>,
+        passed: &mut Passed,
     ) -> Flow<Value> {
-        let name = name_of(&parameter.ident);
-        let Some((bytes, mutable)) = parameter.elements else {
-            let value = self.by_value(&name, &ty.peeled(), parameter.specialize, parameters);
-            return if ty.is_reference() {
-                self.hold(value, &ty.inner(), self.span).map(Value::reference)
-            } else {
-                Ok(value)
-            };
+        let target = ty.peeled();
+        let usize = self.unit.usize();
+        let axis = |passed: &mut Passed, axis| {
+            scalar_argument(format!("{name}_{axis}"), usize, false, &mut passed.parameters)
         };
-        let index = parameters.len() as u32;
+        let value = match (target.head, self.unit.view_kind(&target)) {
+            (Head::Slice, _) => Value::Sequence(self.buffer(
+                described,
+                name,
+                &target,
+                ty.head == Head::Reference { mutable: true },
+                passed,
+            )),
+            (_, Some((2, mutable))) => {
+                passed.views.push(passed.parameters.len() as u32);
+                let elements = self.buffer(described, name, &target, mutable, passed);
+                Value::View(Rc::new((elements, ["rows", "columns"].map(|own| axis(passed, own)))))
+            }
+            (_, Some((_, mutable))) => {
+                let elements = Value::Sequence(self.buffer(described, name, &target, mutable, passed));
+                let shape = ["planes", "rows", "columns"].map(|own| Value::Scalar(axis(passed, own)));
+                Value::Fields(vec![elements.reference(), Value::Fields(shape.into())])
+            }
+            _ if interface::is_value(self.unit, &target) => {
+                let value = self.by_value(name, &target, described.specialize, &mut passed.parameters);
+                if ty.is_reference() { self.hold(value, &target, self.span)? } else { value }
+            }
+            _ => {
+                let fields = self.unit.fields(&target).unwrap_or_default();
+                let parts = fields.iter().enumerate().map(|(index, field)| {
+                    self.parameter(described, &self.part_name(name, &target, index), field, passed)
+                });
+                let parts = Value::Fields(parts.collect::<Flow<_>>()?);
+                if ty.is_reference() { self.hold(parts, &target, self.span)? } else { parts }
+            }
+        };
+        Ok(if ty.is_reference() { value.reference() } else { value })
+    }
+
+    /// Adds a buffer for the elements of this slice or view.
+    fn buffer(
+        &mut self,
+        described: &Described,
+        name: &str,
+        ty: &Type,
+        mutable: bool,
+        passed: &mut Passed,
+    ) -> Sequence {
+        let (index, bytes) = (passed.parameters.len() as u32, Layout::of(self.unit, &ty.inner()).bytes);
         let source = Source::Memory(Memory::Area(Area::Buffer(index)));
+        let is_atomic = interface::is_atomic(self.unit, &ty.inner());
+        let mutable = mutable || is_atomic;
         self.introduce(source, mutable);
-        if parameter.is_atomic {
+        if is_atomic {
+            passed.atomics.push(index);
             let fact = self.facts.of_mut(source);
             (fact.is_atomic, fact.varies) = (true, u32::MAX);
         }
-        self.facts.of_mut(source).owner = Some((0, parameter.ident.clone(), false));
-        let length = argument(
-            name.clone(),
-            self.unit.usize(),
-            ParameterKind::Buffer { element_bytes: bytes, mutable },
-            parameters,
-        );
-        let sequence =
-            Sequence::whole(self.buffer_cells(index, &ty.peeled().inner(), 0, &[bytes.into()]), length);
-        let value = match ty.peeled().head {
-            Head::View { .. } => {
-                let shape = ["rows", "columns"].map(|axis| {
-                    scalar_argument(format!("{name}_{axis}"), self.unit.usize(), false, parameters)
-                });
-                Value::View(Rc::new((sequence, shape)))
-            }
-            _ => Value::Sequence(sequence),
+        let ident = if name == name_of(&described.ident) {
+            described.ident.clone()
+        } else {
+            syn::Ident::new(name, described.ident.span())
         };
-        Ok(if ty.is_reference() { value.reference() } else { value })
+        self.facts.of_mut(source).owner = Some((0, ident, false));
+        let kind = ParameterKind::Buffer { element_bytes: bytes as u32, mutable };
+        let length = argument(name.to_owned(), self.unit.usize(), kind, &mut passed.parameters);
+        Sequence::whole(self.buffer_cells(index, &ty.inner(), 0, &[bytes]), length)
     }
 
     fn by_value(&self, name: &str, ty: &Type, specialize: bool, parameters: &mut Vec<Parameter>) -> Value {

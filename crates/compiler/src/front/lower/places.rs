@@ -27,6 +27,16 @@ impl Lowerer<'_> {
                 lowerer.field(base, *index, span)
             }
             Kind::Index(base, index) => lowerer.indexed(base, index, access),
+            Kind::Deref(owner) if lowerer.type_of(owner).is_defined() => {
+                let (method, access) = match access {
+                    Access::Mutate => (("DerefMut", "deref_mut"), access),
+                    _ => (("Deref", "deref"), Access::Borrow),
+                };
+                let place = lowerer.place(owner, access)?;
+                let reference = lowerer.pinned(place).reference();
+                let target = lowerer.call_trait(method, &[lowerer.type_of(owner)], vec![reference], span)?;
+                lowerer.target(target, span)
+            }
             Kind::Deref(reference) => {
                 let value = lowerer.place(reference, Access::Read)?;
                 lowerer.target(value, span)

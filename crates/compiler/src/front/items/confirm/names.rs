@@ -109,7 +109,9 @@ impl Unit {
         let below = match assumed {
             Head::Range(bounds) => vec!["ops".to_owned(), bounds.type_name().to_owned()],
             Head::View { mutable } => {
-                if self.probing_scope(scope).is_some_and(|own| self.is_root(own)) {
+                if self.probing_scope(scope).is_some_and(|own| self.is_root(own))
+                    && written.last().is_some_and(|name| name.ends_with('2'))
+                {
                     self.probes.views[usize::from(mutable)] = Some(written.to_vec());
                 }
                 // The program may have its own version of ndarray, so there is no one type to compare with.

@@ -67,6 +67,13 @@ trait Index<I> {
 trait IndexMut<I>: Index<I> {
     fn index_mut(&mut self, index: I) -> &mut Self::Output { &mut self[index] }
 }
+trait Deref {
+    type Target;
+    fn deref(&self) -> &Self::Target;
+}
+trait DerefMut: Deref {
+    fn deref_mut(&mut self) -> &mut Self::Target;
+}
 trait Iterator {
     type Item;
     fn next(&mut self) -> Option<Self::Item>;
