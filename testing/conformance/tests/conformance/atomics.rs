@@ -90,7 +90,7 @@ pub fn every_method(on: &Target) {
 }
 
 pub fn claims_stop(on: &Target) {
-    on.until_stopped(|on, scale| {
+    crate::settings::until_stopped_in_small_loops(on, |on, scale| {
         let (n, count) = (on.size(12, 100_003), on.size(5, 20_000));
         let vertices = random(n, |bits| (bits % count as u64) as u32);
         check!(

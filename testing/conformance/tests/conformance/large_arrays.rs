@@ -67,7 +67,8 @@ fn arrays_of_lanes(keys: &[i32], out: &mut [i32]) {
 }
 
 pub fn in_sequential_code_and_lanes(on: &Target) {
-    if on.device().is_some() {
+    // The interpreter is too slow for it, and the FPGA shell's context too small.
+    if on.device().is_some_and(|(_, device)| device.kind() != "fpga-emu") {
         check!(on, sieve_in_sequence(99_990));
     }
     let groups = on.size(1, 50);
@@ -76,7 +77,7 @@ pub fn in_sequential_code_and_lanes(on: &Target) {
 
 #[kernel]
 mod looking_up {
-    const HASHES: [u32; 16_384] = {
+    static HASHES: [u32; 16_384] = {
         let (mut table, mut at) = ([0; 16_384], 0);
         while at < 16_384 {
             table[at] = (at as u32).wrapping_mul(0x9e37_79b9);
@@ -85,7 +86,7 @@ mod looking_up {
         table
     };
     const SIGNED: [[i8; 3]; 101] = [[-1, 2, -128]; 101];
-    const SAME: [f64; 65_536] = [0.1; 65_536];
+    static SAME: [f64; 65_536] = [0.1; 65_536];
 
     #[kernel]
     pub fn look_up(keys: &[i32], out: &mut [f64]) -> u32 {

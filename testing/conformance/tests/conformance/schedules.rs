@@ -298,7 +298,7 @@ fn in_every_form(a: &[i32], b: &mut [i32], n: usize, passes: u32) {
 }
 
 pub fn stops_between_tiles(on: &Target) {
-    on.until_stopped(|on, scale| {
+    crate::settings::until_stopped_in_small_loops(on, |on, scale| {
         let (m, n) = on.size((9, 9), (331, 67));
         check!(on, in_every_form(&integers(m * n), &mut vec![1; m * n], n, on.size(1, scale as u32)));
     });

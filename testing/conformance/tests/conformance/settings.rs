@@ -1,5 +1,6 @@
 //! The suite again under other settings of a device. Those come from the environment, so each gets a process.
 
+use harness::Target;
 use std::process::Command;
 
 fn run_again(filters: &[&str], variable: &str, value: &str) {
@@ -19,6 +20,17 @@ fn run_again(filters: &[&str], variable: &str, value: &str) {
     let (out, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
     let has_run = !out.contains(" 0 passed") && !errors.contains("skipped:");
     assert!(output.status.success() && has_run, "with {variable}={value}, {}:\n{out}{errors}", output.status);
+}
+
+/// As [`Target::until_stopped`], for loops that a whole GPU would take in one round of claims. There the calling test
+/// runs again with few workgroups.
+pub fn until_stopped_in_small_loops(on: &Target, test: impl Fn(&Target, usize)) {
+    const VARIABLE: &str = "KERNEL_INTERNAL_GPU";
+    if on.has_real_gpu() && std::env::var_os(VARIABLE).is_none() {
+        run_again(&["--exact", std::thread::current().name().unwrap()], VARIABLE, "groups=2");
+    } else {
+        on.until_stopped(test);
+    }
 }
 
 macro_rules! settings {

@@ -10,7 +10,7 @@ use super::fold::Folding;
 use super::grid::{self, SIDES, Tile};
 use super::nest::{Inner, Nest};
 use super::settle::keep_within;
-use super::{Form, Stage, plus};
+use super::{Stage, StagedForm, plus};
 use crate::ir::{Block, Builder, Expr, ExprKind, Statement, VariableId, written_memories};
 use crate::optimize::accesses::{Direction, Strides};
 use crate::optimize::variables::{assigned, read};
@@ -30,7 +30,7 @@ struct Operand {
     index: Strides,
 }
 
-pub(super) fn form(nest: &Nest, shape: &ContractionShape, staging: &Staging) -> Option<Form> {
+pub(super) fn form(nest: &Nest, shape: &ContractionShape, staging: &Staging) -> Option<StagedForm> {
     let operands: Vec<_> = nest.loops.iter().map(|inner| operands(nest, inner)).collect::<Option<_>>()?;
     let carried = nest.loops.iter().flat_map(|inner| &assigned(&inner.body) - &nest.within_step);
     let words: u32 = carried.map(|variable| nest.function()[variable].ty.bytes().div_ceil(4)).sum();

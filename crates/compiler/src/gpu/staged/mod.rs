@@ -25,7 +25,7 @@ use kernel_abi::{Guard, Parameter};
 use nest::Nest;
 
 /// A whole entry point.
-pub(super) struct Form {
+pub(super) struct StagedForm {
     pub name: String,
     pub guard: Guard,
     pub tiling: Tiling,
@@ -43,7 +43,7 @@ pub(super) fn forms(
     body: &ParallelLoop,
     parameters: &[Parameter],
     target: &Workgroups,
-) -> Result<Vec<Form>, Reason> {
+) -> Result<Vec<StagedForm>, Reason> {
     (target.staging.bytes > 0).then_some(()).ok_or("the target has no staged forms")?;
     let settled = settle::settle(body, parameters)?;
     let some = |nest: Nest| Some(forms_of(&nest, target)).filter(|forms| !forms.is_empty());
@@ -53,12 +53,12 @@ pub(super) fn forms(
     }
 }
 
-fn forms_of(nest: &Nest, target: &Workgroups) -> Vec<Form> {
+fn forms_of(nest: &Nest, target: &Workgroups) -> Vec<StagedForm> {
     let staging = &target.staging;
     let suits = |tile: &TileShape| nest.statements * tile.each[0] * tile.each[1] <= staging.statements;
     let contractions = staging.contractions.iter().filter(|shape| suits(&shape.tile));
     let transposes = staging.transposes.iter().filter(|shape| suits(shape));
-    let mut forms: Vec<Form> =
+    let mut forms: Vec<StagedForm> =
         contractions.filter_map(|shape| contraction::form(nest, shape, staging)).collect();
     forms.extend(transposes.filter_map(|shape| transpose::form(nest, shape)));
     if forms.is_empty()
@@ -87,7 +87,7 @@ struct Outline<'a> {
 
 impl Outline<'_> {
     /// The entry point whose work for one claim `write` makes.
-    fn finish(self, nest: &Nest, write: impl FnOnce(&mut Builder<'_>, Expr)) -> Form {
+    fn finish(self, nest: &Nest, write: impl FnOnce(&mut Builder<'_>, Expr)) -> StagedForm {
         let mut body = nest.declarations.clone();
         let claim = body.function.add_variable("claim", WORD);
         let number = body.function.read(claim);
@@ -95,7 +95,7 @@ impl Outline<'_> {
         let ([rows, columns], group_size) = (self.shape.size(), self.shape.group_size());
         claims::wrap(&mut body, group_size, self.band, claim, &[]);
         atomics::lower(&mut body.function);
-        Form {
+        StagedForm {
             name: format!("{}_{rows}x{columns}", self.kind),
             guard: self.terms.guard(),
             tiling: self.tiling,

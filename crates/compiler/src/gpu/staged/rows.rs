@@ -9,7 +9,7 @@ use super::copies::{Copies, Instance, Point, Position};
 use super::nest::{Inner, Nest};
 use super::serial::Split;
 use super::settle::keep_within;
-use super::{Form, Outline, Stage, plus};
+use super::{Outline, Stage, StagedForm, plus};
 use crate::ir::{Builder, Expr, Memory, Statement, VariableId, for_each_statement};
 use crate::optimize::accesses::{Direction, Strides};
 use crate::optimize::variables::accessed;
@@ -56,7 +56,7 @@ impl<'a> Walk<'a> {
         Some(Self { nest, splits, is_along_rows, serial_operations })
     }
 
-    pub fn form(&self, shape: &RowShape) -> Option<Form> {
+    pub fn form(&self, shape: &RowShape) -> Option<StagedForm> {
         let (nest, [rows, _]) = (self.nest, shape.tile.size());
         (self.serial_operations <= shape.serial_operations).then_some(())?;
         let mut terms = nest.terms.clone();

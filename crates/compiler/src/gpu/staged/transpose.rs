@@ -7,7 +7,7 @@ use super::super::protocol::{BARRIER, local_index};
 use super::copies::Copies;
 use super::grid::{self, SIDES, Tile};
 use super::nest::Nest;
-use super::{Form, Stage, plus};
+use super::{Stage, StagedForm, plus};
 use crate::ir::{Builder, Expr, Statement, for_each_statement};
 use crate::optimize::accesses::Strides;
 use crate::target::TileShape;
@@ -31,7 +31,7 @@ fn turned(code: &mut Builder<'_>, shape: &TileShape, side: usize) -> (TileShape,
 }
 
 /// For a square shape.
-pub(super) fn form(nest: &Nest, shape: &TileShape) -> Option<Form> {
+pub(super) fn form(nest: &Nest, shape: &TileShape) -> Option<StagedForm> {
     let mut stored = None;
     for_each_statement(&nest.last, &mut |statement| {
         if let Statement::Store(place, _) = statement {
