@@ -33,7 +33,7 @@ fn an_exit_during_the_first_compilation_keeps_its_status() {
     if let Ok(milliseconds) = std::env::var("EXIT_AFTER") {
         return exit_after(Duration::from_millis(milliseconds.parse().unwrap())).unwrap();
     }
-    for device in crate::devices().split(',').filter(|device| ["vulkan", "level-zero"].contains(device)) {
+    for device in crate::DEVICES.split(',').filter(|device| ["vulkan", "level-zero"].contains(device)) {
         let output = Command::new(std::env::current_exe().unwrap())
             .args(["--exact", std::thread::current().name().unwrap(), "--nocapture"])
             .envs([("KERNEL_DEVICE", device), ("KERNEL_CACHE_DIR", ""), ("EXIT_AFTER", "30")])

@@ -4,11 +4,11 @@ use std::process::Command;
 
 #[test]
 fn a_short_soak_passes_and_leaves_nothing_behind() {
-    let (temporary, devices) = (tempfile::tempdir().unwrap(), crate::devices());
+    let (temporary, devices) = (tempfile::tempdir().unwrap(), crate::DEVICES.as_str());
     // The output ends only when every process that inherited it has, so one left behind would hang this.
     let output = Command::new(env!("CARGO_BIN_EXE_soak"))
         .args(["--tasks", "1000", "--runtimes", "2", "--exit-abruptly"])
-        .env("KERNEL_DEVICE", &devices)
+        .env("KERNEL_DEVICE", devices)
         .env("TMPDIR", temporary.path())
         .output()
         .unwrap();

@@ -50,7 +50,7 @@ fn stop_on(task: &Task<u32>, device: &Device) -> Result<bool, Error> {
 #[test]
 fn every_direction_gives_the_plain_result() -> Result<(), Error> {
     let (rt, file) =
-        (Runtime::builder().devices(&crate::devices()).build()?, tempfile::NamedTempFile::new().unwrap());
+        (Runtime::builder().devices(&crate::DEVICES).build()?, tempfile::NamedTempFile::new().unwrap());
     let devices = rt.devices();
     for device in devices {
         rt.submit(ripple_task(&mut rt.zeros(LENGTH)?, WIDTH, 1).on(device))?.wait()?;
