@@ -10,8 +10,8 @@ const HEADLINE: [(Table, &str, &str); 7] = [
     (Table::Kernels, "saxpy", "saxpy on 67 million elements"),
     (Table::Kernels, "3x3 median, i32", "3x3 median, 8192x8192"),
     (Table::Kernels, "n-body", "n-body, 131,072 bodies"),
-    (Table::Kernels, "matmul, 4096", "f32 matmul, 4096"),
-    (Table::Mean, "", "geometric mean of all the kernels"),
+    (Table::Loops, "matmul, 4096", "f32 matmul, 4096, as three plain loops"),
+    (Table::Mean, "", "geometric mean of the main kernels"),
     (Table::Latency, "urgent submit to wait, p50", "an urgent kernel beside a long job, p50"),
     (Table::Latency, "the same without preemption, p50", "the same without preemption"),
 ];
