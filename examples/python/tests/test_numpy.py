@@ -91,6 +91,8 @@ def test_a_wrong_argument_is_refused_before_anything_is_written() -> None:
 
 
 def test_other_threads_run_meanwhile_an_urgent_call_overtakes_and_a_signal_cancels() -> None:
+    # Python sets no handler if it starts with the signal ignored, as a shell's background job does.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     values, y = np.full(100, 0.3), floats(4)
 
     def overtake() -> None:
