@@ -113,7 +113,7 @@ fn a_refused_run_names_the_cause_and_changes_nothing() -> Result<()> {
     check(RECORD, "kernels,copy,us", "kernels,copy,ms", "they share a table")?;
     check(RECORD, "kernels,copy", "failed,copy", "`copy` has no result")?;
     check(RECORD, "memory,", "cpu,", "no line of the table `memory`")?;
-    check(RECORD, "matmul, 4096", "matmul, 256", "at full size")?;
+    check(RECORD, "loops,\"matmul, 4096", "loops,\"matmul, 256", "at full size")?;
     check("README.md", "<!-- /bench -->", "", "lacks `<!-- /bench -->` for its part `headline`")?;
     check("docs/guide/performance.md", "<!-- bench: cpu -->", "", "lacks `<!-- bench: cpu -->`")
 }
