@@ -10,6 +10,8 @@ const DEPTH: u32 = 4;
 /// One argument, or one field of an argument. What it borrows lives for `'launch`.
 pub(crate) struct Argument {
     pub ty: TokenStream,
+    /// Its type as a launch function's own parameter, if that is wider.
+    pub wider: Option<TokenStream>,
     /// The call that gives it to a `LaunchBuilder`.
     pub call: TokenStream,
     /// The bound that the call needs.
@@ -22,28 +24,40 @@ impl Argument {
         let (runtime, private) = (quote!(::kernel_runtime), quote!(::kernel_runtime::__private));
         let element = |element: &syn::Type, ty: TokenStream, method: Ident| Self {
             ty,
+            wider: None,
             call: quote!(#method(#value)),
             bound: quote!(#element: #runtime::Element),
+        };
+        let slice = |ty: &syn::Type, mutable: bool| {
+            let (mutability, suffix) = if mutable { (quote!(mut), "_mut") } else { (quote!(), "") };
+            let exact = quote!(&'launch #mutability #runtime::Buffer<#ty>);
+            Self {
+                wider: Some(any_buffer(ty, mutable)),
+                ..element(ty, exact, format_ident!("buffer{suffix}"))
+            }
         };
         match Passing::of(written) {
             Passing::Value => Self {
                 ty: quote!(#written),
+                wider: None,
                 call: quote!(value(&#value)),
                 bound: quote!(#written: #private::Value),
             },
-            Passing::Borrowed(ty) => {
-                Self { ty: quote!(&#ty), call: quote!(value(#value)), bound: quote!(#ty: #private::Value) }
-            }
-            Passing::Slice(ty, false) => {
-                element(ty, quote!(&'launch #runtime::Buffer<#ty>), format_ident!("buffer"))
-            }
-            Passing::Slice(ty, true) => {
-                element(ty, quote!(&'launch mut #runtime::Buffer<#ty>), format_ident!("buffer_mut"))
+            Passing::Borrowed(ty) => Self {
+                ty: quote!(&#ty),
+                wider: None,
+                call: quote!(value(#value)),
+                bound: quote!(#ty: #private::Value),
+            },
+            Passing::Slice(ty, mutable) => slice(ty, mutable),
+            Passing::Optional(ty, mutable) => {
+                let (mutability, suffix) = if mutable { (quote!(mut), "_mut") } else { (quote!(), "") };
+                let option = quote!(::core::option::Option<&'launch #mutability #runtime::Buffer<#ty>>);
+                element(ty, option, format_ident!("optional{suffix}"))
             }
             Passing::Atomics(number) => {
                 let number = format_ident!("{number}");
-                let ty: syn::Type = syn::parse_quote!(::core::primitive::#number);
-                element(&ty, quote!(&'launch mut #runtime::Buffer<#ty>), format_ident!("buffer_mut"))
+                slice(&syn::parse_quote!(::core::primitive::#number), true)
             }
             Passing::View(ty, mutable, axes) => {
                 let view = format_ident!("View{}{axes}", if mutable { "Mut" } else { "" });
@@ -57,9 +71,23 @@ impl Argument {
             Passing::Fields(ty) => {
                 let ty = with_static_lifetimes(ty.to_token_stream());
                 let ty = quote!(<#ty as #private::HoldsSlices>::Buffers<'launch>);
-                Self { call: quote!(fields(#value)), bound: quote!(#ty: #private::Fields<'launch>), ty }
+                Self {
+                    call: quote!(fields(#value)),
+                    bound: quote!(#ty: #private::Fields<'launch>),
+                    ty,
+                    wider: None,
+                }
             }
         }
+    }
+}
+
+/// The type of a launch function's parameter for a slice of these elements.
+pub(crate) fn any_buffer(element: &syn::Type, mutable: bool) -> TokenStream {
+    if mutable {
+        quote!(&'launch mut impl ::kernel_runtime::AsBufferMut<#element>)
+    } else {
+        quote!(&'launch impl ::kernel_runtime::AsBuffer<#element>)
     }
 }
 
@@ -91,7 +119,9 @@ pub(crate) fn buffers_of(item: &syn::Item, items: &[syn::Item], depth: u32) -> T
     let fits = |field: &syn::Field| match Passing::of(&field.ty) {
         Passing::Value => is_plain(&field.ty),
         Passing::Atomics(_) => true,
-        Passing::Slice(element, _) | Passing::View(element, ..) => is_plain(element),
+        Passing::Slice(element, _) | Passing::Optional(element, _) | Passing::View(element, ..) => {
+            is_plain(element)
+        }
         // Only a struct beside it is known to have buffers of its own.
         Passing::Fields(syn::Type::Path(ty))
             if matches!(field.ty, syn::Type::Path(_)) && ty.path.segments.len() == 1 =>

@@ -103,7 +103,8 @@ fn function(kernel: &Declared, code: TokenStream, mut bounds: TokenStream) -> To
             syn::Pat::Ident(binding) => binding.ident.clone(),
             pattern => format_ident!("kernel_parameter_{index}", span = pattern.span()),
         };
-        let Argument { ty, call, bound } = Argument::of(ty, quote!(#name));
+        let Argument { ty, wider, call, bound } = Argument::of(ty, quote!(#name));
+        let ty = wider.unwrap_or(ty);
         require(bound);
         declarations.push(quote!(#name: #ty));
         arguments.push(call);

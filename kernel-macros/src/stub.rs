@@ -1,6 +1,6 @@
 //! Launch functions for kernels that did not compile, so that their callers add no errors.
 
-use crate::launch;
+use crate::{arguments, launch};
 use kernel_compiler::front::Declared;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -18,8 +18,7 @@ fn launch_function(Declared { visibility, signature, .. }: &Declared) -> TokenSt
         syn::FnArg::Typed(typed) => match &*typed.ty {
             syn::Type::Reference(syn::TypeReference { elem, mutability, .. }) => match &**elem {
                 syn::Type::Slice(slice) if is_number(&slice.elem) => {
-                    let element = &slice.elem;
-                    Some(quote!(&'launch #mutability ::kernel_runtime::Buffer<#element>))
+                    Some(arguments::any_buffer(&slice.elem, mutability.is_some()))
                 }
                 _ => None,
             },

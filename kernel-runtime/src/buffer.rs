@@ -5,6 +5,7 @@ use crate::engine::Engine;
 use crate::memory::{Lease, Pace, Storage};
 use crate::{Element, Error, Poison};
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// An array that kernels work on. It moves to the device that needs it, and stays there between tasks.
@@ -15,6 +16,8 @@ use std::sync::Arc;
 pub struct Buffer<T> {
     pub(crate) storage: Arc<Storage>,
     pub(crate) engine: Arc<Engine>,
+    /// In bytes. Only a [part](crate::Slice) starts anywhere but at zero.
+    pub(crate) start: usize,
     length: usize,
     element: PhantomData<T>,
 }
@@ -24,7 +27,20 @@ impl<T: Element> Buffer<T> {
     pub(crate) fn zeros(engine: &Arc<Engine>, length: usize, home: Option<usize>) -> Result<Self, Error> {
         const { assert!(align_of::<T>() <= 64, "a buffer's elements are aligned to at most 64 bytes") };
         let storage = Storage::new(&engine.heap, length, T::__LAYOUT.size, home)?;
-        Ok(Self { storage, engine: engine.clone(), length, element: PhantomData })
+        Ok(Self { storage, engine: engine.clone(), start: 0, length, element: PhantomData })
+    }
+
+    /// Another handle on some of its elements, which are in range.
+    pub(crate) fn part(&self, elements: Range<usize>) -> Self {
+        // A failed access lands on a buffer's first element, which an empty part at the end would not have.
+        let start = if elements.is_empty() { 0 } else { self.start + elements.start * T::__LAYOUT.size };
+        let (storage, engine) = (self.storage.clone(), self.engine.clone());
+        Self { storage, engine, start, length: elements.len(), element: PhantomData }
+    }
+
+    /// Where it lies in its storage.
+    pub(crate) fn bytes(&self) -> Range<usize> {
+        self.start..self.start + self.length * T::__LAYOUT.size
     }
 
     pub(crate) fn from_slice(engine: &Arc<Engine>, elements: &[T]) -> Result<Self, Error> {
@@ -71,7 +87,7 @@ impl<T: Element> Buffer<T> {
     fn read_plain<P: Element>(&self, length: usize) -> Result<Vec<P>, Error> {
         let mut elements = zeroed_vec(length).ok_or_else(|| Error::OutOfMemory {
             device: "the host".into(),
-            bytes: self.storage.bytes as u64,
+            bytes: self.bytes().len() as u64,
             reason: "the allocator refused".into(),
         })?;
         self.read_bytes(bytes_of_mut(&mut elements))?;
@@ -81,7 +97,7 @@ impl<T: Element> Buffer<T> {
     fn read_bytes(&self, bytes: &mut [u8]) -> Result<(), Error> {
         self.engine.on_host(&self.storage, false, |pace| {
             self.storage.check_poison()?;
-            Lease::for_reading(&self.storage)?.read(0, bytes, pace)
+            Lease::for_reading(&self.storage)?.read(self.start, bytes, pace)
         })
     }
 
@@ -90,7 +106,7 @@ impl<T: Element> Buffer<T> {
         self.check_length(elements.len())?;
         let bytes = encoded(elements);
         self.engine.on_host(&self.storage, true, |pace| {
-            Lease::overwrite(&self.storage, pace, |lease| lease.write(0, &bytes, pace))
+            Lease::replace(&self.storage, self.bytes(), pace, |write| write(0, &bytes))
         })
     }
 

@@ -69,8 +69,8 @@ impl Graph {
         self.work.steps.is_empty()
     }
 
-    /// Gives the launch at `index` the scalars of another, which has the same kernel and buffers. Replays that have
-    /// been submitted keep the earlier values.
+    /// Gives the launch at `index` the scalars of another, which has the same kernel and buffers, and its [parts](crate::Slice)
+    /// of those. Replays that have been submitted keep the earlier values.
     ///
     /// ```
     /// use kernel_runtime::prelude::*;

@@ -4,7 +4,7 @@ use crate::encoding::Value;
 use crate::engine::Engine;
 use crate::kernel::Kernel;
 use crate::work::{Step, Work};
-use crate::{Buffer, Element, Launch, View2, View3, ViewMut2, ViewMut3};
+use crate::{AsBuffer, AsBufferMut, Buffer, Element, Launch, View2, View3, ViewMut2, ViewMut3};
 use kernel_abi::ParameterKind;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -39,7 +39,8 @@ impl<'a> LaunchBuilder<'a> {
     /// Begins with no arguments.
     pub fn new(kernel: &'static Kernel) -> Self {
         let count = kernel.info().parameters.len();
-        let step = Step { kernel, arguments: Vec::with_capacity(count), buffers: Vec::with_capacity(count) };
+        let (arguments, buffers) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        let step = Step { kernel, arguments, buffers, starts: vec![0; count] };
         Self { work: Work::default(), step, engine: None, buffers: PhantomData }
     }
 
@@ -63,13 +64,29 @@ impl<'a> LaunchBuilder<'a> {
     }
 
     /// Passes a buffer for a `&[T]`.
-    pub fn buffer<T: Element>(self, buffer: &'a Buffer<T>) -> Self {
-        self.any_buffer(buffer, false)
+    pub fn buffer<T: Element>(self, buffer: &'a impl AsBuffer<T>) -> Self {
+        self.any_buffer(buffer.as_buffer(), false)
     }
 
     /// Passes a buffer for a `&mut [T]`.
-    pub fn buffer_mut<T: Element>(self, buffer: &'a mut Buffer<T>) -> Self {
-        self.any_buffer(buffer, true)
+    pub fn buffer_mut<T: Element>(self, buffer: &'a mut impl AsBufferMut<T>) -> Self {
+        self.any_buffer(buffer.as_buffer_mut(), true)
+    }
+
+    /// Passes whether there is a buffer for an `Option<&[T]>`, and then that.
+    pub fn optional<T: Element>(self, buffer: Option<&'a Buffer<T>>) -> Self {
+        match buffer {
+            Some(buffer) => self.scalar(1).buffer(buffer),
+            None => self.scalar(0).absent(0),
+        }
+    }
+
+    /// Likewise for an `Option<&mut [T]>`.
+    pub fn optional_mut<T: Element>(self, buffer: Option<&'a mut Buffer<T>>) -> Self {
+        match buffer {
+            Some(buffer) => self.scalar(1).buffer_mut(buffer),
+            None => self.scalar(0).absent(0),
+        }
     }
 
     /// Passes a buffer, its rows and its columns.
@@ -114,8 +131,16 @@ impl<'a> LaunchBuilder<'a> {
             ParameterKind::Buffer { element_bytes: T::__LAYOUT.size as u32, mutable }
         );
         self.engine.get_or_insert_with(|| buffer.engine.clone());
+        self.step.starts[self.step.arguments.len()] = buffer.start;
         self.step.arguments.push(buffer.len() as u64);
         self.step.buffers.push(Some(self.work.add_buffer(&buffer.storage, mutable)));
+        self
+    }
+
+    /// Leaves a buffer of this length for the engine to provide.
+    fn absent(mut self, length: u64) -> Self {
+        self.step.arguments.push(length);
+        self.step.buffers.push(None);
         self
     }
 

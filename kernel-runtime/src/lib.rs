@@ -52,6 +52,7 @@
 extern crate self as kernel_runtime;
 
 mod artefacts;
+mod as_buffer;
 mod buffer;
 mod device;
 mod device_handle;
@@ -73,6 +74,7 @@ mod print_topics;
 #[cfg(feature = "python")]
 pub mod python;
 mod runtime;
+mod slice;
 mod snapshot;
 mod stats;
 mod sync;
@@ -84,6 +86,7 @@ mod work;
 #[path = "private.rs"]
 pub mod __private;
 
+pub use as_buffer::{AsBuffer, AsBufferMut};
 pub use buffer::{Buffer, View2, View3, ViewMut2, ViewMut3};
 pub use device_handle::Device;
 pub use element::Element;
@@ -96,6 +99,7 @@ pub use launch::Launch;
 pub use ndarray;
 pub use poison::Poison;
 pub use runtime::{Runtime, RuntimeBuilder};
+pub use slice::{Slice, SliceMut};
 pub use stats::{Progress, Stats};
 pub use task::Task;
 

@@ -135,7 +135,7 @@ impl Device {
     /// Has the device's driver compile a kernel, or fetch it from the code cache.
     pub fn install(&self, compiled: &Compiled) -> Result<Installed, Error> {
         self.engine
-            .install_on(self.index, &Work { steps: vec![compiled.step.clone()], buffers: Vec::new() })?;
+            .install_on(self.index, &Work { steps: vec![compiled.step.clone()], ..Work::default() })?;
         Ok(Installed { compiled: compiled.clone(), device: self.clone() })
     }
 

@@ -86,8 +86,12 @@ pub(crate) fn call(step: &Step, buffer: impl Fn(usize, u64) -> String) -> String
     let argument = |(index, parameter): (usize, &kernel_abi::Parameter)| {
         let value = match (parameter.kind, step.buffers[index]) {
             (ParameterKind::Scalar { ty, .. }, _) => ty.format(step.arguments[index]),
-            (ParameterKind::Buffer { mutable, .. }, used) => {
-                let text = buffer(used.expect("a buffer parameter has a buffer"), step.arguments[index]);
+            (ParameterKind::Buffer { .. }, None) => "None".into(),
+            (ParameterKind::Buffer { mutable, .. }, Some(used)) => {
+                let mut text = buffer(used, step.arguments[index]);
+                if step.starts[index] != 0 {
+                    text += &format!(" from byte {}", step.starts[index]);
+                }
                 format!("{}{text}", if mutable { "&mut " } else { "&" })
             }
         };

@@ -14,13 +14,36 @@ pub(crate) struct Step {
     pub kernel: &'static Kernel,
     /// One for each parameter.
     pub arguments: Vec<u64>,
-    /// One for each parameter: an index into [`Work::buffers`], or `None` for a scalar.
+    /// One for each parameter: an index into [`Work::buffers`], or `None` for a scalar or a buffer that is absent.
     pub buffers: Vec<Option<usize>>,
+    /// One for each parameter: the byte of its buffer at which the argument starts.
+    pub starts: Vec<usize>,
 }
 
 impl Step {
     pub(crate) fn context_words(&self) -> usize {
         self.kernel.info().context.bytes as usize / 8
+    }
+
+    /// The bytes of its buffer that the argument with this index covers.
+    pub(crate) fn bytes(&self, parameter: usize) -> Range<usize> {
+        let length = match self.kernel.info().parameters[parameter].kind {
+            ParameterKind::Buffer { element_bytes, .. } => {
+                self.arguments[parameter] as usize * element_bytes as usize
+            }
+            ParameterKind::Scalar { .. } => 0,
+        };
+        self.starts[parameter]..self.starts[parameter] + length
+    }
+
+    /// The size of an element of each buffer that is absent.
+    pub(crate) fn absent_elements(&self) -> impl Iterator<Item = usize> {
+        self.kernel.info().parameters.iter().zip(&self.buffers).filter_map(|pair| {
+            match (pair.0.kind, pair.1) {
+                (ParameterKind::Buffer { element_bytes, .. }, None) => Some(element_bytes as usize),
+                _ => None,
+            }
+        })
     }
 }
 
@@ -37,6 +60,8 @@ pub(crate) struct Work {
     pub steps: Vec<Step>,
     /// Each buffer once.
     pub buffers: Vec<BufferUse>,
+    /// Whether some step takes one buffer twice, as it can through parts.
+    pub repeats_a_buffer: bool,
 }
 
 impl Work {
@@ -44,6 +69,7 @@ impl Work {
     pub(crate) fn add_buffer(&mut self, storage: &Arc<Storage>, writes: bool) -> usize {
         debug_assert!(self.steps.is_empty(), "this search is too slow for a graph");
         let known = self.buffers.iter().position(|used| Arc::ptr_eq(&used.storage, storage));
+        self.repeats_a_buffer |= known.is_some();
         let index = known.unwrap_or_else(|| {
             self.buffers.push(BufferUse { storage: storage.clone(), writes });
             self.buffers.len() - 1
@@ -63,6 +89,7 @@ impl Work {
             index
         };
         let indices: Vec<usize> = other.buffers.iter().map(add).collect();
+        self.repeats_a_buffer |= other.repeats_a_buffer;
         for step in &other.steps {
             let buffers = step.buffers.iter().map(|buffer| buffer.map(|index| indices[index])).collect();
             self.steps.push(Step { buffers, ..step.clone() });
@@ -104,8 +131,8 @@ impl Work {
 
     /// Fails if a buffer borrows memory elsewhere than in `place`, or if a step writes memory that it also takes as
     /// another argument.
-    pub(crate) fn check_borrowed(&self, place: usize, device: &str) -> Result<(), Error> {
-        let mut borrows = false;
+    pub(crate) fn check_memory(&self, place: usize, device: &str) -> Result<(), Error> {
+        let mut may_overlap = self.repeats_a_buffer;
         for (index, BufferUse { storage, .. }) in self.buffers.iter().enumerate() {
             let Some((home, _)) = storage.borrowed() else { continue };
             if home != place {
@@ -114,29 +141,30 @@ impl Work {
                     "buffer `{name}` borrows memory of {owner}, so its tasks cannot run on {device}"
                 )));
             }
-            borrows = true;
+            may_overlap = true;
         }
-        self.steps.iter().filter(|_| borrows).try_for_each(|step| self.check_overlaps(step))
+        self.steps.iter().filter(|_| may_overlap).try_for_each(|step| self.check_overlaps(step))
     }
 
     fn check_overlaps(&self, step: &Step) -> Result<(), Error> {
-        let borrowed = || {
-            let arguments = step.buffers.iter().zip(&step.kernel.info().parameters);
-            arguments.filter_map(|(&index, parameter)| {
-                Some((index?, parameter, self.buffers[index?].storage.borrowed()?.1))
+        // Borrowed memory is told apart by its addresses, and any other by its buffer.
+        let memories = || {
+            step.buffers.iter().enumerate().filter_map(|(parameter, &buffer)| {
+                let (bytes, borrowed) = (step.bytes(parameter), self.buffers[buffer?].storage.borrowed());
+                let (owner, base) = borrowed.map_or((buffer, 0), |(_, addresses)| (None, addresses.start));
+                Some((parameter, owner, base + bytes.start as u64..base + bytes.end as u64))
             })
         };
-        for (index, output, written) in borrowed() {
-            let meets = |(other, _, used): &(usize, _, Range<u64>)| {
-                *other != index && used.start.max(written.start) < used.end.min(written.end)
+        let parameters = &step.kernel.info().parameters;
+        for (output, owner, written) in memories() {
+            let meets = |(other, own, used): &(usize, _, Range<u64>)| {
+                *other != output && *own == owner && used.start.max(written.start) < used.end.min(written.end)
             };
-            if let ParameterKind::Buffer { mutable: true, .. } = output.kind
-                && let Some((_, other, _)) = borrowed().find(meets)
+            if let ParameterKind::Buffer { mutable: true, .. } = parameters[output].kind
+                && let Some((other, ..)) = memories().find(meets)
             {
-                return Err(Error::usage(format!(
-                    "output `{}` overlaps `{}` in memory",
-                    output.name, other.name
-                )));
+                let (output, other) = (&parameters[output].name, &parameters[other].name);
+                return Err(Error::usage(format!("output `{output}` overlaps `{other}` in memory")));
             }
         }
         Ok(())

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 pub struct Frame {
     /// One for each parameter.
     pub arguments: *const u64,
-    /// One for each parameter: a buffer's first byte, aligned to 8 or more; unused for a scalar. Where there
+    /// One for each parameter: a buffer's first byte, aligned for its elements; unused for a scalar. Where there
     /// are no buffers, either this pointer or each entry is null.
     pub buffers: *const *mut u8,
     /// The context, aligned to 8.

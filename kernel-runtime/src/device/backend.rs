@@ -33,6 +33,12 @@ pub(crate) trait Backend: Send + Sync {
         false
     }
 
+    /// Whether it reaches this parameter's elements through the 32-bit words that hold them. The engine then passes a
+    /// copy of an argument that starts within a word.
+    fn needs_whole_words(&self, _kernel: &'static Kernel, _parameter: usize) -> bool {
+        false
+    }
+
     /// Does ahead of time what a first run would wait for, such as the driver's compilation. Only the
     /// `#[specialize]` arguments matter.
     fn install(&self, kernel: &'static Kernel, arguments: &[u64]) -> Result<(), Error>;
@@ -115,6 +121,8 @@ pub(crate) struct Job<'a> {
     pub arguments: &'a [u64],
     /// One for each parameter: a buffer's memory, from this backend's `allocate`, or `None` for a scalar.
     pub buffers: Vec<Option<&'a dyn Memory>>,
+    /// One for each parameter: the byte of that memory at which the argument starts.
+    pub starts: &'a [usize],
     /// The context's bytes, held as words for their alignment.
     pub context: &'a mut [u64],
 }

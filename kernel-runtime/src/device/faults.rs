@@ -72,6 +72,10 @@ impl Backend for Faulty {
         self.inner.check(kernel)
     }
 
+    fn needs_whole_words(&self, kernel: &'static Kernel, parameter: usize) -> bool {
+        self.inner.needs_whole_words(kernel, parameter)
+    }
+
     fn install(&self, kernel: &'static Kernel, arguments: &[u64]) -> Result<(), Error> {
         self.asker.ask(Operation::Install).and_then(|()| self.inner.install(kernel, arguments))
     }

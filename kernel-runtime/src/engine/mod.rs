@@ -4,6 +4,7 @@
 //! a task's `steering`, its `reading`, the core, then any one other.
 
 mod accounting;
+mod aligned;
 mod contexts;
 mod core;
 mod lifetime;

@@ -95,7 +95,7 @@ impl OpenDevice {
         if let Some(error) = self.place().lost() {
             return Err(error.clone());
         }
-        work.check_borrowed(self.place, &self.name)?;
+        work.check_memory(self.place, &self.name)?;
         let mut runs_of_one_kernel = work.steps.chunk_by(|a, b| std::ptr::eq(a.kernel, b.kernel));
         runs_of_one_kernel.try_for_each(|steps| self.check_kernel(steps[0].kernel))
     }

@@ -1,6 +1,7 @@
 //! What a task's handle and the engine share.
 
 use super::contexts::Contexts;
+use crate::memory::Storage;
 use crate::sync::Watched;
 use crate::work::Work;
 use crate::{Error, Progress, Stats};
@@ -16,6 +17,8 @@ pub(crate) struct TaskState {
     pub record: Watched<Record>,
     /// Locked for the whole of a run.
     pub(super) contexts: Mutex<Contexts>,
+    /// What stands in for its absent buffers.
+    pub(super) spare: OnceLock<Arc<Storage>>,
     /// How many of its steps may have written something.
     pub(super) steps_begun: AtomicUsize,
     /// Held for the whole of a suspension, resumption or snapshot, so that none undoes another.
@@ -90,6 +93,7 @@ impl TaskState {
             id,
             record: Watched::new(record),
             contexts: Mutex::new(Contexts::new(contexts)),
+            spare: OnceLock::new(),
             steps_begun: AtomicUsize::new(0),
             steering: Mutex::new(()),
             reading: Mutex::new(()),

@@ -3,13 +3,15 @@
 
 use super::Engine;
 use super::accounting::{Ending, Measured};
+use super::aligned::Aligned;
 use super::contexts::Contexts;
 use super::task_state::Run;
-use crate::device::backend::{Job, RunControl};
-use crate::memory::{Interrupted, Lease, Pace, making_room};
+use crate::device::backend::{Job, Memory, RunControl};
+use crate::memory::{Interrupted, Lease, Pace, Storage, making_room};
 use crate::sync::lock;
 use crate::work::Step;
 use crate::{Error, print};
+use kernel_abi::ParameterKind;
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
@@ -18,24 +20,39 @@ use std::time::Instant;
 const MOST_STEPS: usize = 1024;
 /// The steps in the first window of a task that has been stopped, and so may soon be again. Each next has twice as many.
 const RESUMED_STEPS: usize = 16;
+/// Among a window's leases, the index of the task's spare buffer.
+const SPARE: usize = usize::MAX;
 
 /// Steps that follow each other, with their buffers.
 struct Window<'a> {
     steps: &'a [Step],
-    /// Each with its index in the work, in order.
+    /// Each with its index in the work, in order. The task's spare buffer comes last, if a step needs it.
     leases: Vec<(usize, Lease<'a>)>,
+    /// A step that needs any is alone in its window.
+    copies: Vec<Aligned>,
+    /// That step's [`Job::starts`].
+    starts_with_copies: Vec<usize>,
 }
 
 impl Window<'_> {
+    /// The memory of the buffer that a step takes for a parameter.
+    fn memory(&self, step: &Step, parameter: usize) -> &dyn Memory {
+        let at =
+            self.leases.binary_search_by_key(&step.buffers[parameter].unwrap_or(SPARE), |(index, _)| *index);
+        self.leases[at.expect("each step's buffers are leased")].1.memory()
+    }
+
     fn jobs<'a>(&'a self, mut contexts: &'a mut [u64]) -> Vec<Job<'a>> {
-        let memory = |buffer: usize| {
-            let at = self.leases.binary_search_by_key(&buffer, |(index, _)| *index);
-            self.leases[at.expect("each step's buffers are leased")].1.memory()
+        let memory = |step: &Step, index: usize| {
+            let copy = self.copies.iter().find(|copy| copy.parameter == index);
+            matches!(step.kernel.info().parameters[index].kind, ParameterKind::Buffer { .. })
+                .then(|| copy.map_or_else(|| self.memory(step, index), |copy| &**copy.memory))
         };
         let job = |step: &'a Step| Job {
             kernel: step.kernel,
             arguments: &step.arguments,
-            buffers: step.buffers.iter().map(|buffer| buffer.map(memory)).collect(),
+            buffers: (0..step.buffers.len()).map(|index| memory(step, index)).collect(),
+            starts: if self.copies.is_empty() { &step.starts } else { &self.starts_with_copies },
             context: contexts.split_off_mut(..step.context_words()).expect("each step has a context"),
         };
         self.steps.iter().map(job).collect()
@@ -93,6 +110,8 @@ impl Engine {
     ) -> Result<(), Interrupted> {
         let (device, work) = (&self.devices[run.device], &*run.work);
         let steps = &work.steps[contexts.step..work.steps.len().min(contexts.step + length)];
+        let alone = steps.iter().position(|step| device.misaligned(work, step).next().is_some());
+        let steps = &steps[..alone.map_or(steps.len(), |at| at.max(1))];
         let (begun, end) = (run.task.steps_begun.load(Ordering::SeqCst), contexts.step + steps.len());
         let window = {
             let _preparing = device.preparing.read().unwrap_or_else(PoisonError::into_inner);
@@ -107,6 +126,7 @@ impl Engine {
         let attempt = || device.run(run.slot, &mut jobs, self.control(run));
         let report = making_room(&self.heap, device.place, self.pace(run), attempt);
         contexts.skip_done(work);
+        self.copy_back(run, &window)?;
         // A failing device may have run ahead of the contexts.
         if let Ok(_)
         | Err(
@@ -118,6 +138,26 @@ impl Engine {
         let report = report?;
         measured.report.device_time += report.device_time;
         measured.report.was_reset |= report.was_reset;
+        Ok(())
+    }
+
+    /// Puts the copies of a window's outputs back in their buffers. The context is already past them, so a failure is final.
+    fn copy_back(&self, run: &Run, window: &Window<'_>) -> Result<(), Error> {
+        let device = &self.devices[run.device];
+        for (step, copy) in
+            window.steps.iter().flat_map(|step| window.copies.iter().map(move |copy| (step, copy)))
+        {
+            if let ParameterKind::Buffer { mutable: true, .. } =
+                step.kernel.info().parameters[copy.parameter].kind
+            {
+                let attempt = || copy.copy_back(device, window.memory(step, copy.parameter));
+                Pace::unstoppable(run.priority, |pace| making_room(&self.heap, device.place, pace, attempt))
+                    .map_err(|error| match error {
+                        Error::OutOfMemory { device, reason, .. } => Error::Device { device, reason },
+                        other => other,
+                    })?;
+            }
+        }
         Ok(())
     }
 
@@ -162,6 +202,24 @@ impl Engine {
                 lease.begin_writing();
             }
         }
-        Ok(Window { steps, leases })
+        if steps.iter().any(|step| step.absent_elements().next().is_some()) {
+            let bytes = || run.work.steps.iter().flat_map(Step::absent_elements).max().unwrap_or(0);
+            let spare =
+                || Storage::new(&self.heap, 1, bytes(), None).expect("an element fits the address space");
+            let mut lease = Lease::new(run.task.spare.get_or_init(spare), device.place);
+            lease.reserve(pace)?;
+            leases.push((SPARE, lease));
+        }
+        let mut window = Window { steps, leases, copies: Vec::new(), starts_with_copies: Vec::new() };
+        for parameter in steps.iter().take(1).flat_map(|step| device.misaligned(&run.work, step)) {
+            let copy = || Aligned::new(device, &steps[0], parameter, window.memory(&steps[0], parameter));
+            let copy = making_room(&self.heap, device.place, pace, copy)?;
+            if window.copies.is_empty() {
+                window.starts_with_copies.clone_from(&steps[0].starts);
+            }
+            window.starts_with_copies[parameter] = 0;
+            window.copies.push(copy);
+        }
+        Ok(window)
     }
 }

@@ -43,6 +43,9 @@ impl<T: TensorElement> Buffer<T> {
         if self.storage.borrowed().is_some() {
             return Err(Error::usage("a borrowed buffer cannot be lent on".into()));
         }
+        if self.bytes().len() != self.storage.bytes {
+            return Err(Error::usage("a part of a buffer cannot be lent".into()));
+        }
         let shared = Shared::of(device)?;
         device.check_own(self)?;
         let place = device.open().place;

@@ -7,6 +7,7 @@ use super::storage::{Replica, Storage};
 use crate::Error;
 use crate::device::backend::Memory;
 use crate::sync::lock;
+use std::ops::Range;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
@@ -18,6 +19,9 @@ pub(crate) struct Lease<'a> {
     /// Whether this lease allocated the host's copy, which is then known to be zeros.
     is_fresh: bool,
 }
+
+/// Copies bytes from the host, to this offset in the range that is being replaced.
+pub(crate) type Write<'a> = dyn Fn(usize, &[u8]) -> Result<(), Interrupted> + 'a;
 
 impl<'a> Lease<'a> {
     pub(crate) fn new(storage: &'a Arc<Storage>, place: usize) -> Self {
@@ -59,11 +63,36 @@ impl<'a> Lease<'a> {
         lease.allocate(pace)?;
         lease.begin_writing();
         storage.take_poison();
-        write(&lease).inspect_err(|interrupted| {
-            if let Interrupted::Failed(error) = interrupted {
-                storage.poison(error);
-            }
-        })
+        write(&lease).inspect_err(|interrupted| interrupted.poison(storage))
+    }
+
+    /// Replaces a range of a buffer through `fill`. Less than all of it goes to each current copy, so that the rest never
+    /// has to move, and then the buffer must not be poisoned.
+    pub(crate) fn replace(
+        storage: &'a Arc<Storage>,
+        range: Range<usize>,
+        pace: Pace<'_>,
+        fill: impl FnOnce(&Write<'_>) -> Result<(), Interrupted>,
+    ) -> Result<(), Interrupted> {
+        if range.len() == storage.bytes {
+            return Self::overwrite(storage, pace, |lease| {
+                fill(&|offset, bytes| lease.write(offset, bytes, pace))
+            });
+        }
+        storage.check_poison()?;
+        let places = storage.heap.places.iter().enumerate().filter(|(_, place)| place.lost().is_none());
+        let mut copies: Vec<_> = places.map(|(index, _)| Self::new(storage, index)).collect();
+        copies.retain(Self::is_ready);
+        if copies.is_empty() {
+            // It is all zeros, or else went with its device, which fetching reports.
+            copies.push(Self::new(storage, HOST));
+            copies[0].fetch(pace)?;
+        }
+        storage.set_only_current(copies.iter().map(|copy| copy.place));
+        let write = |offset, bytes: &[u8]| {
+            copies.iter().try_for_each(|copy| copy.write(range.start + offset, bytes, pace))
+        };
+        fill(&write).inspect_err(|interrupted| interrupted.poison(storage))
     }
 
     /// The memory, once [`Self::fetch`] has succeeded.
@@ -78,12 +107,17 @@ impl<'a> Lease<'a> {
 
     /// Makes the other copies stale, before this one is changed.
     pub(crate) fn begin_writing(&self) {
-        self.storage.set_only_current(self.place);
+        self.storage.set_only_current([self.place]);
     }
 
     /// Records that a task runs on this copy.
     pub(crate) fn mark_used(&self) {
         self.storage.last_place.store(self.place, Ordering::Relaxed);
+    }
+
+    /// Gives the copy memory, whose contents do not matter.
+    pub(crate) fn reserve(&mut self, pace: Pace<'_>) -> Result<(), Interrupted> {
+        self.allocate(pace).map(drop)
     }
 
     /// Brings the copy up to date, and returns how many bytes of transfer that called for.
@@ -140,7 +174,7 @@ impl<'a> Lease<'a> {
         &self,
         bytes: usize,
         pace: Pace<'_>,
-        mut copy: impl FnMut(std::ops::Range<usize>) -> Result<(), Error>,
+        mut copy: impl FnMut(Range<usize>) -> Result<(), Error>,
     ) -> Result<(), Interrupted> {
         if self.place == HOST {
             return Ok(copy(0..bytes)?);
@@ -170,6 +204,15 @@ impl<'a> Lease<'a> {
             lock(&place.residents).add(storage);
         }
         Ok(self.replica.insert(replica).clone())
+    }
+}
+
+impl Interrupted {
+    /// Marks a buffer whose writing ended in this way.
+    fn poison(&self, storage: &Storage) {
+        if let Self::Failed(error) = self {
+            storage.poison(error);
+        }
     }
 }
 

@@ -26,7 +26,7 @@ impl Storage {
         if let Some(memory) = memory {
             lock(&self.replicas)[home] =
                 Some(Arc::new(Replica { memory: memory.into(), filled: Mutex::new(0) }));
-            self.set_only_current(home);
+            self.set_only_current([home]);
         }
     }
 

@@ -164,10 +164,10 @@ impl Storage {
         self.current.fetch_and(!(1 << place), Ordering::AcqRel);
     }
 
-    /// Makes the copy in `place` the only current one, before it is changed.
-    pub(super) fn set_only_current(&self, place: usize) {
+    /// Makes the copies in these places the only current ones, before they are changed.
+    pub(super) fn set_only_current(&self, places: impl IntoIterator<Item = usize>) {
         let replicas = lock(&self.replicas);
-        self.current.store(1 << place, Ordering::Release);
+        self.current.store(places.into_iter().fold(0, |bits, place| bits | 1 << place), Ordering::Release);
         replicas.iter().flatten().for_each(|replica| *lock(&replica.filled) = 0);
     }
 

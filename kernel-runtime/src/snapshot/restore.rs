@@ -11,6 +11,7 @@ use crate::work::{Step, Work};
 use kernel_abi::{KernelInfo, ParameterKind, ScalarType, saved};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -30,22 +31,44 @@ pub(crate) fn restore(path: &Path, engine: Option<&Engine>, given: &Work) -> Res
     bytes_of_mut(&mut words)
         .copy_from_slice(&saved::for_running(kernel, &arguments, context).map_err(refuse)?);
 
+    let given_storage = |index: usize| Some(&given.buffers[given_step.buffers[index]?].storage);
+    let mut starts = given_step.starts.clone();
+    for (index, parameter) in kernel.parameters.iter().enumerate() {
+        let ParameterKind::Buffer { mutable, .. } = parameter.kind else { continue };
+        match (engine, given_storage(index)) {
+            (None, _) if arguments[index] != 0 => {
+                let name = &parameter.name;
+                return Err(refuse(format!("its `{name}` needs a buffer, so pass one, which may be empty")));
+            }
+            // Writing a part lifts no poison.
+            (Some(engine), Some(storage)) if mutable && given_step.bytes(index).len() != storage.bytes => {
+                engine.on_host(storage, false, |_| Ok(storage.check_poison()?))?;
+            }
+            _ => {}
+        }
+    }
+
     let mut work = Work::default();
     let mut load_buffers = || {
         let mut buffers = vec![None; arguments.len()];
         for (index, parameter) in kernel.parameters.iter().enumerate() {
             let ParameterKind::Buffer { element_bytes, mutable } = parameter.kind else { continue };
-            let engine = engine.expect("a launch with a buffer knows its engine");
-            let mut storage =
-                given.buffers[given_step.buffers[index].expect("a buffer was passed")].storage.clone();
-            let same_length = arguments[index] == given_step.arguments[index];
-            if mutable {
-                reader.load(engine, &storage)?;
-            } else if !(same_length && reader.skip_if_equal(engine, &storage)?) {
-                storage =
-                    Storage::new(&engine.heap, arguments[index] as usize, element_bytes as usize, None)?;
-                reader.load(engine, &storage)?;
-            }
+            let (bytes, same_length) =
+                (given_step.bytes(index), arguments[index] == given_step.arguments[index]);
+            let Some(engine) = engine else { continue };
+            let storage = match given_storage(index) {
+                None if same_length => continue,
+                Some(storage) if mutable => reader.load(engine, storage, bytes).map(|()| storage.clone())?,
+                Some(storage) if same_length && reader.skip_if_equal(engine, storage, bytes)? => {
+                    storage.clone()
+                }
+                _ => {
+                    let own =
+                        Storage::new(&engine.heap, arguments[index] as usize, element_bytes as usize, None)?;
+                    starts[index] = 0;
+                    reader.load(engine, &own, 0..own.bytes).map(|()| own)?
+                }
+            };
             buffers[index] = Some(work.add_buffer(&storage, mutable));
         }
         reader.finish().map(|()| buffers)
@@ -54,7 +77,7 @@ pub(crate) fn restore(path: &Path, engine: Option<&Engine>, given: &Work) -> Res
     let buffers = load_buffers().inspect_err(|error| {
         work.buffers.iter().filter(|used| used.writes).for_each(|used| used.storage.poison(error));
     })?;
-    work.steps.push(Step { kernel: given_step.kernel, arguments, buffers });
+    work.steps.push(Step { kernel: given_step.kernel, arguments, buffers, starts });
     Ok((work, words))
 }
 
@@ -147,29 +170,34 @@ impl<'a> Reader<'a> {
         Err(Error::snapshot(self.path, "it was altered or damaged: its checksum does not match"))
     }
 
-    /// Overwrites `storage` with the next buffer.
-    fn load(&mut self, engine: &Engine, storage: &Arc<Storage>) -> Result<(), Error> {
-        let mut block = vec![0; storage.bytes.min(BLOCK_BYTES)];
+    /// Overwrites these bytes of `storage` with the next buffer.
+    fn load(&mut self, engine: &Engine, storage: &Arc<Storage>, bytes: Range<usize>) -> Result<(), Error> {
+        let mut block = vec![0; bytes.len().min(BLOCK_BYTES)];
         engine.on_host(storage, true, |pace| {
-            Lease::overwrite(storage, pace, |lease| {
-                blocks(storage.bytes).try_for_each(|(offset, length)| {
+            Lease::replace(storage, bytes.clone(), pace, |write| {
+                blocks(bytes.len()).try_for_each(|(offset, length)| {
                     self.read(&mut block[..length])?;
-                    lease.write(offset, &block[..length], pace)
+                    write(offset, &block[..length])
                 })
             })
         })
     }
 
-    /// Passes over the next buffer if `storage` holds the same bytes, so that an input is not in memory twice.
-    fn skip_if_equal(&mut self, engine: &Engine, storage: &Arc<Storage>) -> Result<bool, Error> {
+    /// Passes over the next buffer if these bytes of `storage` are the same, so that an input is not in memory twice.
+    fn skip_if_equal(
+        &mut self,
+        engine: &Engine,
+        storage: &Arc<Storage>,
+        bytes: Range<usize>,
+    ) -> Result<bool, Error> {
         let (start, checksum) = (self.seek(SeekFrom::Current(0))?, self.checksum.clone());
-        let [mut saved, mut held] = [(); 2].map(|()| vec![0; storage.bytes.min(BLOCK_BYTES)]);
+        let [mut saved, mut held] = [(); 2].map(|()| vec![0; bytes.len().min(BLOCK_BYTES)]);
         let compared = engine.on_host(storage, false, |pace| {
             storage.check_poison()?;
             let lease = Lease::for_reading(storage)?;
-            for (offset, length) in blocks(storage.bytes) {
+            for (offset, length) in blocks(bytes.len()) {
                 self.read(&mut saved[..length])?;
-                lease.read(offset, &mut held[..length], pace)?;
+                lease.read(bytes.start + offset, &mut held[..length], pace)?;
                 if saved[..length] != held[..length] {
                     return Ok(false);
                 }

@@ -24,9 +24,13 @@ pub(crate) fn save(
     let kernel = step.kernel.info();
     let context = saved::for_saving(&kernel.context, bytes_of(stopped))
         .map_err(|reason| Error::snapshot(path, reason))?;
-    let buffers = || step.buffers.iter().flatten().map(|&index| &work.buffers[index].storage);
-    buffers().try_for_each(|storage| storage.check_poison())?;
-    let buffer_bytes = buffers().map(|storage| storage.bytes as u64).fold(0, u64::saturating_add);
+    let buffers = || {
+        let arguments = step.buffers.iter().enumerate();
+        arguments
+            .filter_map(|(parameter, &index)| Some((&work.buffers[index?].storage, step.bytes(parameter))))
+    };
+    buffers().try_for_each(|(storage, _)| storage.check_poison())?;
+    let buffer_bytes = buffers().map(|(_, bytes)| bytes.len() as u64).fold(0, u64::saturating_add);
 
     let mut file = Replacement::begin(path).map_err(unwritable)?;
     file.partial.write_all(&Header::new(kernel, buffer_bytes).encode()).map_err(unwritable)?;
@@ -42,11 +46,11 @@ pub(crate) fn save(
         });
     write(&arguments.flat_map(u64::to_le_bytes).chain(context).collect::<Vec<u8>>())?;
     let mut block = vec![0; BLOCK_BYTES];
-    for storage in buffers() {
+    for (storage, bytes) in buffers() {
         let lease = Lease::for_reading(storage)?;
-        for (offset, length) in blocks(storage.bytes) {
+        for (offset, length) in blocks(bytes.len()) {
             let priority = storage.priority.load(Ordering::Relaxed);
-            Pace::unstoppable(priority, |pace| lease.read(offset, &mut block[..length], pace))?;
+            Pace::unstoppable(priority, |pace| lease.read(bytes.start + offset, &mut block[..length], pace))?;
             write(&block[..length])?;
         }
     }

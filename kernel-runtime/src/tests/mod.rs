@@ -7,6 +7,7 @@ mod failures;
 mod graphs;
 mod kernels;
 mod memory;
+mod parts;
 pub(crate) mod progress;
 mod recovery;
 mod running;

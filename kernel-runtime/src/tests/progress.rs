@@ -53,6 +53,7 @@ pub(crate) fn every_run_makes_progress(backend: &dyn Backend) {
                 kernel: step.kernel,
                 arguments: &step.arguments,
                 buffers: buffers.clone(),
+                starts: &step.starts,
                 context,
             })
             .collect();

@@ -69,6 +69,9 @@ fn check_passed(unit: &mut Unit, written: &syn::Type, ty: &Type, shown: Option<&
         (Passing::Slice(element, _), Head::Reference { .. }, Head::Slice) => {
             return check_element(unit, shown.unwrap_or(element), &target.inner());
         }
+        (Passing::Optional(element, _), Head::Option, _) => {
+            return check_element(unit, shown.unwrap_or(element), &ty.inner().peeled().inner());
+        }
         (Passing::View(element, mutable, axes), ..) if unit.view_kind(&target) == Some((axes, mutable)) => {
             return check_element(unit, shown.unwrap_or(element), &target.inner());
         }

@@ -12,6 +12,8 @@ pub enum Passing<'a> {
     Borrowed(&'a syn::Type),
     /// `&[T]` or `&mut [T]`, with `T` and whether it is mutable: one buffer.
     Slice(&'a syn::Type, bool),
+    /// An `Option` of such a slice: a `bool`, and then a buffer, which is empty for `None`.
+    Optional(&'a syn::Type, bool),
     /// `&[AtomicU32]` and its like, with the name of the number that each holds: a mutable buffer of those.
     Atomics(&'static str),
     /// As a slice, one of ndarray's views, with its axes: a row-major buffer, then the length of each axis as `usize`.
@@ -37,6 +39,12 @@ impl<'a> Passing<'a> {
                 match (view_named(&name_of(&last.ident)), generic_arguments(&last.arguments).as_slice()) {
                     (Some((axes @ 2.., mutable)), [syn::GenericArgument::Type(element)]) => {
                         Self::View(element, mutable, axes)
+                    }
+                    (None, [syn::GenericArgument::Type(inner)])
+                        if last.ident == "Option"
+                            && let Self::Slice(element, mutable) = Self::of(inner) =>
+                    {
+                        Self::Optional(element, mutable)
                     }
                     (None, _) if borrows => Self::Fields(named),
                     _ => Self::Value,

@@ -77,8 +77,10 @@ impl Cpu {
         let address = |memory: &dyn Memory| {
             (memory as &dyn Any).downcast_ref::<HostMemory>().expect("the CPU works on host memory").as_ptr()
         };
-        let buffers: Vec<_> =
-            job.buffers.iter().map(|memory| memory.map_or(std::ptr::null_mut(), address)).collect();
+        let first_byte = |(memory, &start): (&Option<&dyn Memory>, _)| {
+            memory.map_or(std::ptr::null_mut(), |memory| address(memory).wrapping_add(start))
+        };
+        let buffers: Vec<_> = job.buffers.iter().zip(job.starts).map(first_byte).collect();
         let info = job.kernel.info();
         let context: &mut [u8] = bytemuck::cast_slice_mut(job.context);
         let (mut plans, mut inspections) = (None, order::Inspections::default());

@@ -184,6 +184,14 @@ impl Backend for Gpu {
         self.code.check(kernel)
     }
 
+    fn needs_whole_words(&self, kernel: &'static Kernel, parameter: usize) -> bool {
+        self.code
+            .program(kernel)
+            .entries
+            .iter()
+            .any(|entry| entry.updated_in_words.contains(&(parameter as u32)))
+    }
+
     /// The host runs sequential code with its local arrays, and those that are large take scratch memory on a GPU.
     fn suits_any_thread(&self, kernel: &'static Kernel) -> bool {
         self.code.program(kernel).entries[0].scratch_bytes == 0

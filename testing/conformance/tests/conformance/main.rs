@@ -16,6 +16,7 @@ mod meeting;
 mod operators;
 mod optimised;
 mod parallel;
+mod parts;
 mod preemption;
 mod programs;
 mod reductions;
@@ -99,6 +100,7 @@ macro_rules! corpus {
                     stencil_in_three_dimensions indices_from_data checks_that_cannot_be_settled
                     nests_that_cannot_merge loops_until_convergence captured_scalars_and_arrays
                 }
+                parts { at_every_offset in_graphs moved_and_saved absent_buffers }
                 preemption {
                     additions_in_place running_sums histogram float_reductions blur_of_one_iteration
                     blur_of_several_iterations ping_pong_buffers state_of_every_type
@@ -134,6 +136,7 @@ mod migration {
                 tests! { $route:
                     atomics { claims_stop }
                     meeting { checked_loops_stop }
+                    parts { moved_and_saved }
                     scans { scans_stop }
                     preemption {
                         blur_of_several_iterations checkpoints_inside_iterations float_reductions histogram

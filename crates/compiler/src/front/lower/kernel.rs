@@ -135,6 +135,14 @@ impl Lowerer<'_> {
                 let value = self.by_value(name, &target, described.specialize, &mut passed.parameters);
                 if ty.is_reference() { self.hold(value, &target, self.span)? } else { value }
             }
+            (Head::Option, _) => {
+                let is_some =
+                    scalar_argument(format!("{name}_some"), ScalarType::Bool, false, &mut passed.parameters);
+                Value::Fields(vec![
+                    Value::Scalar(is_some),
+                    self.parameter(described, name, &target.inner(), passed)?,
+                ])
+            }
             _ => {
                 let fields = self.unit.fields(&target).unwrap_or_default();
                 let parts = fields.iter().enumerate().map(|(index, field)| {

@@ -134,6 +134,10 @@ impl Backend for Driver {
         self.plan(kernel).map(drop)
     }
 
+    fn needs_whole_words(&self, _: &'static Kernel, _: usize) -> bool {
+        true
+    }
+
     fn install(&self, kernel: &'static Kernel, _arguments: &[u64]) -> Result<(), Error> {
         let plan = self.plan(kernel)?;
         (0..self.description.slots).try_for_each(|region| self.partial_image(&plan, region).map(drop))

@@ -155,7 +155,8 @@ fn write_launch(region: Region<'_>, plan: &Plan, job: &Job<'_>, stop: bool) -> i
             continue;
         }
         let block = job.buffers[index].and_then(|memory| (memory as &dyn Any).downcast_ref::<Block>());
-        let address = block.expect("the engine passes this device's memory").address();
+        let address =
+            block.expect("the engine passes this device's memory").address() + job.starts[index] as u64;
         region.write_argument(registers[0], address as u32)?;
         region.write_argument(registers[0] + 4, (address >> 32) as u32)?;
         // No pool has 4 GiB, so a length fits.

@@ -18,8 +18,13 @@ use std::time::Duration;
 fn run<R>(gpu: &Gpu, tuning: Tuning, launch: Launch<'_, R>) -> Result<(R, Outcome), Error> {
     let work = &launch.request.work;
     let (step, mut context) = (&work.steps[0], work.new_contexts());
-    let job =
-        Job { kernel: step.kernel, arguments: &step.arguments, buffers: Vec::new(), context: &mut context };
+    let job = Job {
+        kernel: step.kernel,
+        arguments: &step.arguments,
+        buffers: Vec::new(),
+        starts: &[],
+        context: &mut context,
+    };
     let outcome = Walker::run(gpu, tuning, &mut lock(&gpu.stream), &mut [job], &RunControl::default())?;
     Ok(((launch.decode)(&work.results(&context)), outcome))
 }

@@ -1,7 +1,6 @@
 //! Sub-allocation and transfers.
 
 use super::*;
-use crate::device::backend::{Job, Memory as _, RunControl};
 
 #[test]
 fn transfers_of_any_size_and_offset_arrive_from_many_threads() {
@@ -69,33 +68,4 @@ fn an_oversized_buffer_is_refused_with_the_limit() {
     let error = gpu.allocate(limit as usize + 1).err().unwrap();
     assert!(matches!(error, Error::OutOfMemory { .. }));
     assert!(error.to_string().ends_with(&format!("its largest buffer is {limit} bytes")), "{error}");
-}
-
-#[kernel]
-fn count_in_bytes(counts: &mut [u8]) {
-    #[parallel]
-    for i in 0..100usize {
-        counts[i * i % 3] += 1;
-    }
-}
-
-#[test]
-fn narrow_elements_that_iterations_share_must_start_on_a_word() {
-    let Some((gpu, _)) = open("vulkan", "stop=short") else { return };
-    let rt = Runtime::builder().devices("cpu").build().unwrap();
-    let work = count_in_bytes_task(&mut rt.zeros(3).unwrap()).request.work.clone();
-    let whole = gpu.memory(8).unwrap();
-    whole.clear().unwrap();
-    let run_at = |offset| {
-        let (memory, mut context) =
-            (gpu.borrow(whole.span.place.address + offset, 3).unwrap(), work.new_contexts());
-        let (kernel, arguments) = (work.steps[0].kernel, &work.steps[0].arguments);
-        let job = Job { kernel, arguments, buffers: vec![Some(&*memory)], context: &mut context };
-        gpu.run(0, &mut [job], &RunControl::default())
-    };
-    assert!(run_at(1).unwrap_err().to_string().contains("must be a multiple of 4"));
-    run_at(4).unwrap();
-    let mut bytes = [9; 8];
-    whole.read(0, &mut bytes).unwrap();
-    assert_eq!(bytes, [0, 0, 0, 0, 34, 66, 0, 0]);
 }

@@ -283,7 +283,7 @@ fn a_kernel_reaches_the_end_of_a_buffer_above_4_gib() {
     memory.write(BYTES - 1, &[40]).unwrap();
     let mut context = work.new_contexts();
     let (kernel, buffers) = (work.steps[0].kernel, vec![Some(memory.as_ref())]);
-    let job = Job { kernel, arguments: &[BYTES as u64], buffers, context: &mut context };
+    let job = Job { kernel, arguments: &[BYTES as u64], buffers, starts: &[0], context: &mut context };
     let report = gpu.run(0, &mut [job], &RunControl::default()).unwrap();
     let mut last = [0];
     memory.read(BYTES - 1, &mut last).unwrap();

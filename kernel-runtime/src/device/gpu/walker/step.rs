@@ -107,18 +107,9 @@ impl Walker<'_, '_> {
         let (entry, tables) = (&variant.program.entries[entry as usize], self.gpu.tables(variant)?);
         let address = |index: u32| {
             let memory = job.buffers[index as usize].and_then(|memory| (memory as &dyn Any).downcast_ref());
-            memory.map(|memory: &GpuMemory| memory.span.place.address).expect("buffers are this device's")
+            let memory: &GpuMemory = memory.expect("buffers are this device's");
+            memory.span.place.address + job.starts[index as usize] as u64
         };
-        // Only borrowed memory can start elsewhere.
-        if let Some(&index) = entry.updated_in_words.iter().find(|&&index| !address(index).is_multiple_of(4))
-        {
-            let (info, start) = (job.kernel.info(), address(index));
-            return Err(Error::usage(format!(
-                "`{}` starts at {start:#x}, which must be a multiple of 4, since several iterations of `{}` may update one \
-                 of its elements",
-                info.parameters[index as usize].name, info.name
-            )));
-        }
         let most_groups = self.tuning.most_groups(entry).min(resident_groups);
         let groups = if role == Role::InOrder { 1 } else { claims.min(most_groups) };
         let values = LaunchValues { arguments: job.arguments, context: bytemuck::cast_slice(job.context) };
