@@ -15,12 +15,15 @@ pub struct DeviceSpec {
     /// How long a task runs after a load before another may have it stopped. For a task that makes no progress in
     /// that time, it doubles.
     pub minimum_run: Duration,
+    /// Whether it has one slot more, so that a task can start while a less urgent one is still stopping. Only a device
+    /// with one slot and no reconfiguration may.
+    pub has_spare: bool,
 }
 
 impl DeviceSpec {
     /// A device with empty slots, which lets a task run for 1 ms after a load.
     pub fn new(slots: usize, reconfiguration: Reconfiguration) -> Self {
-        Self { slots, reconfiguration, loaded: None, minimum_run: Duration::from_millis(1) }
+        Self { slots, reconfiguration, loaded: None, minimum_run: Duration::from_millis(1), has_spare: false }
     }
 }
 

@@ -30,6 +30,8 @@ pub(crate) struct Slot {
     /// What the load in progress is putting here.
     pub loading: Option<KernelId>,
     pub occupant: Occupant,
+    /// Whether it takes no task, and at most holds one that is stopping.
+    pub is_spare: bool,
 }
 
 #[derive(Clone)]
@@ -60,10 +62,20 @@ pub(crate) struct StopRequest {
 impl Device {
     pub fn new(spec: &DeviceSpec) -> Self {
         assert!(spec.slots > 0, "a device needs at least one slot");
+        assert!(
+            !spec.has_spare || (spec.slots, spec.reconfiguration) == (1, Reconfiguration::None),
+            "a spare goes with one slot that needs no loads"
+        );
+        let slot = |index| Slot {
+            kernel: spec.loaded,
+            loading: None,
+            occupant: Occupant::Nobody,
+            is_spare: index == spec.slots,
+        };
         Self {
             reconfiguration: spec.reconfiguration,
             minimum_run: spec.minimum_run,
-            slots: vec![Slot { kernel: spec.loaded, loading: None, occupant: Occupant::Nobody }; spec.slots],
+            slots: (0..spec.slots + usize::from(spec.has_spare)).map(slot).collect(),
             queue: ReadyQueue::default(),
             load: None,
             load_began: Duration::ZERO,
@@ -79,15 +91,20 @@ impl Device {
             || !self.blank && self.slots[slot].kernel == Some(kernel)
     }
 
+    /// All slots but the spare.
+    pub fn working_slots(&self) -> impl Iterator<Item = &Slot> {
+        self.slots.iter().filter(|slot| !slot.is_spare)
+    }
+
     /// How many slots have no task: those that are free, or will be after a load.
     pub fn vacancies(&self) -> usize {
-        self.slots.iter().filter(|slot| matches!(slot.occupant, Occupant::Nobody)).count()
+        self.working_slots().filter(|slot| matches!(slot.occupant, Occupant::Nobody)).count()
     }
 }
 
 impl Slot {
     pub fn is_free(&self) -> bool {
-        matches!(self.occupant, Occupant::Nobody) && self.loading.is_none()
+        matches!(self.occupant, Occupant::Nobody) && self.loading.is_none() && !self.is_spare
     }
 
     pub fn run(&self) -> Option<&Run> {

@@ -13,6 +13,7 @@
 //! 8. Inversion, and idleness while a task is ready, are bounded. Every task finishes once arrivals cease.
 //! 9. A task that was reset since its last commit is next stopped cooperatively.
 //! 10. A load is followed by its task's launch and some progress, so that reconfiguration cannot thrash for ever.
+//! 11. On a device with a spare slot, a task starts beside another exactly if that is stopping and less urgent.
 //!
 //! With n tasks, an event costs O(log n) for each task whose state or priority it changes. Lent priority
 //! skips over lines of waiting tasks, so a loan made or taken back behind one changes only its first.
@@ -32,6 +33,7 @@ mod preemption;
 mod priorities;
 mod ready_queue;
 mod rule;
+mod spare;
 mod task;
 #[cfg(test)]
 mod tests;
@@ -83,7 +85,7 @@ impl Scheduler {
     /// A scheduler with no tasks.
     ///
     /// # Panics
-    /// If a device has no slot.
+    /// If a device has no slot, or a spare that it may not have.
     pub fn new(devices: &[DeviceSpec], policy: Policy) -> Self {
         Self { policy, devices: devices.iter().map(Device::new).collect(), ..Self::default() }
     }

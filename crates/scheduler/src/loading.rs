@@ -14,6 +14,7 @@ impl Scheduler {
         if self.devices[device].reconfiguration == Reconfiguration::Full {
             return self.fill_under_full_reconfiguration(device);
         }
+        self.choose_spare(device);
         if self.devices[device].queue.is_empty() || self.devices[device].vacancies() == 0 {
             return;
         }

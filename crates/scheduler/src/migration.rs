@@ -87,8 +87,8 @@ impl Scheduler {
             Occupant::Reserved(_) => None,
             _ => Some(Duration::ZERO),
         };
-        let first_free = device.slots.iter().filter_map(remainder).min().unwrap_or_default();
-        first_free.as_nanos() + position.work_ahead / device.slots.len() as u128
+        let first_free = device.working_slots().filter_map(remainder).min().unwrap_or_default();
+        first_free.as_nanos() + position.work_ahead / device.working_slots().count() as u128
     }
 
     /// In nanoseconds: nothing if a slot that the task could get holds its kernel.
@@ -109,6 +109,7 @@ impl Scheduler {
         let can_preempt =
             |other: TaskIndex| self.policy.preemption && self.tasks[other].priority > task.priority;
         match &slot.occupant {
+            _ if slot.is_spare => false,
             Occupant::Nobody => true,
             Occupant::Reserved(other) => can_preempt(*other),
             Occupant::Running(run) => run.stop.is_some() || can_preempt(run.task),

@@ -40,7 +40,14 @@ impl Scheduler {
             match opening {
                 Opening::OnItsWay => {}
                 Opening::NearlyFinished { until } | Opening::Protected { until } => self.wake_at(until),
-                Opening::Victim { task, .. } => _ = self.request_stop(task, StopReason::Preempted),
+                Opening::Victim { task, .. } => {
+                    self.request_stop(task, StopReason::Preempted);
+                    if self.devices[device].working_slots().count() < slots
+                        && self.keeps(Rule::StartBesideVictim)
+                    {
+                        return self.fill_free_slots(device);
+                    }
+                }
             }
         }
     }
@@ -53,6 +60,7 @@ impl Scheduler {
     fn opening(&self, task: TaskIndex, device: usize, slot: usize) -> Option<Opening> {
         let (task, device) = (&self.tasks[task], &self.devices[device]);
         let run = match &device.slots[slot].occupant {
+            _ if device.slots[slot].is_spare => return None,
             Occupant::Nobody => return Some(Opening::OnItsWay),
             Occupant::Reserved(_) => return None,
             Occupant::Running(run) => run,

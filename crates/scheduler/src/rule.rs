@@ -21,6 +21,8 @@ pub(crate) enum Rule {
     StopCooperativelyAfterReset,
     RunAfterLoad,
     LengthenFruitlessRuns,
+    StartBesideVictim,
+    OvertakeOnlyIfMoreUrgent,
 }
 
 impl Scheduler {

@@ -22,6 +22,11 @@ pub(crate) trait Backend: Send + Sync {
         None
     }
 
+    /// Whether its one slot has a spare beside it, slot 1, so that a run may begin while another is stopping.
+    fn has_spare_slot(&self) -> bool {
+        false
+    }
+
     /// Has [`Self::check`] refuse the kernels whose subnormal numbers this device would flush to zero.
     fn refuse_to_flush(&mut self) {}
 

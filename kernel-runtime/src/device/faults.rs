@@ -68,12 +68,20 @@ impl Backend for Faulty {
         &self.description
     }
 
+    fn has_spare_slot(&self) -> bool {
+        self.inner.has_spare_slot()
+    }
+
     fn check(&self, kernel: &'static Kernel) -> Result<(), Error> {
         self.inner.check(kernel)
     }
 
     fn needs_whole_words(&self, kernel: &'static Kernel, parameter: usize) -> bool {
         self.inner.needs_whole_words(kernel, parameter)
+    }
+
+    fn suits_any_thread(&self, kernel: &'static Kernel) -> bool {
+        self.inner.suits_any_thread(kernel)
     }
 
     fn install(&self, kernel: &'static Kernel, arguments: &[u64]) -> Result<(), Error> {

@@ -184,8 +184,9 @@ impl Locked<'_> {
         if entry.is_direct {
             return self.give_turn(task, Turn::Run(run));
         }
-        self.offer(&run, index);
-        self.send(index, Order::Run(run));
+        let server = self.engine.devices[device].server(slot);
+        self.offer(&run, server);
+        self.send(server, Order::Run(run));
     }
 
     fn give_turn(&mut self, task: TaskId, turn: Turn) {

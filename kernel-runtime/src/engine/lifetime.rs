@@ -118,20 +118,24 @@ impl Engine {
                 place: device_places[index],
                 class: descriptions.iter().position(is_twin).unwrap_or(index),
                 first_slot: slot_names.len(),
+                has_spare: backends[index].has_spare_slot(),
                 heap: heap.clone(),
                 backend: Arc::downgrade(&backends[index]),
                 support: Mutex::default(),
                 have_run: Mutex::default(),
                 preparing: Default::default(),
             });
-            slot_names
-                .extend((0..description.slots).map(|slot| format!("{} slot {slot}", description.name())));
+            slot_names.extend(
+                (0..devices[index].all_slots().len())
+                    .map(|slot| format!("{} slot {slot}", description.name())),
+            );
         }
 
-        let specs: Vec<DeviceSpec> = descriptions
-            .iter()
-            .map(|description| DeviceSpec::new(description.slots, description.reconfiguration))
-            .collect();
+        let spec = |OpenDevice { description, has_spare, .. }: &OpenDevice| DeviceSpec {
+            has_spare: *has_spare,
+            ..DeviceSpec::new(description.slots, description.reconfiguration)
+        };
+        let specs: Vec<_> = devices.iter().map(spec).collect();
         let core = Core {
             scheduler: Scheduler::new(&specs, policy),
             tasks: Default::default(),
@@ -181,7 +185,7 @@ impl Engine {
             drop(device.preparing.write().unwrap_or_else(PoisonError::into_inner));
             self.locked(|locked| {
                 if !std::mem::replace(&mut locked.core.retired[index], true) {
-                    (0..device.description.slots)
+                    (0..device.all_slots().len())
                         .for_each(|slot| locked.stop_slot(index, slot, RunControl::ABANDON));
                     locked.handle(Event::DeviceLost(index));
                 }

@@ -1,7 +1,7 @@
 //! The engine: it feeds the scheduler with what users and devices do, and carries out its commands.
 //!
-//! Each slot has a thread, and one more sleeps until the scheduler's next deadline. Locks are taken in this order:
-//! a task's `steering`, its `reading`, the core, then any one other.
+//! Each slot but a spare has a thread, and one more sleeps until the scheduler's next deadline. Locks are taken in this
+//! order: a task's `steering`, its `reading`, the core, then any one other.
 
 mod accounting;
 mod aligned;

@@ -7,6 +7,7 @@ use crate::sync::lock;
 use crate::work::Work;
 use crate::{Error, exit};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, RwLock, Weak};
 
 pub(crate) struct OpenDevice {
@@ -19,6 +20,8 @@ pub(crate) struct OpenDevice {
     pub(super) class: usize,
     /// The index of its first slot among all devices' slots.
     pub(super) first_slot: usize,
+    /// See [`Backend::has_spare_slot`].
+    pub(super) has_spare: bool,
     pub(super) heap: Arc<Heap>,
     /// The slots' threads own it, so it closes when the runtime does.
     pub(super) backend: Weak<dyn Backend>,
@@ -33,6 +36,17 @@ pub(crate) struct OpenDevice {
 impl OpenDevice {
     pub(crate) fn place(&self) -> &Residence {
         &self.heap.places[self.place]
+    }
+
+    /// Its slots and any spare, as indices among all devices' slots.
+    pub(super) fn all_slots(&self) -> Range<usize> {
+        self.first_slot..self.first_slot + self.description.slots + usize::from(self.has_spare)
+    }
+
+    /// Among all devices' slots, the one that takes this one's orders. A spare has no thread: waking one would take
+    /// longer than the stop that its neighbour's is waiting for.
+    pub(super) fn server(&self, slot: usize) -> usize {
+        self.first_slot + if self.has_spare { 0 } else { slot }
     }
 
     /// Calls the backend, if the device is still open and working.

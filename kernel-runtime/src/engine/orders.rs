@@ -18,6 +18,8 @@ pub(super) struct Slot {
     pub offers: AtomicU32,
     pub is_taken_briefly: AtomicBool,
     pub control: RunControl,
+    /// Whether it has a launch that may yet lease buffers.
+    pub is_busy: AtomicBool,
     /// When the present run was first asked to stop.
     pub stop_requested: Mutex<Option<Instant>>,
 }
@@ -26,6 +28,7 @@ impl Slot {
     /// Readies it for its next launch.
     pub(super) fn reset(&self) {
         self.control.stop.store(0, Ordering::SeqCst);
+        self.is_busy.store(true, Ordering::SeqCst);
         self.is_taken_briefly.store(false, Ordering::Relaxed);
         self.control.finished.store(0, Ordering::Relaxed);
         self.control.total.store(0, Ordering::Relaxed);

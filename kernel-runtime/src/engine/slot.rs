@@ -3,9 +3,10 @@
 use super::Engine;
 use super::accounting::{Ending, Measured};
 use super::core::Locked;
-use super::orders::{Load, Order};
+use super::orders::{Load, Order, Slot};
 use super::task_state::Run;
 use kernel_scheduler::{End, Event};
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 impl Engine {
@@ -39,6 +40,10 @@ impl Engine {
         });
     }
 
+    pub(super) fn slot_of(&self, run: &Run) -> &Slot {
+        &self.slots[self.devices[run.device].first_slot + run.slot]
+    }
+
     /// Does one launch, and tells the scheduler how it ended.
     pub(super) fn carry_out(&self, run: &Run) {
         let began = Instant::now();
@@ -51,6 +56,7 @@ impl Engine {
         };
         let mut measured = Measured::default();
         let ending = self.run_windows(run, &mut measured);
+        self.slot_of(run).is_busy.store(false, Ordering::SeqCst);
         let ended = Instant::now();
         self.account(run, &ending, &measured, [waited_since, began, ended]);
         if matches!(ending, Ending::Failed(_)) {

@@ -3,6 +3,8 @@
 //! Handing a launch to a slot's thread and its result back moves every structure between two cores' caches, which takes
 //! about as long as a GPU takes for an empty kernel. So a launch that starts as it is submitted is *offered*: the slot's
 //! thread leaves it in its queue for a moment, and a waiter may take it from there.
+//!
+//! That is also how an urgent task comes to run in a spare slot while the thread is still busy with its victim.
 
 use super::Engine;
 use super::core::Locked;
@@ -37,7 +39,7 @@ impl Engine {
             |order: &mut Order| matches!(order, Order::Run(run) if run.task.id == task.id && run.is_first);
         let mut orders = slot.orders.lock();
         if let Some(Order::Run(run)) = orders.pop_front_if(is_offered) {
-            slot.is_taken_briefly.store(is_brief, Ordering::Relaxed);
+            self.slot_of(&run).is_taken_briefly.store(is_brief, Ordering::Relaxed);
             drop(orders);
             self.carry_out(&run);
         }
@@ -70,10 +72,13 @@ impl Engine {
 }
 
 impl Locked<'_> {
-    fn relieve(&mut self, index: usize) {
-        if self.engine.slots[index].is_taken_briefly.load(Ordering::Relaxed) {
-            let device = self.engine.devices.partition_point(|device| device.first_slot <= index) - 1;
-            self.stop_slot(device, index - self.engine.devices[device].first_slot, RunControl::STOP);
+    fn relieve(&mut self, server: usize) {
+        let Engine { devices, slots, .. } = self.engine;
+        let device = devices.partition_point(|device| device.first_slot <= server) - 1;
+        for (slot, state) in slots[devices[device].all_slots()].iter().enumerate() {
+            if state.is_taken_briefly.load(Ordering::Relaxed) {
+                self.stop_slot(device, slot, RunControl::STOP);
+            }
         }
     }
 }

@@ -25,7 +25,7 @@ pub(crate) struct TaskState {
     pub steering: Mutex<()>,
     /// Held while a snapshot reads its buffers, which a cancellation would hand on to later tasks.
     pub reading: Mutex<()>,
-    /// The slot in which its first launch was [offered](super::takeover), if it was.
+    /// The slot among whose orders its first launch was [offered](super::takeover), if it was.
     pub(super) offered_in: OnceLock<usize>,
 }
 

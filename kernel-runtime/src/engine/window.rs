@@ -14,7 +14,7 @@ use crate::{Error, print};
 use kernel_abi::ParameterKind;
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// The most steps in a window. A GPU's queue drains between two, which is little beside this many dispatches.
 const MOST_STEPS: usize = 1024;
@@ -22,6 +22,8 @@ const MOST_STEPS: usize = 1024;
 const RESUMED_STEPS: usize = 16;
 /// Among a window's leases, the index of the task's spare buffer.
 const SPARE: usize = usize::MAX;
+/// How often a run that lacks memory looks whether its victim has gone.
+const NAP: Duration = Duration::from_micros(20);
 
 /// Steps that follow each other, with their buffers.
 struct Window<'a> {
@@ -68,13 +70,25 @@ impl Engine {
             contexts.has_begun(work).then(|| (contexts.step, contexts.current(work).map(<[_]>::to_vec)));
         let mut length = if run.is_first { MOST_STEPS } else { RESUMED_STEPS };
         loop {
+            let was_beside_victim = self.is_beside_another(run);
             match self.run_window(run, &mut contexts, length, measured) {
                 Ok(()) if contexts.step == work.steps.len() => {
                     return Ending::Done(work.results(&contexts.words));
                 }
                 Ok(()) if self.control(run).stop.load(Ordering::SeqCst) == 0 => {}
                 Ok(()) | Err(Interrupted::Stopped) => break,
-                Err(Interrupted::Failed(error @ Error::OutOfMemory { .. })) => return Ending::NoRoom(error),
+                Err(Interrupted::Failed(error @ Error::OutOfMemory { .. })) => {
+                    // Of two runs on one device, neither fails for the memory that the other holds.
+                    let is_stopped = || self.control(run).stop.load(Ordering::SeqCst) != 0;
+                    while self.is_beside_another(run) && !is_stopped() {
+                        std::thread::sleep(NAP);
+                    }
+                    if self.devices[run.device].has_spare && is_stopped() {
+                        break;
+                    } else if !was_beside_victim {
+                        return Ending::NoRoom(error);
+                    }
+                }
                 Err(Interrupted::Failed(error)) => return Ending::Failed(error),
             }
             length = MOST_STEPS.min(2 * length);
@@ -93,7 +107,13 @@ impl Engine {
     }
 
     fn control(&self, run: &Run) -> &RunControl {
-        &self.slots[self.devices[run.device].first_slot + run.slot].control
+        &self.slot_of(run).control
+    }
+
+    /// Whether its device has a spare slot, and both are in use. The earlier of the two runs is then stopping.
+    fn is_beside_another(&self, run: &Run) -> bool {
+        let device = &self.devices[run.device];
+        device.has_spare && self.slots[device.first_slot + 1 - run.slot].is_busy.load(Ordering::SeqCst)
     }
 
     fn pace(&self, run: &Run) -> Pace<'_> {

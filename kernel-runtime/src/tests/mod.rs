@@ -1,6 +1,6 @@
 //! The engine's tests, on the CPU and on stand-in devices: the CPU's code with memory of its own, behind a hook.
 
-mod bench;
+pub(crate) mod bench;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod exit;
 mod failures;

@@ -124,6 +124,15 @@ impl Model<'_> {
 
     fn check_launch(&mut self, task: usize, index: usize, slot: usize, news: &News) -> Result<(), Violation> {
         require(self.homes(task).any(|home| home == index), 3, "a task was launched on the wrong device")?;
+        if self.workload.devices[index].has_spare {
+            self.work_out_priorities();
+            let mut others = self.devices[index].runs.iter().flatten();
+            require(
+                others.all(|run| self.gives_way(run, task)),
+                11,
+                "a launch beside a task that comes first",
+            )?;
+        }
         let (device, kind) = (&mut self.devices[index], self.workload.devices[index].reconfiguration);
         let includes_slot = |load: &LoadModel| load.kernels.iter().any(|&(loaded, _)| loaded == slot);
         require(kind != Reconfiguration::Full || device.load.is_none(), 5, "a launch during a full load")?;
@@ -171,7 +180,9 @@ impl Model<'_> {
                 let more_urgent = waiting.filter(|&other| self.tasks[other].priority < task.priority).count();
                 let stopping =
                     self.devices[device].runs.iter().flatten().filter(|run| run.stop.is_some()).count();
-                self.policy.preemption && more_urgent > stopping
+                // A task that is stopping in a spare frees no slot.
+                self.policy.preemption
+                    && more_urgent > if self.workload.devices[device].has_spare { 0 } else { stopping }
             }
         };
         require(justified, 7, "a task was stopped without need")

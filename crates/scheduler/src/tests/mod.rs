@@ -42,6 +42,8 @@ fn removing_any_rule_breaks_its_invariant() {
         (Rule::StopCooperativelyAfterReset, 9),
         (Rule::RunAfterLoad, 10),
         (Rule::LengthenFruitlessRuns, 10),
+        (Rule::StartBesideVictim, 11),
+        (Rule::OvertakeOnlyIfMoreUrgent, 11),
     ];
     for (rule, invariant) in rules {
         // A broken rule can also trip one of the scheduler's own assertions.

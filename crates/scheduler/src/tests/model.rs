@@ -80,7 +80,7 @@ impl<'a> Model<'a> {
     pub fn new(workload: &'a Workload) -> Self {
         let devices = workload.devices.iter().map(|spec| DeviceModel {
             kernels: vec![spec.loaded; spec.slots],
-            runs: vec![None; spec.slots],
+            runs: vec![None; spec.slots + usize::from(spec.has_spare)],
             load: None,
             lost: false,
         });

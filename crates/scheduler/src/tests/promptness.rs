@@ -13,6 +13,16 @@ impl Model<'_> {
                 8,
                 "a task waits without cause",
             )?;
+            let could_overlap = |device: usize| {
+                let runs: Vec<_> = self.devices[device].runs.iter().flatten().collect();
+                self.workload.devices[device].has_spare
+                    && matches!(runs[..], [run] if self.gives_way(run, task))
+            };
+            require(
+                self.homes(task).next().is_none() || !self.homes(task).all(could_overlap),
+                11,
+                "a task waits for a stop",
+            )?;
         }
         for command in commands {
             if let Command::Launch { task, device, slot, .. } = *command
@@ -34,6 +44,11 @@ impl Model<'_> {
         Ok(())
     }
 
+    /// Whether `task` may start beside `run`.
+    pub fn gives_way(&self, run: &RunModel, task: usize) -> bool {
+        run.stop.is_some() && self.tasks[task].priority < self.tasks[run.task].priority
+    }
+
     /// How many tasks that come before `task` are certainly waiting for `device`.
     fn waiting_ahead(&self, task: usize, device: usize) -> usize {
         let rank = |task: usize| (self.tasks[task].priority, task);
@@ -51,7 +66,10 @@ impl Model<'_> {
             let distance = run.estimate.map(|estimate| (run.started + estimate).abs_diff(self.now));
             will_wake && distance.is_some_and(|distance| distance < self.policy.nearly_finished)
         };
-        let mut runs = device.runs.iter().flatten();
+        let mut runs: Vec<_> = device.runs.iter().flatten().collect();
+        runs.sort_by_key(|run| run.stop.is_some());
+        // Any other is stopping in the spare.
+        let mut runs = runs.into_iter().take(spec.slots);
 
         let idle = spec.slots - runs.clone().count();
         if idle > 0 && device.load.is_none() {

@@ -207,3 +207,19 @@ fn very_long_lines_on_one_buffer_inherit_and_unwind() {
         assert_eq!(story.scheduler.unfinished(), 0);
     }
 }
+
+#[test]
+fn an_urgent_task_starts_beside_its_victim_which_keeps_its_place() {
+    let device = DeviceSpec { has_spare: true, ..DeviceSpec::new(1, Reconfiguration::None) };
+    let (mut story, on) = (Story::new(&[device], Policy::default()), &[Choice { device: 0, estimate: None }]);
+    assert_eq!(story.submit(0, 200, on), "launch 0 on 0.0");
+    assert_eq!(story.submit(1, 200, on), "");
+    assert_eq!(story.submit(2, 100, on), "stop 0, launch 2 on 0.1");
+    assert_eq!(story.end(2, End::Done), "2 Done");
+    assert_eq!(story.submit(3, 100, on), "launch 3 on 0.1");
+    assert_eq!(story.submit(4, 0, on), "stop 3");
+    assert_eq!(story.end(0, STOPPED), "launch 4 on 0.0");
+    assert_eq!(story.end(3, STOPPED), "");
+    assert_eq!(story.end(4, End::Done), "4 Done, launch 3 on 0.1");
+    assert_eq!(story.end(3, End::Done), "3 Done, launch 0 on 0.0");
+}

@@ -43,6 +43,11 @@ impl Workload {
                 reconfiguration: kinds[random.usize(..3)],
                 loaded: random.bool().then_some(KernelId(0)),
                 minimum_run: micros(random.u64(1..6)),
+                has_spare: random.bool(),
+            })
+            .map(|spec| match spec.reconfiguration {
+                Reconfiguration::None if spec.has_spare => DeviceSpec { slots: 1, ..spec },
+                _ => DeviceSpec { has_spare: false, ..spec },
             })
             .collect();
         let (gap, buffers, most_accesses) = (random.u64(1..30), random.u64(1..8), random.usize(0..=3));

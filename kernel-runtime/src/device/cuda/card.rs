@@ -100,6 +100,7 @@ impl Card {
             // Only host memory can be mapped, and polling that makes a loop 200 times slower.
             has_flag_memory: false,
             has_transfer_queue: true,
+            has_urgent_queue: true,
             compiles_whole_modules: false,
             promises_exact_division: true,
             frees_beside_dispatches: true,

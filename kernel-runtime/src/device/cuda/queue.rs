@@ -67,6 +67,7 @@ impl Ring {
         // Streams of one priority may share a channel to the card, where the flag would wait behind a dispatch.
         let priority = match purpose {
             Purpose::Compute => least,
+            Purpose::Urgent => (greatest + 2).min(least),
             Purpose::Transfer => (greatest + 1).min(least),
             Purpose::Stop => greatest,
         };
@@ -198,7 +199,7 @@ impl Ring {
             "a queue is not filled past its depth"
         );
         let (context, index) = (self.context.clone(), self.submitted % self.turns.len());
-        let gate = (self.purpose == Purpose::Compute).then(|| context.pass_gate());
+        let gate = self.purpose.has_dispatches().then(|| context.pass_gate());
         let (mut has_issued, mut has_dispatched) = (false, false);
         let is_dispatch = |command: &Command| matches!(command, Command::Dispatch { .. });
         let (prelude, dispatches) = commands.split_at(commands.iter().position(is_dispatch).unwrap_or(0));
@@ -234,7 +235,7 @@ impl Ring {
                 (has_issued, has_dispatched) = (true, true);
             }
             self.is_unmarked =
-                matches!(self.turns[index].clock, Clock::Host(_)) && self.purpose == Purpose::Compute;
+                matches!(self.turns[index].clock, Clock::Host(_)) && self.purpose.has_dispatches();
             if self.is_unmarked { Ok(()) } else { self.mark_end(api, self.submitted) }
         });
         drop(gate);

@@ -65,6 +65,8 @@ pub(crate) struct Facts {
     pub has_flag_memory: bool,
     /// Whether a queue for [`Purpose::Stop`] works beside a running dispatch.
     pub has_transfer_queue: bool,
+    /// Whether there may be a queue for [`Purpose::Urgent`].
+    pub has_urgent_queue: bool,
     /// Whether compiling one entry point costs as much as compiling all.
     pub compiles_whole_modules: bool,
     /// Whether its specification makes its modules' division and square root exact, so that they have no other form.
@@ -117,10 +119,19 @@ pub(crate) trait Pipelines: Send + Sync {
 pub(crate) enum Purpose {
     /// Any command. A device has one such queue.
     Compute,
+    /// The same, beside that one and if possible ahead of it.
+    Urgent,
     /// Fills and copies of buffers.
     Transfer,
     /// Fills of the stop flag.
     Stop,
+}
+
+#[cfg(any(feature = "cuda", feature = "vulkan"))]
+impl Purpose {
+    pub fn has_dispatches(self) -> bool {
+        matches!(self, Self::Compute | Self::Urgent)
+    }
 }
 
 /// The size of the block of device memory that a queue for [`Purpose::Stop`] fills.

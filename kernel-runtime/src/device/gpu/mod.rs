@@ -13,6 +13,7 @@ mod partials;
 pub(crate) mod recordings;
 mod self_test;
 mod serials;
+mod slot;
 mod staging;
 mod stop;
 mod stream;
@@ -25,16 +26,15 @@ mod walker;
 use super::backend::{Backend, Description, Job, Memory, Reconfiguration, RunControl, RunReport};
 use crate::Error;
 use crate::kernel::Kernel;
-use crate::sync::lock;
 use code::{CodeCache, Variant};
-use driver::{Driver, Facts};
+use driver::{Driver, Facts, Purpose};
 use heap::Heap;
 use kernel_abi::gpu::{Entry, GpuLoop, Need};
 use memory::GpuMemory;
+use slot::Slot;
 use staging::Staging;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use stop::{StopFlag, StopMethod};
-use stream::Stream;
 use switches::Switches;
 use tuning::Tuning;
 use walker::Walker;
@@ -43,8 +43,8 @@ use walker::Walker;
 pub(crate) struct Gpu {
     description: Description,
     driver: Arc<dyn Driver>,
-    stream: Mutex<Stream>,
-    flag: Arc<StopFlag>,
+    /// Its slot, and the spare if it has one. Their flags work the same way.
+    slots: Vec<Slot>,
     code: CodeCache,
     heap: Arc<Heap>,
     staging: Arc<Staging>,
@@ -77,8 +77,7 @@ impl Gpu {
         let tuning = Tuning::new(driver.facts(), switches, method);
         Ok(Self {
             description: describe(driver.facts()),
-            stream: Mutex::new(Stream::new(driver.clone(), tuning.most_invocations())?),
-            flag: Arc::new(StopFlag::new(driver.as_ref(), method)?),
+            slots: vec![Slot::new(&driver, Purpose::Compute, method, tuning)?],
             code: CodeCache::new(driver.clone(), switches.cache.clone()),
             heap: Heap::new(driver.clone()),
             staging: Staging::new(driver.clone()),
@@ -98,13 +97,17 @@ impl Gpu {
         gpu.code.set_arithmetic(arithmetic);
         if switches.stop.is_none() {
             self_test::choose_flag(&mut gpu)?;
-            gpu.tuning = Tuning::new(gpu.driver.facts(), switches, gpu.flag.method);
         }
-        if gpu.flag.method == StopMethod::ShortDispatches || !switches.polls {
+        let method = gpu.slots[0].flag.method;
+        gpu.tuning = Tuning::new(gpu.driver.facts(), switches, method);
+        if method == StopMethod::ShortDispatches || !switches.polls {
             gpu.code.forgo_stop_flag();
         }
-        gpu.description.stop_method = gpu.flag.method.describe().into();
-        gpu.driver.may_pause(Arc::<StopFlag>::downgrade(&gpu.flag));
+        gpu.description.stop_method = method.describe().into();
+        if gpu.driver.facts().has_urgent_queue {
+            gpu.slots.push(Slot::new(&gpu.driver, Purpose::Urgent, method, gpu.tuning)?);
+        }
+        gpu.slots.iter().for_each(|slot| gpu.driver.may_pause(Arc::<StopFlag>::downgrade(&slot.flag)));
         Ok(gpu)
     }
 
@@ -176,6 +179,10 @@ impl Backend for Gpu {
         Some(self.driver.facts().hardware_id)
     }
 
+    fn has_spare_slot(&self) -> bool {
+        self.slots.len() > 1
+    }
+
     fn refuse_to_flush(&mut self) {
         self.code.arithmetic.refuse_to_flush();
     }
@@ -213,13 +220,13 @@ impl Backend for Gpu {
         }))
     }
 
-    fn run(&self, _slot: usize, jobs: &mut [Job<'_>], control: &RunControl) -> Result<RunReport, Error> {
-        let outcome = Walker::run(self, self.tuning, &mut lock(&self.stream), jobs, control);
+    fn run(&self, slot: usize, jobs: &mut [Job<'_>], control: &RunControl) -> Result<RunReport, Error> {
+        let outcome = Walker::run(self, self.tuning, &self.slots[slot], jobs, control);
         let outcome = outcome.inspect_err(|error| self.heap.relieve(error))?;
         Ok(RunReport { device_time: outcome.device_time, was_reset: false })
     }
 
-    fn signal_stop(&self, _slot: usize) {
-        self.flag.request();
+    fn signal_stop(&self, slot: usize) {
+        self.slots[slot].flag.request();
     }
 }

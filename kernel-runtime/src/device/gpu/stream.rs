@@ -122,14 +122,14 @@ pub(super) struct Halt {
 }
 
 impl Stream {
-    pub fn new(driver: Arc<dyn Driver>, most_invocations: u32) -> Result<Self, Error> {
+    pub fn new(driver: Arc<dyn Driver>, purpose: Purpose, most_invocations: u32) -> Result<Self, Error> {
         let mailbox = |_| {
             let report = driver.allocate(REPORT_BYTES as u64, Location::Host)?;
             report.zero(0, REPORT_BYTES)?;
             Ok(Mailbox { report, uploads: None })
         };
         Ok(Self {
-            queue: driver.queue(Purpose::Compute, DEPTH)?,
+            queue: driver.queue(purpose, DEPTH)?,
             control: driver.allocate(4 * u64::from(control::WORDS), Location::Device)?,
             faults: driver.allocate(record_bytes(most_invocations), Location::Device)?,
             scratch: None,

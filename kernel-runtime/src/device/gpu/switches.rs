@@ -26,7 +26,7 @@ pub(crate) struct Switches {
     pub staging: bool,
     /// `non-coherent`: flush and invalidate host memory.
     pub non_coherent: bool,
-    /// `one-queue`: use no transfer queue.
+    /// `one-queue`: use no transfer queue, and on Vulkan no second one for dispatches.
     pub one_queue: bool,
     /// `fold-early`: read partial results under a running Vulkan dispatch, as on CUDA.
     pub fold_early: bool,

@@ -159,6 +159,7 @@ impl Adapter {
             has_flag_memory: access.hostAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT != 0,
             // Level Zero leaves a write by one engine undefined while another reads.
             has_transfer_queue: false,
+            has_urgent_queue: false,
             compiles_whole_modules: true,
             promises_exact_division: true,
             // Indirect access keeps every allocation in use until a launch has finished.

@@ -20,7 +20,7 @@ pub(super) struct Device {
     pub layout: vk::PipelineLayout,
     /// The compute family, and the transfer family if one is used.
     pub families: Vec<u32>,
-    /// The compute queue, then up to two transfer queues.
+    /// Up to two compute queues, then up to two transfer queues.
     engines: Vec<Engine>,
     pub timestamps: bool,
     /// See [`Switches::refuse`].
@@ -72,18 +72,20 @@ impl Device {
             settings: features.settings,
             has_flag_memory: memory_types.choose(Location::Flag, u32::MAX).is_some(),
             has_transfer_queue: transfer.is_some(),
+            has_urgent_queue: true,
             compiles_whole_modules: false,
             promises_exact_division: false,
             frees_beside_dispatches: true,
             shows_stores_early: switches.fold_early,
         };
 
-        let transfer = transfer.map(|family| (family, adapter.families[family as usize].queue_count.min(2)));
-        let counts: Vec<(u32, u32)> = [(compute, 1)].into_iter().chain(transfer).collect();
+        let most = if switches.one_queue { 1 } else { 2 };
+        let counted = |family| (family, adapter.families[family as usize].queue_count.min(most));
+        let counts: Vec<(u32, u32)> = [compute].into_iter().chain(transfer).map(counted).collect();
         let queue_info = |&(family, count): &(u32, u32)| {
-            vk::DeviceQueueCreateInfo::default()
-                .queue_family_index(family)
-                .queue_priorities(&[1.0; 2][..count as usize])
+            vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(
+                if family == compute && count == 2 { &[0.5, 1.0] } else { &[1.0; 2][..count as usize] },
+            )
         };
         let queues: Vec<_> = counts.iter().map(queue_info).collect();
         // A device that has the portability subset must be told that its user knows.
@@ -137,14 +139,17 @@ impl Device {
         Ok(device)
     }
 
-    /// The purpose's own queue, or else the last one before it.
+    /// The purpose's own queue, or else the first of its family, or else the first of all.
     pub fn engine(&self, purpose: Purpose) -> &Engine {
-        let wanted = match purpose {
-            Purpose::Compute => 0,
-            Purpose::Transfer => 1,
-            Purpose::Stop => 2,
+        let (family, index) = match purpose {
+            Purpose::Compute => (0, 0),
+            Purpose::Urgent => (0, 1),
+            Purpose::Transfer => (1, 0),
+            Purpose::Stop => (1, 1),
         };
-        &self.engines[wanted.min(self.engines.len() - 1)]
+        let of_family =
+            self.engines.iter().filter(|engine| self.families.get(family) == Some(&engine.family));
+        of_family.take(index + 1).last().unwrap_or(&self.engines[0])
     }
 
     /// Turns the failure of the named call into an error.

@@ -82,7 +82,7 @@ impl Ring {
                 vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
             let info = vk::SemaphoreCreateInfo::default().push_next(&mut timeline);
             ring.finished = api.create_semaphore(&info, None).map_err(device.failed("vkCreateSemaphore"))?;
-            if purpose == Purpose::Compute && device.timestamps {
+            if purpose.has_dispatches() && device.timestamps {
                 let info = vk::QueryPoolCreateInfo::default()
                     .query_type(vk::QueryType::TIMESTAMP)
                     .query_count(2 * (count + MOST_RECORDINGS as u32));

@@ -44,7 +44,7 @@ pub(super) unsafe fn record(
 ) {
     let api = &device.raw;
     let used = commands.iter().map(scope).reduce(|a, b| a | b).unwrap_or(TRANSFER);
-    let later = if purpose == Purpose::Compute { COMPUTE | TRANSFER | HOST } else { TRANSFER | HOST };
+    let later = if purpose.has_dispatches() { COMPUTE | TRANSFER | HOST } else { TRANSFER | HOST };
     let block = |place: Spot| vk::Buffer::from_raw(place.block);
     let mut bound = None;
     for (index, command) in commands.iter().enumerate() {

@@ -11,7 +11,6 @@ use super::walker::{Outcome, Walker};
 use crate::Error;
 use crate::device::backend::{Job, RunControl};
 use crate::prelude::*;
-use crate::sync::lock;
 use std::time::Duration;
 
 /// Runs a launch that has no buffers.
@@ -25,7 +24,7 @@ fn run<R>(gpu: &Gpu, tuning: Tuning, launch: Launch<'_, R>) -> Result<(R, Outcom
         starts: &[],
         context: &mut context,
     };
-    let outcome = Walker::run(gpu, tuning, &mut lock(&gpu.stream), &mut [job], &RunControl::default())?;
+    let outcome = Walker::run(gpu, tuning, &gpu.slots[0], &mut [job], &RunControl::default())?;
     Ok(((launch.decode)(&work.results(&context)), outcome))
 }
 
@@ -73,11 +72,11 @@ pub(super) fn choose_flag(gpu: &mut Gpu) -> Result<(), Error> {
             Err(Error::OutOfMemory { .. }) => continue,
             flag => flag?,
         };
-        let fallback = std::mem::replace(&mut gpu.flag, flag.into());
+        let fallback = std::mem::replace(&mut gpu.slots[0].flag, flag.into());
         if flag_is_seen(gpu)? {
             break;
         }
-        gpu.flag = fallback;
+        gpu.slots[0].flag = fallback;
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 mod code;
 mod failures;
 mod memory;
+mod overlap;
 mod portability;
 mod running;
 
@@ -98,6 +99,8 @@ struct Seen {
     failure: Option<(usize, Error)>,
     /// The same for one submit only.
     refusal: Option<(usize, Error)>,
+    /// Whether the batches of the first slot seem not to end.
+    is_stuck: bool,
 }
 
 /// Passes everything on to a driver.
@@ -111,6 +114,7 @@ struct DriverSpy {
 
 struct QueueSpy {
     queue: Box<dyn Queue>,
+    purpose: Purpose,
     seen: Arc<Mutex<Seen>>,
 }
 
@@ -141,8 +145,8 @@ impl Driver for DriverSpy {
 
     fn queue(&self, purpose: Purpose, depth: usize) -> Result<Box<dyn Queue>, Error> {
         let queue = self.driver.queue(purpose, depth)?;
-        Ok(if purpose == Purpose::Compute {
-            Box::new(QueueSpy { queue, seen: self.seen.clone() })
+        Ok(if purpose.has_dispatches() {
+            Box::new(QueueSpy { queue, purpose, seen: self.seen.clone() })
         } else {
             queue
         })
@@ -180,6 +184,10 @@ impl Queue for QueueSpy {
     }
 
     fn wait(&mut self, timeout: Duration) -> Result<Option<Duration>, Error> {
+        if self.purpose == Purpose::Compute && lock(&self.seen).is_stuck {
+            std::thread::sleep(Duration::from_micros(200));
+            return Ok(None);
+        }
         self.queue.wait(timeout)
     }
 }

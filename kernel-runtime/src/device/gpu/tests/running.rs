@@ -40,7 +40,7 @@ fn pester<R>(task: &Task<R>) -> u64 {
 
 pub(super) fn stops_lose_nothing(device: &str, switches: &str, method: StopMethod) {
     let Some((gpu, _)) = open(device, switches) else { return };
-    assert_eq!(gpu.flag.method, method);
+    assert_eq!(gpu.slots[0].flag.method, method);
     let rt = runtime(gpu);
     let mut expected: Vec<u32> = (0..100_003).collect();
     let mut values = rt.buffer(&expected).unwrap();
@@ -121,9 +121,10 @@ fn every_run_makes_progress() {
 fn the_self_test_passes_over_a_flag_that_is_not_seen() {
     let Some((mut gpu, _)) = open("vulkan", "stop=short") else { return };
     // Its fill waits behind the dispatch on lavapipe's one queue.
-    gpu.flag = crate::device::gpu::stop::StopFlag::new(gpu.driver.as_ref(), StopMethod::TransferQueue)
-        .unwrap()
-        .into();
+    gpu.slots[0].flag =
+        crate::device::gpu::stop::StopFlag::new(gpu.driver.as_ref(), StopMethod::TransferQueue)
+            .unwrap()
+            .into();
     assert!(!crate::device::gpu::self_test::flag_is_seen(&gpu).unwrap());
 }
 

@@ -4,6 +4,7 @@ use super::journal::{Queued, Work};
 use super::pace::Forecast;
 use super::{Batch, Walker};
 use crate::Error;
+use crate::device::gpu::slot::Overdue;
 use crate::device::gpu::stream::Halt;
 use kernel_abi::context::{self, DONE};
 use std::sync::atomic::Ordering;
@@ -18,7 +19,7 @@ impl Walker<'_, '_> {
             return self.halted(&halt);
         }
         // A driver may have raised it, and sequential code stops for it without halting.
-        self.pausing |= self.gpu.flag.is_raised();
+        self.pausing |= self.flag.is_raised();
         for _ in 0..batch.dispatches {
             let queued = self.journal.retire();
             if queued.awaited {
@@ -31,7 +32,7 @@ impl Walker<'_, '_> {
     }
 
     fn wait(&mut self) -> Result<(Duration, Option<Halt>), Error> {
-        let (flag, polls) = (&self.gpu.flag, !self.gpu.driver.facts().software);
+        let (flag, polls) = (self.flag, !self.gpu.driver.facts().software);
         flag.tidy();
         flag.is_attended.store(polls, Ordering::SeqCst);
         let ended = self.attend(polls);
@@ -42,7 +43,7 @@ impl Walker<'_, '_> {
 
     fn pass_on_stop(&self) {
         if self.control.stop.load(Ordering::SeqCst) != 0 {
-            self.gpu.flag.raise();
+            self.flag.raise();
         }
     }
 
@@ -50,6 +51,7 @@ impl Walker<'_, '_> {
     fn attend(&mut self, polls: bool) -> Result<(Duration, Option<Halt>), Error> {
         let (foldable, slice) = (self.foldable(), self.tuning.slice);
         let (mut began, mut overruns) = (Instant::now(), 0);
+        let mut overdue = Overdue::default();
         loop {
             while let Some(dispatch) = foldable
                 && self.fold_ahead(dispatch)?
@@ -60,9 +62,12 @@ impl Walker<'_, '_> {
                 return Ok(ended);
             }
             self.pass_on_stop();
+            if self.control.stop.load(Ordering::Relaxed) != 0 && overdue.is_again() {
+                self.gpu.slots.iter().for_each(|slot| slot.flag.raise());
+            }
             if began.elapsed() >= slice {
                 (self.pausing, began, overruns) = (true, Instant::now(), overruns + 1);
-                self.gpu.flag.raise();
+                self.flag.raise();
             }
         }
     }

@@ -12,10 +12,13 @@ mod step;
 
 use super::Gpu;
 use super::code::Variant;
+use super::slot::Slot;
+use super::stop::StopFlag;
 use super::stream::Stream;
 use super::tuning::{DEPTH, Tuning};
 use crate::Error;
 use crate::device::backend::{Job, RunControl};
+use crate::sync::lock;
 use fold::Folded;
 use journal::Journal;
 use kernel_abi::order::Windows;
@@ -46,6 +49,7 @@ pub(super) struct Walker<'a, 'job> {
     gpu: &'a Gpu,
     tuning: Tuning,
     stream: &'a mut Stream,
+    flag: &'a StopFlag,
     control: &'a RunControl,
     jobs: &'a mut [Job<'job>],
     /// The job that the walker has reached, which may be ahead of the device.
@@ -78,14 +82,15 @@ impl<'a, 'job> Walker<'a, 'job> {
     pub fn run(
         gpu: &'a Gpu,
         tuning: Tuning,
-        stream: &'a mut Stream,
+        slot: &'a Slot,
         jobs: &'a mut [Job<'job>],
         control: &'a RunControl,
     ) -> Result<Outcome, Error> {
-        let mut walker = Self {
+        let mut walker = Walker {
             gpu,
             tuning,
-            stream,
+            stream: &mut lock(&slot.stream),
+            flag: &slot.flag,
             control,
             jobs,
             job: 0,
@@ -135,7 +140,7 @@ impl<'a, 'job> Walker<'a, 'job> {
         if self.pausing && self.in_flight.is_empty() {
             // Lowering may move the flag.
             self.forget_open_batch()?;
-            self.gpu.flag.lower()?;
+            self.flag.lower()?;
             self.pausing = false;
         }
         // Read after lowering the flag, so that no request is lost.
@@ -151,7 +156,7 @@ impl<'a, 'job> Walker<'a, 'job> {
             self.step()?;
         } else if self.open.dispatches > 0 && self.in_flight.len() < DEPTH {
             if stop != 0 {
-                self.gpu.flag.raise();
+                self.flag.raise();
             }
             // SAFETY: the jobs and variants outlive the walker, whose `drop` waits for the queue.
             unsafe { self.stream.submit() }?;
@@ -184,7 +189,7 @@ impl<'a, 'job> Walker<'a, 'job> {
 impl Drop for Walker<'_, '_> {
     fn drop(&mut self) {
         if self.stream.in_flight() > 0 {
-            self.gpu.flag.raise();
+            self.flag.raise();
         }
         self.stream.settle();
     }

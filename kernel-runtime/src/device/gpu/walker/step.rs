@@ -38,7 +38,7 @@ impl Walker<'_, '_> {
         }
         if let Some(index) = layout.loop_at(position) {
             let (forms, layout) = (&program.loops[index], &layout.loops[index]);
-            let paced = self.gpu.flag.method == StopMethod::ShortDispatches;
+            let paced = self.flag.method == StopMethod::ShortDispatches;
             let wave = self.tuning.most_groups(&program.entries[forms.general.entry as usize]);
             let most_claims = MOST_PARTIALS.checked_div(layout.reductions.len() as u32).unwrap_or(MAX_CLAIMS);
             let waves = if paced { self.pace.allowance((self.job, Some(index)), 1) } else { u32::MAX };
@@ -131,7 +131,7 @@ impl Walker<'_, '_> {
         let serial = self.stream.push(&request, |input| match (input, &work) {
             (Input::Value(source, ty), _) => values.get(source, ty),
             (Input::Address(Area::Buffer(index)), _) => address(index),
-            (Input::Address(Area::Stop), _) => self.gpu.flag.address(),
+            (Input::Address(Area::Stop), _) => self.flag.address(),
             (Input::Address(Area::Tables), _) => tables,
             (Input::Claims, _) => claims.into(),
             (Input::Fuel, _) => fuel.into(),
