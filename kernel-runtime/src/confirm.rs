@@ -2,6 +2,9 @@
 
 pub use std;
 
+/// Whether the plain functions run on such a processor.
+pub const IS_X86: bool = cfg!(any(target_arch = "x86", target_arch = "x86_64"));
+
 /// `std`'s macros and derives. A name that is taken from here and also means something else is ambiguous.
 #[expect(hidden_glob_reexports, dead_code, reason = "only the macros are to be exported")]
 pub mod macros {

@@ -44,7 +44,7 @@ macro_rules! numbers {
         unsafe impl Element for $number {}
     )*};
 }
-numbers!(i8 i16 i32 i64 u8 u16 u32 u64 f32 f64);
+numbers!(i8 i16 i32 i64 u8 u16 u32 u64 half::f16 half::bf16 f32 f64);
 
 /// The bytes that a buffer holds for these elements.
 pub fn encoded<T: Element>(elements: &[T]) -> Cow<'_, [u8]> {

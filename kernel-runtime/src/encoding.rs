@@ -84,7 +84,7 @@ macro_rules! scalars {
 }
 scalars! {
     i8, i16, i32, i64, isize, u8, u16, u32, u64, usize: |value| value as _, |bits| bits as _;
-    f32, f64: |value| value.to_bits() as _, |bits| Self::from_bits(bits as _);
+    half::f16, half::bf16, f32, f64: |value| value.to_bits() as _, |bits| Self::from_bits(bits as _);
     bool: |value| value.into(), |bits| bits != 0;
 }
 

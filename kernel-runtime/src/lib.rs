@@ -92,6 +92,8 @@ pub use device_handle::Device;
 pub use element::Element;
 pub use error::Error;
 pub use graph::Graph;
+/// The crate whose `f16` and `bf16` are numbers in kernels and buffers.
+pub use half;
 pub use kernel_macros::{checkpoint, context_vars, for_save, kernel};
 pub use launch::Launch;
 /// The version whose views of two and three axes a kernel can take.

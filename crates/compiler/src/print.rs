@@ -249,6 +249,12 @@ impl Printer<'_> {
             ExprKind::Load(place) => self.place(place, expr.ty),
             ExprKind::Unary(UnaryOp::Negate, operand) => format!("-{}", self.operand(operand)),
             ExprKind::Unary(UnaryOp::Not, operand) => format!("!{}", self.operand(operand)),
+            ExprKind::Unary(UnaryOp::FromHalf(half), bits) => {
+                format!("from_{}({})", half.name(), self.expr(bits))
+            }
+            ExprKind::Unary(UnaryOp::ToHalf(half), value) => {
+                format!("to_{}({})", half.name(), self.expr(value))
+            }
             ExprKind::Unary(op, operand) => format!("{}({})", word(op), self.expr(operand)),
             ExprKind::Binary(op, left, right) => match symbol(*op) {
                 Some(symbol) => format!("{} {symbol} {}", self.operand(left), self.operand(right)),

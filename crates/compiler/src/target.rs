@@ -1,6 +1,6 @@
 //! What a device has, and what things cost there. Passes take their decisions from here alone.
 
-use crate::ir::MathFn;
+use crate::ir::{Half, MathFn};
 
 /// A kind of GPU, as one API reaches it.
 #[derive(Clone, Copy, Debug)]
@@ -175,6 +175,8 @@ pub struct Instructions {
     pub functions: Functions,
     /// The `f32` functions that are one or two instructions over their whole domain, for `fast_math`.
     pub estimates: &'static [MathFn],
+    /// The formats of 16 bits that it converts to and from `f32`, subnormals included.
+    pub halves: &'static [Half],
     /// Whether a run of `f32` divisions and square roots gains from sharing one branch.
     pub guesses: bool,
     /// The longest routine that is written out at each call, unless the driver does that itself.
@@ -282,6 +284,7 @@ impl Target {
             rounding: [Rounding::Tested; 2],
             functions: Functions::Library,
             estimates: &[MathFn::Exp, MathFn::Exp2, MathFn::Ln, MathFn::Log2, MathFn::Sin, MathFn::Cos],
+            halves: &[],
             guesses: true,
             inlined_statements: None,
             saturating_casts: false,
@@ -314,6 +317,7 @@ impl Target {
         workgroups: WORKGROUPS,
         instructions: Instructions {
             rounding: [Rounding::Exact; 2],
+            halves: &[Half::F16],
             inlined_statements: Some(80),
             saturating_casts: true,
             signed_remainder: true,

@@ -86,6 +86,12 @@ impl Writer<'_> {
             ExprKind::Unary(UnaryOp::CountOnes, _) => vec!["popc", bits],
             ExprKind::Unary(UnaryOp::LeadingZeros, _) => vec!["clz", bits],
             ExprKind::Unary(UnaryOp::ReverseBits, _) => vec!["brev", bits],
+            // `cvt` takes the low bits of a wider register, and extends its result with zeros.
+            ExprKind::Unary(UnaryOp::FromHalf(half), _) => {
+                let bits = self.operation(ScalarType::U32, &["mov", "b32"], &[&operands[0]]);
+                return (vec!["cvt", "f32", half.name()], vec![bits]);
+            }
+            ExprKind::Unary(UnaryOp::ToHalf(half), _) => vec!["cvt", "rn", half.name(), "f32"],
             ExprKind::Unary(UnaryOp::TrailingZeros, _) => {
                 return (vec!["clz", bits], vec![self.operation(ty, &["brev", bits], &[&operands[0]])]);
             }

@@ -124,6 +124,9 @@ impl Writer<'_, '_> {
             UnaryOp::Not => self.operation(Op::LogicalNot, ty, &[id]),
             UnaryOp::Negate => self.rounded(Op::FNegate, ty, &[id]),
             UnaryOp::Abs => self.standard(GLOp::FAbs, CLOp::fabs, ty, &[id]),
+            UnaryOp::FromHalf(_) | UnaryOp::ToHalf(_) => {
+                unreachable!("conversions of 16-bit floats are written out")
+            }
             UnaryOp::ReverseBits => self.operation(Op::BitReverse, ty, &[id]),
             UnaryOp::CountOnes if is_opencl => self.extended(CLOp::popcount as u32, ty, &[id]),
             UnaryOp::LeadingZeros if is_opencl => self.extended(CLOp::clz as u32, ty, &[id]),

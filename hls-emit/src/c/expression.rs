@@ -138,6 +138,9 @@ impl Declarations<'_> {
             UnaryOp::CountOnes => "count_ones",
             UnaryOp::LeadingZeros => "leading_zeros",
             UnaryOp::TrailingZeros => "trailing_zeros",
+            UnaryOp::FromHalf(_) | UnaryOp::ToHalf(_) => {
+                unreachable!("conversions of 16-bit floats are written out")
+            }
             UnaryOp::ReverseBits => "reverse_bits",
         };
         self.call(&helper(name, ty), [operand])

@@ -47,7 +47,7 @@ macro_rules! numbers {
         }
     )*)*};
 }
-numbers!(0: i8 i16 i32 i64; 1: u8 u16 u32 u64; 2: f32 f64;);
+numbers!(0: i8 i16 i32 i64; 1: u8 u16 u32 u64; 2: half::f16 f32 f64; 4: half::bf16;);
 
 impl<T: TensorElement, const N: usize> TensorElement for [T; N] {
     const DATA_TYPE: DataType = T::DATA_TYPE;

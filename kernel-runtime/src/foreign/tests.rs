@@ -57,6 +57,17 @@ fn a_tensor_is_used_in_place_and_deleted_after_its_tasks() {
 }
 
 #[test]
+fn tensors_hold_floats_of_16_bits() {
+    use crate::half::{bf16, f16};
+    let (rt, numbers) = (cpu(), Arc::<[u32]>::from([0xc000_3f80]));
+    let tensor = || theirs(&numbers, &[2], &[], |layout, _| layout.data_type = bf16::DATA_TYPE);
+    let borrowed = rt.borrow::<bf16>(tensor(), Stream::NONE).unwrap();
+    assert_eq!(borrowed.to_vec().unwrap(), [1.0, -2.0].map(bf16::from_f32));
+    let error = rt.borrow::<f16>(tensor(), Stream::NONE).unwrap_err().to_string();
+    assert!(error.contains("holds bfloat16, but float16 is needed"), "{error}");
+}
+
+#[test]
 fn a_tensor_that_does_not_fit_is_refused_with_the_cause_and_deleted() {
     let (rt, numbers) = (cpu(), Arc::<[u32]>::from([0; 6]));
     let refusal = |shape, strides, change: fn(&mut Layout, &mut u64)| {

@@ -152,8 +152,18 @@ impl Generator {
 
     fn float_operation(&mut self, ty: Type, depth: u32) -> String {
         let [x, y] = self.operands(ty, depth);
-        match self.random.u32(..20) {
+        match self.random.u32(..22) {
             0..=10 => format!("({x} {} {y})", self.pick(&["+", "+", "-", "*", "*", "/"])),
+            20 | 21 => {
+                let half = format!("kernel_runtime::half::{}", self.pick(&["f16", "bf16"]));
+                let [x, y] = [x, y].map(|own| format!("{half}::from_f32({own} as f32)"));
+                let choices = [
+                    x.clone(),
+                    format!("{x}.max({y})"),
+                    format!("({x} {} {y})", self.pick(&["+", "-", "*", "/"])),
+                ];
+                format!("{ty}::from({})", self.pick(&choices))
+            }
             11 => format!("({x} % {y})"),
             12 | 13 => format!("({x}.{}({y}) + 0.0)", self.pick(&["min", "max"])),
             14 => format!("{x}.mul_add({y}, {})", self.expression(ty, 0)),

@@ -2,7 +2,7 @@
 
 use kernel_abi::{PointerWidth, ScalarType};
 use kernel_runtime::__private::encoded;
-use kernel_runtime::{Buffer, Device, Element, Runtime};
+use kernel_runtime::{Buffer, Device, Element, Runtime, half};
 use std::borrow::Cow;
 
 /// A value as its scalars, in the order in which the compiler takes them apart.
@@ -33,7 +33,7 @@ macro_rules! numbers {
 
 numbers! {
     bool: Bool, i8: I8, i16: I16, i32: I32, i64: I64, isize: Isize(WIDTH), u8: U8, u16: U16, u32: U32, u64: U64,
-    usize: Usize(WIDTH), f32: F32 => to_bits, f64: F64 => to_bits,
+    usize: Usize(WIDTH), f32: F32 => to_bits, f64: F64 => to_bits, half::f16: U16 => to_bits, half::bf16: U16 => to_bits,
 }
 
 macro_rules! tuples {

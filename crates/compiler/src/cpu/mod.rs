@@ -35,6 +35,7 @@ pub fn lower(program: &Program) -> CpuModule {
     let mut sequential = program.sequential.clone();
     serial::lower(&mut sequential);
     optimize::simplify(&mut sequential);
+    crate::ir::expand_halves(&mut sequential, &[]);
     let (loops, functions) = (0..program.loops.len()).map(|index| lower_loop(program, index)).unzip();
     CpuModule { info: program.info.clone(), sequential, loops, functions }
 }
@@ -88,6 +89,7 @@ fn lower_form(parallel: &ParallelLoop, scans: &[Scan], short_axes: usize, tuned:
     function.body.splice(..0, starts);
     let histograms = sharing::lower(&mut function, &optimize::ordered_areas(&parallel.function));
     serial::lower(&mut function);
+    crate::ir::expand_halves(&mut function, &[]);
     watch::add_polls(&mut function);
     let cost = cost.map(|cost| cost.try_into().unwrap_or(u32::MAX));
     (Form { granule, cost, histograms }, function)

@@ -62,8 +62,13 @@ impl Expr {
 
     /// `op self`.
     pub fn unary(self, op: UnaryOp) -> Self {
-        let counts = matches!(op, UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros);
-        Self { ty: if counts { ScalarType::U32 } else { self.ty }, kind: ExprKind::Unary(op, Box::new(self)) }
+        let ty = match op {
+            UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros => ScalarType::U32,
+            UnaryOp::FromHalf(_) => ScalarType::F32,
+            UnaryOp::ToHalf(_) => ScalarType::U16,
+            _ => self.ty,
+        };
+        Self { ty, kind: ExprKind::Unary(op, Box::new(self)) }
     }
 
     /// `self op right`.

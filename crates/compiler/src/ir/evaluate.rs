@@ -16,6 +16,8 @@ pub(crate) fn evaluate_unary(op: UnaryOp, ty: ScalarType, operand: u64) -> u64 {
         UnaryOp::LeadingZeros => (operand.leading_zeros() - unused).into(),
         UnaryOp::TrailingZeros => operand.trailing_zeros().min(ty.bits()).into(),
         UnaryOp::ReverseBits => operand.reverse_bits() >> unused,
+        UnaryOp::FromHalf(half) => half.widen(operand as u16).to_bits().into(),
+        UnaryOp::ToHalf(half) => half.narrow(f32::from_bits(operand as u32)).into(),
     }
 }
 

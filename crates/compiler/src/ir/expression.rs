@@ -1,7 +1,7 @@
 //! Expressions. They have no effects and cannot fail, so they may be evaluated in any order, twice or not at
 //! all. An expression reads variables and memory as they are when its statement starts.
 
-use super::{Area, ArrayId, ScalarType, VariableId};
+use super::{Area, ArrayId, Half, ScalarType, VariableId};
 use kernel_abi::gpu::Input;
 
 /// A typed scalar computation.
@@ -89,6 +89,10 @@ pub enum UnaryOp {
     TrailingZeros,
     /// Reverses the order of the bits.
     ReverseBits,
+    /// The `f32` that a `u16` stands for in this format.
+    FromHalf(Half),
+    /// The `u16` that stands for an `f32` in this format, rounded to the nearest with ties to even.
+    ToHalf(Half),
 }
 
 /// Operators on two operands, with the meaning that they have in a release build of Rust.

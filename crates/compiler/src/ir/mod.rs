@@ -15,6 +15,7 @@ mod builder;
 mod evaluate;
 mod expression;
 mod function;
+mod halves;
 mod import;
 mod lanes;
 mod loops;
@@ -29,6 +30,8 @@ pub use expression::{
     BinaryOp, Expr, ExprKind, HiddenZero, MachineOp, MathFn, Memory, Place, Query, UnaryOp,
 };
 pub use function::{Array, ArrayId, Function, Label, Storage, Variable, VariableId};
+pub use halves::Half;
+pub(crate) use halves::expand_halves;
 pub(crate) use import::import;
 pub use kernel_abi::gpu::Area;
 pub use kernel_abi::{PointerWidth, ReduceOp, ScalarType};

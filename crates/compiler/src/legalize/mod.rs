@@ -25,7 +25,7 @@ mod widen;
 
 pub use library::error_bound;
 
-use crate::ir::{Function, GpuModule};
+use crate::ir::{Function, GpuModule, expand_halves};
 use crate::target::{Disguises, Instructions};
 use kernel_abi::gpu::ModuleInfo;
 
@@ -58,6 +58,9 @@ pub fn legalize_in_steps(
         pass("speculation", &mut module, &|module| speculation::run(module, target));
     }
     pass("addressing", &mut module, &|module| addressing::run(module, target));
+    pass("halves", &mut module, &|module| {
+        each_function(module, |function| expand_halves(function, target.halves))
+    });
     pass("float functions", &mut module, &|module| floats::run(module, target));
     if let Some(most_statements) = target.inlined_statements {
         pass("inlining", &mut module, &|module| inlining::run(module, most_statements));

@@ -27,6 +27,7 @@ fn lower(code: &mut Builder<'_>, expr: &mut Expr, target: &Instructions) {
             let operand = code.atom(operand.take());
             operand.clone().binary(BinaryOp::Max, negated(operand))
         }
+        ExprKind::Unary(UnaryOp::ToHalf(_), _) => return,
         ExprKind::Unary(op, operand) => on_bits(code, *op, operand.take().unsigned_bits(), target).cast(ty),
         ExprKind::Binary(BinaryOp::ShiftLeft | BinaryOp::ShiftRight, _, distance) => {
             return **distance = within_width(distance.take(), ty);

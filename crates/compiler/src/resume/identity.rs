@@ -4,7 +4,7 @@
 //! here, so that renaming or reordering the IR's variants changes nothing.
 
 use crate::ir::{
-    Area, BinaryOp, Expr, ExprKind, Function, Kernel, Level, Memory, Place, PointerWidth, ReduceOp,
+    Area, BinaryOp, Expr, ExprKind, Function, Half, Kernel, Level, Memory, Place, PointerWidth, ReduceOp,
     ScalarType, Statement, Storage, UnaryOp, for_each_statement,
 };
 use kernel_abi::fault::MessagePart;
@@ -194,6 +194,10 @@ fn unary_word(op: UnaryOp) -> &'static str {
         UnaryOp::LeadingZeros => "leading_zeros",
         UnaryOp::TrailingZeros => "trailing_zeros",
         UnaryOp::ReverseBits => "reverse_bits",
+        UnaryOp::FromHalf(Half::F16) => "from_f16",
+        UnaryOp::FromHalf(Half::Bf16) => "from_bf16",
+        UnaryOp::ToHalf(Half::F16) => "to_f16",
+        UnaryOp::ToHalf(Half::Bf16) => "to_bf16",
     }
 }
 

@@ -127,11 +127,8 @@ pub fn whole(kernel: &Kernel, options: Options) -> Whole {
     }
     let periods = thin::thin(&mut function, options.poll_everywhere);
     let commits = |position| options.stopping == Stopping::Reset && !periods.contains_key(&position);
-    Whole {
-        width: kernel.width,
-        fast_math: kernel.fast_math,
-        safe_to_replay: replay::is_safe(&function.body, kernel.parameters.len(), commits),
-        function: structure::resumable(&analysis, function, options.stopping, &periods),
-        info: analysis.info,
-    }
+    let safe_to_replay = replay::is_safe(&function.body, kernel.parameters.len(), commits);
+    let mut function = structure::resumable(&analysis, function, options.stopping, &periods);
+    crate::ir::expand_halves(&mut function, &[]);
+    Whole { width: kernel.width, fast_math: kernel.fast_math, safe_to_replay, function, info: analysis.info }
 }

@@ -55,6 +55,13 @@ impl Verifier<'_> {
                 UnaryOp::Not => operand.ty == ty && !ty.is_float(),
                 UnaryOp::Abs => operand.ty == ty && (ty.is_float() || ty.is_signed()),
                 UnaryOp::ReverseBits => operand.ty == ty && ty.is_integer(),
+                // Legal code holds the bits in a word.
+                UnaryOp::FromHalf(_) => {
+                    matches!(operand.ty, ScalarType::U16 | ScalarType::U32) && ty == ScalarType::F32
+                }
+                UnaryOp::ToHalf(_) => {
+                    operand.ty == ScalarType::F32 && matches!(ty, ScalarType::U16 | ScalarType::U32)
+                }
                 UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros => {
                     operand.ty.is_integer() && ty == ScalarType::U32
                 }

@@ -42,6 +42,9 @@ fn is_legal(expr: &Expr, target: &Instructions) -> bool {
     operands_fit
         && match &expr.kind {
             ExprKind::Unary(UnaryOp::Negate | UnaryOp::Not | UnaryOp::Abs, _) => !ty.is_integer(),
+            ExprKind::Unary(UnaryOp::FromHalf(half) | UnaryOp::ToHalf(half), _) => {
+                target.halves.contains(half)
+            }
             ExprKind::Unary(op, bits) => {
                 bits.ty == ScalarType::U32 && (*op != UnaryOp::ReverseBits || target.bit_fields)
             }

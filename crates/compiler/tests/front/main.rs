@@ -16,6 +16,7 @@ mod control;
 mod data;
 mod evaluation_order;
 mod float_library;
+mod halves;
 mod inference;
 mod iterators;
 mod library;

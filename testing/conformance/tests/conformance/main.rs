@@ -7,6 +7,7 @@ mod control;
 mod data;
 mod faults;
 mod first_fault;
+mod halves;
 mod inputs;
 mod known_control;
 mod known_launches;
@@ -69,6 +70,7 @@ macro_rules! corpus {
                     fault_in_a_later_pass
                 }
                 first_fault { among_woven_iterations among_tiles among_lanes after_a_long_loop }
+                halves { conversions arithmetic_in_generic_code fields_and_arguments }
                 known_control {
                     short_circuit literal_arms shadowed_context_variable shadowing locals_in_loops
                     return_from_helper_loop body_that_never_ends load_before_store reserved_names

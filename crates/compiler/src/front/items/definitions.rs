@@ -357,7 +357,7 @@ impl Unit {
         }
     }
 
-    /// The module of `std` that has this definition, if it is the library's.
+    /// The module of `std` that has this definition, or `half`, if it is the library's.
     pub fn standard_module(&self, id: usize) -> Option<&'static str> {
         let definition = Some(&self.definitions[id]).filter(|own| self.is_library(own.scope))?;
         Some(match name_of(&definition.ident).as_str() {
@@ -366,6 +366,7 @@ impl Unit {
             "Ordering" => "cmp",
             "Wrapping" => "num",
             "char" | "u128" => "primitive",
+            "f16" | "bf16" => "half",
             _ => return None,
         })
     }

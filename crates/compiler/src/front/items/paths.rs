@@ -43,7 +43,14 @@ impl Unit {
         let first = &path.segments[0].ident;
         self.note_defining_crate(scope, first);
         (self.search.assumed, self.search.passed) = (None, Vec::new());
-        let resolved = self.resolve(scope, &segments, value);
+        let mut resolved = self.resolve(scope, &segments, value);
+        if let Resolved::Outside(route) = resolved.clone()
+            && let Some(inside) = library::half_path(&route.path).filter(|own| !value || own.len() > 1)
+        {
+            let file = self.library_type(library::HALF);
+            resolved = self.resolve(file, inside, value);
+            self.search.assumed = Some(route.path);
+        }
         let (assumed, passed) = (self.search.assumed.take(), std::mem::take(&mut self.search.passed));
         for (glob, name, value) in passed {
             self.confirm_not_in_glob(scope, &glob, &name, value, first.span());

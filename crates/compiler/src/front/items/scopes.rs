@@ -156,6 +156,15 @@ impl Unit {
             | syn::Item::ExternCrate(syn::ItemExternCrate { vis, rename: Some((_, ident)), .. }) => {
                 (vis, ident, Some(Resolved::Unseen), None)
             }
+            syn::Item::ForeignMod(block) if self.is_library(scope) => {
+                for item in &block.items {
+                    let syn::ForeignItem::Fn(item) = item else { continue };
+                    let function = self.add_function(scope, Owner::Free, &item.attrs, &item.sig, None);
+                    let entry = Entry { item: Resolved::Function(function), private: true };
+                    self.scopes[scope].values.insert(name_of(&item.sig.ident), entry);
+                }
+                return;
+            }
             syn::Item::ForeignMod(block) => {
                 for item in &block.items {
                     if let syn::ForeignItem::Fn(syn::ForeignItemFn {

@@ -196,7 +196,7 @@ impl Unit {
         {
             let fix = "use an array such as `[0; 16]`, or take a `&mut [T]` parameter as scratch space";
             (format!("`{heap}` needs a heap, which devices do not have"), fix.to_owned())
-        } else if let Some(first @ ("i128" | "str" | "f16" | "f128")) = segments.first().map(String::as_str) {
+        } else if let Some(first @ ("i128" | "str" | "f128")) = segments.first().map(String::as_str) {
             (
                 format!("kernels have no `{first}`"),
                 "use an integer of 8 to 64 bits, `u128`, `f32` or `f64`, or a slice of bytes".to_owned(),

@@ -36,7 +36,7 @@ files! {
     INTEGER "integer", FLOAT "float", NUMBER "number", BOOL "bool", ORDERED_REFERENCE "ordered_reference",
     OPTION "option", SLICE "slice", ARRAY "array", RANGE "range", ITERATOR "iterator", VIEW "view", FREE "free",
     RESULT "result", ORDERING "ordering", WRAPPING "wrapping", TRAITS "traits",
-    STAGED "staged", AXES "axes", CHARACTER "char", WIDE "u128", ATOMIC "atomic",
+    STAGED "staged", AXES "axes", CHARACTER "char", WIDE "u128", ATOMIC "atomic", HALF "half",
 }
 
 /// Each atomic type, and what it holds.
@@ -53,6 +53,9 @@ impl File {
 
     /// The items of a file that declares a type.
     pub fn items(&self) -> Vec<syn::Item> {
+        if self.name == HALF.name {
+            return syn::parse_file(&halves()).expect("the library is valid").items;
+        }
         let repeated = self.text.find("pub struct AtomicU32").map_or("", |start| &self.text[start..]);
         let others = ATOMICS[1..]
             .iter()
@@ -66,6 +69,25 @@ impl File {
     pub fn has(&self, name: &str) -> bool {
         self.functions.has(name)
     }
+}
+
+/// The text of [`HALF`], with its repetitions.
+fn halves() -> String {
+    let [once, each_type, each_operator] = HALF.text.split("// ----").collect::<Vec<_>>()[..] else {
+        unreachable!("the file has two rules")
+    };
+    let operators =
+        [("Add", "+"), ("Sub", "-"), ("Mul", "*"), ("Div", "/"), ("Rem", "%")].map(|(name, sign)| {
+            each_operator.replace("Add", name).replace("add", &name.to_lowercase()).replace('+', sign)
+        });
+    let each_type = each_type.to_owned() + &operators.concat();
+    [once, &each_type, &each_type.replace("f16", "bf16")].concat()
+}
+
+/// The end of a path from outside, if that seems to be one of the `half` crate's types or a name inside one.
+pub(super) fn half_path(path: &[String]) -> Option<&[String]> {
+    let start = path.iter().rposition(|name| name == "f16" || name == "bf16")?;
+    (start + 2 >= path.len()).then(|| &path[start..])
 }
 
 /// The files that hold a type's methods.

@@ -6,7 +6,7 @@ use super::value::{Cells, Iterable, Sequence, Shared};
 use super::{Flow, Lowerer, Value};
 use crate::front::interface::Layout;
 use crate::front::types::{Bounds, Head, Type};
-use crate::ir::{BinaryOp, Expr, ExprKind, MathFn, UnaryOp};
+use crate::ir::{BinaryOp, Expr, ExprKind, Half, MathFn, UnaryOp};
 use proc_macro2::Span;
 use std::rc::Rc;
 
@@ -89,6 +89,14 @@ impl Lowerer<'_> {
             "from" => return Ok(fold(first.cast(result.scalar().unwrap_or(last.ty)))),
             "abs" if !first.ty.is_signed() && !first.ty.is_float() => return Ok(first),
             "abs" => return Ok(fold(first.unary(UnaryOp::Abs))),
+            "from_f16_bits" => return Ok(fold(first.unary(UnaryOp::FromHalf(Half::F16)))),
+            "from_bf16_bits" => return Ok(fold(first.unary(UnaryOp::FromHalf(Half::Bf16)))),
+            "to_f16_bits" => return Ok(fold(first.unary(UnaryOp::ToHalf(Half::F16)))),
+            "to_bf16_bits" => return Ok(fold(first.unary(UnaryOp::ToHalf(Half::Bf16)))),
+            "as_on_x86" => {
+                self.unit.confirm_x86(self.shown(span));
+                return Ok(first);
+            }
             "count_ones" => return Ok(fold(first.unary(UnaryOp::CountOnes))),
             "leading_zeros" => return Ok(fold(first.unary(UnaryOp::LeadingZeros))),
             "trailing_zeros" => return Ok(fold(first.unary(UnaryOp::TrailingZeros))),

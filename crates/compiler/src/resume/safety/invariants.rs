@@ -142,6 +142,7 @@ pub(super) fn unary(op: UnaryOp) -> fn(u32) -> Operation {
         UnaryOp::LeadingZeros => Operation::LeadingZeros,
         UnaryOp::TrailingZeros => Operation::TrailingZeros,
         UnaryOp::ReverseBits => Operation::ReverseBits,
+        UnaryOp::FromHalf(_) | UnaryOp::ToHalf(_) => unreachable!("an operation on floats is opaque"),
     }
 }
 

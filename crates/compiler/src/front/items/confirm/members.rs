@@ -165,7 +165,8 @@ impl Unit {
             (Head::Adt(id) | Head::Tag(id), _) if let Some(module) = self.standard_module(id) => {
                 let (modules, name) =
                     (module.split("::").map(|own| Ident::new(own, span)), &self.definitions[id].ident);
-                quote!(#confirm::std::#(#modules::)*#name<#(#parts),*>)
+                let root = if module == "half" { quote!(::kernel_runtime) } else { quote!(#confirm::std) };
+                quote!(#root::#(#modules::)*#name<#(#parts),*>)
             }
             _ => {
                 self.type_path(ty, span).map_or_else(|| quote!(#confirm::Nothing), |path| quote!(self::#path))

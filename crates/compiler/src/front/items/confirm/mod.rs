@@ -70,6 +70,16 @@ impl Unit {
         }
     }
 
+    /// The plain function runs on x86, where the `half` crate rounds to `f16` through `f32` and folds in `f32`.
+    pub fn confirm_x86(&mut self, span: Span) {
+        self.probe(self.sources[0].root, format!("x86 {:?}", span.start()), span, |_, span| {
+            let confirm = support(span);
+            let message =
+                "on this processor the `half` crate computes this in a way of its own: go through `f32`";
+            quote_spanned!(span=> const _: () = #confirm::std::assert!(#confirm::IS_X86, #message);)
+        });
+    }
+
     /// An item with every probe, which goes beside the kernels.
     pub fn confirmations(&mut self) -> TokenStream {
         let mut scopes = BTreeMap::<ScopeId, TokenStream>::new();
