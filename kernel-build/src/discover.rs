@@ -59,6 +59,10 @@ fn option_is_set(option: &Meta, is_own: bool) -> Option<bool> {
     let values = std::env::var(format!("CARGO_CFG_{}", name.to_uppercase())).ok();
     match option {
         Meta::Path(_) if name == "unix" || name == "windows" => Some(values.is_some()),
+        // A debug build makes both forms of a kernel that asserts, since it may restore a snapshot of either.
+        Meta::Path(_) if name == "debug_assertions" && values.is_none() => {
+            std::env::var("PROFILE").is_ok_and(|profile| profile == "release").then_some(false)
+        }
         Meta::NameValue(pair) if name.starts_with("target_") || (name == "feature" && is_own) => {
             let wanted = constant_text(&pair.value)?;
             Some(values?.split(',').any(|value| value == wanted))

@@ -28,8 +28,12 @@ impl Embedded {
         }
     }
 
-    /// The items of a module with a `static KERNEL`.
-    pub(crate) fn items(&self, file: &str) -> TokenStream {
+    /// The items of a module with a `static KERNEL`. `unchecked` is the same for the kernel without debug assertions.
+    pub(crate) fn items(&self, file: &str, unchecked: Option<TokenStream>) -> TokenStream {
+        let (module, unchecked) = match unchecked {
+            Some(items) => (quote!(mod unchecked { #items }), quote!(Some(&unchecked::KERNEL))),
+            None => (quote!(), quote!(None)),
+        };
         let rust: TokenStream = self.rust.parse().expect("the printer writes Rust");
         let ir = &self.ir;
         let [info, cpu] = [&self.info, &self.cpu].map(|bytes| Literal::byte_string(bytes));
@@ -37,6 +41,7 @@ impl Embedded {
         quote! {
             use ::kernel_runtime::__private::{GpuCode, Kernel, KernelCode, cpu::*};
             #rust
+            #module
             pub(super) static KERNEL: Kernel = unsafe {
                 Kernel::new(KernelCode {
                     info: #info,
@@ -48,6 +53,7 @@ impl Embedded {
                     cuda: #cuda,
                     vulkan: #vulkan,
                     level_zero: #level_zero,
+                    unchecked: #unchecked,
                     artefacts: ::core::option_env!("KERNEL_BUILD_ARTEFACTS"),
                 })
             };

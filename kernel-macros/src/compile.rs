@@ -3,10 +3,10 @@
 use crate::code::Embedded;
 use crate::sharing::{self, Loaded};
 use crate::{launch, stub};
-use kernel_compiler::front::{self, Declared, Module, Reach, Route};
+use kernel_compiler::front::{self, Declared, Module, Output, Reach, Route};
 use kernel_compiler::ir::PointerWidth;
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
-use quote::quote;
+use quote::{quote, quote_spanned};
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -46,6 +46,13 @@ fn alone(
     let mut routes = if kernels.is_empty() { front::routes(item, Reach::All) } else { Vec::new() };
     let compiled =
         routes.is_empty().then(|| front::compile_modules(attribute.clone(), &modules, width, true));
+    // Its debug assertions may be all that needs another module.
+    let compiled = compiled.map(|result| match result {
+        Ok(Output { unchecked: Some(error), .. }) if !front::routes(item, Reach::All).is_empty() => {
+            Err(error)
+        }
+        other => other,
+    });
     let (generated, imports): (TokenStream, _) = match compiled {
         Some(Ok(output)) => {
             routes =
@@ -54,7 +61,7 @@ fn alone(
             let functions = kernels.iter().map(|kernel| {
                 launch::with_code(kernel, code.by_ref().take(kernel.instances.len()).collect())
             });
-            (functions.chain([output.confirmations.clone()]).collect(), false)
+            (functions.chain([beside(&output)]).collect(), false)
         }
         failed => {
             routes = if failed.is_some() { front::routes(item, Reach::All) } else { routes };
@@ -92,7 +99,7 @@ fn with_imports(attribute: TokenStream, modules: &[Module], width: PointerWidth)
         Ok(output) => {
             let mut code = code_of(&output, item);
             let provide = |kernel: &Declared| launch::provide(kernel, &mut code);
-            kernels.iter().map(provide).chain([output.confirmations.clone()]).collect()
+            kernels.iter().map(provide).chain([beside(&output)]).collect()
         }
         Err(error) => {
             let stubs = kernels.iter().map(|kernel| launch::provide(kernel, &mut std::iter::empty()));
@@ -103,14 +110,26 @@ fn with_imports(attribute: TokenStream, modules: &[Module], width: PointerWidth)
 }
 
 /// For each kernel, the items of a module with its `static`.
-fn code_of(output: &front::Output, item: &syn::Item) -> impl Iterator<Item = TokenStream> {
+fn code_of(output: &Output, item: &syn::Item) -> impl Iterator<Item = TokenStream> {
     // The span of a keyword, as `macro_rules!` may have been given the name from another file.
     let file = match item {
         syn::Item::Fn(function) => function.sig.fn_token.span.file(),
         syn::Item::Mod(module) => module.mod_token.span.file(),
         _ => Span::call_site().file(),
     };
-    output.kernels.iter().map(move |compiled| Embedded::new(&compiled.kernel).items(&file))
+    output.kernels.iter().map(move |compiled| {
+        let unchecked = compiled.unchecked.as_ref().map(|kernel| Embedded::new(kernel).items(&file, None));
+        Embedded::new(&compiled.kernel).items(&file, unchecked)
+    })
+}
+
+/// The confirmations, and any warning. A macro can warn only through something deprecated.
+fn beside(Output { confirmations, unchecked, .. }: &Output) -> TokenStream {
+    let warning = unchecked.as_ref().map(|error| {
+        let note = format!("devices skip the debug assertions of this `#[kernel]` item, because {error}");
+        quote_spanned!(error.span()=> const _: () = { #[deprecated(note = #note)] struct DebugAssertions; let _ = DebugAssertions; };)
+    });
+    quote!(#confirmations #warning)
 }
 
 fn internal_error(panic: &(dyn Any + Send)) -> syn::Error {

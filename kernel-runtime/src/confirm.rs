@@ -9,6 +9,7 @@ pub const IS_X86: bool = cfg!(any(target_arch = "x86", target_arch = "x86_64"));
 #[expect(hidden_glob_reexports, dead_code, reason = "only the macros are to be exported")]
 pub mod macros {
     mod all {
+        pub use std::prelude::v1::Debug;
         pub use std::prelude::v1::{Clone, Default, Ord, PartialEq, PartialOrd};
         pub use std::{assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne};
         pub use std::{cfg, dbg, eprint, eprintln, print, println};

@@ -25,7 +25,7 @@ pub enum Error {
         line: u32,
         /// What the panic would have said, with the values.
         message: String,
-        /// The buffer or array that was indexed, and each call that leads to the line, innermost first.
+        /// The buffer or array that was indexed, each call that leads to the line, innermost first, and the iteration.
         notes: Box<[String]>,
     },
     /// A device was named that is absent or cannot be used.

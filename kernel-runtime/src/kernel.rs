@@ -29,6 +29,8 @@ pub struct KernelCode {
     pub vulkan: GpuCode,
     /// The SPIR-V for Level Zero.
     pub level_zero: GpuCode,
+    /// The same kernel without its debug assertions, if that has another identity.
+    pub unchecked: Option<&'static Kernel>,
     /// The folder that `kernel_build::compile` wrote for the kernel's package, if its `build.rs` calls it.
     pub artefacts: Option<&'static str>,
 }
@@ -91,8 +93,8 @@ impl Kernel {
                 let calls = site.calls.iter().map(|call| {
                     format!("in `{}`, called at {}:{}", call.function, file(&call.file), call.line)
                 });
-                let notes =
-                    site.indexed.iter().map(|name| format!("indexing `{name}`")).chain(calls).collect();
+                let indexed = site.indexed.iter().map(|name| format!("indexing `{name}`"));
+                let notes = indexed.chain(calls).chain(site.describe_iteration(&fault.operands)).collect();
                 Error::Fault { kernel, file: file(&site.file), line: site.line, message, notes }
             }
             None => Error::Device {

@@ -116,6 +116,9 @@ impl<'a> LaunchBuilder<'a> {
 
     /// Ends the list. `decode` is given the bits of the return value's scalars.
     pub fn finish<R>(mut self, decode: fn(&[u64]) -> R) -> Launch<'a, R> {
+        if self.step.kernel.info().log().is_some() {
+            self = self.absent(kernel_abi::print::LOG_WORDS.into());
+        }
         assert_eq!(
             self.step.arguments.len(),
             self.step.kernel.info().parameters.len(),

@@ -97,6 +97,10 @@ pub(crate) fn call(step: &Step, buffer: impl Fn(usize, u64) -> String) -> String
         };
         format!("{}: {value}", parameter.name)
     };
-    let arguments: Vec<String> = info.parameters.iter().enumerate().map(argument).collect();
+    let arguments: Vec<String> = info.parameters[..info.log().unwrap_or(info.parameters.len())]
+        .iter()
+        .enumerate()
+        .map(argument)
+        .collect();
     format!("{}({})", info.name, arguments.join(", "))
 }

@@ -36,11 +36,13 @@ impl Step {
         self.starts[parameter]..self.starts[parameter] + length
     }
 
-    /// The size of an element of each buffer that is absent.
-    pub(crate) fn absent_elements(&self) -> impl Iterator<Item = usize> {
-        self.kernel.info().parameters.iter().zip(&self.buffers).filter_map(|pair| {
-            match (pair.0.kind, pair.1) {
-                (ParameterKind::Buffer { element_bytes, .. }, None) => Some(element_bytes as usize),
+    /// The memory that each absent buffer needs: one element, or all of a log.
+    pub(crate) fn absent_bytes(&self) -> impl Iterator<Item = usize> {
+        self.kernel.info().parameters.iter().enumerate().filter_map(|(index, parameter)| {
+            match parameter.kind {
+                ParameterKind::Buffer { element_bytes, .. } if self.buffers[index].is_none() => {
+                    Some(self.bytes(index).len().max(element_bytes as usize))
+                }
                 _ => None,
             }
         })

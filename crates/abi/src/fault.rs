@@ -31,6 +31,8 @@ pub struct FaultSite {
     pub indexed: Option<String>,
     /// The calls that lead here from the kernel, innermost first.
     pub calls: Vec<Call>,
+    /// Which iteration of the loop around it fails, from operands that the message leaves free. It may be empty.
+    pub iteration: Vec<MessagePart>,
 }
 
 /// A call of a helper.
@@ -56,10 +58,19 @@ pub enum MessagePart {
 impl FaultSite {
     /// The message with a fault's values filled in.
     pub fn describe(&self, operands: &[u64; MAX_OPERANDS]) -> String {
-        let show = |part: &MessagePart| match part {
-            MessagePart::Text(text) => text.clone(),
-            MessagePart::Operand(index, ty) => ty.format(operands[usize::from(*index)]),
-        };
-        self.message.iter().map(show).collect()
+        filled(&self.message, operands)
     }
+
+    /// Likewise, what it says of the iteration.
+    pub fn describe_iteration(&self, operands: &[u64; MAX_OPERANDS]) -> Option<String> {
+        (!self.iteration.is_empty()).then(|| filled(&self.iteration, operands))
+    }
+}
+
+fn filled(parts: &[MessagePart], operands: &[u64; MAX_OPERANDS]) -> String {
+    let show = |part: &MessagePart| match part {
+        MessagePart::Text(text) => text.clone(),
+        MessagePart::Operand(index, ty) => ty.format(operands[usize::from(*index)]),
+    };
+    parts.iter().map(show).collect()
 }

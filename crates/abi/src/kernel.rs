@@ -1,5 +1,6 @@
 //! What the runtime knows of a kernel, whatever the device.
 
+use crate::print::PrintSite;
 use crate::{ContextLayout, FaultSite, Invariants, ScalarType};
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +31,15 @@ pub struct KernelInfo {
     pub invariants: Invariants,
     /// Indexed by [`crate::Fault::site`].
     pub faults: Vec<FaultSite>,
+    /// What the records of its log name.
+    pub prints: Vec<PrintSite>,
+}
+
+impl KernelInfo {
+    /// The index of the parameter that is its [log](crate::print), if it prints.
+    pub fn log(&self) -> Option<usize> {
+        (!self.prints.is_empty()).then(|| self.parameters.len() - 1)
+    }
 }
 
 /// A buffer or one scalar. A struct, tuple or array passed by value is one parameter for each scalar in it.

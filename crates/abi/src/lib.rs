@@ -12,6 +12,7 @@ pub mod guard;
 pub mod invariants;
 pub mod kernel;
 pub mod order;
+pub mod print;
 pub mod saved;
 pub mod scalar;
 

@@ -10,6 +10,7 @@ mod core;
 mod lifetime;
 mod open_device;
 mod orders;
+mod printed;
 mod slot;
 mod speeds;
 mod steering;

@@ -17,7 +17,7 @@ pub(crate) struct TaskState {
     pub record: Watched<Record>,
     /// Locked for the whole of a run.
     pub(super) contexts: Mutex<Contexts>,
-    /// What stands in for its absent buffers.
+    /// Its log, which also stands in for its absent buffers.
     pub(super) spare: OnceLock<Arc<Storage>>,
     /// How many of its steps may have written something.
     pub(super) steps_begun: AtomicUsize,

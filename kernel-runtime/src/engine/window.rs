@@ -5,6 +5,7 @@ use super::Engine;
 use super::accounting::{Ending, Measured};
 use super::aligned::Aligned;
 use super::contexts::Contexts;
+use super::printed;
 use super::task_state::Run;
 use crate::device::backend::{Job, Memory, RunControl};
 use crate::memory::{Interrupted, Lease, Pace, Storage, making_room};
@@ -30,7 +31,7 @@ struct Window<'a> {
     steps: &'a [Step],
     /// Each with its index in the work, in order. The task's spare buffer comes last, if a step needs it.
     leases: Vec<(usize, Lease<'a>)>,
-    /// A step that needs any is alone in its window.
+    /// A step that needs any is alone in its window, as is one that prints.
     copies: Vec<Aligned>,
     /// That step's [`Job::starts`].
     starts_with_copies: Vec<usize>,
@@ -130,7 +131,9 @@ impl Engine {
     ) -> Result<(), Interrupted> {
         let (device, work) = (&self.devices[run.device], &*run.work);
         let steps = &work.steps[contexts.step..work.steps.len().min(contexts.step + length)];
-        let alone = steps.iter().position(|step| device.misaligned(work, step).next().is_some());
+        let alone = steps.iter().position(|step| {
+            step.kernel.info().log().is_some() || device.misaligned(work, step).next().is_some()
+        });
         let steps = &steps[..alone.map_or(steps.len(), |at| at.max(1))];
         let (begun, end) = (run.task.steps_begun.load(Ordering::SeqCst), contexts.step + steps.len());
         let window = {
@@ -147,6 +150,11 @@ impl Engine {
         let report = making_room(&self.heap, device.place, self.pace(run), attempt);
         contexts.skip_done(work);
         self.copy_back(run, &window)?;
+        if let (Some((SPARE, log)), [step]) = (window.leases.last(), steps) {
+            let shown = Pace::unstoppable(run.priority, |pace| printed::show(step.kernel, log, pace));
+            // A run's own error says more.
+            shown.or_else(|error| if report.is_ok() { Err(beyond_retry(error)) } else { Ok(()) })?;
+        }
         // A failing device may have run ahead of the contexts.
         if let Ok(_)
         | Err(
@@ -161,7 +169,7 @@ impl Engine {
         Ok(())
     }
 
-    /// Puts the copies of a window's outputs back in their buffers. The context is already past them, so a failure is final.
+    /// Puts the copies of a window's outputs back in their buffers.
     fn copy_back(&self, run: &Run, window: &Window<'_>) -> Result<(), Error> {
         let device = &self.devices[run.device];
         for (step, copy) in
@@ -172,10 +180,7 @@ impl Engine {
             {
                 let attempt = || copy.copy_back(device, window.memory(step, copy.parameter));
                 Pace::unstoppable(run.priority, |pace| making_room(&self.heap, device.place, pace, attempt))
-                    .map_err(|error| match error {
-                        Error::OutOfMemory { device, reason, .. } => Error::Device { device, reason },
-                        other => other,
-                    })?;
+                    .map_err(beyond_retry)?;
             }
         }
         Ok(())
@@ -222,12 +227,13 @@ impl Engine {
                 lease.begin_writing();
             }
         }
-        if steps.iter().any(|step| step.absent_elements().next().is_some()) {
-            let bytes = || run.work.steps.iter().flat_map(Step::absent_elements).max().unwrap_or(0);
+        if steps.iter().any(|step| step.absent_bytes().next().is_some()) {
+            let bytes = || run.work.steps.iter().flat_map(Step::absent_bytes).max().unwrap_or(0);
             let spare =
                 || Storage::new(&self.heap, 1, bytes(), None).expect("an element fits the address space");
             let mut lease = Lease::new(run.task.spare.get_or_init(spare), device.place);
-            lease.reserve(pace)?;
+            lease.fetch(pace)?;
+            lease.begin_writing();
             leases.push((SPARE, lease));
         }
         let mut window = Window { steps, leases, copies: Vec::new(), starts_with_copies: Vec::new() };
@@ -241,5 +247,13 @@ impl Engine {
             window.copies.push(copy);
         }
         Ok(window)
+    }
+}
+
+/// The error of what follows a run. The contexts have moved on, so no other device may take the task.
+fn beyond_retry(error: Error) -> Error {
+    match error {
+        Error::OutOfMemory { device, reason, .. } => Error::Device { device, reason },
+        other => other,
     }
 }

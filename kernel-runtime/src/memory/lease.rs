@@ -115,11 +115,6 @@ impl<'a> Lease<'a> {
         self.storage.last_place.store(self.place, Ordering::Relaxed);
     }
 
-    /// Gives the copy memory, whose contents do not matter.
-    pub(crate) fn reserve(&mut self, pace: Pace<'_>) -> Result<(), Interrupted> {
-        self.allocate(pace).map(drop)
-    }
-
     /// Brings the copy up to date, and returns how many bytes of transfer that called for.
     pub(crate) fn fetch(&mut self, pace: Pace<'_>) -> Result<usize, Interrupted> {
         let (storage, place) = (self.storage, self.place);
@@ -165,7 +160,7 @@ impl<'a> Lease<'a> {
         })
     }
 
-    /// Copies from the host, within [`Self::overwrite`].
+    /// Copies from the host, once this is the only current copy or each is given the same.
     pub(crate) fn write(&self, offset: usize, bytes: &[u8], pace: Pace<'_>) -> Result<(), Interrupted> {
         self.in_chunks(bytes.len(), pace, |chunk| self.memory().write(offset + chunk.start, &bytes[chunk]))
     }

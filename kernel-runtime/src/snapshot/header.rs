@@ -14,7 +14,7 @@ pub(super) struct Header {
     pub file_bytes: u64,
     parameters: u32,
     context_bytes: u32,
-    identity: Digest,
+    pub identity: Digest,
     /// For messages only.
     name: String,
 }

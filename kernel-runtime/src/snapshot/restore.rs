@@ -6,6 +6,7 @@ use super::{BLOCK_BYTES, GRAPH, blocks};
 use crate::Error;
 use crate::element::bytes_of_mut;
 use crate::engine::Engine;
+use crate::kernel::Kernel;
 use crate::memory::{Lease, Storage};
 use crate::work::{Step, Work};
 use kernel_abi::{KernelInfo, ParameterKind, ScalarType, saved};
@@ -20,13 +21,13 @@ pub(crate) fn restore(path: &Path, engine: Option<&Engine>, given: &Work) -> Res
     let refuse = |reason: String| Error::snapshot(path, reason);
     let [given_step] = &given.steps[..] else { return Err(refuse(GRAPH.into())) };
     engine.map_or(Ok(()), |engine| engine.check_buffers(given))?;
-    let kernel = given_step.kernel.info();
-    let mut reader = Reader::open(path, kernel)?;
+    let (mut reader, code) = Reader::open(path, given_step.kernel)?;
+    let kernel = code.info();
 
     let mut saved = vec![0; 8 * kernel.parameters.len() + kernel.context.bytes as usize];
     reader.read(&mut saved)?;
     let (arguments, context) = saved.split_at(8 * kernel.parameters.len());
-    let arguments = check_arguments(given_step, arguments, reader.file_bytes).map_err(refuse)?;
+    let arguments = check_arguments(kernel, given_step, arguments, reader.file_bytes).map_err(refuse)?;
     let mut words = given.new_contexts();
     bytes_of_mut(&mut words)
         .copy_from_slice(&saved::for_running(kernel, &arguments, context).map_err(refuse)?);
@@ -36,7 +37,7 @@ pub(crate) fn restore(path: &Path, engine: Option<&Engine>, given: &Work) -> Res
     for (index, parameter) in kernel.parameters.iter().enumerate() {
         let ParameterKind::Buffer { mutable, .. } = parameter.kind else { continue };
         match (engine, given_storage(index)) {
-            (None, _) if arguments[index] != 0 => {
+            (None, _) if !mutable && arguments[index] != 0 => {
                 let name = &parameter.name;
                 return Err(refuse(format!("its `{name}` needs a buffer, so pass one, which may be empty")));
             }
@@ -77,13 +78,17 @@ pub(crate) fn restore(path: &Path, engine: Option<&Engine>, given: &Work) -> Res
     let buffers = load_buffers().inspect_err(|error| {
         work.buffers.iter().filter(|used| used.writes).for_each(|used| used.storage.poison(error));
     })?;
-    work.steps.push(Step { kernel: given_step.kernel, arguments, buffers, starts });
+    work.steps.push(Step { kernel: code, arguments, buffers, starts });
     Ok((work, words))
 }
 
 /// The saved arguments, if each fits its type, the outputs fit `given`'s, and the buffers fill the file.
-fn check_arguments(given: &Step, saved: &[u8], file_bytes: u64) -> Result<Vec<u64>, String> {
-    let kernel = given.kernel.info();
+fn check_arguments(
+    kernel: &KernelInfo,
+    given: &Step,
+    saved: &[u8],
+    file_bytes: u64,
+) -> Result<Vec<u64>, String> {
     let mut buffer_bytes = 0u64;
     let mut arguments = Vec::new();
     for ((parameter, &bytes), &given) in
@@ -94,6 +99,7 @@ fn check_arguments(given: &Step, saved: &[u8], file_bytes: u64) -> Result<Vec<u6
             ParameterKind::Scalar { ty, .. } => {
                 saved::narrow(name, ty, ScalarType::integer(64, ty.is_signed()), saved)?
             }
+            ParameterKind::Buffer { .. } if kernel.log() == Some(arguments.len()) && saved == 0 => given,
             ParameterKind::Buffer { mutable: true, .. } if saved != given => {
                 return Err(format!("its `{name}` has {saved} elements, but the buffer given has {given}"));
             }
@@ -125,16 +131,18 @@ fn unreadable(path: &Path, error: io::Error) -> Error {
 }
 
 impl<'a> Reader<'a> {
-    /// Opens a file that is a whole, unaltered snapshot of `kernel`.
-    fn open(path: &'a Path, kernel: &KernelInfo) -> Result<Self, Error> {
+    /// Opens a file that is a whole, unaltered snapshot of `kernel`, or of that without its debug assertions, and says which.
+    fn open(path: &'a Path, kernel: &'static Kernel) -> Result<(Self, &'static Kernel), Error> {
         let open = || {
             let (file, mut start) = (File::open(path)?, Vec::new());
             (&file).take(HEADER_BYTES as u64).read_to_end(&mut start)?;
             Ok((file.metadata()?.len(), file, start))
         };
         let (file_bytes, file, start) = open().map_err(|error| unreadable(path, error))?;
-        let header = Header::decode(&start).and_then(|header| header.check(kernel, file_bytes));
-        header.map_err(|reason| Error::snapshot(path, reason))?;
+        let header = Header::decode(&start).map_err(|reason| Error::snapshot(path, reason))?;
+        let kernel =
+            kernel.code.unchecked.filter(|own| own.info().identity == header.identity).unwrap_or(kernel);
+        header.check(kernel.info(), file_bytes).map_err(|reason| Error::snapshot(path, reason))?;
 
         let mut reader = Self { path, file, file_bytes, checksum: crc32fast::Hasher::new() };
         let mut left = file_bytes - (HEADER_BYTES + CHECKSUM_BYTES) as u64;
@@ -146,7 +154,7 @@ impl<'a> Reader<'a> {
         }
         reader.finish()?;
         reader.seek(SeekFrom::Start(HEADER_BYTES as u64))?;
-        Ok(reader)
+        Ok((reader, kernel))
     }
 
     fn seek(&mut self, to: SeekFrom) -> Result<u64, Error> {

@@ -39,11 +39,12 @@ pub(crate) fn save(
         checksum.update(bytes);
         file.partial.as_file_mut().write_all(bytes).map_err(unwritable)
     };
-    let arguments =
-        kernel.parameters.iter().zip(&step.arguments).map(|(parameter, &bits)| match parameter.kind {
+    let arguments = kernel.parameters.iter().zip(&step.arguments).zip(&step.buffers).map(
+        |((parameter, &bits), buffer)| match parameter.kind {
             ParameterKind::Scalar { ty, .. } => saved::widen(ty, bits),
-            ParameterKind::Buffer { .. } => bits,
-        });
+            ParameterKind::Buffer { .. } => buffer.map_or(0, |_| bits),
+        },
+    );
     write(&arguments.flat_map(u64::to_le_bytes).chain(context).collect::<Vec<u8>>())?;
     let mut block = vec![0; BLOCK_BYTES];
     for (storage, bytes) in buffers() {

@@ -21,6 +21,9 @@ const STEPS_FOR_SINGLE_STOPS: u64 = 100_000;
 /// The steps of the longest call that also runs as a GPU would, and the steps that it may take there.
 const STEPS_FOR_GPUS: (u64, u64) = (20_000, 3_000_000);
 
+/// The length of a kernel's log, which is copied with every task.
+const LOG_WORDS: u64 = 256;
+
 /// A resumable form of a kernel. All forms share their contexts.
 enum Resumable {
     Whole(Whole),
@@ -102,18 +105,21 @@ fn resumable_forms(kernel: &Kernel) -> Result<Vec<(&'static str, Resumable)>, St
     Ok(forms)
 }
 
-fn new_task(forms: &[Passed<'_>]) -> Task {
+fn new_task(kernel: &Kernel, forms: &[Passed<'_>]) -> Task {
     let parameters = forms.iter().flat_map(|form| match form {
         Passed::Scalars(scalars) => scalars.iter().map(|&(_, bits)| (bits, Vec::new())).collect(),
         Passed::Elements(elements) => vec![(elements.length as u64, elements.initial.to_vec())],
     });
-    let (arguments, buffers) = parameters.unzip();
+    // Lines that do not fit are not stored, and nothing here reads them.
+    let log = (!kernel.prints.is_empty()).then(|| (LOG_WORDS, vec![0; 4 * LOG_WORDS as usize]));
+    let (arguments, buffers) = parameters.chain(log).unzip();
     Task { fuel: FUEL, ..Task::new(arguments, buffers) }
 }
 
 pub(crate) fn meets_subnormal(source: &'static str, name: &str, forms: &[Passed<'_>]) -> bool {
-    let mut task = new_task(forms);
-    _ = interpret::kernel(&find(source, name).kernel, &mut task);
+    let kernel = &find(source, name).kernel;
+    let mut task = new_task(kernel, forms);
+    _ = interpret::kernel(kernel, &mut task);
     task.met_subnormal.get()
 }
 
@@ -129,12 +135,12 @@ pub(crate) fn check(
     let forms =
         compiled.forms.get_or_init(|| resumable_forms(&compiled.kernel)).as_ref().map_err(String::clone)?;
     let mut runs = Runs { kernel: &compiled.kernel, arguments, compare, stops: 0 };
-    let mut task = new_task(arguments);
+    let mut task = new_task(&compiled.kernel, arguments);
     let results = interpret::kernel(&compiled.kernel, &mut task);
     let steps = FUEL - task.fuel;
     runs.judge(results, task).map_err(|difference| format!("in source form, {difference}"))?;
 
-    let fresh = Task { fuel: 100 * FUEL, ..new_task(arguments) };
+    let fresh = Task { fuel: 100 * FUEL, ..new_task(&compiled.kernel, arguments) };
     let Resumable::Program(program) = &forms[4].1 else { unreachable!("that form is the split one") };
     let gpu_forms = compiled
         .gpu_forms
@@ -194,7 +200,7 @@ impl Runs<'_> {
     /// Runs a call of this many steps in each form. What a printer gets is stopped at every third poll.
     fn on_gpus(&mut self, program: &Program, forms: &[GpuForm], steps: u64) -> Result<(), String> {
         for form in forms.iter().filter(|_| steps <= STEPS_FOR_GPUS.0) {
-            let mut task = Task { fuel: STEPS_FOR_GPUS.1, ..new_task(self.arguments) };
+            let mut task = Task { fuel: STEPS_FOR_GPUS.1, ..new_task(self.kernel, self.arguments) };
             let results = loop {
                 task.polls_before_stop = if form.is_printed { 2 } else { u64::MAX };
                 if let Some(results) =

@@ -1,5 +1,6 @@
 //! Programs that need the real macro, and rustc around it. Each kernel runs on the CPU, against its plain function.
 
+mod assertions;
 mod expansion;
 mod names;
 mod parameters;

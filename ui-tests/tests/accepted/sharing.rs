@@ -48,7 +48,7 @@ fn a_fault_names_the_file_of_the_library() {
     assert!(file.ends_with("units/src/lib.rs"), "{file}");
     let text = include_str!("../../libraries/units/src/lib.rs").lines().nth(line as usize - 1).unwrap();
     assert!(text.contains(&message) && message == "a length is never negative", "{line}: {message}");
-    let calls: Vec<_> = notes.iter().map(|note| note.split_once(", called at ").unwrap()).collect();
+    let calls: Vec<_> = notes[..3].iter().map(|note| note.split_once(", called at ").unwrap()).collect();
     assert_eq!(
         calls.iter().map(|call| call.0).collect::<Vec<_>>(),
         ["in `from_inches`", "in `distance`", "in `holds`"]
@@ -61,7 +61,10 @@ fn a_fault_names_the_file_of_the_library() {
         Vector([0.0; 3]),
     ));
     let error = task.unwrap().wait().unwrap_err().to_string();
-    assert!(error.ends_with("the len is 2 but the index is 2\n  indexing `scene`"), "{error}");
+    assert!(
+        error.ends_with("the len is 2 but the index is 2\n  indexing `scene`\n  in parallel iteration 0"),
+        "{error}"
+    );
 }
 
 #[kernel]

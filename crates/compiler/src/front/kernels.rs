@@ -160,7 +160,8 @@ pub(super) fn compile(unit: &mut Unit, scope: ScopeId, kernel: &Declared) -> Vec
             return None;
         }
         let instance = Instance { function, arguments: [vec![Type::unit()], arguments].concat() };
-        lower::kernel(unit, instance, name, kernel.fast_math).map(|kernel| Compiled { kernel })
+        lower::kernel(unit, instance, name, kernel.fast_math)
+            .map(|kernel| Compiled { kernel, unchecked: None })
     };
     let compiled: Vec<_> = kernel.instances.iter().filter_map(compile).collect();
     if compiled.len() < kernel.instances.len() {

@@ -4,6 +4,7 @@
 //! gives its `tree`, and `lower` turns the kernel's tree into IR, inlining each helper and each function of the `library` as
 //! it meets them. `sharing` finds what a module imports, and `items::confirm` has rustc check what was assumed of all else.
 
+mod assertions;
 mod attributes;
 mod check;
 mod diagnostics;
@@ -38,7 +39,7 @@ pub use stop_macros::{ForSave, listed_names};
 pub use syntax::{name_of, parameter_ident, parameters_of, shared_item, stated_alignment};
 
 use crate::ir::{Kernel, MachineOp, PointerWidth};
-use items::{Environment, Unit};
+use items::{Assertions, Environment, Unit};
 use proc_macro2::TokenStream;
 use quote::ToTokens;
 use tree::Known;
@@ -49,6 +50,8 @@ use types::Type;
 pub struct Compiled {
     /// Its code.
     pub kernel: Kernel,
+    /// The same without its debug assertions, if those change its identity. Snapshots of that one restore with it.
+    pub unchecked: Option<Kernel>,
 }
 
 /// All that one `#[kernel]` attribute gives.
@@ -57,6 +60,8 @@ pub struct Output {
     pub kernels: Vec<Compiled>,
     /// An item to put beside them, with which rustc confirms that names from outside mean what they were taken to mean.
     pub confirmations: TokenStream,
+    /// Why its debug assertions are left out, though they are on.
+    pub unchecked: Option<syn::Error>,
 }
 
 /// Compiles the function, or each kernel of the module, under `#[kernel(attribute)]`, where that imports nothing.
@@ -75,7 +80,14 @@ pub fn compile_modules(
     width: PointerWidth,
     confirm: bool,
 ) -> syn::Result<Output> {
-    compile_in(Unit::new(width, evaluate), attribute, modules, confirm)
+    let mut unit = Unit::new(width, evaluate);
+    let plain = compile_in(&mut unit, attribute.clone(), modules, confirm)?;
+    if unit.assertions != Assertions::Skipped || plain.kernels.is_empty() {
+        return Ok(plain);
+    }
+    unit = Unit::new(width, evaluate);
+    unit.assertions = Assertions::Checked;
+    Ok(assertions::join(plain, compile_in(&mut unit, attribute, modules, confirm)))
 }
 
 /// The one kernel of a module of the compiler's own, where a call to a function in `operations` is that operation.
@@ -85,14 +97,14 @@ pub(crate) fn compile_with_operations(
 ) -> syn::Result<Kernel> {
     let mut unit = Unit::new(PointerWidth::Bits64, evaluate);
     unit.operations = operations;
-    Ok(compile_in(unit, TokenStream::new(), &[Module::alone(module.clone())], false)?
+    Ok(compile_in(&mut unit, TokenStream::new(), &[Module::alone(module.clone())], false)?
         .kernels
         .remove(0)
         .kernel)
 }
 
 fn compile_in(
-    mut unit: Unit,
+    unit: &mut Unit,
     attribute: TokenStream,
     modules: &[Module],
     confirm: bool,
@@ -101,17 +113,20 @@ fn compile_in(
     let declared = kernels::find(attribute, item, &mut unit.diagnostics);
     expand::refuse_leftovers(item.to_token_stream(), &mut unit.diagnostics);
     let scope = unit.declare_sources(modules);
-    let kernels: Vec<_> =
-        declared.iter().flat_map(|kernel| kernels::compile(&mut unit, scope, kernel)).collect();
-    check::called_functions(&mut unit);
+    let kernels: Vec<_> = declared.iter().flat_map(|kernel| kernels::compile(unit, scope, kernel)).collect();
+    check::called_functions(unit);
     if confirm && unit.diagnostics.count() == 0 && kernels::shares_code(item) {
-        check::shared_functions(&mut unit);
+        check::shared_functions(unit);
         if declared.is_empty() {
             unit.confirm_definitions();
         }
     }
     let confirmations = if confirm { unmarked(unit.confirmations()) } else { TokenStream::new() };
-    unit.diagnostics.finish().map(|()| Output { kernels, confirmations })
+    std::mem::take(&mut unit.diagnostics).finish().map(|()| Output {
+        kernels,
+        confirmations,
+        unchecked: None,
+    })
 }
 
 fn evaluate(unit: &mut Unit, environment: Environment, expr: &syn::Expr, ty: Type) -> Option<Known> {

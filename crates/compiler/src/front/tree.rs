@@ -3,6 +3,7 @@
 use super::inference::Inference;
 use super::types::Type;
 use crate::ir::{BinaryOp, Level, ScalarType, UnaryOp};
+use kernel_abi::print;
 use proc_macro2::Span;
 use std::rc::Rc;
 
@@ -126,6 +127,8 @@ pub(super) enum Kind {
     Branches(Option<Box<Node>>, Vec<Arm>),
     /// The message, and the values that it may show.
     Panic(Vec<Piece>, Vec<Node>),
+    /// What is printed, whether to standard error, and the values that it shows.
+    Print(Vec<print::Piece>, bool, Vec<Node>),
     Checkpoint,
     /// `mem::swap` of the pair with this index in [`Body::exchanged`].
     Exchange(usize),

@@ -3,7 +3,8 @@
 use super::{Axis, Function, PointerWidth, ReduceOp, ScalarType, VariableId};
 use crate::order::Dependences;
 use kernel_abi::gpu::GpuProgram;
-use kernel_abi::{FaultSite, KernelInfo, Parameter};
+use kernel_abi::print::PrintSite;
+use kernel_abi::{Digest, FaultSite, KernelInfo, Parameter};
 
 /// A typed, unoptimised kernel, as the front end gives it.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +25,10 @@ pub struct Kernel {
     pub atomics: Vec<u32>,
     /// What a `Check` names.
     pub faults: Vec<FaultSite>,
+    /// As in [`KernelInfo`]. The log is not among `atomics`, as it leaves the order of iterations alone.
+    pub prints: Vec<PrintSite>,
+    /// The identity of the same kernel without its debug assertions, where their contexts are alike.
+    pub identity: Option<Digest>,
     /// The code.
     pub function: Function,
 }

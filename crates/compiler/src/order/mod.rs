@@ -70,6 +70,7 @@ pub(crate) fn secure(
     atomics: &[u32],
 ) -> Dependences {
     let has_atomics = atomics::lower(body, atomics);
+    atomics::lower(body, info.log().map(|log| log as u32).as_slice());
     let scans = scans::open(body, &info.context.loops[index]);
     let sums = if scans.is_empty() { None } else { scans::sums(body, &scans, info) };
     let mut found = memory(body, &scans, info, is_unordered, has_atomics);

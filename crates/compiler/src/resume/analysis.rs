@@ -2,7 +2,7 @@
 
 use super::liveness::{State, for_each_live, no_facts};
 use super::renumber::renumbered;
-use super::{checkpoints, fixed, identity, nests, safety};
+use super::{checkpoints, fixed, identity, iterations, nests, safety};
 use crate::ir::{ArrayId, Block, Expr, Function, Kernel, Label, Level, PointerWidth, Statement, VariableId};
 use kernel_abi::context::{
     AxisLayout, LoopLayout, Point, ReductionLayout, Slot, stored_element, stored_scalar,
@@ -51,15 +51,17 @@ impl Analysis {
         live.iter_mut().for_each(|state| state.variables.retain(|variable| !fixed.contains_key(variable)));
 
         let (context, contents) = lay_out(&function, &heads, &live);
-        let info = KernelInfo {
+        let mut info = KernelInfo {
             name: kernel.name.clone(),
-            identity: identity::identity(kernel, &source, &context),
+            identity: kernel.identity.unwrap_or_else(|| identity::identity(kernel, &source, &context)),
             fingerprint: identity::fingerprint(kernel, &source, &context),
             parameters: kernel.parameters.clone(),
             context,
             invariants: Default::default(),
             faults: kernel.faults.clone(),
+            prints: kernel.prints.clone(),
         };
+        iterations::name(&mut function, &mut info.faults);
         let mut analysis = Self { function, info, width: kernel.width, contents, fixed, heads };
         safety::secure(kernel, &mut analysis);
         analysis

@@ -19,6 +19,7 @@ mod effects;
 mod fixed;
 mod flow;
 mod identity;
+mod iterations;
 mod liveness;
 mod nests;
 mod outline;

@@ -24,6 +24,8 @@ fn verify(body: Block) -> Result<(), String> {
         kind: ParameterKind::Buffer { element_bytes: 4, mutable: false },
     }];
     super::kernel(&Kernel {
+        prints: Vec::new(),
+        identity: None,
         name: "k".into(),
         line: 1,
         width: PointerWidth::Bits64,

@@ -19,6 +19,7 @@ mod optimised;
 mod parallel;
 mod parts;
 mod preemption;
+mod printing;
 mod programs;
 mod reductions;
 mod scans;
@@ -108,6 +109,9 @@ macro_rules! corpus {
                     blur_of_several_iterations ping_pong_buffers state_of_every_type
                     checkpoints_inside_iterations workgroups urgent_arrivals
                 }
+                printing {
+                    format_specifications in_the_plain_order once_across_stops past_the_cap before_a_fault
+                }
                 programs { enums_in_buffers iterators_that_keep_state chosen_buffers }
                 reductions {
                     of_integers of_floats over_several_axes histograms into_elements_of_every_type
@@ -139,6 +143,7 @@ mod migration {
                     atomics { claims_stop }
                     meeting { checked_loops_stop }
                     parts { moved_and_saved }
+                    printing { once_across_stops }
                     scans { scans_stop }
                     preemption {
                         blur_of_several_iterations checkpoints_inside_iterations float_reductions histogram

@@ -45,6 +45,7 @@ fn compile(kernel: &ir::Kernel, kind: &str) -> &'static Kernel {
         module: module.leak(),
     };
     let code = KernelCode {
+        unchecked: None,
         info: kernel_abi::encode(&program.info).leak(),
         file: "",
         ir: kernel.to_string().leak(),

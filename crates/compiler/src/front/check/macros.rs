@@ -1,6 +1,7 @@
-//! The macros that kernels have: the three for stopping, the assertions and panics, and `matches!`.
+//! The macros that kernels have: the three for stopping, the assertions and panics, printing, and `matches!`.
 
 use super::loops::Counted;
+use super::printing::PRINTS;
 use super::{Checker, ExitKind};
 use crate::front::stop_macros::{ForSave, listed_names};
 use crate::front::syntax::{MARK, name_of};
@@ -18,7 +19,9 @@ const FAILURES: [&str; 7] =
 
 /// Whether it is a macro of `std` that takes expressions and a format string, and that kernels have.
 pub(in crate::front) fn formats(name: &str) -> bool {
-    FAILURES.contains(&name) || FAILURES[4..].iter().any(|own| name.strip_prefix("debug_") == Some(own))
+    FAILURES.contains(&name)
+        || PRINTS.contains(&name)
+        || FAILURES[4..].iter().any(|own| name.strip_prefix("debug_") == Some(own))
 }
 
 fn arguments(call: &syn::Macro) -> Group {
@@ -50,26 +53,28 @@ impl Checker<'_> {
             "checkpoint" => self.checkpoint(call, span),
             "context_vars" => self.context_vars(call, span),
             "matches" => self.matches(call, span),
-            _ if FAILURES.contains(&name.as_str()) => {
-                match call.parse_body_with(Punctuated::<syn::Expr, Token![,]>::parse_terminated) {
-                    Ok(arguments) => self.failure(&name, &arguments.iter().collect::<Vec<_>>(), span),
-                    Err(error) => self.mistyped(span, error),
+            _ if name.starts_with("debug_") && formats(&name) && !self.unit.checks_assertion(ident) => Node::unit(span),
+            _ if formats(&name) => {
+                let arguments = match call.parse_body_with(Punctuated::<syn::Expr, Token![,]>::parse_terminated) {
+                    Ok(arguments) => arguments,
+                    Err(error) => return self.mistyped(span, error),
+                };
+                let arguments: Vec<_> = arguments.iter().collect();
+                match name.as_str() {
+                    "dbg" => self.dbg(&arguments, call.path.to_token_stream().into_iter().next().map_or(span, |own| own.span())),
+                    _ if PRINTS.contains(&name.as_str()) => self.print(&name, &arguments, span),
+                    _ => self.failure(name.trim_start_matches("debug_"), &arguments, span),
                 }
             }
-            // A kernel means what it means in a release build.
-            "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => Node::unit(span),
             "vec" | "format" => {
                 let fix = "use an array such as `[0; 16]`, or take a `&mut [T]` parameter as scratch space";
                 self.refuse(&call.path, format!("`{name}!` needs a heap, which devices do not have"), fix)
             }
-            "print" | "println" | "eprint" | "eprintln" | "dbg" | "write" | "writeln" => {
-                let fix = "store the values in a buffer, or show them in the message of an `assert!`";
-                self.refuse(
-                    &call.path,
-                    format!("devices have nowhere to print, so kernels have no `{name}!`"),
-                    fix,
-                )
-            }
+            "write" | "writeln" => self.refuse(
+                &call.path,
+                format!("devices have nothing to write to, so kernels have no `{name}!`"),
+                "use `print!` or `println!`",
+            ),
             _ => self.refuse(
                 &call.path,
                 format!("the macro `{name}!` is outside the kernel, and the compiler sees only the code under `#[kernel]`"),

@@ -1,5 +1,6 @@
 //! Panics and assertions, with the messages that Rust gives them.
 
+use super::format_string::{self, Part};
 use super::{Checker, without_parentheses};
 use crate::front::tree::{Arm, Condition, Kind, Node, Operator, Piece};
 use crate::front::types::{Head, Type};
@@ -102,50 +103,54 @@ impl Checker<'_> {
         message.text(prefix);
         let mut shown = Vec::new();
         for argument in arguments {
-            let (name, value) = match argument {
-                Expr::Assign(named) => (named.left.to_token_stream().to_string(), &*named.right),
-                value => (String::new(), *value),
-            };
+            let (name, value) = named(argument);
             let text = string(value).map(|text| text.value());
             shown.push((name, text.clone(), message.values.len()));
             message.values.extend(text.is_none().then(|| self.expression(value, None).borrow(false)));
         }
         let (text, mut positions) = (format.value(), 0..);
-        let mut rest = text.as_str();
-        while let Some(start) = rest.find(['{', '}']) {
-            message.text(&rest[..start]);
-            let (brace, after) = rest[start..].split_at(1);
-            if let Some(after) = after.strip_prefix(brace) {
-                message.text(brace);
-                rest = after;
-                continue;
-            }
-            let (inside, after) = after.split_once('}').unwrap_or((after, ""));
-            let name = inside.split(':').next().unwrap_or_default().trim();
+        for part in format_string::parts(&text) {
+            let name = match part {
+                Part::Text(text) => {
+                    message.text(text);
+                    continue;
+                }
+                Part::Hole(name, _) => name,
+            };
             let position = if name.is_empty() { positions.next() } else { name.parse().ok() };
             match position
                 .map_or_else(|| shown.iter().find(|(own, ..)| own == name), |position| shown.get(position))
             {
                 Some((_, Some(text), _)) => message.text(text),
                 Some((_, None, index)) => message.pieces.push(Piece::Value(*index)),
-                None => match syn::parse_str::<syn::Ident>(name)
-                    .or_else(|_| syn::parse_str::<Token![self]>(name).map(Into::into))
-                {
-                    Ok(mut ident) => {
-                        ident.set_span(format.span());
-                        let path = syn::ExprPath { attrs: Vec::new(), qself: None, path: ident.into() };
-                        message.value(self.path(&path, None).borrow(false));
-                    }
-                    Err(_) => message.text("?"),
+                None => match self.captured(name, format.span()) {
+                    Some(value) => message.value(value),
+                    None => message.text("?"),
                 },
             }
-            rest = after;
         }
-        message.text(rest);
+    }
+
+    /// A reference to what a format string names between its braces.
+    pub(super) fn captured(&mut self, name: &str, span: Span) -> Option<Node> {
+        let ident = syn::parse_str::<syn::Ident>(name)
+            .or_else(|_| syn::parse_str::<Token![self]>(name).map(Into::into));
+        let mut ident = ident.ok()?;
+        ident.set_span(span);
+        let path = syn::ExprPath { attrs: Vec::new(), qself: None, path: ident.into() };
+        Some(self.path(&path, None).borrow(false))
     }
 }
 
-fn string(expr: &Expr) -> Option<&syn::LitStr> {
+/// An argument's name, which may be empty, and its value.
+pub(super) fn named(argument: &Expr) -> (String, &Expr) {
+    match argument {
+        Expr::Assign(named) => (named.left.to_token_stream().to_string(), &*named.right),
+        value => (String::new(), value),
+    }
+}
+
+pub(super) fn string(expr: &Expr) -> Option<&syn::LitStr> {
     match without_parentheses(expr) {
         Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) => Some(text),
         _ => None,
@@ -153,7 +158,7 @@ fn string(expr: &Expr) -> Option<&syn::LitStr> {
 }
 
 /// An expression with the usual spacing. The tokens' own text differs between a macro and a build script.
-fn spell(tokens: TokenStream) -> String {
+pub(super) fn spell(tokens: TokenStream) -> String {
     let (mut text, mut after_operand, mut in_operator) = (String::new(), false, false);
     for token in tokens {
         match &token {

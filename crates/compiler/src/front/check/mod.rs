@@ -11,6 +11,7 @@ mod confirmations;
 mod constructors;
 mod exchanges;
 mod expressions;
+mod format_string;
 mod instances;
 mod loops;
 mod macros;
@@ -19,6 +20,7 @@ mod methods;
 mod operators;
 mod paths;
 mod patterns;
+mod printing;
 
 pub(super) use instances::{body, called_functions, shared_functions};
 pub(super) use macros::formats;

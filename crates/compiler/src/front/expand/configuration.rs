@@ -1,6 +1,7 @@
 //! `#[cfg]`, `#[cfg_attr]` and `cfg!`. Only rustc knows whether a predicate holds, so the caller is asked.
 
 use super::{any_token, group_of, is_punct, is_word, regroup};
+use crate::front::assertions;
 use crate::front::diagnostics::Diagnostics;
 use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
@@ -17,6 +18,9 @@ pub fn predicates(item: &TokenStream) -> Vec<TokenStream> {
         true
     };
     Decider::new(&mut note).decide(item.clone());
+    if any_token(item.clone(), &assertions::is_name) {
+        note(&assertions::predicate());
+    }
     found
 }
 

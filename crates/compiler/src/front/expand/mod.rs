@@ -7,6 +7,7 @@ mod rules;
 pub use configuration::predicates;
 pub(super) use configuration::refuse_leftovers;
 
+use super::assertions;
 use super::syntax::MARK;
 use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 
@@ -20,7 +21,9 @@ pub fn expand(item: TokenStream, holds: &mut dyn FnMut(&TokenStream) -> bool) ->
         super::check_nesting(expanded.clone()).is_ok() && syn::parse2::<syn::Item>(expanded.clone()).is_ok()
     });
     let item = expanded.unwrap_or(item);
-    if decided.disables { configuration::remove_disabled(item) } else { item }
+    let item = if decided.disables { configuration::remove_disabled(item) } else { item };
+    let asserts = any_token(item.clone(), &assertions::is_name) && holds(&assertions::predicate());
+    if asserts { assertions::turn_on(item) } else { item }
 }
 
 /// The tokens as rustc has them, without the marks that tell apart the variables of macros.

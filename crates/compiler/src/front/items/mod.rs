@@ -46,6 +46,7 @@ pub(super) struct Unit {
     /// The functions that stand for a device's operations. Only the float library has any.
     pub operations: &'static [(&'static str, crate::ir::MachineOp)],
     pub diagnostics: Diagnostics,
+    pub assertions: Assertions,
     probes: Probes,
     pub functions: Vec<Rc<Function>>,
     pub definitions: Vec<Definition>,
@@ -69,6 +70,15 @@ pub(super) struct Unit {
     evaluator: Evaluator,
     depth: u32,
     too_deep: bool,
+}
+
+/// What becomes of the debug assertions that are on.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Assertions {
+    /// They would be skipped, but there has been none.
+    Unmet,
+    Skipped,
+    Checked,
 }
 
 /// Where a piece of syntax stands: the items and the generic arguments that it sees.
@@ -122,10 +132,20 @@ impl Environment {
 }
 
 impl Unit {
+    /// Whether the debug assertion with this name is to be compiled.
+    pub fn checks_assertion(&mut self, name: &syn::Ident) -> bool {
+        let is_on = super::assertions::is_on(name);
+        if is_on && self.assertions == Assertions::Unmet {
+            self.assertions = Assertions::Skipped;
+        }
+        is_on && self.assertions == Assertions::Checked
+    }
+
     pub fn new(width: PointerWidth, evaluator: Evaluator) -> Self {
         Self {
             width,
             operations: &[],
+            assertions: Assertions::Unmet,
             evaluator,
             diagnostics: Diagnostics::default(),
             probes: Probes::default(),

@@ -92,6 +92,7 @@ impl Lowerer<'_> {
             Kind::Continue(target) => Err(self.continue_loop(*target)),
             Kind::Branches(scrutinee, arms) => self.branches(scrutinee.as_deref(), arms, ty, span),
             Kind::Panic(pieces, values) => self.panic(pieces, values, span),
+            Kind::Print(pieces, is_error, values) => self.print(pieces, *is_error, values, span),
             Kind::Checkpoint => self.checkpoint(span),
             Kind::Exchange(pair) => self.exchange(*pair, span),
             Kind::Using(locals, inner) => self.using(locals, inner),

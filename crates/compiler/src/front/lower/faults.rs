@@ -80,6 +80,7 @@ impl Lowerer<'_> {
             column,
             message,
             indexed: None,
+            iteration: Vec::new(),
             calls: self.frame.calls.clone(),
         });
         self.emit(Statement::Check { condition, site: self.faults.len() as u32 - 1, operands });

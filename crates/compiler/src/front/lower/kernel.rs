@@ -39,6 +39,7 @@ pub(in crate::front) fn kernel(
         });
         _ = lowerer.recover(bound);
     }
+    lowerer.log.parameter = Some(passed.parameters.len() as u32);
     lowerer.function.results =
         result.iter().flatten().map(|ty| lowerer.variable("result", *ty, true)).collect();
 
@@ -56,15 +57,20 @@ pub(in crate::front) fn kernel(
         let zero = |&result| Statement::Assign(result, Expr::constant(lowerer.function[result].ty, 0));
         lowerer.function.body = lowerer.function.results.iter().map(zero).collect();
     }
-    let block = std::mem::take(&mut lowerer.block);
+    let mut block = std::mem::take(&mut lowerer.block);
+    lowerer.count_printing_loops(0, &mut block);
     let block = lowerer.without_choices(block);
     lowerer.function.body.extend(block);
     lowerer.check_contexts();
 
-    let Lowerer { unit, function: code, faults, incomplete, .. } = lowerer;
+    let Lowerer { unit, function: code, faults, log, incomplete, .. } = lowerer;
     if incomplete {
         unit.diagnostics.ordinary(span, "part of this kernel could not be compiled");
         return None;
+    }
+    if !log.sites.is_empty() {
+        let kind = ParameterKind::Buffer { element_bytes: 4, mutable: true };
+        passed.parameters.push(Parameter { name: "printed".into(), kind });
     }
     let (line, Passed { parameters, views, atomics }) = (span.start().line as u32, passed);
     result.map(|_| Kernel {
@@ -76,6 +82,8 @@ pub(in crate::front) fn kernel(
         views,
         atomics,
         faults,
+        prints: log.sites,
+        identity: None,
         function: code,
     })
 }

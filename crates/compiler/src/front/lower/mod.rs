@@ -29,6 +29,7 @@ mod loops;
 mod parallel;
 mod patterns;
 mod places;
+mod printing;
 mod races;
 mod reductions;
 mod streams;
@@ -56,6 +57,7 @@ struct Lowerer<'u> {
     block: Block,
     facts: facts::Facts,
     faults: Vec<FaultSite>,
+    log: printing::Log,
     frame: Frame,
     /// The body of each frame so far.
     frames: Vec<Rc<Body>>,
@@ -97,6 +99,7 @@ impl<'u> Lowerer<'u> {
             block: Block::new(),
             facts: facts::Facts::default(),
             faults: Vec::new(),
+            log: printing::Log::default(),
             frame: Frame::new(0, body.clone(), callers, None),
             frames: vec![body],
             exits: Vec::new(),

@@ -77,6 +77,7 @@ impl Lowerer<'_> {
         if level == Level::Device {
             self.limit_workgroup_memory(&body, span);
         }
+        self.count_printing_loops(self.parallels.len() + 1, &mut body);
         let axes = vec![Axis { counter, count }];
         let (is_unordered, reductions) = (counted.is_unordered, open.reductions);
         self.emit(Statement::Parallel(Parallel { label, level, is_unordered, axes, reductions, body }));

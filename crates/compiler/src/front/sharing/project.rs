@@ -7,7 +7,7 @@ use super::{Reach, routes};
 use crate::front::attributes::kernel_arguments;
 use crate::front::module::{Link, Module};
 use crate::front::syntax::{imports_of, last_of, name_of, shared_item};
-use crate::front::{Compiled, compile_modules, expand};
+use crate::front::{Compiled, Output, compile_modules, expand};
 use crate::ir::PointerWidth;
 use proc_macro2::TokenStream;
 use quote::ToTokens;
@@ -314,7 +314,9 @@ impl Project {
         };
         let (attribute, mut modules, mut loaded) =
             (&self.marked[index].attribute, vec![load(index)?], vec![index]);
-        if let Ok(output) = compile_modules(attribute.clone(), &modules, width, false) {
+        if let Ok(output @ Output { unchecked: None, .. }) =
+            compile_modules(attribute.clone(), &modules, width, false)
+        {
             return Ok(output.kernels);
         }
         let mut next = 0;
