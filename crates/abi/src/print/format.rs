@@ -8,6 +8,8 @@ use std::fmt::{self, Binary, Debug, Display, Formatter, LowerExp, LowerHex, Octa
 pub(super) enum Shown<'a> {
     Scalar(ScalarType, u64),
     Char(char),
+    F16(half::f16),
+    Bf16(half::bf16),
     Wide(u128),
     Text(&'a str),
     List(Vec<Self>),
@@ -126,6 +128,8 @@ impl Debug for Styled<'_> {
         match self.0 {
             Shown::Scalar(ty, bits) => self.scalar(*ty, *bits, to),
             Shown::Char(value) => self.plain(value, to),
+            Shown::F16(value) => self.integer(*value, to),
+            Shown::Bf16(value) => self.integer(*value, to),
             Shown::Wide(value) => self.integer(*value, to),
             Shown::Text(value) => self.plain(value, to),
             Shown::List(elements) => to.debug_list().entries(elements.iter().map(styled)).finish(),

@@ -100,6 +100,10 @@ pub enum Shape {
     Scalar(ScalarType),
     /// One word.
     Char,
+    /// One word.
+    F16,
+    /// One word.
+    Bf16,
     /// A `u128`: its high and its low `u64`.
     Wide,
     /// An array or slice: its length, and each element.
@@ -127,7 +131,7 @@ impl Shape {
         let of_variant = |variant: &Variant| variant.fields.iter().map(|(_, own)| own.fixed_words()).sum();
         match self {
             Self::Scalar(ty) => ty.bytes().div_ceil(4).into(),
-            Self::Char | Self::List(_) => 1,
+            Self::Char | Self::F16 | Self::Bf16 | Self::List(_) => 1,
             Self::Wide => 4,
             Self::Struct(variant) => of_variant(variant),
             Self::Enum(variants) => 1 + variants.iter().map(of_variant).max().unwrap_or(0),

@@ -72,6 +72,8 @@ impl Reader<'_> {
             Shape::Char => {
                 Shown::Char(char::from_u32(self.word()? as u32).unwrap_or(char::REPLACEMENT_CHARACTER))
             }
+            Shape::F16 => Shown::F16(half::f16::from_bits(self.word()? as u16)),
+            Shape::Bf16 => Shown::Bf16(half::bf16::from_bits(self.word()? as u16)),
             Shape::Wide => Shown::Wide(u128::from(self.pair()?) << 64 | u128::from(self.pair()?)),
             Shape::List(element) => {
                 Shown::List((0..self.word()?).map(|_| self.value(element)).collect::<Option<_>>()?)

@@ -25,10 +25,8 @@ pub fn compile(source: &str) -> Kernel {
     let item: syn::Item = syn::parse_str(source).unwrap();
     let [narrow, wide] = [PointerWidth::Bits32, PointerWidth::Bits64].map(|width| {
         let compiled = front::compile(Default::default(), &item, width);
-        let kernel = compiled
-            .unwrap_or_else(|error| panic!("{error}\nat {:?} of {source}", error.span().start()))
-            .remove(0)
-            .kernel;
+        let kernel =
+            compiled.unwrap_or_else(|error| panic!("{}\nof {source}", describe(error))).remove(0).kernel;
         verify::kernel(&kernel).unwrap_or_else(|error| panic!("{error}\n{kernel}"));
         kernel
     });
@@ -80,4 +78,10 @@ pub fn case(source: &str, plain: fn(i32, i32, &mut [i32]) -> i64) {
         finished += usize::from(expected.is_ok());
     }
     assert!(finished > 0, "the case always panics");
+}
+
+/// Each refusal on a line, with its place.
+fn describe(errors: syn::Error) -> String {
+    let line = |error: syn::Error| format!("{error} at {:?}", error.span().source_text()).replace('\n', " ");
+    errors.into_iter().map(line).collect::<Vec<_>>().join("\n")
 }

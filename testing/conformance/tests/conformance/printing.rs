@@ -13,6 +13,7 @@ const RULE: &str = "\n--------\n";
 
 #[kernel]
 mod kernels {
+    use kernel_runtime::half::{bf16, f16};
     use std::num::Wrapping;
 
     #[derive(Clone, Copy, Debug)]
@@ -37,8 +38,10 @@ mod kernels {
         let shapes =
             [Shape::Point, Shape::Ball { centre: [x, -0.0], r#in: true }, Shape::Pair(-1, Some(1 << 40))];
         println!("{shapes:5.1?} {:#?} {:?}", shapes[1], [[n; 2]; 2]);
+        println!("{:.2} {:?}", f16::from_f32(x / 3.0), [bf16::from_f32(x / 7.0)]);
         dbg!();
-        let (_, second) = dbg!(shapes[2], bytes.len() as u32 + 1);
+        let pair = shapes[2];
+        let (_, second) = dbg!(pair, width as u32 + 1);
         dbg!(second * 2) + 1
     }
 

@@ -198,6 +198,8 @@ impl Lowerer<'_> {
         let (variants, is_enum) = (definition.variants.clone(), definition.is_enum);
         match name_of(&definition.ident).as_str() {
             "char" if standard.is_some() => return Ok(Shape::Char),
+            "f16" if standard.is_some() => return Ok(Shape::F16),
+            "bf16" if standard.is_some() => return Ok(Shape::Bf16),
             "Wrapping" if standard.is_some() => return self.shape(&types[0], displays, span),
             _ => {}
         }
