@@ -28,8 +28,9 @@ pub struct Stats {
 
 /// How far a task has come in the parallel loop that it is in.
 ///
-/// A kernel with several parallel loops, or with one inside a sequential loop, counts from zero in each. Both
-/// numbers are zero in sequential code, and they are equal and not zero once the task has succeeded.
+/// A kernel with several parallel loops, or with one inside a sequential loop, counts from zero in each. In a long
+/// sequential `for` loop the numbers are its counter and its end. They are zero until it has come to a loop, and
+/// they are equal and not zero once the task has succeeded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 /// A submitted launch. [`wait`](Self::wait) or `.await` gives what the kernel returns.
 ///
@@ -43,6 +44,12 @@ impl<R> Task<R> {
     pub fn wait(&self) -> Result<R, Error> {
         self.engine.take_over(&self.state, false);
         self.state.wait().map(|bits| (self.decode)(&bits))
+    }
+
+    /// As [`wait`](Self::wait), but gives `None` if the task is not over within `duration`. It then goes on.
+    pub fn wait_timeout(&self, duration: Duration) -> Option<Result<R, Error>> {
+        let result = self.state.record.wait_at_most(duration, |record| record.result.clone());
+        result.map(|result| result.map(|bits| (self.decode)(&bits)))
     }
 
     /// Holds the task back, and returns once it has stopped or finished. It keeps its buffers meanwhile, so later

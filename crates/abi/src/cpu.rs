@@ -17,6 +17,18 @@ pub struct Frame {
     pub context: *mut u8,
     /// Not zero once the task should stop.
     pub stop: *const AtomicU32,
+    /// Not zero once a long loop should pause.
+    pub pause: *const AtomicU32,
+    /// A call that pauses leaves its state here, and a first word that is not zero. The same function goes on from there if it
+    /// is given that and the same arguments, context and iterations. It makes room as it starts.
+    pub paused: *mut Vec<u32>,
+    /// Sequential code stores the counter and the end of a long loop here, now and then.
+    pub progress: *const [AtomicU64; 2],
+}
+
+/// Whether a call has left a state in [`Frame::paused`].
+pub fn is_paused(state: &[u32]) -> bool {
+    state.first().is_some_and(|&place| place != 0)
 }
 
 /// Runs sequential code from the context's position until the kernel returns, stops at a checkpoint, or reaches
@@ -36,7 +48,7 @@ pub struct Iterations {
     pub partials: *mut u64,
     /// Whether other threads update the same memory for the form's histograms.
     pub shared: bool,
-    /// The least `start` of a call that failed. Once it is below this one's, the call may return at any point.
+    /// The least `start` of a call that failed. Once it is below this one's, the call may pause.
     pub first_failed: *const AtomicU64,
     /// For an inspector and the form that follows it: the words that [`crate::order::mark`] describes.
     pub marks: *mut u32,

@@ -10,6 +10,7 @@ pub mod ir;
 pub mod legalize;
 pub mod optimize;
 pub mod order;
+mod pause;
 mod print;
 pub mod resume;
 pub mod target;

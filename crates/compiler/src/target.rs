@@ -26,6 +26,19 @@ pub struct Costs {
     pub atomic: u32,
 }
 
+/// How often a long loop asks whether to pause.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Polling {
+    /// What its operations count as.
+    pub costs: Costs,
+    /// What a barrier, and an access outside local and workgroup arrays, add to that.
+    pub access: u32,
+    /// The operations between two polls.
+    pub operations: u32,
+    /// The rounds of a loop without a counter are written out, until they have so many operations to share the counting.
+    pub shared_operations: u32,
+}
+
 /// How a GPU's work is cut up, and where its data lies.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Workgroups {
@@ -60,6 +73,8 @@ pub struct Workgroups {
     pub table_length: u32,
     /// Whether the host supplies memory for an inspector's marks and a scan's carries.
     pub has_marks: bool,
+    /// `None` if the host cannot resume a dispatch that has paused.
+    pub polling: Option<Polling>,
     /// The forms in which a workgroup's invocations load for each other.
     pub staging: Staging,
 }
@@ -200,7 +215,7 @@ pub struct Instructions {
 
 /// The processor of the host. An FPGA's polls are spaced by the same measure.
 pub(crate) mod host {
-    use super::Costs;
+    use super::{Costs, Polling};
 
     pub(crate) const COSTS: Costs =
         Costs { function: 32, exact_function: 1, division: 8, cast: 1, atomic: 8 };
@@ -212,6 +227,9 @@ pub(crate) mod host {
     pub(crate) const STRIP_VARIABLES: usize = 4;
     /// About how many operations may run between two polls.
     pub(crate) const OPERATIONS_BETWEEN_POLLS: u64 = 4096;
+    /// The same for pauses. Were every load to miss the cache, a thread would still poll each half millisecond.
+    pub(crate) const POLLING: Polling =
+        Polling { costs: COSTS, access: 8, operations: 1 << 15, shared_operations: 0 };
     /// The most iterations between two polls.
     pub(crate) const LONGEST_PERIOD: u64 = 512;
 }
@@ -232,6 +250,13 @@ const WORKGROUPS: Workgroups = Workgroups {
     local_bytes: 4 << 10,
     table_length: 256,
     has_marks: true,
+    // About 10 us, where each invocation has a sixteenth of a scheduler's time.
+    polling: Some(Polling {
+        costs: Costs { function: 24, exact_function: 1, division: 10, cast: 0, atomic: 8 },
+        access: 8,
+        operations: 1024,
+        shared_operations: 96,
+    }),
     staging: STAGING,
 };
 
@@ -333,6 +358,7 @@ impl Target {
             local_bytes: u32::MAX,
             table_length: u32::MAX,
             has_marks: false,
+            polling: None,
             staging: Staging { bytes: 0, ..STAGING },
             ..WORKGROUPS
         },

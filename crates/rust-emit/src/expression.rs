@@ -5,7 +5,7 @@
 use super::emit;
 use super::function::{Printer, area_name};
 use kernel_abi::gpu::Input;
-use kernel_compiler::ir::{BinaryOp, Expr, ExprKind, Memory, Place, Query, ScalarType, UnaryOp};
+use kernel_compiler::ir::{Area, BinaryOp, Expr, ExprKind, Memory, Place, Query, ScalarType, UnaryOp};
 
 impl Printer<'_> {
     pub(super) fn expr(&mut self, expr: &Expr) {
@@ -61,7 +61,10 @@ impl Printer<'_> {
 
     /// A call of a helper that takes memory, an index and then these values.
     pub(super) fn access(&mut self, helper: &str, ty: ScalarType, place: &Place, values: &[&Expr]) {
-        emit!(self.text, "{helper}::<{}>(", ty.name());
+        match place.memory {
+            Memory::Area(Area::Pauses) => emit!(self.text, "{helper}_paused("),
+            _ => emit!(self.text, "{helper}::<{}>(", ty.name()),
+        }
         let dimensions: &[u32] = match place.memory {
             Memory::Area(area) => {
                 self.text.push_str(&area_name(area));

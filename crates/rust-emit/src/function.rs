@@ -33,13 +33,15 @@ pub(super) fn print(text: &mut String, name: &str, function: &Function, info: &K
     };
     let (mut parameters, mut names) = (entry_parameters.to_owned(), entry_names.to_owned());
     let (mut found, mut pointers) = (String::new(), String::new());
-    for (&area, &written) in &usage.areas {
+    for (&area, &written) in usage.areas.iter().filter(|(area, _)| **area != Area::Pauses) {
         let (start, bytes) = locate(area, info);
         let name = area_name(area);
         let (maker, ty, pointer) = match (written, role) {
             (false, _) => ("shared", "&[u8]", "as_ptr().cast_mut()"),
-            (true, Role::Sequential) => ("exclusive", "&mut [u8]", "as_mut_ptr()"),
-            (true, Role::Loop) => {
+            (true, Role::Sequential) if !matches!(area, Area::Stop | Area::Report) => {
+                ("exclusive", "&mut [u8]", "as_mut_ptr()")
+            }
+            (true, _) => {
                 emit!(pointers, "let {name} = {start};\n");
                 continue;
             }
@@ -80,6 +82,9 @@ pub(super) fn area_name(area: Area) -> String {
         Area::Partials => "partials".into(),
         Area::Marks => "marks".into(),
         Area::Carries => "carries".into(),
+        Area::Stop => "pause".into(),
+        Area::Report => "progress".into(),
+        Area::Pauses => "frame".into(),
         _ => unreachable!("{area:?} is part of the GPU protocol"),
     }
 }
@@ -94,6 +99,9 @@ fn locate(area: Area, info: &KernelInfo) -> (String, String) {
             (format!("buffer(frame, {index})"), format!("argument(frame, {index}), {element_bytes}"))
         }
         Area::Context => ("frame.context".into(), format!("{}, 1", info.context.bytes)),
+        Area::Stop | Area::Report => {
+            (format!("frame.{}.cast_mut().cast::<u8>()", area_name(area)), String::new())
+        }
         _ => (format!("iterations.{}.cast::<u8>()", area_name(area)), String::new()),
     }
 }

@@ -5,8 +5,10 @@
 
 use crate::Error;
 use crate::kernel::Kernel;
+use crate::sync::lock;
 use std::any::Any;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
 
 pub(crate) use kernel_scheduler::Reconfiguration;
@@ -66,7 +68,9 @@ pub(crate) trait Backend: Send + Sync {
     /// are already done are skipped. Unless this fails, each context and buffer is then at one point of its
     /// kernel's sequential run. That also holds after [`Error::OutOfMemory`], so the run can be tried again.
     ///
-    /// However early [`RunControl::STOP`] comes, some context moves on, so that frequent stops starve no task.
+    /// Or else the first job that is not done has paused inside a long loop, and [`RunControl::paused`] holds its state.
+    ///
+    /// However early [`RunControl::STOP`] comes, some context or that state moves on, so that frequent stops starve no task.
     fn run(&self, slot: usize, jobs: &mut [Job<'_>], control: &RunControl) -> Result<RunReport, Error>;
 
     /// Tells a slot, without blocking, that its run's [`RunControl::stop`] has just been set. That may happen
@@ -139,19 +143,34 @@ pub(crate) struct Job<'a> {
 pub(crate) struct RunControl {
     /// Zero, [`Self::STOP`], [`Self::RESET`] or [`Self::ABANDON`]. It only rises during a run.
     pub stop: AtomicU32,
-    /// The iterations finished in the current parallel loop, as last seen.
-    pub finished: AtomicU64,
-    /// The iterations of the current parallel loop.
-    pub total: AtomicU64,
+    /// The iterations of the current parallel or long loop that have finished, as last seen, and all of them.
+    pub progress: [AtomicU64; 2],
+    /// What the device needs to go on with the first job, if that has paused. It is there before a run and after it.
+    pub paused: Mutex<Option<Paused>>,
+    /// Whether a job that has paused is to run only as far as its next stop point.
+    pub settles: AtomicBool,
 }
 
+/// The state of a job that has paused. Only the device that made it can read it.
+pub(crate) type Paused = Box<dyn Any + Send>;
+
 impl RunControl {
-    /// Stop at the next stop point.
+    /// Stop at the next stop point, or pause before that.
     pub const STOP: u32 = 1;
     /// Stop, by reset if the device is set up for that and the kernel is safe to replay.
     pub const RESET: u32 = 2;
     /// Stop by any means, as the task is cancelled. Its context and outputs need not be left at one point.
     pub const ABANDON: u32 = 3;
+
+    pub fn show_progress(&self, finished: u64, total: u64) {
+        self.progress[1].store(total, Ordering::Relaxed);
+        self.progress[0].store(finished, Ordering::Relaxed);
+    }
+
+    /// Takes the state that this device left.
+    pub fn take_paused<T: Any>(&self) -> Option<T> {
+        lock(&self.paused).take().map(|paused| *paused.downcast().expect("a task goes on where it paused"))
+    }
 }
 
 /// How a run ended. The contexts say how far it came.

@@ -23,5 +23,6 @@ pub(crate) mod host_memory;
 pub(crate) mod level_zero;
 mod missing;
 pub(crate) mod select;
+mod sequential;
 #[cfg(feature = "vulkan")]
 pub(crate) mod vulkan;

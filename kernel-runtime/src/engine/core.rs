@@ -35,6 +35,10 @@ pub(super) struct Entry {
     pub supported: u64,
     /// Its device and slot, while it has one.
     pub slot: Option<(usize, usize)>,
+    /// While it has no slot: the device on which it has paused, and must go on.
+    pub paused_on: Option<usize>,
+    /// Whether it is to be suspended at its next stop point.
+    pub awaits_stop_point: bool,
     /// What its last run gave, until the scheduler says that it has finished.
     pub result: Option<Result<Vec<u64>, Error>>,
 }
@@ -87,7 +91,11 @@ impl Engine {
         for item in &deferred {
             match item {
                 Deferred::Slot(slot) => self.slots[*slot].orders.notify(),
-                Deferred::Task(task) | Deferred::Finished { task, .. } => task.wake(),
+                Deferred::Task(task) => task.wake(),
+                Deferred::Finished { task, .. } => {
+                    drop(lock(&task.paused).take().map(exit::DriverOwned::from));
+                    task.wake();
+                }
                 Deferred::Timer => self.alarm.notify(),
             }
         }
@@ -111,6 +119,9 @@ impl Locked<'_> {
     }
 
     pub(super) fn estimated_choices(&self, entry: &Entry) -> Vec<Choice> {
+        if let Some(device) = entry.paused_on {
+            return vec![Choice { device, estimate: None }];
+        }
         let mut choices = entry.choices.clone();
         if let (Some(work), Some(shape)) = (&entry.work, entry.shape) {
             self.core.speeds.estimate(&self.engine.devices, (work, shape, &entry.spent), &mut choices);
@@ -171,7 +182,9 @@ impl Locked<'_> {
         let entry = self.core.tasks.get_mut(&task).expect("the scheduler launches only unfinished tasks");
         entry.slot = Some((device, slot));
         self.engine.slots[index].reset();
+        let is_leaving = entry.choices.iter().all(|choice| choice.device != device);
         let run = Run {
+            settles: entry.paused_on.take().is_some() && (is_leaving || entry.awaits_stop_point),
             task: entry.task.clone(),
             work: entry.work.clone().expect("host accesses get no slot"),
             priority: self.core.scheduler.priority(task).unwrap_or(u8::MAX),

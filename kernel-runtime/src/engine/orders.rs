@@ -30,14 +30,13 @@ impl Slot {
         self.control.stop.store(0, Ordering::SeqCst);
         self.is_busy.store(true, Ordering::SeqCst);
         self.is_taken_briefly.store(false, Ordering::Relaxed);
-        self.control.finished.store(0, Ordering::Relaxed);
-        self.control.total.store(0, Ordering::Relaxed);
+        self.control.show_progress(0, 0);
         *lock(&self.stop_requested) = None;
     }
 
     pub(super) fn progress(&self) -> Progress {
-        let total = self.control.total.load(Ordering::Relaxed);
-        Progress { finished: self.control.finished.load(Ordering::Relaxed).min(total), total }
+        let [finished, total] = self.control.progress.each_ref().map(|count| count.load(Ordering::Relaxed));
+        Progress { finished: finished.min(total), total }
     }
 }
 

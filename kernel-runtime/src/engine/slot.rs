@@ -5,6 +5,7 @@ use super::accounting::{Ending, Measured};
 use super::core::Locked;
 use super::orders::{Load, Order, Slot};
 use super::task_state::Run;
+use crate::sync::lock;
 use kernel_scheduler::{End, Event};
 use std::sync::atomic::Ordering;
 use std::time::Instant;
@@ -72,6 +73,9 @@ impl Locked<'_> {
         // A task whose device was lost has already been failed.
         let Some(entry) = self.core.tasks.get_mut(&task) else { return };
         entry.slot = None;
+        entry.paused_on = lock(&run.task.paused).is_some().then_some(run.device);
+        let is_free = entry.paused_on.is_none();
+        let has_arrived = is_free && std::mem::take(&mut entry.awaits_stop_point);
         if measured.run_began.is_some() && entry.shape.is_some() {
             entry.spent.add(self.engine.devices[run.device].class, measured.run_time(ended));
         }
@@ -80,7 +84,9 @@ impl Locked<'_> {
                 entry.result = Some(Ok(results));
                 End::Done
             }
-            Ending::NoRoom(_) if entry.choices.iter().any(|choice| choice.device != run.device) => {
+            Ending::NoRoom(_)
+                if is_free && entry.choices.iter().any(|choice| choice.device != run.device) =>
+            {
                 entry.choices.retain(|choice| choice.device != run.device);
                 End::Stopped { progressed: false, was_reset: false }
             }
@@ -94,6 +100,9 @@ impl Locked<'_> {
         };
         if matches!(end, End::Stopped { .. }) {
             self.place(task);
+            if has_arrived {
+                self.handle(Event::Suspend(task));
+            }
         }
         self.handle(Event::Ended { task, launch: run.launch, end });
     }

@@ -80,7 +80,10 @@ impl Engine {
     ) -> Result<R, &'static str> {
         let _steering = lock(&task.steering);
         let was_free = task.record.lock().hold == Hold::Free;
-        let hold = self.hold(task);
+        let mut hold = self.hold(task);
+        if hold == Hold::Suspended {
+            hold = self.run_to_stop_point(task);
+        }
         let reading = lock(&task.reading);
         let result = match (hold, self.work_of(task)) {
             (Hold::Suspended, Some(work)) => Ok(inspect(&work, &lock(&task.contexts).words)),
@@ -115,6 +118,19 @@ impl Engine {
         task.record.wait_for(|record| {
             (record.hold != Hold::Requested || record.result.is_some()).then_some(record.hold)
         })
+    }
+
+    /// Has a suspended task that has paused run on, at its own priority, until it is suspended at a stop point.
+    fn run_to_stop_point(&self, task: &TaskState) -> Hold {
+        self.locked(|locked| {
+            if let Some(entry) = locked.core.tasks.get_mut(&task.id).filter(|entry| entry.paused_on.is_some())
+            {
+                entry.awaits_stop_point = true;
+                task.record.lock().hold = Hold::Requested;
+                locked.handle(Event::Resume(task.id));
+            }
+        });
+        self.hold(task)
     }
 
     fn release(&self, task: &TaskState) {

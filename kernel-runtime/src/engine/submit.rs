@@ -161,6 +161,8 @@ impl Entry {
             work,
             choices,
             shape: None,
+            paused_on: None,
+            awaits_stop_point: false,
             spent,
             is_whole: true,
             is_direct: false,

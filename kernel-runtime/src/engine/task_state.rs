@@ -1,6 +1,7 @@
 //! What a task's handle and the engine share.
 
 use super::contexts::Contexts;
+use crate::device::backend::Paused;
 use crate::memory::Storage;
 use crate::sync::Watched;
 use crate::work::Work;
@@ -19,6 +20,8 @@ pub(crate) struct TaskState {
     pub(super) contexts: Mutex<Contexts>,
     /// Its log, which also stands in for its absent buffers.
     pub(super) spare: OnceLock<Arc<Storage>>,
+    /// Its device's own state, while it has paused and is not running.
+    pub(super) paused: Mutex<Option<Paused>>,
     /// How many of its steps may have written something.
     pub(super) steps_begun: AtomicUsize,
     /// Held for the whole of a suspension, resumption or snapshot, so that none undoes another.
@@ -71,6 +74,8 @@ pub(super) struct Run {
     pub may_transfer: bool,
     /// Whether the task has had no turn before.
     pub is_first: bool,
+    /// Whether it has paused, and runs only as far as its next stop point.
+    pub settles: bool,
     pub launch: LaunchId,
     pub device: usize,
     /// Among its device's slots.
@@ -94,6 +99,7 @@ impl TaskState {
             record: Watched::new(record),
             contexts: Mutex::new(Contexts::new(contexts)),
             spare: OnceLock::new(),
+            paused: Mutex::new(None),
             steps_begun: AtomicUsize::new(0),
             steering: Mutex::new(()),
             reading: Mutex::new(()),

@@ -65,6 +65,15 @@ impl Window<'_> {
 impl Engine {
     /// Runs a task until it ends or is stopped.
     pub(super) fn run_windows(&self, run: &Run, measured: &mut Measured) -> Ending {
+        let control = self.control(run);
+        control.settles.store(run.settles, Ordering::Relaxed);
+        *lock(&control.paused) = lock(&run.task.paused).take();
+        let ending = self.run_until_stopped(run, measured);
+        *lock(&run.task.paused) = lock(&control.paused).take();
+        ending
+    }
+
+    fn run_until_stopped(&self, run: &Run, measured: &mut Measured) -> Ending {
         let work = &*run.work;
         let mut contexts = lock(&run.task.contexts);
         let before =
@@ -76,7 +85,7 @@ impl Engine {
                 Ok(()) if contexts.step == work.steps.len() => {
                     return Ending::Done(work.results(&contexts.words));
                 }
-                Ok(()) if self.control(run).stop.load(Ordering::SeqCst) == 0 => {}
+                Ok(()) if !run.settles && self.control(run).stop.load(Ordering::SeqCst) == 0 => {}
                 Ok(()) | Err(Interrupted::Stopped) => break,
                 Err(Interrupted::Failed(error @ Error::OutOfMemory { .. })) => {
                     // Of two runs on one device, neither fails for the memory that the other holds.
@@ -97,13 +106,22 @@ impl Engine {
         if measured.run_began.is_none() {
             return Ending::Stopped { progressed: false, in_mid_run: false, progress: None };
         }
+        let shown = self.slot_of(run).progress();
+        if lock(&self.control(run).paused).is_some() {
+            return Ending::Stopped { progressed: true, in_mid_run: true, progress: Some(shown) };
+        }
         let has_begun = contexts.has_begun(work);
         Ending::Stopped {
             progressed: before.map_or(has_begun, |(step, words)| {
                 (step, words.as_deref()) != (contexts.step, contexts.current(work))
             }),
             in_mid_run: has_begun || measured.report.was_reset,
-            progress: Some(contexts.progress(work).unwrap_or_default()),
+            progress: Some(
+                contexts
+                    .progress(work)
+                    .or(Some(shown).filter(|shown| shown.finished < shown.total))
+                    .unwrap_or_default(),
+            ),
         }
     }
 

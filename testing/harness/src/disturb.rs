@@ -39,7 +39,11 @@ pub(crate) fn disturb(task: &dyn Steerable, route: &[Device], seed: u64) -> u32 
         wait(task, pause.mul_f64(0.5 + random.f64()));
         let Some((stats, progress, device)) = task.stop() else { break };
         let has_run = std::mem::replace(&mut preemptions, stats.preemptions) < stats.preemptions;
-        if has_run && (progress.total == 0 || (1..progress.total).contains(&progress.finished)) {
+        // A task that has paused runs on to a stop point before it moves.
+        let is_leaving = route.len() > 1
+            && stops > 0
+            && device.as_ref() == Some(&route[(place + route.len() - 1) % route.len()]);
+        if has_run && !is_leaving && (progress.total == 0 || progress.finished < progress.total) {
             assert_eq!(device.as_ref(), Some(&route[place]), "the task ran where it was not sent");
             stops += 1;
             stops_on_first += u32::from(place == 0);

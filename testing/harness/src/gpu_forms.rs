@@ -7,12 +7,12 @@ use kernel_compiler::ir::{ExprKind, GpuModule, Program, for_each_expr};
 use kernel_compiler::legalize::legalize_in_steps;
 use kernel_compiler::optimize::Forms;
 use kernel_compiler::target::{
-    ContractionShape, Functions, RowShape, Staging, Target, TileShape, Workgroups,
+    ContractionShape, Functions, Polling, RowShape, Staging, Target, TileShape, Workgroups,
 };
 use kernel_compiler::{gpu, verify};
 
 /// Each target, with settings under which it takes its longest way.
-const TARGETS: [(&str, Target, &[u32]); 5] = [
+const TARGETS: [(&str, Target, &[u32]); 6] = [
     ("Vulkan", Target::VULKAN, &[setting::NVIDIA, setting::exact_quotient(ScalarType::F32)]),
     ("CUDA", Target::CUDA, &[setting::NVIDIA]),
     ("Level Zero", Target::LEVEL_ZERO, &[]),
@@ -22,7 +22,24 @@ const TARGETS: [(&str, Target, &[u32]); 5] = [
         Target { workgroups: Workgroups { staging: SMALL_TILES, ..Target::CUDA.workgroups }, ..Target::CUDA },
         &[],
     ),
+    (FREQUENT_POLLS, Target { workgroups: SMALL_GROUPS, ..Target::CUDA }, &[]),
 ];
+
+const FREQUENT_POLLS: &str = "frequent polls";
+/// With these, all but the shortest loops pause, and a call has few enough polls to pause at each.
+const SMALL_GROUPS: Workgroups = Workgroups {
+    size: 4,
+    size_with_scratch: 4,
+    claim_bytes: 64,
+    tile_columns: (2, 2),
+    staging: SMALL_TILES,
+    polling: Some(Polling {
+        operations: 12,
+        shared_operations: 12,
+        ..Target::CUDA.workgroups.polling.unwrap()
+    }),
+    ..Target::CUDA.workgroups
+};
 
 /// Shapes with which the calls that the interpreter can afford take the staged forms, with several tiles and rounds.
 const SMALL_TILES: Staging = {
@@ -59,6 +76,10 @@ enum GpuCode {
 }
 
 impl GpuForm {
+    pub fn polls_often(&self) -> bool {
+        self.is_printed && self.name.ends_with(FREQUENT_POLLS)
+    }
+
     pub fn run(&self, program: &Program, task: &mut Task) -> Result<(), Trap> {
         match &self.code {
             GpuCode::Iterations(forms) => interpret::optimised(program, forms, task),
@@ -104,7 +125,9 @@ pub(crate) fn of(program: &Program, every_pass: bool) -> Result<Vec<GpuForm>, St
             (target.workgroups != Target::VULKAN.workgroups).then(|| gpu::lower(program, &target.workgroups));
         let has_staged_form =
             |module: &GpuModule| module.program.loops.iter().any(|forms| forms.guarded.len() > 1);
-        if target.workgroups.staging == SMALL_TILES && !own.as_ref().is_some_and(has_staged_form) {
+        let may_pause = |module: &GpuModule| module.program.entries.iter().any(|entry| entry.pause_words > 0);
+        let differs = if name == FREQUENT_POLLS { may_pause } else { has_staged_form };
+        if target.workgroups.staging == SMALL_TILES && !own.as_ref().is_some_and(differs) {
             continue;
         }
         let lowered = own.as_ref().unwrap_or(&shared);

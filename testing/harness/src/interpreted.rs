@@ -200,21 +200,52 @@ impl Runs<'_> {
     /// Runs a call of this many steps in each form. What a printer gets is stopped at every third poll.
     fn on_gpus(&mut self, program: &Program, forms: &[GpuForm], steps: u64) -> Result<(), String> {
         for form in forms.iter().filter(|_| steps <= STEPS_FOR_GPUS.0) {
-            let mut task = Task { fuel: STEPS_FOR_GPUS.1, ..new_task(self.kernel, self.arguments) };
-            let results = loop {
-                task.polls_before_stop = if form.is_printed { 2 } else { u64::MAX };
-                if let Some(results) =
-                    form.run(program, &mut task).map(|()| task.results(&program.info.context)).transpose()
-                {
-                    break results;
-                }
-            };
-            // Workgroups run one after another here, so an iteration that waits to hear of an earlier fault never ends.
-            if results != Err(Trap::OutOfFuel) {
-                self.judge(results, task).map_err(|difference| format!("{}: {difference}", form.name))?;
+            let polls = if form.is_printed { 2 } else { u64::MAX };
+            self.on_gpu(program, form, [polls; 2], None)?;
+            if !form.polls_often() {
+                continue;
+            }
+            self.on_gpu(program, form, [0; 2], Some(0))
+                .map_err(|error| format!("paused at every poll: {error}"))?;
+            let (polls, steps) = self.on_gpu(program, form, [u64::MAX; 2], None)?;
+            let tries = (STEPS_FOR_SINGLE_STOPS / (steps + 1)).max(1);
+            for poll in (0..polls).step_by(polls.div_ceil(tries).max(1) as usize) {
+                self.on_gpu(program, form, [poll, u64::MAX], (poll % 3 != 0).then_some(u64::MAX))
+                    .map_err(|error| format!("paused at poll {poll}: {error}"))?;
             }
         }
         Ok(())
+    }
+
+    /// Runs with so many polls before the first stop, and before each later one. Gives the last turn's polls, and all steps.
+    fn on_gpu(
+        &mut self,
+        program: &Program,
+        form: &GpuForm,
+        [first, later]: [u64; 2],
+        polls_after_pause: Option<u64>,
+    ) -> Result<(u64, u64), String> {
+        let mut task = Task {
+            fuel: STEPS_FOR_GPUS.1,
+            polls_before_stop: first,
+            polls_after_pause,
+            ..new_task(self.kernel, self.arguments)
+        };
+        let results = loop {
+            if let Some(results) =
+                form.run(program, &mut task).map(|()| task.results(&program.info.context)).transpose()
+            {
+                break results;
+            }
+            task.polls_before_stop = later;
+        };
+        let counts = (later.saturating_sub(task.polls_before_stop), STEPS_FOR_GPUS.1 - task.fuel);
+        self.stops += task.pauses as u32;
+        // Workgroups run one after another here, so an iteration that waits to hear of an earlier fault may never end.
+        if results != Err(Trap::OutOfFuel) {
+            self.judge(results, task).map_err(|difference| format!("{}: {difference}", form.name))?;
+        }
+        Ok(counts)
     }
 
     /// Runs turn after turn, each in the form and for the number of polls that `plan` gives.

@@ -17,10 +17,16 @@ pub const OPERANDS: u32 = 3;
 /// The size of a record, in `u32` words.
 pub const WORDS: u32 = OPERANDS + 2 * MAX_OPERANDS as u32;
 
-/// The fault that the plain function meets. The lanes of one phase lie in their order.
+/// The record of the fault that the plain function meets, with its index. The lanes of one phase lie in their order.
+pub fn earliest(records: &[u32]) -> Option<(usize, &[u32])> {
+    let failed =
+        records.chunks_exact(WORDS as usize).enumerate().filter(|(_, record)| record[SITE as usize] != 0);
+    failed.min_by_key(|(_, record)| [ITERATION, PHASE].map(|word| record[word as usize]))
+}
+
+/// That fault.
 pub fn first(records: &[u32]) -> Option<Fault> {
-    let failed = records.chunks_exact(WORDS as usize).filter(|record| record[SITE as usize] != 0);
-    let record = failed.min_by_key(|record| [ITERATION, PHASE].map(|word| record[word as usize]))?;
+    let (_, record) = earliest(records)?;
     let half = |index: usize| u64::from(record[OPERANDS as usize + index]);
     let operands = std::array::from_fn(|index| half(2 * index) | half(2 * index + 1) << 32);
     Some(Fault { site: record[SITE as usize] - 1, operands })

@@ -9,11 +9,12 @@
 //! number rounds it up to a whole band and publishes it as the limit; all claims below it finish and no other
 //! starts. A dispatch that stops or faults writes its serial number to [`control::HALTED`], and every later
 //! dispatch returns at once until the host passes that number as [`Input::Resumed`]. After a fault the host clears
-//! the control block instead.
+//! the control block instead. A dispatch can also [`pause`] inside a claim.
 
 mod checked;
 pub mod fault_record;
 mod module;
+pub mod pause;
 mod plan;
 pub mod setting;
 
@@ -40,8 +41,8 @@ pub const REGISTERS_WHEN_FULL: u32 = 32;
 pub mod control {
     /// The serial number of the dispatch that stopped or faulted.
     pub const HALTED: u32 = 0;
-    /// The complement of the least [`super::fault_record::ITERATION`] that has failed so far, so that later iterations
-    /// leave loops that might never end.
+    /// In code that cannot pause: the complement of the least [`super::fault_record::ITERATION`] that has failed so far, so
+    /// that later iterations leave loops that might never end.
     pub const FAILING: u32 = 1;
     /// The first word of the first record.
     pub const RECORDS: u32 = 32;
@@ -66,8 +67,14 @@ pub mod report {
     pub const LIMIT: u32 = 1;
     /// If it faulted, the number of its invocations, and so of the records in [`super::Area::Faults`].
     pub const FAULT_RECORDS: u32 = 2;
+    /// Whether one of its workgroups has paused. [`LIMIT`] then means nothing.
+    pub const IS_PAUSED: u32 = 3;
+    /// Two words, the low one first: the counter of a long loop in sequential code, as of its last poll.
+    pub const FINISHED: u32 = 4;
+    /// Likewise that loop's end.
+    pub const TOTAL: u32 = 6;
     /// The size of the block.
-    pub const WORDS: u32 = 4;
+    pub const WORDS: u32 = 8;
 }
 
 /// A block of memory that an entry point reaches through an address.
@@ -95,6 +102,8 @@ pub enum Area {
     Marks,
     /// A `u64` for each of [`crate::order::Order::carries`]. Never written by the device.
     Carries,
+    /// Device memory laid out as in [`pause`].
+    Pauses,
     /// A copy of [`GpuProgram::tables`].
     Tables,
     /// A copy of all input bytes, from which those at [`DIRECT_INPUT_BYTES`] and above are read. Its own
@@ -121,7 +130,7 @@ pub enum Input {
     Origin,
     /// The end of [`Dispatch::iterations`].
     End,
-    /// The number of checkpoints after which sequential code stops unasked; at least 1.
+    /// The number of checkpoints after which sequential code stops unasked, at the next.
     Fuel,
     /// The epoch of the last inspection, as a [`crate::order::mark`] holds it.
     Epoch,
@@ -152,6 +161,8 @@ pub struct Entry {
     pub registers: Option<u32>,
     /// What each invocation needs of [`Area::Scratch`], for arrays that are too large to leave to a driver.
     pub scratch_bytes: u32,
+    /// The words of a workgroup's state in [`Area::Pauses`]; zero if it never pauses.
+    pub pause_words: u32,
     /// The parameters whose narrow elements it updates through the words that hold them, and which must therefore
     /// start at a multiple of 4.
     pub updated_in_words: Vec<u32>,

@@ -181,6 +181,11 @@ impl Dispatch {
         (self.claims > 0).then_some(self)
     }
 
+    /// The claims that a stop rounds up to.
+    pub fn band_claims(&self) -> u32 {
+        self.bands.band_claims as u32
+    }
+
     /// The number of the loop's iterations that are done once this dispatch's first `claims` claims are.
     pub fn finished_after(&self, claims: u32) -> u64 {
         let first = self.origin - self.bands.start;

@@ -39,3 +39,7 @@ pub const SECOND_TRY: u32 = DEVICE + 6;
 pub const LOOSE_FLOATS: u32 = DEVICE + 7;
 /// Set to 1 where the stop flag is never raised, so that nothing need read it.
 pub const NO_STOP_FLAG: u32 = DEVICE + 8;
+/// Set to 1 where long loops must pause unasked, after [`super::pause::header::POLLS`] polls.
+pub const COUNTED_POLLS: u32 = DEVICE + 9;
+/// Set to 1 for a dispatch that goes on from a pause. Without it a driver drops the code for that.
+pub const RESUMES: u32 = DEVICE + 10;

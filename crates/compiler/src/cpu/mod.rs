@@ -3,12 +3,13 @@
 //! A parallel loop becomes a function over a range of iterations, as [`kernel_abi::cpu::LoopFn`] describes. It
 //! asks for the range with `Input::Origin` and `Input::End`, and stores its reductions in `Area::Partials`.
 //! `Input::Groups` is 1 when no other thread shares its histograms. `Poll` says whether an earlier iteration failed.
+//! `Area::Stop`, `Area::Pauses` and `Area::Report` are the frame's `pause`, `paused` and `progress`.
 
+mod pauses;
 mod range;
 mod serial;
 mod sharing;
 mod strips;
-mod watch;
 
 use crate::ir::{Area, AtomicOp, Builder, Expr, Function, ParallelLoop, Place, Program, ScalarType};
 use crate::optimize::{self, Assumptions};
@@ -35,6 +36,7 @@ pub fn lower(program: &Program) -> CpuModule {
     let mut sequential = program.sequential.clone();
     serial::lower(&mut sequential);
     optimize::simplify(&mut sequential);
+    pauses::in_sequence(&mut sequential);
     crate::ir::expand_halves(&mut sequential, &[]);
     let (loops, functions) = (0..program.loops.len()).map(|index| lower_loop(program, index)).unzip();
     CpuModule { info: program.info.clone(), sequential, loops, functions }
@@ -90,7 +92,9 @@ fn lower_form(parallel: &ParallelLoop, scans: &[Scan], short_axes: usize, tuned:
     let histograms = sharing::lower(&mut function, &optimize::ordered_areas(&parallel.function));
     serial::lower(&mut function);
     crate::ir::expand_halves(&mut function, &[]);
-    watch::add_polls(&mut function);
+    if cost.is_none_or(|cost| cost > host::POLLING.operations.into()) {
+        pauses::in_iterations(&mut function);
+    }
     let cost = cost.map(|cost| cost.try_into().unwrap_or(u32::MAX));
     (Form { granule, cost, histograms }, function)
 }

@@ -1,6 +1,7 @@
 //! The loop in which a workgroup draws claims until none is left or the host wants a stop.
 
 use super::histograms::Histogram;
+use super::pauses::{BEGINNING, from_header, resumes};
 use super::protocol::{BARRIER, WORD, atomic, halt, in_leader, input, local_index, minimum, record};
 use super::protocol::{mark_stop, return_if_halted, word_at, workgroup_array};
 use super::reductions::GroupFold;
@@ -8,6 +9,7 @@ use crate::ir::{
     Area, AtomicOp, Builder, Expr, ParallelLoop, Place, Query, ReduceOp, ScalarType, Statement, VariableId,
     replace_statements,
 };
+use kernel_abi::gpu::pause::header;
 use kernel_abi::gpu::{Input, STOP_BIT, control, report};
 
 /// Makes a whole entry point of a body that runs the claim in variable `claim`. A stop rounds up to `band` claims.
@@ -26,16 +28,14 @@ pub(super) fn wrap(
     });
     let work = std::mem::take(&mut body.function.body);
     let reductions = &body.reductions;
-    let (group, claims) = (Expr::query(Query::GroupIndex, WORD), input(Input::Claims));
-    let more_to_draw = input(Input::Groups).less(claims.clone());
+    let (group, claims) = (Expr::query(Query::GroupIndex, WORD), claims());
     // Two slots in turn, so that the leader can write the next claim while others still read this one.
     let slots = workgroup_array(&mut body.function, "next_claim", WORD, 2);
     let label = body.function.add_label();
     body.function.body = Builder::block(&mut body.function, |code| {
-        code.push(return_if_halted());
+        code.block.extend([return_if_halted(), Statement::Assign(claim, group.clone()), BEGINNING]);
         histograms.iter().for_each(|histogram| histogram.clear(code, group_size));
         code.block.extend(histograms.first().map(|_| BARRIER));
-        code.assign(claim, group.clone());
         let turn = code.variable("turn", Expr::word(0));
         let slot = Place::element(slots, vec![code.function.read(turn)]);
         let round = Builder::block(code.function, |code| {
@@ -45,17 +45,25 @@ pub(super) fn wrap(
             }
             code.block.extend(work);
             if reductions.is_empty() {
-                code.push(Statement::when(!more_to_draw.clone(), vec![Statement::Break(label)]));
+                code.push(Statement::when(!may_draw(), vec![Statement::Break(label)]));
             }
             let folds = GroupFold::begin(code, reductions, group_size);
-            let drawing = Builder::block(code.function, |code| {
+            let drawing = |code: &mut Builder<'_>| {
                 let next = code.variable("next", claims.clone());
-                code.when(more_to_draw, |code| draw(code, next, band));
+                code.when(may_draw(), |code| draw(code, next, band.clone()));
                 code.push(Statement::Store(slot.clone(), code.function.read(next)));
-            });
-            code.block.extend([in_leader(drawing), BARRIER]);
+            };
+            let [drawing, again] = [(); 2].map(|()| in_leader(Builder::block(code.function, drawing)));
+            code.block.extend([drawing, BARRIER]);
             publish(code, &folds, claim);
-            code.assign(claim, Expr::load(WORD, slot));
+            code.assign(claim, Expr::load(WORD, slot.clone()));
+            // The stop that refused a claim may have ended in a pause, and be over.
+            code.when(resumes(), |code| {
+                code.when(claims.clone().at_most(code.function.read(claim)), |code| {
+                    code.block.extend([BARRIER, again, BARRIER]);
+                    code.assign(claim, Expr::load(WORD, slot));
+                })
+            });
             code.assign(turn, code.function.read(turn) ^ Expr::word(1));
             code.push(Statement::when(
                 claims.at_most(code.function.read(claim)),
@@ -73,12 +81,27 @@ pub(super) fn wrap(
     });
 }
 
+/// How many claims are to run.
+fn claims() -> Expr {
+    from_header(header::CLAIMS, input(Input::Claims))
+}
+
+/// The claim that the first draw gives.
+fn first_drawn() -> Expr {
+    from_header(header::FIRST_DRAWN, input(Input::Groups))
+}
+
+/// Whether there are claims besides those that the workgroups start with.
+pub(super) fn may_draw() -> Expr {
+    first_drawn().less(claims())
+}
+
 /// Sets `next` to a claim that must be run, or to a number that is no claim.
 fn draw(code: &mut Builder<'_>, next: VariableId, band: Expr) {
-    let (zero, one, claims) = (Expr::word(0), Expr::word(1), input(Input::Claims));
+    let (zero, one, claims) = (Expr::word(0), Expr::word(1), claims());
     let asked = code.stop_requested();
     let drawn = code.fetch(WORD, record(control::COUNTER), AtomicOp::Update(ReduceOp::Add, one.clone()));
-    let number = code.value("number", (drawn.clone() & Expr::word(!STOP_BIT)) + input(Input::Groups));
+    let number = code.value("number", (drawn.clone() & Expr::word(!STOP_BIT)) + first_drawn());
     code.assign(next, number.clone());
     let marked = (drawn & Expr::word(STOP_BIT)).differs(zero.clone());
     // Every number drawn before the mark is below every marked one, so any marked one will do for the limit.

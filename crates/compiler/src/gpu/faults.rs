@@ -1,7 +1,8 @@
 //! Has each invocation that fails a check note the fault in its record, and leave the work at hand.
 //!
 //! The host reports the first fault of the sequential run, so every iteration before a failed one runs on. A later one
-//! gives up in any loop that might not end, since the plain function never reaches it.
+//! gives up in any long loop, since the plain function never reaches it. It does so when it is resumed from a pause, or on a
+//! target without pauses, by looking now and then.
 
 use super::checks::{Branching, MOST_WAITING, Waiting};
 use super::protocol::{WORD, atomic, halt, invocation, local_index, mark_stop, word_at, workgroup_array};
@@ -9,6 +10,8 @@ use crate::ir::{Area, ArrayId, AtomicOp, Block, Builder, Expr, Function, Place, 
 use crate::ir::{
     ScalarType, Statement, VariableId, any_statement, for_each_statement_mut, replace_statements,
 };
+use crate::target::{Polling, Workgroups};
+use kernel_abi::gpu::pause::header;
 use kernel_abi::gpu::{control, fault_record, report};
 
 /// How often a loop looks whether an earlier iteration has failed.
@@ -23,6 +26,8 @@ pub(super) struct Faults<'a> {
     most_waiting: usize,
     /// Whether loops look for earlier faults.
     watches: bool,
+    /// How they pause, if they do.
+    polling: Option<Polling>,
     /// In an iteration with lanes: the workgroup array whose one element is the complement of the least lane that has
     /// failed. A failing lane leaves only its own lanes loop, so that barriers are still reached.
     pub lane_failed: Option<ArrayId>,
@@ -30,6 +35,15 @@ pub(super) struct Faults<'a> {
 
 fn has_check(block: &[Statement]) -> bool {
     any_statement(block, |statement| matches!(statement, Statement::Check { .. }))
+}
+
+fn must_watch(function: &Function, statement: &Statement, polling: Option<Polling>) -> bool {
+    match (statement, polling) {
+        (Statement::For { .. }, Some(Polling { costs, operations, .. })) => {
+            costs.time(function, std::slice::from_ref(statement)).is_none_or(|all| all > operations.into())
+        }
+        _ => matches!(statement, Statement::Loop { .. }),
+    }
 }
 
 fn failing() -> Place {
@@ -44,7 +58,7 @@ impl<'a> Faults<'a> {
     /// For sequential code, which is not flat.
     pub fn sequential(function: &mut Function, program: &'a Program) -> Self {
         rank_checks(&mut function.body, &Expr::word(0));
-        Self { program, group_size: 1, most_waiting: 1, watches: false, lane_failed: None }
+        Self { program, group_size: 1, most_waiting: 1, watches: false, polling: None, lane_failed: None }
     }
 
     /// For one iteration, whose `rank` each check gains as a last operand. `None` if it has no check.
@@ -53,18 +67,20 @@ impl<'a> Faults<'a> {
         program: &'a Program,
         group_size: u32,
         rank: Expr,
+        target: &Workgroups,
     ) -> Option<Self> {
         if !has_check(&function.body) {
             return None;
         }
         let mut body = std::mem::take(&mut function.body);
-        let watches = any_statement(&body, |statement| matches!(statement, Statement::Loop { .. }));
+        let polling = target.polling;
+        let watches = any_statement(&body, |statement| must_watch(function, statement, polling));
         let lanes_fail = any_statement(
             &body,
             |statement| matches!(statement, Statement::Parallel(lanes) if watches || has_check(&lanes.body)),
         );
         let lane_failed = lanes_fail.then(|| workgroup_array(function, "failed", WORD, 1));
-        let faults = Self { program, group_size, most_waiting: MOST_WAITING, watches, lane_failed };
+        let faults = Self { program, group_size, most_waiting: MOST_WAITING, watches, polling, lane_failed };
         function.body = Builder::block(function, |code| {
             let rank = code.value("rank", rank);
             if watches {
@@ -80,20 +96,19 @@ impl<'a> Faults<'a> {
         self.lane_failed.map(|flag| Place::element(flag, vec![Expr::word(0)]))
     }
 
-    /// Makes each `Loop` in `block` look for an earlier fault now and then.
+    /// Makes each long loop in `block` look for an earlier fault.
     fn watch(&self, function: &mut Function, block: Block, rank: &Expr, in_lane: bool) -> Block {
         Builder::block(function, |code| {
             for mut statement in block {
                 let in_lane = in_lane || matches!(statement, Statement::Parallel(_));
+                let watches = must_watch(code.function, &statement, self.polling);
                 for inner in statement.blocks_mut() {
                     *inner = self.watch(code.function, std::mem::take(inner), rank, in_lane);
                 }
-                if let Statement::Loop { body, .. } = &mut statement {
-                    let rounds = code.variable("rounds", Expr::word(0));
+                if let Some(body) = statement.blocks_mut().next().filter(|_| watches) {
+                    let rounds = self.polling.is_none().then(|| code.variable("rounds", Expr::word(0)));
                     let look = Builder::block(code.function, |code| {
-                        let count = code.value("", code.function.read(rounds) + Expr::word(1));
-                        code.assign(rounds, count.clone());
-                        let is_due = (count % Expr::word(WATCH_ROUNDS)).equals(Expr::word(0));
+                        let is_due = is_due(code, rounds);
                         code.when(is_due, |code| self.give_up_if_late(code, rank.clone(), in_lane));
                     });
                     body.splice(0..0, look);
@@ -104,7 +119,8 @@ impl<'a> Faults<'a> {
     }
 
     fn give_up_if_late(&self, code: &mut Builder<'_>, rank: Expr, in_lane: bool) {
-        let mut condition = code.fetch(WORD, failing(), AtomicOp::Load).at_most(!rank);
+        let failing = if self.polling.is_some() { word_at(Area::Pauses, header::FAILING) } else { failing() };
+        let mut condition = code.fetch(WORD, failing, AtomicOp::Load).at_most(!rank);
         match self.lane_flag() {
             // Invocations that act alike may not leave alone, so they tell each other.
             Some(flag) if !in_lane => {
@@ -151,7 +167,10 @@ impl<'a> Faults<'a> {
             let failed = &mut |code: &mut Builder<'_>, waiting| {
                 fault.take_first(code, waiting);
                 // Here, since the code after the scope waits for the rest of the subgroup.
-                code.block.extend(self.watches.then(|| raise(failing(), !code.function.read(rank))));
+                code.block.extend(
+                    (self.watches && self.polling.is_none())
+                        .then(|| raise(failing(), !code.function.read(rank))),
+                );
                 code.block
                     .extend(self.lane_flag().filter(|_| in_lane).map(|flag| raise(flag, !local_index())));
                 code.push(Statement::Break(label));
@@ -164,6 +183,18 @@ impl<'a> Faults<'a> {
             });
         })
     }
+}
+
+/// Whether a loop should look for an earlier fault: by the count of its `rounds`, or else because it has just been resumed.
+fn is_due(code: &mut Builder<'_>, rounds: Option<VariableId>) -> Expr {
+    let Some(rounds) = rounds else {
+        let resumed = code.function.add_variable("resumed", ScalarType::Bool);
+        code.push(Statement::Poll { stop: resumed, progress: None });
+        return code.function.read(resumed);
+    };
+    let count = code.value("", code.function.read(rounds) + Expr::word(1));
+    code.assign(rounds, count.clone());
+    (count % Expr::word(WATCH_ROUNDS)).equals(Expr::word(0))
 }
 
 fn rank_checks(block: &mut Block, rank: &Expr) {

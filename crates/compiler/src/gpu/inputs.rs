@@ -60,6 +60,7 @@ pub(super) fn describe(
         workgroup_bytes,
         registers: None,
         scratch_bytes,
+        pause_words: 0,
         updated_in_words: in_words.into_iter().collect(),
         inputs: lay_out(sizes),
         writes_context,

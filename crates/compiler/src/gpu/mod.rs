@@ -1,6 +1,6 @@
 //! Turns a resumable program into what each GPU invocation runs, following [`kernel_abi::gpu`].
 //!
-//! Claims, stops, reductions, faults and lanes all become ordinary statements here. [`crate::legalize`] comes next.
+//! Claims, stops, pauses, reductions, faults and lanes all become ordinary statements here. [`crate::legalize`] comes next.
 
 mod atomics;
 mod checked;
@@ -15,6 +15,7 @@ mod lane_arrays;
 mod lanes;
 mod large_arrays;
 mod parallel_loop;
+mod pauses;
 mod protocol;
 mod reductions;
 mod scans;
@@ -57,9 +58,11 @@ pub fn lower_in_steps(
     let (mut entries, mut functions, mut loops) = (Vec::new(), Vec::new(), Vec::new());
     let mut tables = Tables::default();
     let mut add = |name: String, group_size: u32, registers: Option<u32>, mut function: Function| {
+        let pause_words = pauses::lower(&mut function, group_size, registers, target);
+        atomics::lower(&mut function);
         let scratch_bytes = large_arrays::lower(&mut function, group_size, target, &mut tables);
         let entry = inputs::describe(name, group_size, scratch_bytes, &mut function, parameters);
-        entries.push(Entry { registers, ..entry });
+        entries.push(Entry { registers, pause_words, ..entry });
         functions.push(function);
         entries.len() as u32 - 1
     };

@@ -3,7 +3,7 @@
 use super::faults::Faults;
 use super::protocol::{WORD, expand_fills};
 use super::schedule::{Schedule, Spread, Version};
-use super::{atomics, claims, elements, histograms, iterations, lanes};
+use super::{claims, elements, histograms, iterations, lanes};
 use crate::ir::{Area, Function, Memory, ParallelLoop, Program, Statement, for_each_statement_mut};
 use crate::optimize::{
     Assumptions, expand_update, narrow, remove_settled_checks, shared_areas, simplify, unroll_inner_loops,
@@ -53,7 +53,7 @@ pub(super) fn lower(
         after("unrolling", unroll_inner_loops(&mut body.function), &mut body);
     }
     let rank = iterations::rank(&body, schedule);
-    let faults = Faults::iteration(&mut body.function, program, schedule.group_size, rank);
+    let faults = Faults::iteration(&mut body.function, program, schedule.group_size, rank, target);
     let lower_checks = |function: &mut Function| faults.iter().for_each(|faults| faults.lower(function));
     let claim = body.function.add_variable("claim", WORD);
     let claim_value = body.function.read(claim);
@@ -73,7 +73,6 @@ pub(super) fn lower(
     expand_fills(&mut body.function);
     let band = schedule.band_claims(&body.axes);
     claims::wrap(&mut body, schedule.group_size, band, claim, &histograms);
-    atomics::lower(&mut body.function);
     (body.function, schedule)
 }
 

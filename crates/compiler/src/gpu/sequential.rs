@@ -1,6 +1,7 @@
 //! The entry point in which one invocation runs a kernel's sequential code.
 
 use super::faults::Faults;
+use super::pauses::BEGINNING;
 use super::protocol::{expand_fills, input, return_if_halted, word_at};
 use crate::ir::{Area, Builder, Expr, Function, Program, Statement, replace_statements};
 use crate::optimize::expand_update;
@@ -25,6 +26,6 @@ pub(super) fn lower(program: &Program) -> Function {
     });
     expand_fills(&mut function);
     Faults::sequential(&mut function, program).lower(&mut function);
-    function.body.splice(0..0, [return_if_halted(), Statement::Assign(fuel, input(Input::Fuel))]);
+    function.body.splice(0..0, [return_if_halted(), Statement::Assign(fuel, input(Input::Fuel)), BEGINNING]);
     function
 }

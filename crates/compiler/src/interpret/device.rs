@@ -3,7 +3,7 @@
 
 use super::task::{JUNK, Trap};
 use crate::ir::{Area, ArrayId, Function, GpuModule, Query};
-use kernel_abi::gpu::Input;
+use kernel_abi::gpu::{Input, setting};
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell, RefMut};
 
@@ -12,6 +12,7 @@ pub(super) struct Device<'a> {
     settings: &'a [(u32, u32)],
     /// Of the running dispatch.
     pub inputs: FxHashMap<Input, u64>,
+    pub resumes: bool,
     pub group: u32,
     /// The running invocation.
     pub lane: Cell<u32>,
@@ -54,7 +55,17 @@ struct Element {
 impl<'a> Device<'a> {
     pub fn new(module: &'a GpuModule, settings: &'a [(u32, u32)]) -> Self {
         let (lane, areas, shared, barriers) = Default::default();
-        Self { module, settings, inputs: FxHashMap::default(), group: 0, lane, areas, shared, barriers }
+        Self {
+            module,
+            settings,
+            inputs: FxHashMap::default(),
+            resumes: false,
+            group: 0,
+            lane,
+            areas,
+            shared,
+            barriers,
+        }
     }
 
     pub fn routine(&self, index: u32) -> &'a Function {
@@ -70,6 +81,7 @@ impl<'a> Device<'a> {
             Query::LocalIndex => self.lane.get().into(),
             Query::GroupIndex => self.group.into(),
             Query::HiddenZero(_) => 0,
+            Query::Setting(setting::RESUMES) => self.resumes.into(),
             Query::Setting(id) => {
                 self.settings.iter().find(|(set, _)| *set == id).map_or(0, |&(_, value)| value.into())
             }

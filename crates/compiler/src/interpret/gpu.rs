@@ -4,6 +4,7 @@ use super::device::Device;
 use super::task::{JUNK, Task, Trap};
 use super::workgroup;
 use crate::ir::{Area, GpuModule, ScalarType};
+use kernel_abi::gpu::pause::{self, Roster};
 use kernel_abi::gpu::{Dispatch, Input, Role, control, fault_record, report, setting};
 use kernel_abi::order::{Verdict, Windows, mark};
 use kernel_abi::{ContextLayout, LaunchValues, ParameterKind, context};
@@ -118,8 +119,7 @@ fn dispatch(
     let (entry, groups) = (&module.program.entries[index], if is_alone { 1 } else { claims.min(GROUPS) });
     let invocations = groups * entry.group_size;
     let areas = [
-        (Area::Control, 4 * control::WORDS, 0),
-        (Area::Report, 4 * report::WORDS, 0),
+        (Area::Pauses, pause::bytes(groups, entry.pause_words) as u32, JUNK as u8),
         (Area::Faults, 4 * fault_record::WORDS * invocations, 0),
         (Area::Partials, 8 * reductions * claims, JUNK as u8),
         (Area::Scratch, entry.scratch_bytes * invocations, JUNK as u8),
@@ -144,13 +144,41 @@ fn dispatch(
         .map(|field| (field.input, value(field.input) & u64::MAX >> (64 - 8 * field.bytes)))
         .collect();
 
-    for group in (0..groups).rev() {
-        device.start_group(group);
-        workgroup::run(&module.functions[index], entry.group_size, device, task)?;
+    let words = |device: &Device<'_>, area| -> Vec<u32> {
+        device.area(area).as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+    };
+    let (mut roster, mut fault_records, mut is_settling) = (None::<Roster>, 0, false);
+    loop {
+        *device.area(Area::Control) = vec![0; 4 * control::WORDS as usize];
+        *device.area(Area::Report) = vec![0; 4 * report::WORDS as usize];
+        device.resumes = roster.is_some();
+        for group in (0..groups).rev() {
+            device.start_group(group);
+            workgroup::run(&module.functions[index], entry.group_size, device, task)?;
+        }
+        let mut report = words(device, Area::Report);
+        fault_records = fault_records.max(report[report::FAULT_RECORDS as usize]);
+        let records = &words(device, Area::Faults)[..(fault_records * fault_record::WORDS) as usize];
+        if report[report::IS_PAUSED as usize] == 0 {
+            if let (Some(roster), 0) = (roster, report[report::LIMIT as usize]) {
+                report[report::LIMIT as usize] = roster.claims + 1;
+                report[report::HALTED as usize] |= u32::from(is_settling);
+            }
+            return fault_record::first(records).map_or(Ok(report), |fault| Err(Trap::Fault(fault)));
+        }
+        let lines = &words(device, Area::Pauses)[..pause::roster_words(groups) as usize];
+        let roster = roster.insert(Roster::read(lines, (!device.resumes).then_some(claims)));
+        let failing =
+            fault_record::earliest(records).map(|(_, record)| record[fault_record::ITERATION as usize]);
+        (task.pauses, task.polls_before_stop) = (task.pauses + 1, task.polls_after_pause.unwrap_or(u64::MAX));
+        is_settling = task.polls_after_pause.is_none();
+        if is_settling || failing.is_some() {
+            roster.settle(plan.map_or(1, Dispatch::band_claims));
+        }
+        if is_settling {
+            device.inputs.entry(Input::Fuel).and_modify(|fuel| *fuel = 0);
+        }
+        let lines = roster.write(failing, pause::FIRST_POLLS).into_iter().flat_map(u32::to_le_bytes);
+        device.area(Area::Pauses).iter_mut().zip(lines).for_each(|(byte, new)| *byte = new);
     }
-    let words =
-        |area| device.area(area).as_chunks().0.iter().copied().map(u32::from_le_bytes).collect::<Vec<_>>();
-    let report = words(Area::Report);
-    let records = (report[report::FAULT_RECORDS as usize] * fault_record::WORDS) as usize;
-    fault_record::first(&words(Area::Faults)[..records]).map_or(Ok(report), |fault| Err(Trap::Fault(fault)))
 }

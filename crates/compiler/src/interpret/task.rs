@@ -20,6 +20,10 @@ pub struct Task {
     pub fuel: u64,
     /// How many more polls are told to go on. All later ones are told to stop.
     pub polls_before_stop: u64,
+    /// What that becomes after a pause. If it is `None`, the dispatch runs on unasked to its first stop point, and stops there.
+    pub polls_after_pause: Option<u64>,
+    /// How often a dispatch has paused.
+    pub pauses: u64,
     /// Whether any expression has given a subnormal float, which some devices would have flushed to zero.
     pub met_subnormal: Cell<bool>,
 }
@@ -44,6 +48,8 @@ impl Task {
             context: Vec::new(),
             fuel: u64::MAX,
             polls_before_stop: u64::MAX,
+            polls_after_pause: None,
+            pauses: 0,
             met_subnormal: Cell::new(false),
         }
     }

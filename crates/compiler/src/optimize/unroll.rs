@@ -109,8 +109,10 @@ fn unroll_in(function: &mut Function, block: &mut Block) -> bool {
                 let values: Vec<_> = (0..count).map(|step| after(round) + Expr::constant(ty, step)).collect();
                 let (first, last) = (Expr::constant(unsigned, 0), function.read(rounds));
                 let rest = after(rounds);
+                let [left, step] = ["left", "step"].map(|name| function.add_variable(name, unsigned));
                 let several = steps_of(function, *counter, values, body);
-                block.push(Statement::Assign(rounds, length / steps.clone()));
+                block.push(Statement::Assign(rounds, length.clone() / steps.clone()));
+                block.push(Statement::Assign(left, length % steps.clone()));
                 block.push(Statement::For {
                     label: *label,
                     counter: round,
@@ -118,7 +120,14 @@ fn unroll_in(function: &mut Function, block: &mut Block) -> bool {
                     end: last,
                     body: several,
                 });
-                *start = rest;
+                // Counted from zero, the remaining steps are plainly few.
+                let first = function.add_variable("", ty);
+                block.push(Statement::Assign(first, rest));
+                body.insert(
+                    0,
+                    Statement::Assign(*counter, function.read(first) + function.read(step).cast(ty)),
+                );
+                (*counter, *start, *end) = (step, Expr::constant(unsigned, 0), function.read(left));
                 changed = true;
             }
             _ => statement.blocks_mut().for_each(|inner| changed |= unroll_in(function, inner)),

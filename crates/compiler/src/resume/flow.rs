@@ -4,7 +4,7 @@ use crate::ir::{Label, Statement};
 
 /// A set of small numbers.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Facts(Vec<u64>);
+pub(crate) struct Facts(Vec<u64>);
 
 impl Facts {
     /// An empty set with room for the numbers below `size`.
@@ -43,7 +43,7 @@ impl Facts {
 
 /// The moment in a statement's run across which facts are carried backwards.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Moment {
+pub(crate) enum Moment {
     /// The statement's own expressions and effects, which come before its blocks.
     Start,
     /// A loop's head, before each iteration and before it finds that none is left.
@@ -54,7 +54,7 @@ pub(super) enum Moment {
 
 /// Carries `at_exit` backwards through `body` until nothing changes. `transfer` turns the facts after a moment into
 /// those before it. It sees each moment several times, the last time with the final facts.
-pub(super) fn backward(
+pub(crate) fn backward(
     body: &[Statement],
     at_exit: &Facts,
     transfer: impl FnMut(&Statement, Moment, &mut Facts),

@@ -17,7 +17,7 @@ mod analysis;
 mod checkpoints;
 mod effects;
 mod fixed;
-mod flow;
+pub(crate) mod flow;
 mod identity;
 mod iterations;
 mod liveness;
@@ -34,7 +34,7 @@ mod tests;
 mod thin;
 mod transfer;
 
-pub(crate) use effects::{Effects, for_each_accessed, for_each_read};
+pub(crate) use effects::{Effects, for_each_accessed, for_each_loaded, for_each_read};
 pub(crate) use liveness::{changing_state, live_at_start};
 pub use safety::IMPOSSIBLE_STATE;
 pub(crate) use transfer::load_scalar;

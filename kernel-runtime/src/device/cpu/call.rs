@@ -10,4 +10,6 @@ pub(super) struct Call<'a> {
     pub arguments: &'a [u64],
     pub buffers: &'a [*mut u8],
     pub control: &'a RunControl,
+    /// Whether only the claims that have paused are to run.
+    pub settles: bool,
 }

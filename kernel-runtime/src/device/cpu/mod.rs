@@ -1,6 +1,7 @@
 //! The CPU device: the slot's thread runs a kernel's generated Rust, and a pool of workers joins it in parallel loops.
 
 mod call;
+mod claim;
 mod claim_size;
 mod histogram;
 mod order;
@@ -12,13 +13,14 @@ pub mod support;
 
 use super::backend::{Backend, Description, Job, Memory, Reconfiguration, RunControl, RunReport};
 use super::host_memory::HostMemory;
+use super::sequential::{self, Halts};
 use crate::Error;
 use crate::kernel::Kernel;
 use crate::sync::lock;
 use call::Call;
 use kernel_abi::Fault;
 use kernel_abi::context::{self, DONE};
-use kernel_abi::cpu::Frame;
+use kernel_abi::cpu::is_paused;
 use plan::LoopPlan;
 use pool::Pool;
 use rustc_hash::FxHashMap;
@@ -61,7 +63,7 @@ impl Cpu {
             emulated: false,
             slots: 1,
             reconfiguration: Reconfiguration::None,
-            stop_method: "a flag, read between claims and at checkpoints".into(),
+            stop_method: "a flag, read between claims, at checkpoints and in long loops".into(),
             features,
         };
         Self { description, pool: Pool::new(threads), plans: Mutex::default() }
@@ -82,36 +84,51 @@ impl Cpu {
         };
         let buffers: Vec<_> = job.buffers.iter().zip(job.starts).map(first_byte).collect();
         let info = job.kernel.info();
-        let context: &mut [u8] = bytemuck::cast_slice_mut(job.context);
-        let (mut plans, mut inspections) = (None, order::Inspections::default());
+        let paused = control.take_paused::<Paused>();
+        let settles = paused.is_some() && control.settles.load(Relaxed);
+        let (mut plans, mut state) = (None, paused.unwrap_or_default());
         loop {
+            let context: &mut [u8] = bytemuck::cast_slice_mut(job.context);
             let position = context::position(context);
             if position == DONE {
                 return Ok(());
             }
-            if let Some(index) = info.context.loop_at(position) {
-                let call = Call { info, arguments: job.arguments, buffers: &buffers, control };
+            if let Some(index) = info.context.loop_at(position).filter(|_| !is_paused(&state.sequential)) {
+                let call = Call { info, arguments: job.arguments, buffers: &buffers, control, settles };
                 let plan = &plans.get_or_insert_with(|| self.plans(job.kernel))[index];
                 let layout = &info.context.loops[index];
                 // SAFETY: the job's arguments and buffers are its kernel's, and its context is at this loop's head.
-                unsafe { order::run(&self.pool, (index, plan), &mut inspections, call, context)? };
-                if layout.finished(context) < layout.total(context) {
-                    return Ok(());
+                unsafe { order::run(&self.pool, (index, plan), &mut state.inspections, call, context)? };
+                if settles || layout.finished(context) < layout.total(context) {
+                    break;
                 }
             }
-            let frame = Frame {
-                arguments: job.arguments.as_ptr(),
-                buffers: buffers.as_ptr(),
-                context: context.as_mut_ptr(),
-                stop: &control.stop,
-            };
             // SAFETY: as above, and the engine keeps other users away from the buffers that the kernel writes.
-            unsafe { (job.kernel.code.sequential)(&frame)? };
-            if control.stop.load(Relaxed) != 0 {
-                return Ok(());
+            unsafe {
+                sequential::run(
+                    job,
+                    buffers.as_ptr(),
+                    &mut state.sequential,
+                    control,
+                    Halts { settles, pauses: false },
+                )?
+            };
+            if settles || control.stop.load(Relaxed) != 0 {
+                break;
             }
         }
+        if is_paused(&state.sequential) || state.inspections.is_paused() {
+            *lock(&control.paused) = Some(Box::new(state));
+        }
+        Ok(())
     }
+}
+
+/// What a job has besides its context.
+#[derive(Default)]
+struct Paused {
+    sequential: Vec<u32>,
+    inspections: order::Inspections,
 }
 
 impl Backend for Cpu {
@@ -139,7 +156,7 @@ impl Backend for Cpu {
         for job in jobs {
             if context::position(bytemuck::cast_slice(job.context)) != DONE {
                 self.run_job(job, control).map_err(|fault| job.kernel.fault_error(&fault, KIND))?;
-                if control.stop.load(Relaxed) != 0 {
+                if control.stop.load(Relaxed) != 0 || control.settles.load(Relaxed) {
                     break;
                 }
             }

@@ -1,6 +1,7 @@
 //! Runs a parallel loop so that it gives the plain function's result, as [`kernel_abi::order`] describes.
 
 use super::call::Call;
+use super::claim::PausedPass;
 use super::parallel::{self, Pass};
 use super::plan::{LoopPlan, reduction_block};
 use super::pool::Pool;
@@ -8,9 +9,10 @@ use crate::device::host_memory::HostMemory;
 use kernel_abi::context::LoopLayout;
 use kernel_abi::order::{Mode, Step, Verdict, Windows, mark};
 use kernel_abi::{Fault, LaunchValues};
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// What one job's checked loops keep between them.
+/// What one job's loops keep between their passes.
 #[derive(Default)]
 pub(super) struct Inspections {
     windows: Windows,
@@ -19,9 +21,16 @@ pub(super) struct Inspections {
     epoch: u32,
     /// Those of the window that was last summed.
     carries: Vec<u64>,
+    /// A pass that has paused, and what it was doing.
+    paused: Option<PausedPass>,
+    paused_in: Option<(Range<u64>, Step)>,
 }
 
 impl Inspections {
+    pub fn is_paused(&self) -> bool {
+        self.paused.is_some()
+    }
+
     /// Takes the next epoch, if there is room for this many marks.
     fn advance(&mut self, marks: u64) -> Option<()> {
         self.epoch = self.epoch.wrapping_add(mark::EPOCH);
@@ -50,18 +59,22 @@ pub(super) unsafe fn run(
     if finished >= total {
         return Ok(());
     }
-    call.control.total.store(total, Relaxed);
-    call.control.finished.store(finished, Relaxed);
+    call.control.show_progress(finished, total);
     let values = LaunchValues { arguments: call.arguments, context };
     crate::print::order(call.info, index, plan.order(), values);
     let (fastest, order) = (plan.choose(values), plan.order());
     let mode = if pool.threads() > 1 { order.mode(values) } else { Mode::InOrder };
     let has_floats = layout.reductions.iter().any(|reduction| reduction.ty.is_float());
     while finished < total {
-        let (iterations, step) = inspections.windows.next(order, mode, finished..total);
+        let (iterations, step) = inspections
+            .paused_in
+            .take()
+            .unwrap_or_else(|| inspections.windows.next(order, mode, finished..total));
         let is_whole = iterations.end == total || iterations.end % u64::from(fastest.form.granule) == 0;
         let code = match step {
-            Step::Inspect if inspections.advance(order.marks(call.arguments)).is_none() => {
+            Step::Inspect
+                if !inspections.is_paused() && inspections.advance(order.marks(call.arguments)).is_none() =>
+            {
                 inspections.windows.forgo(finished);
                 continue;
             }
@@ -87,7 +100,14 @@ pub(super) unsafe fn run(
         let pass =
             Pass { code, iterations, step, block, marks, carries, results, reductions: &layout.reductions };
         // SAFETY: the caller answers for all but the marks, which `advance` has made.
-        let (next, found) = unsafe { parallel::run(pool, plan, &pass, call, context) }?;
+        let ended = unsafe { parallel::run(pool, plan, &pass, call, context, &mut inspections.paused) }?;
+        let Some((next, found)) = ended else {
+            inspections.paused_in = Some((pass.iterations, step));
+            if call.control.stop.load(Relaxed) != 0 {
+                break;
+            }
+            continue;
+        };
         if let Some(verdict) = found.iter().copied().step_by(results.max(1)).max().map(Verdict::from_bits) {
             if step == Step::Sum {
                 let sum = |block, scan| found[block * results + 1 + scan];
@@ -96,12 +116,15 @@ pub(super) unsafe fn run(
             } else {
                 inspections.windows.inspected(finished..next, verdict);
             }
+            if call.settles {
+                break;
+            }
             continue;
         }
         finished = next;
-        call.control.finished.store(finished, Relaxed);
+        call.control.show_progress(finished, total);
         layout.set_finished(context, finished);
-        if call.control.stop.load(Relaxed) != 0 {
+        if call.settles || call.control.stop.load(Relaxed) != 0 {
             break;
         }
     }

@@ -1,7 +1,8 @@
-//! One run of a parallel loop. Threads claim iterations in order from one counter, and what is claimed finishes,
-//! so the finished iterations are always those below the counter.
+//! One run of a parallel loop. Threads claim iterations in order from one counter, and what is claimed finishes or
+//! pauses. Once none is paused, the finished iterations are those below the counter.
 
 use super::call::Call;
+use super::claim::{Claim, PausedPass};
 use super::claim_size::ClaimSize;
 use super::histogram::{self, Copies};
 use super::partials::Partials;
@@ -10,7 +11,7 @@ use super::pool::Pool;
 use crate::sync::lock;
 use kernel_abi::Fault;
 use kernel_abi::context::ReductionLayout;
-use kernel_abi::cpu::{Frame, Iterations};
+use kernel_abi::cpu::{Frame, Iterations, is_paused};
 use kernel_abi::order::{Step, Verdict};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -41,7 +42,7 @@ pub(super) struct Pass<'a> {
 }
 
 /// Runs the pass, or its first part if a stop is asked for. Gives the number of the next iteration, and if it finishes
-/// none, each call's reductions in order.
+/// none, each call's reductions in order. It goes on from `paused`, and gives `None` if it leaves something there.
 ///
 /// # Safety
 ///
@@ -53,12 +54,14 @@ pub(super) unsafe fn run(
     pass: &Pass<'_>,
     call: Call<'_>,
     context: &mut [u8],
-) -> Result<(u64, Vec<u64>), Fault> {
+    paused: &mut Option<PausedPass>,
+) -> Result<Option<(u64, Vec<u64>)>, Fault> {
     let (code, Range { start: first, end }) = (pass.code, pass.iterations.clone());
     let (granule, finishes) = (u64::from(code.form.granule), matches!(pass.step, Step::Run(_)));
-    let run = Run {
+    let mut run = Run {
         call,
         code,
+        general: plan.general(),
         pass,
         scans: &plan.order().scans,
         // A total that saturated need not be whole granules, and is never reached.
@@ -68,18 +71,30 @@ pub(super) unsafe fn run(
         findings: (!finishes).then(Mutex::default),
         context: context.as_mut_ptr(),
         next: Counter(AtomicU64::new(first.next_multiple_of(granule))),
-        failed: AtomicBool::new(false),
+        has_ended: AtomicBool::new(false),
         first_failed: AtomicU64::new(u64::MAX),
         fault: Mutex::new(None),
+        waiting: Mutex::default(),
+        paused: Mutex::default(),
+        has_worked: AtomicBool::new(false),
     };
-    // Another kind of device may have stopped inside a granule.
-    if first % granule != 0 {
-        let ragged = first..first.next_multiple_of(granule);
-        run.execute(plan.general(), call.buffers, false, ragged, &mut Vec::new());
+    match paused.take() {
+        Some(paused) => run.restore(paused),
+        // Another kind of device may have stopped inside a granule.
+        None if first % granule != 0 => {
+            let iterations = first..first.next_multiple_of(granule);
+            let mut claim = Claim { iterations, next: first, is_ragged: true, ..Claim::default() };
+            run.execute(call.buffers, false, &mut claim);
+        }
+        None => {}
     }
     let size = ClaimSize::new(code.form.cost.is_some(), plan.expected_cost(code.form, call.arguments));
     if let Some(cost) = run.finish(pool, size).filter(|_| finishes) {
         plan.record_cost(call.arguments, cost);
+    }
+    *paused = run.pause();
+    if paused.is_some() {
+        return Ok(None);
     }
     if let Some(fault) = *lock(&run.fault) {
         return Err(fault);
@@ -87,7 +102,7 @@ pub(super) unsafe fn run(
     run.partials.store(context);
     let findings =
         run.findings.iter().flat_map(|found| std::mem::take(&mut *lock(found)).into_values().flatten());
-    Ok((run.next.0.load(Relaxed), findings.collect()))
+    Ok(Some((run.next.0.load(Relaxed), findings.collect())))
 }
 
 /// On a cache line of its own, as every claim writes it.
@@ -98,6 +113,7 @@ struct Counter(AtomicU64);
 struct Run<'a> {
     call: Call<'a>,
     code: Code<'a>,
+    general: Code<'a>,
     context: *mut u8,
     total: u64,
     /// The iterations that earlier runs finished.
@@ -109,28 +125,61 @@ struct Run<'a> {
     /// If the pass finishes no iteration: each claim's reductions, by its start.
     findings: Option<Mutex<BTreeMap<u64, Vec<u64>>>>,
     next: Counter,
-    failed: AtomicBool,
+    has_ended: AtomicBool,
     /// Where the earliest call that failed starts. As all before it finish, its `fault` is the plain function's.
     first_failed: AtomicU64,
     fault: Mutex<Option<Fault>>,
+    /// The claims that an earlier run left, the first of them last, and those that this one leaves.
+    waiting: Mutex<Vec<Claim>>,
+    paused: Mutex<Vec<Claim>>,
+    has_worked: AtomicBool,
 }
 
 // SAFETY: only generated code follows the pointers, and it uses atomics wherever iterations may share a place.
 unsafe impl Sync for Run<'_> {}
 
 impl Run<'_> {
+    fn restore(&mut self, paused: PausedPass) {
+        *self.next.0.get_mut() = paused.next;
+        if self.call.settles || paused.fault.is_some() {
+            self.total = paused.next;
+        }
+        if let Some((start, fault)) = paused.fault {
+            (self.first_failed, self.fault) = (start.into(), Some(fault).into());
+        }
+        (self.waiting, self.findings) = (paused.claims.into(), paused.findings.map(Mutex::new));
+        self.partials.restore(paused.folded);
+        self.call.control.progress[0].store(paused.finished, Relaxed);
+    }
+
+    /// What is left of the pass, if some claim must go on. None after a fault need.
+    fn pause(&self) -> Option<PausedPass> {
+        let mut claims = std::mem::take(&mut *lock(&self.paused));
+        claims.append(&mut lock(&self.waiting));
+        let first_failed = self.first_failed.load(Relaxed);
+        claims.retain(|claim| claim.next < first_failed);
+        claims.sort_by_key(|claim| std::cmp::Reverse(claim.next));
+        (!claims.is_empty()).then(|| PausedPass {
+            next: self.next.0.load(Relaxed),
+            claims,
+            folded: self.partials.take(),
+            findings: self.findings.as_ref().map(|found| std::mem::take(&mut *lock(found))),
+            fault: lock(&self.fault).map(|fault| (first_failed, fault)),
+            finished: self.call.control.progress[0].load(Relaxed),
+        })
+    }
+
     /// Works alone while the rest looks short, and then with the pool. Returns the last cost that was measured.
     fn finish(&self, pool: &Pool, mut size: ClaimSize) -> Option<f32> {
         let is_short = |size: &ClaimSize| {
             let left = self.left();
             let is_brief = size.cost().is_some_and(|cost| cost * (left as f32) < WORTH_SHARING);
             self.pass.step == Step::Run(Verdict::Depends)
-                || is_brief
-                || left <= self.unit()
+                || (is_brief || left <= self.unit()) && lock(&self.waiting).len() <= 1
                 || pool.threads() == 1
         };
         self.work(&mut size, self.call.buffers, false, 1, is_short);
-        if self.left() == 0 || self.should_end() {
+        if self.left() == 0 && lock(&self.waiting).is_empty() || self.should_end() {
             return size.cost();
         }
 
@@ -164,8 +213,8 @@ impl Run<'_> {
 
     /// A stop counts only after the first claim, so that every run makes progress.
     fn should_end(&self) -> bool {
-        let is_stopped = self.call.control.stop.load(Relaxed) != 0 && self.next.0.load(Relaxed) != self.first;
-        is_stopped || self.failed.load(Relaxed)
+        let is_stopped = self.call.control.stop.load(Relaxed) != 0 && self.has_worked.load(Relaxed);
+        is_stopped || self.has_ended.load(Relaxed)
     }
 
     /// Claims and runs iterations while there are any and `go_on` holds.
@@ -177,13 +226,24 @@ impl Run<'_> {
         threads: usize,
         go_on: impl Fn(&ClaimSize) -> bool,
     ) {
-        let mut results = Vec::new();
+        let (mut claim, mut may_wait) = (Claim::default(), true);
         while !self.should_end() && go_on(size) {
-            let Some(claim) = self.claim(size, threads) else { return };
-            let (started, length) = (Instant::now(), claim.end - claim.start);
-            self.execute(self.code, buffers, shared, claim, &mut results);
-            size.record(length, started.elapsed());
-            self.call.control.finished.fetch_add(if self.findings.is_some() { 0 } else { length }, Relaxed);
+            let waiting = if may_wait { lock(&self.waiting).pop() } else { None };
+            may_wait = waiting.is_some();
+            match waiting {
+                Some(waiting) => claim = waiting,
+                None if let Some(iterations) = self.claim(size, threads) => claim.renew(iterations),
+                None => return,
+            }
+            let (started, length) = (Instant::now(), claim.iterations.end - claim.iterations.start);
+            if !self.execute(buffers, shared, &mut claim) {
+                return;
+            }
+            if !may_wait {
+                size.record(length, started.elapsed());
+            }
+            self.call.control.progress[0]
+                .fetch_add(if self.findings.is_some() { 0 } else { length }, Relaxed);
         }
     }
 
@@ -198,48 +258,54 @@ impl Run<'_> {
         Some(start..end)
     }
 
-    fn execute(
-        &self,
-        code: Code<'_>,
-        buffers: &[*mut u8],
-        shared: bool,
-        claim: Range<u64>,
-        results: &mut Vec<u64>,
-    ) {
-        let frame = Frame {
-            arguments: self.call.arguments.as_ptr(),
-            buffers: buffers.as_ptr(),
-            context: self.context,
-            stop: &self.call.control.stop,
-        };
+    /// Runs the rest of a claim, and says whether it finished.
+    fn execute(&self, buffers: &[*mut u8], shared: bool, claim: &mut Claim) -> bool {
+        if !self.has_worked.load(Relaxed) {
+            self.has_worked.store(true, Relaxed);
+        }
+        let (control, code) = (self.call.control, if claim.is_ragged { self.general } else { self.code });
         let unfinished = Unfinished(self);
-        results.clear();
-        let mut start = claim.start;
-        while start < claim.end {
-            let rest = claim.end - start;
+        while claim.next < claim.iterations.end {
+            let frame = Frame {
+                arguments: self.call.arguments.as_ptr(),
+                buffers: buffers.as_ptr(),
+                context: self.context,
+                stop: &control.stop,
+                pause: &control.stop,
+                paused: &mut claim.state,
+                progress: &control.progress,
+            };
+            let (start, rest) = (claim.next, claim.iterations.end - claim.next);
             let end = start + self.pass.block.map_or(rest, |block| rest.min(block - start % block));
-            let earlier = results.len();
-            results.resize(earlier + self.pass.results, 0);
-            let partials = results[earlier..].as_mut_ptr();
+            let earlier = claim.results.len();
+            claim.results.resize(earlier + self.pass.results, 0);
+            let partials = claim.results[earlier..].as_mut_ptr();
             let ((marks, epoch), first_failed) = (self.pass.marks, &raw const self.first_failed);
             let mut carries = self.carries(start);
             let carries = carries.as_mut_ptr();
             let iterations = Iterations { start, end, partials, shared, first_failed, marks, epoch, carries };
-            // SAFETY: these iterations are this thread's alone, in whole granules of a form whose guard holds.
+            // SAFETY: these iterations are this thread's alone, in whole granules of a form whose guard holds. Any state
+            // is from a call of that form with them.
             if let Err(fault) = unsafe { (code.function)(&frame, &iterations) } {
                 let mut earliest = lock(&self.fault);
                 if start < self.first_failed.fetch_min(start, Relaxed) {
                     *earliest = Some(fault);
                 }
-                return;
+                return false;
             }
-            start = end;
+            if is_paused(&claim.state) {
+                claim.results.truncate(earlier);
+                lock(&self.paused).push(std::mem::take(claim));
+                return false;
+            }
+            claim.next = end;
         }
         match &self.findings {
-            Some(findings) => _ = lock(findings).insert(claim.start, results.clone()),
-            None => self.partials.add(claim, results),
+            Some(findings) => _ = lock(findings).insert(claim.iterations.start, claim.results.clone()),
+            None => self.partials.add(claim.iterations.clone(), &claim.results),
         }
         std::mem::forget(unfinished);
+        true
     }
 
     /// The values of the scans before a call's first iteration.
@@ -255,12 +321,12 @@ impl Run<'_> {
     }
 }
 
-/// Ends the run when a claim is left by a fault or a panic, so that no thread waits for its results.
+/// Ends the run when a claim is left by a pause, a fault or a panic, so that no thread waits for its results.
 struct Unfinished<'a, 'b>(&'a Run<'b>);
 
 impl Drop for Unfinished<'_, '_> {
     fn drop(&mut self) {
-        self.0.failed.store(true, Relaxed);
+        self.0.has_ended.store(true, Relaxed);
         self.0.partials.abandon();
     }
 }

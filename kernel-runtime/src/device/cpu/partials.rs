@@ -11,11 +11,13 @@ const MOST_WAITING: usize = 1 << 18;
 
 pub(super) struct Partials<'a> {
     reductions: &'a [ReductionLayout],
-    state: Mutex<State>,
+    state: Mutex<Folded>,
     drained: Condvar,
 }
 
-struct State {
+/// The results so far.
+#[derive(Default)]
+pub(super) struct Folded {
     /// The bits of each reduction, over all iterations before `next`.
     folded: Vec<u64>,
     next: u64,
@@ -29,8 +31,18 @@ impl<'a> Partials<'a> {
     /// Goes on from the values in `context`, which hold the iterations before `next`.
     pub(super) fn new(reductions: &'a [ReductionLayout], context: &[u8], next: u64) -> Self {
         let folded = reductions.iter().map(|slot| read_scalar(context, slot.offset, slot.ty)).collect();
-        let state = State { folded, next, waiting: BTreeMap::new(), waiting_results: 0, abandoned: false };
+        let state = Folded { folded, next, waiting: BTreeMap::new(), waiting_results: 0, abandoned: false };
         Self { reductions, state: Mutex::new(state), drained: Condvar::new() }
+    }
+
+    /// Takes the results so far, for a pause.
+    pub(super) fn take(&self) -> Folded {
+        Folded { abandoned: false, ..std::mem::take(&mut *lock(&self.state)) }
+    }
+
+    /// Goes on from what [`Self::take`] gave.
+    pub(super) fn restore(&self, folded: Folded) {
+        *lock(&self.state) = folded;
     }
 
     /// Takes a claim's results: for each of its blocks in turn, one for each reduction.
@@ -62,7 +74,7 @@ impl<'a> Partials<'a> {
         }
     }
 
-    fn fold(&self, state: &mut State, end: u64, results: &[u64]) {
+    fn fold(&self, state: &mut Folded, end: u64, results: &[u64]) {
         for (index, (reduction, folded)) in self.reductions.iter().zip(&mut state.folded).enumerate() {
             let own = results[index..].iter().step_by(self.reductions.len()).copied();
             *folded = reduction.op.fold(reduction.ty, *folded, own);
@@ -75,7 +87,7 @@ impl<'a> Partials<'a> {
         lock(&self.state).folded[index as usize]
     }
 
-    /// Says that some claim's results will never come.
+    /// Says that some claim's results will not come in this run.
     pub(super) fn abandon(&self) {
         lock(&self.state).abandoned = true;
         self.drained.notify_all();

@@ -210,3 +210,16 @@ updates! {
     atomic_or: T::bitor, BitOr;
     atomic_xor: T::bitxor, BitXor;
 }
+
+/// Makes room if there is none.
+#[inline(never)]
+pub unsafe fn put_paused(frame: &Frame, index: usize, word: u32) {
+    let state = unsafe { &mut *frame.paused };
+    state.resize(state.len().max(index + 1), 0);
+    state[index] = word;
+}
+
+#[inline]
+pub unsafe fn get_paused(frame: &Frame, index: usize) -> u32 {
+    unsafe { *(*frame.paused).as_ptr().add(index) }
+}

@@ -21,7 +21,8 @@ pub(super) struct CodeCache {
     driver: Arc<dyn Driver>,
     disk: Option<DiskCache>,
     pub arithmetic: Arithmetic,
-    has_stop_flag: bool,
+    /// The settings that say how kernels stop.
+    stopping: &'static [u32],
     /// By the kernel's address.
     kernels: Mutex<FxHashMap<usize, Known>>,
 }
@@ -46,6 +47,27 @@ pub(super) struct Variant {
     constants: Vec<(u32, u32)>,
     /// One for each entry point, or one for all where the driver compiles whole modules.
     units: Vec<Unit>,
+    resuming: OnceLock<Box<Variant>>,
+}
+
+static VARIANTS_MADE: AtomicU64 = AtomicU64::new(0);
+
+impl Variant {
+    /// The same, for dispatches that go on from a pause.
+    pub fn resuming(&self) -> &Self {
+        self.resuming.get_or_init(|| {
+            Box::new(Self {
+                id: VARIANTS_MADE.fetch_add(1, Ordering::Relaxed),
+                kernel: self.kernel,
+                program: self.program.clone(),
+                info: self.info.clone(),
+                tables: self.tables.clone(),
+                constants: [&self.constants[..], &[(setting::RESUMES, 1)]].concat(),
+                units: self.units.iter().map(|_| Unit::default()).collect(),
+                resuming: OnceLock::new(),
+            })
+        })
+    }
 }
 
 #[derive(Default)]
@@ -60,7 +82,7 @@ impl CodeCache {
             driver,
             disk: folder.map(DiskCache::new),
             arithmetic: Arithmetic::default(),
-            has_stop_flag: true,
+            stopping: &[],
             kernels: Mutex::default(),
         }
     }
@@ -70,9 +92,13 @@ impl CodeCache {
         self.arithmetic = arithmetic;
     }
 
-    /// Has kernels leave out their reads of the stop flag from now on.
-    pub fn forgo_stop_flag(&mut self) {
-        self.has_stop_flag = false;
+    /// Has kernels leave out their reads of the stop flag from now on, and perhaps count their polls instead.
+    pub fn forgo_stop_flag(&mut self, counts_polls: bool) {
+        self.stopping = if counts_polls {
+            &[setting::NO_STOP_FLAG, setting::COUNTED_POLLS]
+        } else {
+            &[setting::NO_STOP_FLAG]
+        };
     }
 
     fn with_known<T>(&self, kernel: &'static Kernel, work: impl FnOnce(&mut Known) -> T) -> T {
@@ -131,13 +157,12 @@ impl CodeCache {
     pub fn variant(&self, kernel: &'static Kernel, arguments: &[u64]) -> Arc<Variant> {
         self.with_known(kernel, |known| {
             let declared = |(id, _): &(u32, u32)| known.info.settings.contains(id);
-            let flagless = (!self.has_stop_flag).then_some(&setting::NO_STOP_FLAG);
             let traits = self
                 .arithmetic
                 .exact
                 .iter()
                 .chain(&self.driver.facts().settings)
-                .chain(flagless)
+                .chain(self.stopping)
                 .map(|&id| (id, 1));
             let constants: Vec<_> =
                 specialized_words(kernel, arguments).chain(traits).filter(declared).collect();
@@ -149,15 +174,15 @@ impl CodeCache {
                     let units = (0..units).map(|_| Unit::default()).collect();
                     let (program, info, tables) =
                         (known.program.clone(), known.info.clone(), known.tables.clone());
-                    static MADE: AtomicU64 = AtomicU64::new(0);
                     Arc::new(Variant {
-                        id: MADE.fetch_add(1, Ordering::Relaxed),
+                        id: VARIANTS_MADE.fetch_add(1, Ordering::Relaxed),
                         kernel,
                         program,
                         info,
                         tables,
                         constants,
                         units,
+                        resuming: OnceLock::new(),
                     })
                 }
             };

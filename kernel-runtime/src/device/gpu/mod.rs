@@ -101,7 +101,7 @@ impl Gpu {
         let method = gpu.slots[0].flag.method;
         gpu.tuning = Tuning::new(gpu.driver.facts(), switches, method);
         if method == StopMethod::ShortDispatches || !switches.polls {
-            gpu.code.forgo_stop_flag();
+            gpu.code.forgo_stop_flag(switches.polls);
         }
         gpu.description.stop_method = method.describe().into();
         if gpu.driver.facts().has_urgent_queue {

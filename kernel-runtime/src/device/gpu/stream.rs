@@ -1,5 +1,9 @@
 //! Gathers dispatches into batches for the compute queue, with the memory that they share with the host.
 
+mod pauses;
+
+pub(super) use pauses::{Held, Homes, Pausing, Resumption};
+
 use super::block::{Block, Location, Spot};
 use super::code::Variant;
 use super::driver::{Command, DirectInputs, Driver, Purpose, Queue};
@@ -8,8 +12,7 @@ use super::partials::Partials;
 use super::serials::{Serials, TURNS};
 use super::tuning::DEPTH;
 use crate::Error;
-use kernel_abi::Fault;
-use kernel_abi::gpu::{Area, DIRECT_INPUT_BYTES, Entry, Input, control, fault_record, report};
+use kernel_abi::gpu::{Area, DIRECT_INPUT_BYTES, Entry, Input, control, fault_record, pause, report};
 use rustc_hash::FxHasher;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -30,6 +33,13 @@ pub(super) struct Stream {
     /// For large local arrays. It lasts for one run.
     scratch: Scratch,
     marks: Marks,
+    /// For [`Area::Pauses`]. A task that pauses takes it along, and a spare one then stands in.
+    states: Scratch,
+    spare_states: Vec<Block>,
+    /// What [`Self::read_back`] reads.
+    returned: Scratch,
+    /// What sequential code last said of a long loop: its counter and its end.
+    pub progress: Option<[u64; 2]>,
     /// One for each batch in flight and one for the open batch, used in turn.
     mailboxes: Vec<Mailbox>,
     /// The device's copies of the context and of inputs too large to travel with a dispatch.
@@ -58,6 +68,8 @@ struct Open {
     dispatches: u32,
     uploaded: u64,
     draws: bool,
+    /// Whether it writes a fault record itself.
+    has_fault: bool,
     /// If it may come again: a hash of all but its scalars.
     key: Option<FxHasher>,
 }
@@ -79,6 +91,11 @@ struct Blocks {
 }
 
 impl Blocks {
+    /// How long to poll for something brief.
+    fn spin(&self) -> Duration {
+        if self.driver.facts().software { Duration::ZERO } else { VOID_SPIN }
+    }
+
     fn fit<'a>(
         &mut self,
         scratch: &'a mut Scratch,
@@ -110,6 +127,8 @@ pub(super) struct Request<'a> {
     pub may_repeat: bool,
     /// Its job and its kernel's variant, which tell it from dispatches that only look alike.
     pub origin: (usize, u64),
+    /// If it goes on from a pause.
+    pub resumption: Option<&'a Resumption>,
 }
 
 /// What a dispatch that stopped or faulted reported.
@@ -119,6 +138,7 @@ pub(super) struct Halt {
     pub claims: Option<u32>,
     /// If it faulted, how many invocations it had.
     pub fault_records: Option<u32>,
+    pub is_paused: bool,
 }
 
 impl Stream {
@@ -134,6 +154,10 @@ impl Stream {
             faults: driver.allocate(record_bytes(most_invocations), Location::Device)?,
             scratch: None,
             marks: Marks::default(),
+            states: None,
+            spare_states: Vec::new(),
+            returned: None,
+            progress: None,
             mailboxes: (0..TURNS).map(mailbox).collect::<Result<_, Error>>()?,
             context: None,
             inputs: None,
@@ -170,9 +194,8 @@ impl Stream {
 
     /// Waits for abandoned batches until at most `most` batches are unfinished.
     fn collect_void(&mut self, most: usize) -> Result<(), Error> {
-        let spin = if self.blocks.driver.facts().software { Duration::ZERO } else { VOID_SPIN };
         while self.void > 0 && self.submitted - self.collected > most {
-            self.queue.finish(spin)?;
+            self.queue.finish(self.blocks.spin())?;
             self.collected += 1;
             self.void -= 1;
         }
@@ -226,6 +249,17 @@ impl Stream {
                     )?
                     .address
                 }
+                Input::Address(Area::Pauses) => {
+                    let bytes = pause::bytes(request.groups, request.entry.pause_words);
+                    let address = fit(&mut self.states, bytes, Location::Device)?.address;
+                    // A pause must not fail for want of this.
+                    fit(
+                        &mut self.returned,
+                        4 * u64::from(pause::roster_words(request.groups)),
+                        Location::Host,
+                    )?;
+                    address
+                }
                 Input::Address(Area::Report) => {
                     self.mailboxes[self.submitted % self.mailboxes.len()].report.place.address
                 }
@@ -263,6 +297,7 @@ impl Stream {
             spilled[..direct.len()].copy_from_slice(&direct);
             self.upload(&spilled, to)?;
         }
+        self.write_pause(request)?;
         if let Some(to) = carries {
             self.upload(request.carries, to)?;
         }
@@ -345,7 +380,7 @@ impl Stream {
             return self.mailboxes[turn].report.zero(0, REPORT_BYTES).and(Err(error));
         }
         self.serials.submitted(draws_in);
-        self.stale_faults = false;
+        self.stale_faults = self.open.has_fault;
         self.marks.clearing = None;
         self.submitted += 1;
         self.discard();
@@ -370,17 +405,25 @@ impl Stream {
         let mut words = [0u32; report::WORDS as usize];
         block.read(0, bytemuck::cast_slice_mut(&mut words))?;
         let word = |index: u32| words[index as usize];
+        if words != [0; _] {
+            block.zero(0, REPORT_BYTES)?;
+        }
+        let progress = [report::FINISHED, report::TOTAL]
+            .map(|low| u64::from(word(low)) | u64::from(word(low + 1)) << 32);
+        self.progress = Some(progress).filter(|[_, total]| *total != 0);
         if word(report::HALTED) == 0 && word(report::FAULT_RECORDS) == 0 {
             return Ok(Some((time, None)));
         }
-        block.zero(0, REPORT_BYTES)?;
         let (serial, claims) = (word(report::HALTED), word(report::LIMIT).checked_sub(1));
         let fault_records = Some(word(report::FAULT_RECORDS)).filter(|&records| records != 0);
         match fault_records {
             Some(_) => (self.serials, self.stale_faults) = (Serials::default(), true),
             None => self.serials.stopped(serial),
         }
-        Ok(Some((time, Some(Halt { serial, claims, fault_records }))))
+        Ok(Some((
+            time,
+            Some(Halt { serial, claims, fault_records, is_paused: word(report::IS_PAUSED) != 0 }),
+        )))
     }
 
     /// Ends a run: forgets the open batch and waits for the rest, unless the device is lost.
@@ -396,21 +439,27 @@ impl Stream {
             (self.submitted, self.collected) = (0, 0);
             self.blocks.outgrown.clear();
         }
-        // An abandoned batch touches neither.
+        // An abandoned batch touches none of these.
+        self.trim_states();
         (self.scratch, self.marks) = (None, Marks::default());
     }
 
-    /// The first fault among this many records, once every batch has been collected.
-    pub fn first_fault(&mut self, records: u32) -> Result<Option<Fault>, Error> {
-        let bytes = record_bytes(records).min(self.faults.bytes);
-        // A driver may keep host memory for reuse, so its sizes must be few.
-        let copy = self.blocks.driver.allocate(bytes.next_power_of_two(), Location::Host)?;
+    /// This many fault records, once every batch has been collected.
+    pub fn fault_records(&mut self, records: u32) -> Result<Vec<u32>, Error> {
+        let words = self.read_back(self.faults.place, record_bytes(records).min(self.faults.bytes));
+        self.returned = None;
+        words
+    }
+
+    /// Reads a part of one of its own blocks, while nothing is in flight.
+    fn read_back(&mut self, from: Spot, bytes: u64) -> Result<Vec<u32>, Error> {
+        let copy = self.blocks.fit(&mut self.returned, bytes, Location::Host)?;
         // SAFETY: both blocks hold that many bytes, and outlive the batch unless the device is lost.
-        unsafe { self.queue.submit(&[Command::Copy { from: self.faults.place, to: copy.place, bytes }]) }?;
-        self.queue.finish(Duration::ZERO)?;
+        unsafe { self.queue.submit(&[Command::Copy { from, to: copy.place, bytes }]) }?;
+        self.queue.finish(self.blocks.spin())?;
         let mut words = vec![0; bytes as usize / 4];
         copy.read(0, bytemuck::cast_slice_mut(&mut words))?;
-        Ok(fault_record::first(&words))
+        Ok(words)
     }
 
     /// The context as the newest dispatch left it.

@@ -11,7 +11,7 @@ use std::time::Duration;
 pub(super) const DEPTH: usize = 2;
 /// The most lanes that the language allows.
 const LARGEST_GROUP: u32 = 1024;
-/// The scratch memory of one dispatch, unless a single workgroup needs more.
+/// The scratch memory and paused states of one dispatch, unless a single workgroup needs more.
 const MOST_SCRATCH_BYTES: u32 = 256 << 20;
 
 #[derive(Clone, Copy, Debug)]
@@ -52,7 +52,9 @@ impl Tuning {
     pub fn most_groups(&self, entry: &Entry) -> u32 {
         let room = entry.group_size.max(64) * entry.registers.unwrap_or(REGISTERS_WHEN_FULL);
         let filling = self.forced_groups.unwrap_or(self.resident_invocations * REGISTERS_WHEN_FULL / room);
-        let with_scratch = (MOST_SCRATCH_BYTES / entry.group_size).checked_div(entry.scratch_bytes);
+        let with_scratch = MOST_SCRATCH_BYTES.checked_div(
+            entry.group_size.saturating_mul(entry.scratch_bytes).saturating_add(4 * entry.pause_words),
+        );
         filling.min(with_scratch.unwrap_or(u32::MAX)).clamp(1, 65_535)
     }
 

@@ -7,6 +7,7 @@ mod control;
 mod data;
 mod faults;
 mod first_fault;
+mod giving_way;
 mod halves;
 mod inputs;
 mod known_control;
@@ -18,6 +19,7 @@ mod operators;
 mod optimised;
 mod parallel;
 mod parts;
+mod pauses;
 mod preemption;
 mod printing;
 mod programs;
@@ -133,6 +135,31 @@ macro_rules! corpus {
 }
 
 corpus! { interpreter "interpreter", cpu "cpu", cuda "cuda", vulkan "vulkan", level_zero "level-zero", fpga_emu "fpga-emu", }
+
+/// An FPGA stops only at stop points.
+mod long_loops {
+    macro_rules! pausing {
+        ($($module:ident $target:literal { $($more:tt)* })*) => {$(
+            mod $module {
+                tests! { $target:
+                    pauses {
+                        in_iterations in_sequential_code among_lanes in_staged_forms in_checked_loops_and_scans
+                        after_a_fault
+                    }
+                    $($more)*
+                }
+            }
+        )*};
+        ($($module:ident $target:literal,)*) => {
+            pausing! { $($module $target {
+                giving_way { endless_loops dropping_the_runtime progress_in_sequential_loops three_priorities_deep }
+            })* }
+        };
+    }
+
+    pausing! { interpreter "interpreter" {} cpu_to_vulkan "cpu,vulkan" {} vulkan_to_cpu "vulkan,cpu" {} cuda_to_cpu "cuda,cpu" {} }
+    pausing! { cpu "cpu", cuda "cuda", vulkan "vulkan", level_zero "level-zero", }
+}
 
 /// Tasks start on the first device, are stopped there in mid-run, and go back and forth.
 mod migration {

@@ -61,6 +61,10 @@ settings! { "vulkan", ["vulkan::preemption::"], "KERNEL_INTERNAL_GPU":
     vulkan_stopped_by_short_dispatches "stop=short,groups=4",
 }
 
+settings! { "vulkan", ["long_loops::vulkan::"], "KERNEL_INTERNAL_GPU":
+    vulkan_pausing_without_a_flag "stop=short,groups=2",
+}
+
 // Lavapipe's own division and square root are exact, so it would never take the library's.
 settings! { "vulkan", ["vulkan::optimised::runs_of_divisions", "vulkan::operators::of_f"], "KERNEL_INTERNAL_GPU":
     vulkan_with_corrected_division "inexact",

@@ -15,8 +15,8 @@ mod settle;
 mod transpose;
 mod widen;
 
+use super::claims;
 use super::protocol::{WORD, workgroup_array};
-use super::{atomics, claims};
 use crate::ir::{ArrayId, Builder, Expr, Function, ParallelLoop, Place, ScalarType, Statement, Storage};
 use crate::optimize::Assumptions;
 use crate::target::{TileShape, Workgroups};
@@ -94,7 +94,6 @@ impl Outline<'_> {
         body.function.body = Builder::block(&mut body.function, |code| write(code, number));
         let ([rows, columns], group_size) = (self.shape.size(), self.shape.group_size());
         claims::wrap(&mut body, group_size, self.band, claim, &[]);
-        atomics::lower(&mut body.function);
         StagedForm {
             name: format!("{}_{rows}x{columns}", self.kind),
             guard: self.terms.guard(),

@@ -7,7 +7,7 @@ mod rules;
 mod wide;
 
 use crate::ir::{
-    Builder, Expr, ExprKind, Function, Query, Statement, for_each_statement, replace_statements,
+    Area, Builder, Expr, ExprKind, Function, Memory, Query, Statement, for_each_statement, replace_statements,
 };
 use crate::target::Disguises;
 use hiding::{Disguise, Seen};
@@ -15,7 +15,8 @@ use hiding::{Disguise, Seen};
 pub(super) fn run(function: &mut Function, from: Disguises, fast_math: bool) {
     let mut assignments = vec![0; function.variables.len()];
     for_each_statement(&function.body, &mut |statement| {
-        statement.for_each_assigned(|variable| assignments[variable.0 as usize] += 1)
+        statement
+            .for_each_assigned(|variable| assignments[variable.0 as usize] += u32::from(!restores(statement)))
     });
     let mut walk = Walk {
         seen: vec![Seen::default(); assignments.len()],
@@ -24,6 +25,12 @@ pub(super) fn run(function: &mut Function, from: Disguises, fast_math: bool) {
     };
     replace_statements(function, |code, statement| walk.statement(code, statement));
     function.body.splice(0..0, walk.disguise.prologue());
+}
+
+/// Whether it sets a variable from a paused state. Where a dispatch is not resumed, a driver drops that and sees the rest.
+fn restores(statement: &Statement) -> bool {
+    let is_saved = |part: &Expr| matches!(&part.kind, ExprKind::Load(place) if place.memory == Memory::Area(Area::Pauses));
+    matches!(statement, Statement::Assign(_, value) if value.any(is_saved))
 }
 
 struct Walk {
@@ -35,10 +42,14 @@ struct Walk {
 
 impl Walk {
     fn statement(&mut self, code: &mut Builder<'_>, mut statement: Statement) {
+        let restores = restores(&statement);
         match &mut statement {
             Statement::Assign(variable, value) => {
                 let seen = self.expr(code, value);
-                if self.assignments[variable.0 as usize] == 1 {
+                if restores {
+                    let seen = &mut self.seen[variable.0 as usize];
+                    *seen = Seen { computed: seen.computed, ..Seen::default() };
+                } else if self.assignments[variable.0 as usize] == 1 {
                     self.seen[variable.0 as usize] = seen;
                 }
             }

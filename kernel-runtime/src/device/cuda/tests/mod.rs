@@ -29,6 +29,7 @@ fn compile(driver: &dyn Driver, ptx: &str, saved: Option<&[u8]>) -> Result<Box<d
         workgroup_bytes: 0,
         registers: None,
         scratch_bytes: 0,
+        pause_words: 0,
         updated_in_words: Vec::new(),
         inputs: Vec::new(),
         writes_context: false,

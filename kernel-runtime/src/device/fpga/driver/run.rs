@@ -115,10 +115,10 @@ impl Driver {
                 region.write_ram(context_ram::ALIVE, 0)?;
                 silence = Duration::ZERO;
                 if let total @ 1.. = region.read_ram(context_ram::TOTAL)? {
-                    control.total.store(total.into(), Relaxed);
-                    control
-                        .finished
-                        .store(region.read_ram(context_ram::FINISHED)?.min(total).into(), Relaxed);
+                    control.show_progress(
+                        region.read_ram(context_ram::FINISHED)?.min(total).into(),
+                        total.into(),
+                    );
                 }
             } else {
                 silence += TICK;

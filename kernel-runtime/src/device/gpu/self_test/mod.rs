@@ -34,7 +34,6 @@ fn churn(count: u32, rounds: u32) -> u32 {
     #[parallel]
     for index in 0..count {
         let (mut bits, mut round) = (index, 0);
-        // The compiler would unroll a `for` loop, and the driver would count fewer iterations.
         while round < rounds {
             bits = (bits ^ (bits >> 15)).wrapping_mul(0x2c1b_3c6d).wrapping_add(round);
             round += 1;
@@ -46,13 +45,14 @@ fn churn(count: u32, rounds: u32) -> u32 {
 
 /// Refuses a driver that ends long loops early, as lavapipe 22 does after 65,535 iterations.
 pub(super) fn long_loops(gpu: &Gpu) -> Result<(), Error> {
-    const ROUNDS: u32 = 70_000;
-    if run(gpu, gpu.tuning, churn_task(1, ROUNDS))?.0 == churn(1, ROUNDS) {
+    let facts = gpu.driver.facts();
+    // The compiler writes out up to eight rounds for each that the driver counts.
+    let rounds = if facts.software { 8 * 70_000 } else { 70_000 };
+    if run(gpu, gpu.tuning, churn_task(1, rounds))?.0 == churn(1, rounds) {
         return Ok(());
     }
-    let facts = gpu.driver.facts();
     let reason = format!(
-        "its driver ({}) gets a loop of {ROUNDS} iterations wrong; old versions of lavapipe silently end loops after \
+        "its driver ({}) gets a loop of {rounds} iterations wrong; old versions of lavapipe silently end loops after \
          65,535 iterations, and lavapipe 26 does not",
         facts.driver.trim()
     );
@@ -85,8 +85,11 @@ pub(super) fn choose_flag(gpu: &mut Gpu) -> Result<(), Error> {
 pub(super) fn flag_is_seen(gpu: &Gpu) -> Result<bool, Error> {
     let facts = gpu.driver.facts();
     // A software device competes for cores with the thread that raises the flag.
-    let (rounds, patience) = if facts.software { (16, 200) } else { (512, 20) };
-    let (mut count, mut slice) = (facts.resident_invocations.saturating_mul(16), Duration::from_micros(300));
+    let (rounds, patience) = if facts.software { (16, 200) } else { (64, 20) };
+    let (mut count, mut slice) = (
+        facts.resident_invocations.saturating_mul(if facts.software { 16 } else { 128 }),
+        Duration::from_micros(300),
+    );
     loop {
         let (_, outcome) = run(gpu, Tuning { slice, ..gpu.tuning }, churn_task(count, rounds))?;
         if outcome.interrupted || outcome.device_time > Duration::from_millis(patience) || count == u32::MAX {

@@ -7,6 +7,7 @@ use crate::Error;
 use crate::device::gpu::slot::Overdue;
 use crate::device::gpu::stream::Halt;
 use kernel_abi::context::{self, DONE};
+use kernel_abi::gpu::fault_record;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -16,14 +17,15 @@ impl Walker<'_, '_> {
         let (time, halt) = self.wait()?;
         let mut batch = self.in_flight.pop_front().expect("a batch is in flight");
         if let Some(halt) = halt {
-            return self.halted(&halt);
+            return self.halted(&halt, time);
         }
         // A driver may have raised it, and sequential code stops for it without halting.
         self.pausing |= self.flag.is_raised();
         for _ in 0..batch.dispatches {
             let queued = self.journal.retire();
             if queued.awaited {
-                self.absorb(&queued, None)?;
+                let (claims, fault_records) = self.ending(&queued, None);
+                self.conclude(&queued, claims, fault_records)?;
             }
             self.note_progress(&queued, &mut batch.forecast);
         }
@@ -38,6 +40,9 @@ impl Walker<'_, '_> {
         let ended = self.attend(polls);
         flag.is_attended.store(false, Ordering::SeqCst);
         self.pass_on_stop();
+        if let Some([finished, total]) = self.stream.progress.take() {
+            self.control.show_progress(finished, total);
+        }
         ended.inspect(|(time, _)| self.outcome.device_time += *time)
     }
 
@@ -56,7 +61,7 @@ impl Walker<'_, '_> {
             while let Some(dispatch) = foldable
                 && self.fold_ahead(dispatch)?
             {}
-            // A batch that overruns its slice twice is in one long iteration, where microseconds do not matter.
+            // A batch that overruns its slice twice does not see the flag, so microseconds do not matter.
             let sleeps = overruns >= 2 || !polls && foldable.is_none();
             if let Some(ended) = self.stream.collect(if sleeps { slice } else { Duration::ZERO })? {
                 return Ok(ended);
@@ -72,8 +77,10 @@ impl Walker<'_, '_> {
         }
     }
 
-    fn halted(&mut self, halt: &Halt) -> Result<(), Error> {
+    fn halted(&mut self, halt: &Halt, time: Duration) -> Result<(), Error> {
         if halt.fault_records.is_none()
+            && !halt.is_paused
+            && self.paused.is_none()
             && self.gpu.driver.facts().frees_beside_dispatches
             && !self.stream.has_marks()
         {
@@ -86,22 +93,36 @@ impl Walker<'_, '_> {
         self.pausing = true;
         let queued = self.rewind(halt.serial)?;
         self.journal.clear();
-        if let Some(records) = halt.fault_records {
+        if halt.is_paused {
+            return self.note_pause(queued, halt, time);
+        }
+        let (claims, fault_records) = self.ending(&queued, Some(halt));
+        self.conclude(&queued, claims, fault_records)
+    }
+
+    /// Takes in a dispatch that has ended after so many claims, or all of them, or else with a fault.
+    fn conclude(
+        &mut self,
+        queued: &Queued,
+        claims: Option<u32>,
+        fault_records: Option<u32>,
+    ) -> Result<(), Error> {
+        if let Some(records) = fault_records {
             let device = self.gpu.driver.facts().name();
-            return Err(match self.stream.first_fault(records)? {
+            return Err(match fault_record::first(&self.stream.fault_records(records)?) {
                 Some(fault) => self.jobs[queued.job].kernel.fault_error(&fault, &device),
                 None => {
                     Error::Device { device, reason: "it reported a fault, and left no record of it".into() }
                 }
             });
         }
-        if let (Work::Loop(_, dispatch), Some(claims)) = (&queued.work, halt.claims) {
+        if let (Work::Loop(_, dispatch), Some(claims)) = (&queued.work, claims) {
             // Each workgroup runs two claims even if the flag is up from the start.
             let entry = &self.variants[queued.job].program.entries[dispatch.entry as usize];
             self.outcome.interrupted |=
                 (3 * self.tuning.most_groups(entry)..dispatch.claims).contains(&claims);
         }
-        self.absorb(&queued, halt.claims)
+        self.absorb(queued, claims)
     }
 
     /// Goes back to just before a dispatch.
@@ -109,6 +130,7 @@ impl Walker<'_, '_> {
         self.stream.discard();
         self.open = Batch::default();
         self.host_fault = None;
+        self.steering.clear();
         let queued = self.journal.rewind(serial, self.jobs).ok_or_else(|| Error::Device {
             device: self.gpu.driver.facts().name(),
             reason: format!("it reported a halt in dispatch {serial}, which was not in flight"),
@@ -132,8 +154,7 @@ impl Walker<'_, '_> {
         self.fold_rest(queued.job, layout, dispatch.claims, claims)?;
         let context: &mut [u8] = bytemuck::cast_slice_mut(self.jobs[queued.job].context);
         layout.set_finished(context, dispatch.finished_after(claims));
-        self.control.total.store(layout.total(context), Ordering::Relaxed);
-        self.control.finished.store(layout.finished(context), Ordering::Relaxed);
+        self.control.show_progress(layout.finished(context), layout.total(context));
         Ok(())
     }
 
@@ -141,10 +162,8 @@ impl Walker<'_, '_> {
     fn note_progress(&mut self, queued: &Queued, forecast: &mut Forecast) {
         match &queued.work {
             _ if queued.is_inspection() => {}
-            Work::Loop(_, dispatch) => {
-                self.control.total.store(queued.total, Ordering::Relaxed);
-                self.control.finished.store(dispatch.iterations.end, Ordering::Relaxed);
-            }
+            Work::Loop(..) if queued.awaited => {}
+            Work::Loop(_, dispatch) => self.control.show_progress(dispatch.iterations.end, queued.total),
             Work::Sequential => {
                 let job = &self.jobs[queued.job];
                 let position = context::position(bytemuck::cast_slice(job.context));

@@ -1,6 +1,7 @@
 //! Remembers the contexts that the walker has run ahead of, so that it can go back to a dispatch that halted.
 
 use crate::device::backend::Job;
+use crate::device::gpu::stream::Homes;
 use kernel_abi::gpu::Dispatch;
 use std::collections::VecDeque;
 
@@ -14,8 +15,13 @@ pub(super) struct Queued {
     pub writes_context: bool,
     /// Whether the context cannot move on without its results. Nothing is queued behind it.
     pub awaited: bool,
+    pub groups: u32,
+    /// Its partial results for each claim.
+    pub rows: u32,
+    pub homes: Homes,
 }
 
+#[derive(Clone)]
 pub(super) enum Work {
     Sequential,
     /// With the index of the parallel loop.

@@ -8,6 +8,7 @@ mod fold;
 mod inspection;
 mod journal;
 mod pace;
+mod pauses;
 mod step;
 
 use super::Gpu;
@@ -21,8 +22,10 @@ use crate::device::backend::{Job, RunControl};
 use crate::sync::lock;
 use fold::Folded;
 use journal::Journal;
+use kernel_abi::cpu::is_paused;
 use kernel_abi::order::Windows;
 use pace::{Forecast, Pace};
+use pauses::PausedDispatch;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -62,6 +65,12 @@ pub(super) struct Walker<'a, 'job> {
     windows: Windows,
     /// Those of the window that was last summed.
     carries: Vec<u64>,
+    /// It is the next to be queued, and alone in flight then.
+    paused: Option<PausedDispatch>,
+    /// The state of sequential code on the host, as in [`kernel_abi::cpu::Frame::paused`].
+    steering: Vec<u32>,
+    /// Whether the run ends once nothing is paused.
+    settles: bool,
     /// Whether the run has submitted a batch.
     is_under_way: bool,
     open: Batch,
@@ -100,6 +109,9 @@ impl<'a, 'job> Walker<'a, 'job> {
             folded: Folded::default(),
             windows: Windows::default(),
             carries: Vec::new(),
+            paused: None,
+            steering: Vec::new(),
+            settles: false,
             is_under_way: false,
             open: Batch::default(),
             in_flight: VecDeque::new(),
@@ -109,7 +121,12 @@ impl<'a, 'job> Walker<'a, 'job> {
             pausing: true,
             outcome: Outcome::default(),
         };
-        walker.walk().map(|()| std::mem::take(&mut walker.outcome))
+        walker.unpack();
+        let ended = walker.walk();
+        if let Ok(()) | Err(Error::OutOfMemory { .. }) = ended {
+            walker.pack();
+        }
+        ended.map(|()| std::mem::take(&mut walker.outcome))
     }
 
     fn walk(&mut self) -> Result<(), Error> {
@@ -134,7 +151,7 @@ impl<'a, 'job> Walker<'a, 'job> {
 
     /// Takes a step or submits a batch, and says whether it could.
     fn feed(&mut self) -> Result<bool, Error> {
-        if self.refusal.is_some() {
+        if self.refusal.is_some() || self.has_settled() {
             return Ok(false);
         }
         if self.pausing && self.in_flight.is_empty() {
@@ -182,7 +199,14 @@ impl<'a, 'job> Walker<'a, 'job> {
             || self.open.long
             || self.open.forecast.is_full()
             || self.open.dispatches > 0 && self.stream.is_at_last_record();
-        !full && self.job < self.jobs.len() && self.host_fault.is_none() && self.journal.awaited().is_none()
+        // Code on the host that has paused cannot be taken back, so it waits for what is ahead of it.
+        let is_held_up =
+            is_paused(&self.steering) && (self.open.dispatches > 0 || !self.in_flight.is_empty());
+        !full
+            && !is_held_up
+            && self.job < self.jobs.len()
+            && self.host_fault.is_none()
+            && self.journal.awaited().is_none()
     }
 }
 

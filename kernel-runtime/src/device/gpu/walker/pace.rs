@@ -48,6 +48,12 @@ impl Pace {
         forecast.load += f64::from(units) / allowance;
     }
 
+    /// The units that would fill the target time, if so many took this long.
+    pub fn rescaled(&self, units: u32, time: Duration) -> u32 {
+        let factor = (self.target.as_secs_f64() / time.as_secs_f64().max(1e-9)).min(MOST_GROWTH);
+        ((f64::from(units) * factor) as u32).max(1)
+    }
+
     /// Learns from a batch that did all the work in its forecast.
     pub fn measured(&mut self, forecast: &Forecast, time: Duration) {
         let factor =

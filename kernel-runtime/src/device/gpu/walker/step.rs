@@ -6,9 +6,9 @@ use crate::Error;
 use crate::device::gpu::memory::GpuMemory;
 use crate::device::gpu::stop::StopMethod;
 use crate::device::gpu::stream::Request;
+use crate::device::sequential::{self, Halts};
 use kernel_abi::LaunchValues;
 use kernel_abi::context::{self, DONE};
-use kernel_abi::cpu::Frame;
 use kernel_abi::gpu::{Area, Dispatch, Input, MAX_CLAIMS, Role};
 use std::any::Any;
 
@@ -35,6 +35,9 @@ impl Walker<'_, '_> {
                 self.journal.enter(self.job, next.context);
             }
             return Ok(());
+        }
+        if self.paused.is_some() {
+            return self.resume();
         }
         if let Some(index) = layout.loop_at(position) {
             let (forms, layout) = (&program.loops[index], &layout.loops[index]);
@@ -72,20 +75,17 @@ impl Walker<'_, '_> {
     /// Runs sequential code that touches no buffer.
     fn steer(&mut self) {
         self.has_progressed |= self.open.dispatches == 0;
-        let job = &mut self.jobs[self.job];
-        let frame = Frame {
-            arguments: job.arguments.as_ptr(),
-            buffers: std::ptr::null(),
-            context: job.context.as_mut_ptr().cast(),
-            stop: &self.control.stop,
-        };
-        // SAFETY: the frame is this kernel's, and the compiler marked this position as touching no buffer.
-        if let Err(fault) = unsafe { (job.kernel.code.sequential)(&frame) } {
+        let (job, state) = (&mut self.jobs[self.job], &mut self.steering);
+        // Behind dispatches it pauses at its first poll, so that they are submitted and collected.
+        let is_ahead = self.open.dispatches > 0 || !self.in_flight.is_empty();
+        let halts = Halts { settles: self.settles, pauses: is_ahead };
+        // SAFETY: the compiler marked this position as touching no buffer, and only this job has used the state.
+        if let Err(fault) = unsafe { sequential::run(job, std::ptr::null(), state, self.control, halts) } {
             self.host_fault = Some(job.kernel.fault_error(&fault, &self.gpu.driver.facts().name()));
         }
     }
 
-    fn queue(&mut self, work: Work) -> Result<(), Error> {
+    pub(super) fn queue(&mut self, work: Work) -> Result<(), Error> {
         let is_graph = self.jobs.len() > 1;
         let (job, variant) = (&mut self.jobs[self.job], &self.variants[self.job]);
         let loops = &job.kernel.info().context.loops;
@@ -102,8 +102,11 @@ impl Walker<'_, '_> {
                 *role,
             ),
         };
-        let fuel = if entry == 0 { self.pace.allowance((self.job, None), FIRST_FUEL) } else { 1 };
-        let (pipeline, resident_groups) = self.gpu.code.pipeline(variant, entry)?;
+        let fuel =
+            if entry == 0 && !self.settles { self.pace.allowance((self.job, None), FIRST_FUEL) } else { 0 };
+        let paused = self.paused.as_ref();
+        let compiled = if paused.is_some() { variant.resuming() } else { variant };
+        let (pipeline, resident_groups) = self.gpu.code.pipeline(compiled, entry)?;
         let (entry, tables) = (&variant.program.entries[entry as usize], self.gpu.tables(variant)?);
         let address = |index: u32| {
             let memory = job.buffers[index as usize].and_then(|memory| (memory as &dyn Any).downcast_ref());
@@ -112,11 +115,12 @@ impl Walker<'_, '_> {
         };
         let most_groups = self.tuning.most_groups(entry).min(resident_groups);
         let groups = if role == Role::InOrder { 1 } else { claims.min(most_groups) };
+        let groups = paused.map_or(groups, |paused| paused.groups);
         let values = LaunchValues { arguments: job.arguments, context: bytemuck::cast_slice(job.context) };
         let partials = reductions as u64 * u64::from(claims);
         // Outside a graph, a dispatch that fills the device gains less from a recording than clearing its record costs.
         let (draws, origin) = (claims > groups, (self.job, variant.id));
-        let may_repeat = is_graph || !draws;
+        let may_repeat = (is_graph || !draws) && paused.is_none();
         let request = Request {
             pipeline,
             entry,
@@ -127,6 +131,7 @@ impl Walker<'_, '_> {
             draws,
             may_repeat,
             origin,
+            resumption: paused.map(|paused| &paused.resumption),
         };
         let serial = self.stream.push(&request, |input| match (input, &work) {
             (Input::Value(source, ty), _) => values.get(source, ty),
@@ -153,7 +158,10 @@ impl Walker<'_, '_> {
         self.open.dispatches += 1;
         self.open.long = claims / groups >= LONG_WAVES;
         let writes_context = entry.writes_context;
-        let awaited = writes_context || reductions > 0;
+        // A later inspection may clear the marks that a paused dispatch still needs.
+        let keeps_marks = entry.pause_words > 0
+            && entry.inputs.iter().any(|field| field.input == Input::Address(Area::Marks));
+        let awaited = writes_context || reductions > 0 || keeps_marks || paused.is_some();
         let assumed = match &work {
             Work::Loop(index, dispatch) if !awaited => Some((&loops[*index], dispatch.iterations.end)),
             _ => None,
@@ -162,8 +170,10 @@ impl Walker<'_, '_> {
             Work::Loop(index, _) => loops[*index].total(values.context),
             Work::Sequential => 0,
         };
-        self.journal
-            .push(Queued { serial, job: self.job, work, total, writes_context, awaited }, job.context);
+        let (rows, homes) = (reductions as u32, self.stream.homes());
+        let queued =
+            Queued { serial, job: self.job, work, total, writes_context, awaited, groups, rows, homes };
+        self.journal.push(queued, job.context);
         if let Some((layout, finished)) = assumed {
             layout.set_finished(bytemuck::cast_slice_mut(job.context), finished);
         }

@@ -1,0 +1,160 @@
+//! Which loops may run long, and what a round of each costs.
+
+use super::Options;
+use crate::ir::{BinaryOp, Expr, ExprKind, Function, Label, Memory, Query, Statement, VariableId};
+use crate::ir::{any_statement, for_each_statement};
+use crate::target::Polling;
+use rustc_hash::FxHashMap;
+
+/// The least and the greatest value of an integer.
+type Bounds = (i128, i128);
+
+pub(super) struct Lengths {
+    polling: Polling,
+    group_size: u32,
+    claims: Option<Label>,
+    array_lengths: Vec<u32>,
+    /// Of the integers that are set in one place.
+    bounds: FxHashMap<VariableId, Bounds>,
+    definitions: FxHashMap<VariableId, Expr>,
+}
+
+impl Lengths {
+    pub fn of(function: &Function, body: &[Statement], options: &Options<'_>) -> Self {
+        let mut assignments = vec![0; function.variables.len()];
+        options.fresh.iter().for_each(|variable| assignments[variable.0 as usize] += 2);
+        for_each_statement(body, &mut |statement| {
+            statement.for_each_assigned(|variable| assignments[variable.0 as usize] += 1)
+        });
+        let mut lengths = Self {
+            polling: options.polling,
+            group_size: options.group_size,
+            claims: options.claims.map(|(label, _)| label),
+            array_lengths: function.arrays.iter().map(|array| array.length()).collect(),
+            bounds: FxHashMap::default(),
+            definitions: FxHashMap::default(),
+        };
+        let is_single = |variable: &VariableId| assignments[variable.0 as usize] == 1;
+        for_each_statement(body, &mut |statement| match statement {
+            Statement::Assign(variable, value) if value.ty.is_integer() && is_single(variable) => {
+                lengths.bounds.insert(*variable, lengths.bounds_of(value));
+                lengths.definitions.insert(*variable, value.clone());
+            }
+            Statement::For { counter, start, end, .. } if is_single(counter) => {
+                let least = lengths.bounds_of(start).0;
+                lengths.bounds.insert(*counter, (least, least.max(lengths.bounds_of(end).1 - 1)));
+            }
+            _ => {}
+        });
+        lengths
+    }
+
+    fn bounds_of(&self, expr: &Expr) -> Bounds {
+        let limits = expr.ty.limits();
+        let found = match &expr.kind {
+            ExprKind::Constant(_) => expr.as_number().map(|number| (number, number)),
+            ExprKind::Variable(variable) => self.bounds.get(variable).copied(),
+            ExprKind::Query(Query::LocalIndex) => Some((0, i128::from(self.group_size) - 1)),
+            ExprKind::Cast(operand) if operand.ty.is_integer() => Some(self.bounds_of(operand)),
+            ExprKind::Select(operands) => {
+                let [a, b] = [1, 2].map(|side| self.bounds_of(&operands[side]));
+                Some((a.0.min(b.0), a.1.max(b.1)))
+            }
+            ExprKind::Binary(op, left, right) => {
+                let (a, b) = (self.bounds_of(left), self.bounds_of(right));
+                match op {
+                    BinaryOp::Add => Some((a.0 + b.0, a.1 + b.1)),
+                    BinaryOp::Subtract => Some((a.0 - b.1, a.1 - b.0)),
+                    BinaryOp::Min => Some((a.0.min(b.0), a.1.min(b.1))),
+                    BinaryOp::Max => Some((a.0.max(b.0), a.1.max(b.1))),
+                    BinaryOp::And if b.0 >= 0 => Some((0, b.1)),
+                    _ if a.0 < 0 || b.0 < 0 => None,
+                    BinaryOp::Multiply => Some((a.0.saturating_mul(b.0), a.1.saturating_mul(b.1))),
+                    BinaryOp::Divide => Some((0, a.1 / b.0.max(1))),
+                    BinaryOp::Remainder => Some((0, a.1.min(b.1.max(1) - 1))),
+                    BinaryOp::ShiftRight if b.1 < expr.ty.bits().into() => Some((0, a.1 >> b.0)),
+                    _ => None,
+                }
+            }
+            _ => None,
+        };
+        found.filter(|&(least, greatest)| limits.0 <= least && greatest <= limits.1).unwrap_or(limits)
+    }
+
+    /// What a variable that is set once was set to, or else the expression itself.
+    fn meaning<'a>(&'a self, expr: &'a Expr) -> &'a Expr {
+        expr.as_variable().and_then(|variable| self.definitions.get(&variable)).unwrap_or(expr)
+    }
+
+    fn most_rounds(&self, start: &Expr, end: &Expr) -> u64 {
+        // A sum that wraps only ends the loop sooner.
+        let ahead = |end: &Expr| match &self.meaning(end).kind {
+            ExprKind::Binary(BinaryOp::Add, from, more) if **from == *start && !start.ty.is_signed() => {
+                self.bounds_of(more).1
+            }
+            _ => i128::MAX,
+        };
+        let most = match &self.meaning(end).kind {
+            ExprKind::Binary(BinaryOp::Min, a, b) => ahead(a).min(ahead(b)),
+            _ => ahead(end),
+        };
+        most.min(self.bounds_of(end).1 - self.bounds_of(start).0).max(0) as u64
+    }
+
+    /// The most operations of a loop that is not long.
+    fn of_short_loop(&self, statement: &Statement) -> Option<u64> {
+        let Statement::For { start, end, body, .. } = statement else { return None };
+        let (round, has_long_loop) = self.measure(body);
+        let all = (round + 1).saturating_mul(self.most_rounds(start, end));
+        (!has_long_loop && all <= 2 * u64::from(self.polling.operations)).then_some(all)
+    }
+
+    pub fn is_long_loop(&self, statement: &Statement) -> bool {
+        match statement {
+            Statement::Loop { label, .. } => Some(*label) != self.claims,
+            Statement::For { .. } => self.of_short_loop(statement).is_none(),
+            _ => false,
+        }
+    }
+
+    pub fn has_long_loop(&self, block: &[Statement]) -> bool {
+        any_statement(block, |statement| self.is_long_loop(statement))
+    }
+
+    /// The most operations of a block outside its long loops.
+    pub fn operations(&self, block: &[Statement]) -> u64 {
+        self.measure(block).0
+    }
+
+    /// The same, and whether it has such a loop.
+    fn measure(&self, block: &[Statement]) -> (u64, bool) {
+        let (mut total, mut has_long_loop) = (0, false);
+        for statement in block {
+            total += u64::from(self.polling.costs.own(statement));
+            statement.for_each_own_expr(|expr| {
+                expr.walk(&mut |part| {
+                    if matches!(&part.kind, ExprKind::Load(place) if matches!(place.memory, Memory::Area(_)))
+                    {
+                        total += u64::from(self.polling.access);
+                    }
+                })
+            });
+            let inner = match statement {
+                Statement::For { .. } | Statement::Loop { .. } => {
+                    self.of_short_loop(statement).map_or((0, true), |all| (all, false))
+                }
+                Statement::Fill(array, _) => (self.array_lengths[array.0 as usize].into(), false),
+                Statement::Barrier { .. } => (self.polling.access.into(), false),
+                _ if matches!(statement.written_memory(), Some(Memory::Area(_))) => {
+                    (self.polling.access.into(), false)
+                }
+                _ => {
+                    let sides = statement.blocks().map(|inner| self.measure(inner));
+                    sides.fold((0, false), |most, side| (most.0.max(side.0), most.1 || side.1))
+                }
+            };
+            (total, has_long_loop) = (total + inner.0, has_long_loop || inner.1);
+        }
+        (total, has_long_loop)
+    }
+}
