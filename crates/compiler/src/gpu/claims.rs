@@ -45,7 +45,9 @@ pub(super) fn wrap(
             }
             code.block.extend(work);
             if reductions.is_empty() {
-                code.push(Statement::when(!may_draw(), vec![Statement::Break(label)]));
+                // Invocations pass here on both sides of a pause, so the header has no say.
+                let is_alone = input(Input::Claims).at_most(input(Input::Groups));
+                code.push(Statement::when(is_alone, vec![Statement::Break(label)]));
             }
             let folds = GroupFold::begin(code, reductions, group_size);
             let drawing = |code: &mut Builder<'_>| {

@@ -84,22 +84,25 @@ fn replace_jump(block: &mut Block, from: &Statement, to: &Statement) {
     });
 }
 
-/// Takes a loop's `Poll` and the `If` that tests it, and gives what that does.
-fn take_hook(body: &mut Block) -> Block {
-    let Some(poll) = body.iter().position(|statement| matches!(statement, Statement::Poll { .. })) else {
-        return Block::new();
-    };
-    let test = body[poll..].iter().position(|statement| matches!(statement, Statement::If { .. }));
-    match body.drain(poll..=poll + test.expect("a hook has a test")).next_back() {
-        Some(Statement::If { then, .. }) => then,
-        _ => unreachable!("the test was found"),
-    }
+/// Takes each `Poll` of a block with the `If` that tests it, and gives what those do.
+fn take_hooks(body: &mut Block) -> Block {
+    let (mut hooks, mut answers) = (Block::new(), Vec::new());
+    body.retain_mut(|statement| {
+        let is_answer = |value: &Expr| value.as_variable().is_some_and(|variable| answers.contains(&variable));
+        match statement {
+            Statement::Poll { stop, .. } => answers.push(*stop),
+            Statement::Assign(copy, value) if is_answer(value) => answers.push(*copy),
+            Statement::If { condition, then, .. } if is_answer(condition) => hooks.append(then),
+            _ => return true,
+        }
+        false
+    });
+    hooks
 }
 
 pub(super) fn remove_hooks(block: &mut Block) {
-    for_each_statement_mut(block, &mut |statement| {
-        statement.blocks_mut().for_each(|inner| _ = take_hook(inner))
-    });
+    take_hooks(block);
+    block.iter_mut().flat_map(Statement::blocks_mut).for_each(remove_hooks);
 }
 
 pub(super) fn add(
@@ -273,7 +276,7 @@ impl Polls<'_> {
             Statement::Loop { label, body } => (label, None, body),
             _ => unreachable!("only a loop is long"),
         };
-        let hook = if self.options.has_hooks { take_hook(&mut body) } else { Block::new() };
+        let hook = if self.options.has_hooks { take_hooks(&mut body) } else { Block::new() };
         let own_progress = counted.as_ref().map(|(_, next, end)| [code.function.read(*next), end.clone()]);
         let within = Within {
             alone: outer.alone,

@@ -10,7 +10,7 @@ use kernel_abi::fpga::context_ram::{self, status};
 use kernel_abi::{Fault, ParameterKind};
 use std::any::Any;
 use std::io;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 /// How often a run's progress and signs of life are read. Its end is never polled for.
