@@ -44,7 +44,7 @@ pub(super) fn lower(
     let Some(at) = function.body.iter().position(|statement| *statement == BEGINNING) else { return 0 };
     let lasting = super::large_arrays::for_scratch(function, target);
     let shared = workgroup_arrays(function);
-    let body = function.body.split_off(at + 1);
+    let mut body = function.body.split_off(at + 1);
     function.body.pop();
     let Some(&Statement::Assign(first, _)) = function.body.last() else {
         unreachable!("it sets the claim or the fuel")
@@ -54,6 +54,9 @@ pub(super) fn lower(
         _ => None,
     });
     let Some(mut polling) = target.polling else { return without_pauses(function, body) };
+    // A workgroup that has no claim left does not pause.
+    let is_drawing = |statement: &Statement| claims.is_some() && matches!(statement, Statement::Loop { .. });
+    let ending = body.split_off(body.iter().position(is_drawing).map_or(body.len(), |at| at + 1));
     // Fewer invocations share the device, so each is quicker.
     polling.operations *=
         if claims.is_some() { registers.map_or(1, |many| many / REGISTERS_WHEN_FULL) } else { 2 };
@@ -90,7 +93,7 @@ pub(super) fn lower(
     };
     let Pausing { setup, mut body, words: own_words } = match pause::lower(function, body, &options) {
         Ok(pausing) => pausing,
-        Err(body) => return without_pauses(function, body),
+        Err(body) => return without_pauses(function, [body, ending].concat()),
     };
     let shared_start = start(function) + Expr::word(own_words * group_size);
     let shared_words: u32 =
@@ -114,7 +117,7 @@ pub(super) fn lower(
         });
         code.block.extend(setup.into_iter().chain(claims.map(|_| BARRIER)));
         let (is_paused, done) = (code.variable("is_paused", Expr::word(0)), code.function.add_label());
-        body.push(Statement::Break(done));
+        body.extend(ending.into_iter().chain([Statement::Break(done)]));
         let body = Builder::block(code.function, |code| {
             code.push(Statement::Scope { label: options.paused, body });
             transfer_shared(code, &shared, &shared_start, group_size, true);

@@ -88,7 +88,8 @@ fn replace_jump(block: &mut Block, from: &Statement, to: &Statement) {
 fn take_hooks(body: &mut Block) -> Block {
     let (mut hooks, mut answers) = (Block::new(), Vec::new());
     body.retain_mut(|statement| {
-        let is_answer = |value: &Expr| value.as_variable().is_some_and(|variable| answers.contains(&variable));
+        let is_answer =
+            |value: &Expr| value.as_variable().is_some_and(|variable| answers.contains(&variable));
         match statement {
             Statement::Poll { stop, .. } => answers.push(*stop),
             Statement::Assign(copy, value) if is_answer(value) => answers.push(*copy),
