@@ -179,6 +179,36 @@ static void priority_stream(Job& job) {
     check(cudaStreamDestroy(urgent));
 }
 
+__global__ void orbits(float* x, int n, unsigned rounds) {
+    if (int i = thread_index(); i < n) {
+        float value = x[i];
+        for (unsigned round = 0; round < rounds; round++) value = 3.9f * value * (1.0f - value);
+        x[i] = value;
+    }
+}
+
+// The same beside a few long iterations.
+static void beside_orbits(Job& job) {
+    int least, greatest, n = job.count<float>(0);
+    cudaStream_t background, urgent;
+    check(cudaDeviceGetStreamPriorityRange(&least, &greatest));
+    check(cudaStreamCreateWithPriority(&background, cudaStreamNonBlocking, least));
+    check(cudaStreamCreateWithPriority(&urgent, cudaStreamNonBlocking, greatest));
+    auto run_urgent = [&] {
+        increment<<<1, 256, 0, urgent>>>(job.at<unsigned>(1), 1);
+        check(cudaStreamSynchronize(urgent));
+    };
+    run_urgent();
+    for (size_t trial = 0; trial < job.request.sample_count; trial++) {
+        orbits<<<blocks(n, 256), 256, 0, background>>>(job.at<float>(0), n, job.number(0));
+        std::this_thread::sleep_for(std::chrono::microseconds(1000));
+        job.request.samples[trial] = elapsed(run_urgent);
+        check(cudaStreamSynchronize(background));
+    }
+    check(cudaStreamDestroy(background));
+    check(cudaStreamDestroy(urgent));
+}
+
 static void increments(Job& job, cudaStream_t stream) {
     int n = job.count<unsigned>(0);
     for (int i = 0; i < job.number(0); i++) increment<<<blocks(n, 256), 256, 0, stream>>>(job.at<unsigned>(0), n);
@@ -267,6 +297,7 @@ static const Named KERNELS[] = {
     {"launches", [](Job& job) { job.time_on_host([&] { increments(job, 0); }); }},
     {"graph", [](Job& job) { job.time_graph([&](cudaStream_t stream) { increments(job, stream); }); }},
     {"priority_stream", priority_stream},
+    {"beside_orbits", beside_orbits},
     {"round_trip", [](Job& job) {
         std::vector<char> received(job.request.buffer_bytes[0]);
         job.time_on_host([&] {

@@ -5,7 +5,7 @@ use crate::peer::Peers;
 use anyhow::Result;
 use bytemuck::Pod;
 use kernel_runtime::{Buffer, Device, Element, Error, Runtime, Task};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 /// An idle card lowers its clock. The peers warm it for as long.
@@ -15,6 +15,8 @@ pub struct Bench {
     pub rt: Runtime,
     pub peers: Arc<Peers>,
     pub is_small: bool,
+    /// For each kernel that the row has run: the latencies of urgent tasks beside it.
+    pub latencies: Mutex<Vec<Vec<f64>>>,
 }
 
 /// The median times of a kernel, in microseconds.
@@ -66,7 +68,12 @@ pub fn bytes<T: Pod>(elements: &[T]) -> &[u8] {
 
 impl Bench {
     pub fn new(device: &str, peers: Arc<Peers>, is_small: bool) -> Result<Self> {
-        Ok(Self { rt: Runtime::builder().devices(device).build()?, peers, is_small })
+        Ok(Self {
+            rt: Runtime::builder().devices(device).build()?,
+            peers,
+            is_small,
+            latencies: Mutex::default(),
+        })
     }
 
     pub fn device(&self) -> &Device {
@@ -91,7 +98,7 @@ impl Bench {
         Ok(())
     }
 
-    /// Submits a task again and again, after a warm-up.
+    /// Submits a task again and again, after a warm-up, and then beside urgent ones.
     pub fn time<R>(&self, mut submit: impl FnMut() -> Result<Task<R>, Error>) -> Result<Times> {
         self.warm_up(&mut submit)?;
         let (mut device, mut host) = (Vec::new(), Vec::new());
@@ -102,6 +109,8 @@ impl Bench {
             host.push(microseconds(started.elapsed()));
             device.push(microseconds(task.stats().device_time));
         }
+        let latencies = self.beside(submit)?;
+        self.latencies.lock().expect("no row panics here").push(latencies);
         Ok(Times { device: percentile(device, 50), host: percentile(host, 50) })
     }
 

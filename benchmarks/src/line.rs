@@ -13,6 +13,8 @@ pub enum Table {
     Loops,
     Specialize,
     Latency,
+    /// The p99 of an urgent task beside each row's kernels.
+    Beside,
     PreemptionCost,
     Overheads,
     Transfers,

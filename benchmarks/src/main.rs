@@ -7,6 +7,7 @@ mod report;
 mod results;
 mod rows;
 mod run;
+mod urgent;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};

@@ -135,7 +135,13 @@ fn measure(
 ) -> Result<()> {
     let started = Instant::now();
     match run_row(row, bench.clone(), Duration::from_secs(options.timeout)) {
-        Ok(lines) => lines.into_iter().for_each(|line| results.add(device, line)),
+        Ok(lines) => {
+            let latencies = std::mem::take(&mut *bench.latencies.lock().expect("no row panics there"));
+            lines
+                .into_iter()
+                .chain(crate::urgent::line(name, latencies))
+                .for_each(|line| results.add(device, line));
+        }
         Err(error) => {
             let reason = format!("{error:#} (after {:.1?})", started.elapsed());
             results.add_failure(device, name, &reason);

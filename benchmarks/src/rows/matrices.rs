@@ -6,7 +6,7 @@ use anyhow::Result;
 use kernel_runtime::prelude::*;
 
 #[kernel]
-fn product(a: &[f32], b: &[f32], c: &mut [f32], m: usize, n: usize, k: usize) {
+pub fn product(a: &[f32], b: &[f32], c: &mut [f32], m: usize, n: usize, k: usize) {
     #[parallel]
     for i in 0..m {
         #[parallel]

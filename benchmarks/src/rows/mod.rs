@@ -4,6 +4,7 @@ mod against_rayon;
 mod compute;
 mod filters;
 mod irregular;
+mod long_loops;
 mod matrices;
 mod memory;
 mod overheads;
@@ -52,11 +53,14 @@ pub const ON_DEVICE: &[(&str, Row)] = &[
     ("preempt-cost", preemption::cost_row),
     ("preempt-latency", preemption::latency_row),
     ("preempt-throughput", preemption::throughput_row),
+    ("pause-latency", long_loops::latency_row),
+    ("pause-throughput", long_loops::throughput_row),
 ];
 
 /// These open the CPU device themselves, and run once.
 pub const ON_CPU: &[(&str, Row)] = &[
     ("cpu-stop", preemption::cpu_stop_row),
+    ("cpu-pause", long_loops::cpu_row),
     ("cpu-scheduler", overheads::scheduler_row),
     ("rayon-copy", against_rayon::streaming::copy),
     ("rayon-saxpy", against_rayon::streaming::saxpy),
