@@ -168,7 +168,11 @@ impl Engine {
         let report = making_room(&self.heap, device.place, self.pace(run), attempt);
         contexts.skip_done(work);
         self.copy_back(run, &window)?;
-        if let (Some((SPARE, log)), [step]) = (window.leases.last(), steps) {
+        // Earlier iterations of a paused loop have yet to print.
+        let control = self.control(run);
+        let is_midway =
+            lock(&control.paused).is_some() && control.stop.load(Ordering::SeqCst) != RunControl::ABANDON;
+        if let (Some((SPARE, log)), [step], false) = (window.leases.last(), steps, is_midway) {
             let shown = Pace::unstoppable(run.priority, |pace| printed::show(step.kernel, log, pace));
             // A run's own error says more.
             shown.or_else(|error| if report.is_ok() { Err(beyond_retry(error)) } else { Ok(()) })?;
