@@ -13,7 +13,7 @@ pub enum Table {
     Loops,
     Specialize,
     Latency,
-    /// The p99 of an urgent task beside each row's kernels.
+    /// The p99 of an urgent task beside each row's kernels. The page shows only their median and the worst.
     Beside,
     PreemptionCost,
     Overheads,

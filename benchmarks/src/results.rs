@@ -1,5 +1,6 @@
 //! A whole run: every line, with a column for each device and each peer.
 
+use crate::bench::percentile;
 use crate::line::{Line, Table};
 use std::collections::HashMap;
 
@@ -100,6 +101,21 @@ impl Results {
             let figures = self.columns.iter().filter_map(mean).collect();
             let work = format!("geometric mean of {count} rows");
             self.entries.push(Entry { figures, ..Entry::new(Table::Mean, &work, "us") });
+        }
+    }
+
+    /// The median and the worst of the urgent tasks' tails beside each row.
+    pub fn add_latencies(&mut self) {
+        let count = self.of(Table::Beside).count();
+        for (name, percent) in [("median", 50), ("worst", 100)].into_iter().filter(|_| count > 1) {
+            let rank = |column: &Column| {
+                let tails: Vec<_> =
+                    self.of(Table::Beside).filter_map(|entry| entry.figures.get(column)).copied().collect();
+                (!tails.is_empty()).then(|| (column.clone(), percentile(tails, percent)))
+            };
+            let figures = self.columns.iter().filter_map(rank).collect();
+            let work = format!("urgent p99 beside each of {count} rows, the {name}");
+            self.entries.push(Entry { figures, ..Entry::new(Table::Latency, &work, "us") });
         }
     }
 

@@ -79,6 +79,7 @@ pub fn run(options: &Options) -> Result<()> {
         print(&results);
     }
     results.add_mean();
+    results.add_latencies();
     print(&results);
 
     if let Some(folder) = &options.out {

@@ -32,7 +32,9 @@ pub fn render(repository: &Path, results: &Results) -> Result<[(&'static str, St
     }
     let hardware = || ("hardware".to_owned(), format!("Measured on {}.\n", escaped(&results.hardware)));
     let mut performance = vec![hardware()];
-    for &table in Table::value_variants().iter().filter(|table| !matches!(table, Table::Mean | Table::Failed))
+    for &table in Table::value_variants()
+        .iter()
+        .filter(|table| !matches!(table, Table::Mean | Table::Beside | Table::Failed))
     {
         performance.push((table.name(), tables::table(results, table)?));
     }
