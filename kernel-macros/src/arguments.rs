@@ -106,6 +106,18 @@ fn with_static_lifetimes(tokens: TokenStream) -> TokenStream {
     tokens.into_iter().map(change).collect()
 }
 
+/// The type and constant parameters without defaults, and the predicates on them. What a launch holds borrows nothing.
+pub(crate) fn without_lifetimes(generics: &syn::Generics) -> (TokenStream, TokenStream) {
+    let parameters = front::parameters_of(generics).map(|parameter| match parameter {
+        syn::GenericParam::Type(syn::TypeParam { ident, bounds, .. }) => quote!(#ident: 'static + #bounds,),
+        syn::GenericParam::Const(syn::ConstParam { ident, ty, .. }) => quote!(const #ident: #ty,),
+        syn::GenericParam::Lifetime(_) => TokenStream::new(),
+    });
+    let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    let predicates = predicates.filter(|own| matches!(own, syn::WherePredicate::Type(_)));
+    (with_static_lifetimes(parameters.collect()), with_static_lifetimes(quote!(#(#predicates,)*)))
+}
+
 /// `NAMEBuffers`, for a struct whose fields are all fit to be parameters and include a buffer. `items` are its module's, and
 /// `depth` counts the structs around it.
 pub(crate) fn buffers_of(item: &syn::Item, items: &[syn::Item], depth: u32) -> TokenStream {
@@ -136,11 +148,7 @@ pub(crate) fn buffers_of(item: &syn::Item, items: &[syn::Item], depth: u32) -> T
         Passing::Borrowed(_) | Passing::Fields(_) => false,
     };
     let is_taken = items.iter().filter_map(front::shared_item).any(|(_, own)| *own == name);
-    if generics.lifetimes().next().is_none()
-        || front::parameters_of(generics).next().is_some()
-        || is_taken
-        || !fields.iter().all(fits)
-    {
+    if generics.lifetimes().next().is_none() || is_taken || !fields.iter().all(fits) {
         return TokenStream::new();
     }
     let arguments: Vec<_> = fields
@@ -154,10 +162,13 @@ pub(crate) fn buffers_of(item: &syn::Item, items: &[syn::Item], depth: u32) -> T
             quote!(#(#docs)* #vis #ident #colon_token #ty)
         },
     );
+    let (parameters, predicates) = without_lifetimes(generics);
+    let names: Vec<_> = front::parameters_of(generics).map(front::parameter_ident).collect();
+    let (header, own) = (quote!(impl<'launch, #parameters>), quote!(#name<'launch, #(#names),*>));
     let body = if matches!(fields, syn::Fields::Named(_)) {
-        quote!({ #(#declarations),* })
+        quote!(where #predicates { #(#declarations),* })
     } else {
-        quote!((#(#declarations),*);)
+        quote!((#(#declarations),*) where #predicates;)
     };
     let (calls, bounds) = (arguments.iter().map(|own| &own.call), arguments.iter().map(|own| &own.bound));
     let types: Vec<_> = arguments.iter().map(|own| &own.ty).collect();
@@ -169,19 +180,19 @@ pub(crate) fn buffers_of(item: &syn::Item, items: &[syn::Item], depth: u32) -> T
     quote! {
         #[doc = #doc]
         #[allow(dead_code, missing_docs, missing_debug_implementations, private_interfaces, clippy::all, clippy::pedantic)]
-        #vis struct #name<'launch> #body
+        #vis struct #name<'launch, #parameters> #body
         #[automatically_derived]
-        impl<'launch> ::core::marker::Copy for #name<'launch> where #(for<'bound> #types: ::core::marker::Copy),* {}
+        #header ::core::marker::Copy for #own where #predicates #(for<'bound> #types: ::core::marker::Copy),* {}
         #[automatically_derived]
-        impl<'launch> ::core::clone::Clone for #name<'launch> where #(for<'bound> #types: ::core::marker::Copy),* {
+        #header ::core::clone::Clone for #own where #predicates #(for<'bound> #types: ::core::marker::Copy),* {
             fn clone(&self) -> Self { *self }
         }
         #[automatically_derived]
-        impl #private::HoldsSlices for #ident<#(#lifetimes),*> {
-            type Buffers<'launch> = #name<'launch>;
+        impl<#parameters> #private::HoldsSlices for #ident<#(#lifetimes,)* #(#names),*> where #predicates {
+            type Buffers<'launch> = #own;
         }
         #[automatically_derived]
-        impl<'launch> #private::Fields<'launch> for #name<'launch> where #(for<'bound> #bounds),* {
+        #header #private::Fields<'launch> for #own where #predicates #(for<'bound> #bounds),* {
             fn pass(self, builder: #private::LaunchBuilder<'launch>) -> #private::LaunchBuilder<'launch> {
                 builder #(.#calls)*
             }

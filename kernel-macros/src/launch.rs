@@ -3,7 +3,7 @@
 //! It follows from how the kernel's signature is written. A generic kernel's code, or code that is compiled later, reaches
 //! it through a trait, which has an `impl` for each instance.
 
-use crate::arguments::Argument;
+use crate::arguments::{Argument, without_lifetimes};
 use kernel_compiler::front::{self, Declared};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
@@ -37,6 +37,7 @@ pub(crate) fn awaiting_code(kernel: &Declared) -> TokenStream {
         syn::GenericParam::Const(syn::ConstParam { ident, ty, .. }) => quote!(const #ident: #ty),
         other => front::parameter_ident(other).to_token_stream(),
     });
+    let parameters = apart_from_owner(kernel, parameters);
     let (owner, instance) = instance(kernel, &names);
     let list = |arguments: &Vec<syn::GenericArgument>| {
         let arguments: Vec<_> = arguments.iter().map(|own| own.to_token_stream().to_string()).collect();
@@ -44,18 +45,24 @@ pub(crate) fn awaiting_code(kernel: &Declared) -> TokenStream {
     };
     let listed =
         instances.iter().map(list).collect::<Vec<_>>().join(", ").replace('{', "{{").replace('}', "}}");
-    let wanted = names.iter().map(|name| format!("{{{name}}}")).collect::<Vec<_>>().join(", ");
+    let shown = |(index, name)| match owner_of(kernel) == Some(index) {
+        true => "{Self}".to_owned(),
+        false => format!("{{{name}}}"),
+    };
+    let wanted = names.iter().enumerate().map(shown).collect::<Vec<_>>().join(", ");
+    let doc = format!(" The instances of the kernel `{ident}`: the bound for generic code that launches it.");
     let message = format!("the kernel `{ident}` has no instance `<{wanted}>`");
     let note = format!("its `instances` are {listed}");
     let bound = (!names.is_empty()).then(|| quote!(#owner: #instance,));
     let (name, function) =
-        (trait_name(ident), function(kernel, quote!(<#owner as #instance>::kernel()), quote!(#bound)));
+        (trait_name(ident), function(kernel, quote!(<#owner as #instance>::__kernel()), quote!(#bound)));
     quote! {
-        #[doc(hidden)]
-        #[allow(dead_code, non_camel_case_types, missing_docs)]
+        #[doc = #doc]
+        #[allow(dead_code, non_camel_case_types)]
         #[diagnostic::on_unimplemented(message = #message, label = "not among its instances", note = #note)]
         #visibility trait #name<#(#parameters),*> {
-            fn kernel() -> &'static ::kernel_runtime::__private::Kernel;
+            #[doc(hidden)]
+            fn __kernel() -> &'static ::kernel_runtime::__private::Kernel;
         }
         #function
     }
@@ -70,7 +77,7 @@ pub(crate) fn provide(kernel: &Declared, code: &mut dyn Iterator<Item = TokenStr
         quote! {
             #[allow(non_local_definitions, unused_braces)]
             impl #instance for #owner {
-                fn kernel() -> &'static ::kernel_runtime::__private::Kernel { #kernel }
+                fn __kernel() -> &'static ::kernel_runtime::__private::Kernel { #kernel }
             }
         }
     };
@@ -78,22 +85,30 @@ pub(crate) fn provide(kernel: &Declared, code: &mut dyn Iterator<Item = TokenStr
 }
 
 fn trait_name(kernel: &Ident) -> Ident {
-    format_ident!("__instances_of_{}", kernel)
+    format_ident!("{}_instance", kernel)
 }
 
 /// The type and the trait that stand for these arguments. rustc never infers the type from a trait's only `impl`, so an
 /// argument that is not listed gets the trait's own message.
 fn instance(kernel: &Declared, arguments: &[TokenStream]) -> (TokenStream, TokenStream) {
-    let first = front::parameters_of(&kernel.signature.generics)
-        .position(|own| matches!(own, syn::GenericParam::Type(_)));
-    let name = trait_name(&kernel.signature.ident);
-    (first.map_or(quote!(()), |first| arguments[first].clone()), quote!(#name<#(#arguments),*>))
+    let (name, others) = (trait_name(&kernel.signature.ident), apart_from_owner(kernel, arguments));
+    (owner_of(kernel).map_or(quote!(()), |owner| arguments[owner].clone()), quote!(#name<#(#others),*>))
+}
+
+/// The first type parameter, which implements the trait. The others are the trait's own.
+fn owner_of(kernel: &Declared) -> Option<usize> {
+    front::parameters_of(&kernel.signature.generics).position(|own| matches!(own, syn::GenericParam::Type(_)))
+}
+
+fn apart_from_owner<T>(kernel: &Declared, all: impl IntoIterator<Item = T>) -> Vec<T> {
+    let others = all.into_iter().enumerate().filter(|(index, _)| Some(*index) != owner_of(kernel));
+    others.map(|(_, other)| other).collect()
 }
 
 fn function(kernel: &Declared, code: TokenStream, mut bounds: TokenStream) -> TokenStream {
     let syn::Signature { ident, generics, inputs, output, .. } = &kernel.signature;
     let (header, output) = (header(&kernel.visibility, ident), result_type(output));
-    let parameters: Vec<_> = front::parameters_of(generics).collect();
+    let (parameters, predicates) = without_lifetimes(generics);
     let (mut declarations, mut arguments) = (Vec::new(), Vec::new());
     let mut require = |bound: TokenStream| bounds.extend((!parameters.is_empty()).then(|| quote!(#bound,)));
     require(quote!(#output: ::kernel_runtime::__private::Value));
@@ -109,14 +124,12 @@ fn function(kernel: &Declared, code: TokenStream, mut bounds: TokenStream) -> To
         declarations.push(quote!(#name: #ty));
         arguments.push(call);
     }
-    let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
-    let predicates =
-        predicates.filter(|own| !parameters.is_empty() && matches!(own, syn::WherePredicate::Type(_)));
+    let predicates = (!parameters.is_empty()).then_some(predicates);
     let first = kernel.instances.first().map(|first| quote!(let _ = #ident::<#(#first),*>;));
     quote! {
-        #header<'launch, #(#parameters),*>(#(#declarations),*) -> ::kernel_runtime::Launch<'launch, #output>
+        #header<'launch, #parameters>(#(#declarations),*) -> ::kernel_runtime::Launch<'launch, #output>
         where
-            #(#predicates,)*
+            #predicates
             #bounds
         {
             ::kernel_runtime::__private::LaunchBuilder::new(#code)

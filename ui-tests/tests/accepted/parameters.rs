@@ -169,6 +169,36 @@ fn a_struct_of_slices_is_one_argument() {
 }
 
 #[kernel]
+mod generic_fields {
+    pub struct Rows<'a, T: Copy, const N: usize> {
+        pub from: &'a [[T; N]],
+        pub to: &'a mut [T],
+    }
+
+    #[kernel(instances((u8, 2), (f32, 3)))]
+    pub fn last_of_each<T: Copy, const N: usize>(rows: Rows<'_, T, N>) {
+        for (to, from) in rows.to.iter_mut().zip(rows.from) {
+            *to = from[N - 1];
+        }
+    }
+}
+
+#[test]
+fn generic_code_launches_a_kernel_that_takes_a_generic_struct() {
+    use generic_fields::{RowsBuffers, last_of_each_instance, last_of_each_task};
+    fn last<T, const N: usize>(rows: &[[T; N]]) -> Vec<T>
+    where
+        T: kernel_runtime::Element + last_of_each_instance<N>,
+    {
+        let runtime = runtime();
+        let (from, mut to) = (runtime.buffer(rows).unwrap(), runtime.zeros(rows.len()).unwrap());
+        run(&runtime, last_of_each_task(RowsBuffers { from: &from, to: &mut to }));
+        to.to_vec().unwrap()
+    }
+    assert_eq!((last(&[[1u8, 2], [3, 4]]), last(&[[1f32, 2.0, 3.0]])), (vec![2, 4], vec![3.0]));
+}
+
+#[kernel]
 mod axes {
     use kernel_runtime::ndarray::{ArrayView1, ArrayView3, ArrayViewMut2, ArrayViewMut3};
 
