@@ -123,7 +123,7 @@ fn describe(device: &Device) -> String {
     let driver = device.features().find(|feature| feature.0 == "driver");
     let driver = driver.map(|(_, driver)| format!(", driver {}", driver.trim())).unwrap_or_default();
     let emulated = if device.is_emulated() { ", a software device" } else { "" };
-    format!("{} ({}{driver}{emulated})", device.model(), device.name())
+    format!("{} ({}{driver}{emulated}, stopped by {})", device.model(), device.name(), device.stop_method())
 }
 
 /// Adds a row's lines to the column of `device`, or else its failure.

@@ -145,7 +145,7 @@ fn ask(code: &mut Builder<'_>, polls: VariableId) -> Expr {
     let is_counted = Expr::setting(setting::COUNTED_POLLS).differs(Expr::word(0));
     code.assign(polls, left.clone().binary(BinaryOp::Max, Expr::word(1)) - Expr::word(1));
     let asked = code.stop_requested();
-    code.value("", asked | is_counted & left.equals(Expr::word(0)))
+    asked | is_counted & left.equals(Expr::word(0))
 }
 
 fn show_progress(code: &mut Builder<'_>, progress: &[Expr; 2]) {

@@ -23,7 +23,7 @@ use crate::ir::{ArrayId, Block, Builder, Expr, Function, Label, VariableId};
 use crate::target::Polling;
 use lengths::Lengths;
 
-/// Writes code that says whether to pause. It may be given the finished and the total rounds of the outermost counted loop.
+/// Writes code that finds out whether to pause, and gives the answer, which holds until the next call. It may be given the finished and the total rounds of the outermost counted loop.
 pub(crate) type Ask<'a> = &'a dyn Fn(&mut Builder<'_>, Option<&[Expr; 2]>) -> Expr;
 
 /// How a function is to pause.

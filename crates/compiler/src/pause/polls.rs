@@ -189,6 +189,13 @@ impl Polls<'_> {
                 for inner in statement.blocks_mut() {
                     *inner = self.block(code.function, take(inner), within);
                 }
+                // Drawing a claim is a poll too.
+                if let (Statement::Loop { body, .. }, Some(meetings)) = (&mut statement, self.meetings) {
+                    body.splice(
+                        ..0,
+                        [self.fuel, meetings.fuel].map(|fuel| Statement::Assign(fuel, self.full())),
+                    );
+                }
                 code.push(statement);
             }
             self.apart(code, run, None, within);
@@ -293,20 +300,22 @@ impl Polls<'_> {
         let cost = (self.lengths.operations(&body) + 1).min(most);
         let fuel = if within.alone.is_some() { self.fuel } else { self.meetings().fuel };
         let ask_in_leader = |code: &mut Builder<'_>, when: Expr| {
-            code.choose(in_leader() & when, |code| (self.options.ask)(code, None), Expr::boolean(false))
+            let mut answer = in_leader();
+            code.when(in_leader() & when, |code| answer = in_leader() & (self.options.ask)(code, None));
+            answer
         };
         let inner = code.function.add_label();
         let mut asked = None;
         let mut rounds = Builder { function: code.function, block: Block::new() };
         match counted {
             Some((counter, next, end)) if is_innermost => {
-                // A workgroup's leader asks a strip ahead, so that no one waits for the answer.
-                let period = (most / cost / if within.alone.is_some() { 1 } else { 2 }).max(1);
+                let period = most / cost;
                 let strip = Strip::new(&mut rounds, next, end, period);
                 if outer.is_in_long_loop {
                     let spent = strip.rounds.clone().cast(FUEL) * Expr::constant(FUEL, cost);
                     rounds.assign(fuel, rounds.function.read(fuel) - spent);
                 }
+                // A workgroup's leader asks a strip ahead, so that no one waits for the answer.
                 asked = within.alone.is_none().then(|| ask_in_leader(&mut rounds, !strip.is_last.clone()));
                 replace_jump(&mut body, &Statement::Continue(label), &Statement::Continue(inner));
                 let start = rounds.function.read(next);
@@ -346,8 +355,7 @@ impl Polls<'_> {
             let asked = (self.options.ask)(&mut rounds, within.progress.as_ref());
             rounds.push(Statement::when(asked, vec![exit]));
         } else {
-            let ask = |code: &mut Builder<'_>| (self.options.ask)(code, None);
-            let asked = asked.unwrap_or_else(|| rounds.choose(in_leader(), ask, Expr::boolean(false)));
+            let asked = asked.unwrap_or_else(|| ask_in_leader(&mut rounds, Expr::boolean(true)));
             rounds.push(Statement::when(asked, vec![self.meetings().signal(rounds.function)]));
             self.meet(&mut rounds, exit, None);
         }

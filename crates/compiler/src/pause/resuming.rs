@@ -5,10 +5,11 @@
 
 use super::Options;
 use super::polls::Marked;
-use super::state::{State, States};
+use super::state::{State, States, load_value};
 use crate::ir::{BinaryOp, Block, Builder, Expr, ExprKind, Function, ScalarType, Statement, VariableId};
 use crate::ir::{for_each_statement, for_each_statement_mut};
 use rustc_hash::FxHashSet;
+use std::collections::BTreeSet;
 use std::mem::take;
 
 struct Paths<'a> {
@@ -16,6 +17,7 @@ struct Paths<'a> {
     options: &'a Options<'a>,
     /// Each loses what is computed again as its place is reached.
     states: Vec<State>,
+    saved: FxHashSet<VariableId>,
     /// The variables that are set once, and that some state needs or is computed from.
     wanted: FxHashSet<VariableId>,
     /// Those that have been computed on the way here.
@@ -37,6 +39,7 @@ pub(super) fn add(
         }
     });
     let mut wanted: FxHashSet<_> = states.0.iter().flat_map(|state| &state.variables).copied().collect();
+    let saved = wanted.clone();
     for (variable, value) in definitions.into_iter().rev() {
         if wanted.contains(variable) && assignments[variable.0 as usize] == 1 {
             value.walk(&mut |part| wanted.extend(part.as_variable()));
@@ -48,7 +51,7 @@ pub(super) fn add(
         statement.for_each_assigned(|variable| _ = wanted.remove(&variable))
     });
     let known = options.claims.map(|(_, claim)| claim).into_iter().collect();
-    let mut paths = Paths { marked, options, states: states.0.clone(), wanted, known };
+    let mut paths = Paths { marked, options, states: states.0.clone(), saved, wanted, known };
     let mut body = paths.block(function, marked.body.clone());
     for_each_statement_mut(&mut body, &mut |statement| {
         let Statement::If { then, .. } = statement else { return };
@@ -93,7 +96,7 @@ impl Paths<'_> {
                     continue;
                 };
                 let mut then = self.compute_again(code, take(&mut skipped), &mut own);
-                let mut otherwise = Block::new();
+                let mut otherwise = self.stand_ins(code.function, &then);
                 let entered = self.enter(code.function, statement, [&mut then, &mut otherwise]);
                 if !then.is_empty() {
                     code.push(Statement::If {
@@ -142,6 +145,19 @@ impl Paths<'_> {
             false
         });
         block
+    }
+
+    /// Sets each variable of a state that a skipped block would have. Any value will do, but without one a driver takes the
+    /// variable for live all the way here.
+    fn stand_ins(&self, function: &Function, skipped: &[Statement]) -> Block {
+        let mut variables = BTreeSet::new();
+        for_each_statement(skipped, &mut |statement| {
+            statement.for_each_assigned(|variable| _ = variables.insert(variable))
+        });
+        variables.retain(|variable| self.saved.contains(variable) && !self.known.contains(variable));
+        let any =
+            |variable| Statement::Assign(variable, load_value(|_| Expr::word(0), function[variable].ty));
+        variables.into_iter().map(any).collect()
     }
 
     /// A statement that holds a place. It may add to what comes before it: when running, and when on the way.

@@ -93,6 +93,8 @@ impl Walker<'_, '_> {
             is_resumed: earlier.is_some(),
             fault_records: halt.fault_records,
         })?;
+        // Each workgroup runs two claims even if the flag is up from the start.
+        self.outcome.interrupted |= earlier.is_none() && resumption.roster.begun >= 3 * queued.groups;
         if let Some(earlier) = earlier {
             resumption.polls = self.pace.rescaled(earlier.polls, time);
             resumption.fault = resumption.fault.or(earlier.fault);
