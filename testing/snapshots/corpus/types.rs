@@ -49,3 +49,7 @@ fn wide_integers_and_characters(x: &[u8]) -> (u128, char) {
     });
     (hash, most)
 }
+
+fn texts(a: u32) -> usize { let text = if a > 1 { "many" } else { "few" }; checkpoint!(); text.len() + (text == "few") as usize + "ab".as_bytes()[a as usize] as usize }
+fn reversed(a: u32, b: u32) -> bool { use std::cmp::Reverse; let key = (Reverse(a), b); checkpoint!(); key < (Reverse(b), a) && key.0 > Reverse(3) }
+fn printing(x: &mut [u32], n: u32) { for_save!(round, 0..n, { #[parallel] for i in 0..x.len() { x[i] += 1; println!("{round} {:?}", &x[i..=i]); } dbg!(round); }); }

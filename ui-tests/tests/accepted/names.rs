@@ -73,6 +73,45 @@ fn untouched(x: &mut [u32], grid: ArrayView2<u32>, n: i32) -> (i32, f32, usize) 
     (n.abs(), f32::consts::PI.min(f32::MAX) + f32::from_bits(1), [n; 3].len() + x.len() + grid.nrows())
 }
 
+/// rustc is asked to confirm each of these names.
+#[kernel]
+mod less_common {
+    use std::cmp::Reverse;
+    use std::marker::PhantomData;
+
+    struct Total<U>(u32, PhantomData<U>);
+
+    impl<U> FromIterator<u32> for Total<U> {
+        fn from_iter<I: IntoIterator<Item = u32>>(items: I) -> Self {
+            Self(items.into_iter().sum(), PhantomData)
+        }
+    }
+
+    fn narrow(value: u32) -> Result<u8, std::num::TryFromIntError> {
+        value.try_into()
+    }
+
+    fn letters(text: &str, values: impl AsRef<[u32]>) -> usize {
+        text.len() + values.as_ref().iter().len()
+    }
+
+    #[kernel]
+    pub fn all(x: &[u32]) -> usize {
+        let mut items = std::iter::repeat_with(|| 2).take(2).chain(x.iter().copied()).peekable();
+        let first = items.next_if_eq(&2).map(Reverse).min(Some(Reverse(5)));
+        let total: Total<u8> = items.collect();
+        let larger = std::cmp::max_by_key(total.0, std::hint::black_box(7), |v| v % 4);
+        drop(total);
+        letters("abc", x) + narrow(larger).map_or(0, usize::from) + first.map_or(0, |Reverse(v)| v as usize)
+    }
+}
+
+#[test]
+fn less_common_names_of_std() {
+    let (runtime, x) = (runtime(), [4, 5]);
+    assert_eq!(run(&runtime, less_common::all_task(&runtime.buffer(&x).unwrap())), less_common::all(&x));
+}
+
 #[test]
 fn items_that_hide_nothing() {
     let (runtime, mut expected) = (runtime(), [7, 2, 3]);

@@ -48,6 +48,8 @@ pub struct PrintSite {
     pub values: Vec<Shape>,
     /// The text, with any line end.
     pub pieces: Vec<Piece>,
+    /// The strings that its values may be, each after its hash.
+    pub texts: Vec<(u64, String)>,
 }
 
 /// A piece of what is printed.
@@ -57,8 +59,6 @@ pub enum Piece {
     Text(String),
     /// The name of the site's file.
     File,
-    /// A string literal that is an argument.
-    Literal(String, Specification),
     /// The value with this index.
     Value(usize, Specification),
 }
@@ -106,6 +106,8 @@ pub enum Shape {
     Bf16,
     /// A `u128`: its high and its low `u64`.
     Wide,
+    /// A `str`: its hash, as a `u64`.
+    Text,
     /// An array or slice: its length, and each element.
     List(Box<Shape>),
     /// A tuple, which has no name, or a struct: each field.
@@ -132,6 +134,7 @@ impl Shape {
         match self {
             Self::Scalar(ty) => ty.bytes().div_ceil(4).into(),
             Self::Char | Self::F16 | Self::Bf16 | Self::List(_) => 1,
+            Self::Text => 2,
             Self::Wide => 4,
             Self::Struct(variant) => of_variant(variant),
             Self::Enum(variants) => 1 + variants.iter().map(of_variant).max().unwrap_or(0),

@@ -20,17 +20,20 @@ pub fn lines(sites: &[PrintSite], file: &str, mut records: &[u32]) -> Vec<Line> 
         && let Some([_, site, words @ ..]) = records.split_off(..size as usize)
     {
         let site = site.checked_sub(1).and_then(|site| sites.get(site as usize));
-        found.extend(site.and_then(|site| Reader(words).record(site, file)));
+        found.extend(site.and_then(|site| Reader { words, site }.record(file)));
     }
     found.sort_by(|(first, _), (second, _)| first.cmp(second));
     found.into_iter().map(|(_, line)| line).collect()
 }
 
-struct Reader<'a>(&'a [u32]);
+struct Reader<'s> {
+    words: &'s [u32],
+    site: &'s PrintSite,
+}
 
-impl Reader<'_> {
+impl<'s> Reader<'s> {
     fn word(&mut self) -> Option<u64> {
-        self.0.split_off_first().map(|&word| word.into())
+        self.words.split_off_first().map(|&word| word.into())
     }
 
     fn pair(&mut self) -> Option<u64> {
@@ -38,7 +41,8 @@ impl Reader<'_> {
     }
 
     /// The line, after what it is sorted by.
-    fn record(&mut self, site: &PrintSite, file: &str) -> Option<(Vec<u64>, Line)> {
+    fn record(&mut self, file: &str) -> Option<(Vec<u64>, Line)> {
+        let site = self.site;
         let mut place = vec![self.word()?];
         for _ in 0..site.depth {
             place.extend([self.pair()?, self.word()?]);
@@ -55,16 +59,13 @@ impl Reader<'_> {
             match piece {
                 Piece::Text(own) => text += own,
                 Piece::File => text += site.file.as_deref().unwrap_or(file),
-                Piece::Literal(own, specification) => {
-                    write(&mut text, &Shown::Text(own), specification, count)
-                }
                 Piece::Value(index, specification) => write(&mut text, &values[*index], specification, count),
             }
         }
         Some((place, Line { is_error: site.is_error, text }))
     }
 
-    fn value<'s>(&mut self, shape: &'s Shape) -> Option<Shown<'s>> {
+    fn value(&mut self, shape: &'s Shape) -> Option<Shown<'s>> {
         Some(match shape {
             Shape::Scalar(ty) => {
                 Shown::Scalar(*ty, if ty.bytes() == 8 { self.pair()? } else { self.word()? })
@@ -74,6 +75,10 @@ impl Reader<'_> {
             }
             Shape::F16 => Shown::F16(half::f16::from_bits(self.word()? as u16)),
             Shape::Bf16 => Shown::Bf16(half::bf16::from_bits(self.word()? as u16)),
+            Shape::Text => {
+                let hash = self.pair()?;
+                Shown::Text(&self.site.texts.iter().find(|(own, _)| *own == hash)?.1)
+            }
             Shape::Wide => Shown::Wide(u128::from(self.pair()?) << 64 | u128::from(self.pair()?)),
             Shape::List(element) => {
                 Shown::List((0..self.word()?).map(|_| self.value(element)).collect::<Option<_>>()?)
@@ -93,7 +98,7 @@ impl Reader<'_> {
         })
     }
 
-    fn fields<'s>(&mut self, variant: &'s Variant) -> Option<Shown<'s>> {
+    fn fields(&mut self, variant: &'s Variant) -> Option<Shown<'s>> {
         let values = variant.fields.iter().map(|(_, shape)| self.value(shape));
         Some(Shown::Fields(variant, values.collect::<Option<_>>()?))
     }

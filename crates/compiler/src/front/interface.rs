@@ -152,6 +152,7 @@ pub(super) fn is_value(unit: &Unit, ty: &Type) -> bool {
     use Head::{Adt, Array, Constant, Option, Scalar, Tag, Tuple};
     !unit.holds(ty, &|head| {
         !matches!(head, Scalar(_) | Tuple | Array | Constant(..) | Option | Adt(_) | Tag(_))
+            || unit.is_standard(head, "str")
     })
 }
 

@@ -25,6 +25,7 @@ mod macros;
 mod mutation;
 mod parallel;
 mod pipeline;
+mod programs;
 mod slices;
 mod streams;
 mod traits;

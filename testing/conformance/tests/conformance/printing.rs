@@ -39,6 +39,7 @@ mod kernels {
             [Shape::Point, Shape::Ball { centre: [x, -0.0], r#in: true }, Shape::Pair(-1, Some(1 << 40))];
         println!("{shapes:5.1?} {:#?} {:?}", shapes[1], [[n; 2]; 2]);
         println!("{:.2} {:?}", f16::from_f32(x / 3.0), [bf16::from_f32(x / 7.0)]);
+        println!("{:^7} {:?}", if n < 0 { "below" } else { "above" }, u8::try_from(n).ok().ok_or("large"));
         dbg!();
         let pair = shapes[2];
         let (_, second) = dbg!(pair, width as u32 + 1);

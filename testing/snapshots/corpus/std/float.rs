@@ -72,3 +72,11 @@ fn mathematical_constants() -> [$T; 19] {
 
 // for T in f32; f64
 fn total_cmp(a: $T, b: $T) -> i8 { a.total_cmp(&b) as i8 }
+
+// for T in f32
+fn to_le_bytes(a: $T) -> [u8; 4] { a.to_le_bytes() }
+fn from_le_bytes(a: [u8; 4]) -> $T { $T::from_le_bytes(a) }
+fn to_be_bytes(a: $T) -> [u8; 4] { a.to_be_bytes() }
+fn from_be_bytes(a: [u8; 4]) -> $T { $T::from_be_bytes(a) }
+fn to_ne_bytes(a: $T) -> [u8; 4] { a.to_ne_bytes() }
+fn from_ne_bytes(a: [u8; 4]) -> $T { $T::from_ne_bytes(a) }

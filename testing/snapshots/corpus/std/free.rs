@@ -20,3 +20,12 @@ fn iter_once(a: $T, y: &mut [$T]) { for_save!(v, std::iter::once(a), { y[0] += v
 fn iter_repeat(a: $T, y: &mut [$T]) { for_save!(v, std::iter::repeat(a).take(3), { y[0] += v; }); }
 fn iter_successors(a: $T, y: &mut [$T]) { for_save!(v, std::iter::successors(Some(a), |v| v.checked_sub(5)), { y[0] += v; }); }
 fn mem_size_of() -> usize { std::mem::size_of::<[$T; 3]>() }
+
+// for T in u32
+fn mem_drop(a: $T, b: $T) -> $T { std::mem::drop(a); drop(a / b); b }
+fn convert_identity(a: $T, b: $T) -> $T { std::convert::identity(a) }
+fn hint_black_box(a: $T, b: $T) -> $T { std::hint::black_box(a) }
+fn cmp_min_by_key(a: $T, b: $T) -> $T { std::cmp::min_by_key(a, b, |v| v % 3) }
+fn cmp_max_by_key(a: $T, b: $T) -> $T { std::cmp::max_by_key(a, b, |v| v % 3) }
+fn iter_repeat_n(a: $T, b: $T) -> $T { std::iter::repeat_n(a, b as usize).sum() }
+fn iter_repeat_with(a: $T, b: $T) -> $T { std::iter::repeat_with(|| a).take(b as usize).sum() }

@@ -105,3 +105,18 @@ fn is_ascii_alphanumeric(a: $T) -> bool { a.is_ascii_alphanumeric() }
 fn is_ascii_whitespace(a: $T) -> bool { a.is_ascii_whitespace() }
 fn to_ascii_lowercase(a: $T) -> $T { a.to_ascii_lowercase() }
 fn to_ascii_uppercase(a: $T) -> $T { a.to_ascii_uppercase() }
+
+// for T in u8
+fn is_ascii_hexdigit(a: $T) -> $T { a.is_ascii_hexdigit() as $T }
+fn is_ascii_graphic(a: $T) -> $T { a.is_ascii_graphic() as $T }
+fn is_ascii_punctuation(a: $T) -> $T { a.is_ascii_punctuation() as $T }
+fn is_ascii_control(a: $T) -> $T { a.is_ascii_control() as $T }
+fn eq_ignore_ascii_case(a: $T) -> $T { a.eq_ignore_ascii_case(&97) as $T }
+
+// for T in u16
+fn to_ne_bytes(a: $T) -> $T { a.to_ne_bytes()[1] as $T }
+fn from_ne_bytes(a: $T) -> $T { $T::from_ne_bytes([a as u8, 1]) }
+fn to_le(a: $T) -> $T { a.to_le() }
+fn to_be(a: $T) -> $T { a.to_be() }
+fn from_le(a: $T) -> $T { $T::from_le(a) }
+fn from_be(a: $T) -> $T { $T::from_be(a) }

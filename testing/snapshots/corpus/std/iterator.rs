@@ -57,3 +57,18 @@ fn max_by_key(x: &[$T]) -> Option<$T> { x.iter().copied().max_by_key(|v| v % 8) 
 fn by_ref(x: &[$T], y: &mut [$T]) { let mut items = x.iter(); y[1] = items.by_ref().take(2).sum(); for_save!(v, items, { y[0] += v; }); }
 fn nth(x: &[$T]) -> Option<$T> { x.iter().copied().nth(2) }
 fn find_map(x: &[$T]) -> Option<$T> { x.iter().copied().find_map(|v| v.checked_sub(3)) }
+
+// for T in u32
+fn len(x: &[$T], n: $T) -> $T { x.iter().skip(1).len() as $T }
+fn remainder(x: &[$T], n: $T) -> $T { x.chunks_exact(3).remainder()[0] }
+fn into_remainder(x: &mut [$T]) { x.chunks_exact_mut(3).into_remainder()[0] = 1; }
+fn cycle(x: &[$T], y: &mut [$T]) { for_save!((v, w), y.iter_mut().zip(x.iter().cycle()), { *v += w; }); }
+fn peekable(x: &[$T], n: $T) -> $T { let mut items = x.iter().copied().peekable(); let first = items.next_if(|v| *v < n); checkpoint!(); first.or(items.peek().copied()).unwrap_or(0) }
+fn eq(x: &[$T], n: $T) -> $T { x.iter().eq(x.iter().rev()) as $T }
+fn is_sorted(x: &[$T], n: $T) -> $T { x.iter().map(|v| v ^ n).is_sorted() as $T }
+fn collect(x: &[$T], n: $T) -> $T { struct Total($T); impl FromIterator<$T> for Total { fn from_iter<I: IntoIterator<Item = $T>>(items: I) -> Self { Total(items.into_iter().sum()) } } x.iter().copied().collect::<Total>().0 }
+fn try_fold(x: &[$T], n: $T) -> $T { x.iter().try_fold(n, |all, v| all.checked_add(*v)).unwrap_or(0) }
+fn try_for_each(x: &[$T], n: $T) -> $T { x.iter().try_for_each(|v| if *v < n { Ok(()) } else { Err(*v) }).err().unwrap_or(0) }
+fn next_back(x: &[$T], n: $T) -> $T { x.iter().next_back().map_or(n, |v| *v) }
+fn rfind(x: &[$T], n: $T) -> $T { x.iter().copied().rfind(|v| *v < n).unwrap_or(0) }
+fn rposition(x: &[$T], n: $T) -> $T { x.iter().rposition(|v| *v < n).unwrap_or(0) as $T }

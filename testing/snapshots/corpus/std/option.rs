@@ -31,3 +31,13 @@ fn ok_or(a: Option<$T>) -> Result<$T, u8> { a.ok_or(1) }
 fn ok_or_else(a: Option<$T>) -> Result<$T, u8> { a.ok_or_else(|| 1) }
 fn xor(a: Option<$T>, b: Option<$T>) -> Option<$T> { a.xor(b) }
 fn iter(a: Option<$T>) -> $T { a.iter().sum() }
+
+// for T in u32
+fn insert(mut a: Option<$T>, b: $T) -> $T { *a.insert(b) += 1; a.unwrap() }
+fn get_or_insert(mut a: Option<$T>, b: $T) -> $T { *a.get_or_insert(b) }
+fn get_or_insert_with(mut a: Option<$T>, b: $T) -> $T { *a.get_or_insert_with(|| 9 / b) }
+fn inspect(mut a: Option<$T>, b: $T) -> $T { let mut seen = b; a.inspect(|v| seen += v); seen }
+fn flatten(mut a: Option<$T>, b: $T) -> $T { a.map(|v| v.checked_sub(b)).flatten().unwrap_or(0) }
+fn as_deref(x: Option<&mut [$T]>) -> $T { checkpoint!(); x.as_deref().map_or(0, |x| x[0]) }
+fn as_deref_mut(mut x: Option<&mut [$T]>) { if let Some(x) = x.as_deref_mut() { checkpoint!(); x[0] = 1; } }
+fn going_on_with(mut a: Option<$T>, b: $T) -> $T { /* It ends by `going_on_with`. */ (0..b).try_fold(b, |all, v| a.map(|a| all ^ a ^ v)).unwrap_or(0) }

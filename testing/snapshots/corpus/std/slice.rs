@@ -51,3 +51,29 @@ fn binary_search_by(x: &[$T], a: $T) -> Result<usize, usize> { x.binary_search_b
 fn binary_search(x: &[$T], a: $T) -> Result<usize, usize> { x.binary_search(&a) }
 fn binary_search_by_key(x: &[$T], a: $T) -> Result<usize, usize> { x.binary_search_by_key(&a, |v| v / 2) }
 fn partition_point(x: &[$T], a: $T) -> usize { x.partition_point(|v| *v < a) }
+
+// for T in u8
+fn split_first_mut(x: &mut [$T], n: usize) { if let Some((v, rest)) = x.split_first_mut() { checkpoint!(); *v = rest[n]; } }
+fn split_last_mut(x: &mut [$T], n: usize) { if let Some((v, rest)) = x.split_last_mut() { checkpoint!(); *v = rest[n]; } }
+fn split_at_checked(x: &[$T], n: usize) -> u32 { x.split_at_checked(n).map_or(0, |(_, rest)| rest[0] as u32) }
+fn split_at_mut_checked(x: &mut [$T], n: usize) { if let Some((p, q)) = x.split_at_mut_checked(n) { checkpoint!(); p[0] = q[0]; } }
+fn first_chunk(x: &[$T], n: usize) -> u32 { x.first_chunk::<2>().map_or(0, |pair| pair[n] as u32) }
+fn last_chunk(x: &[$T], n: usize) -> u32 { x.last_chunk::<2>().map_or(0, |pair| pair[n] as u32) }
+fn split_first_chunk(x: &[$T], n: usize) -> u32 { x.split_first_chunk::<2>().map_or(0, |(pair, rest)| (pair[n] + rest[n]) as u32) }
+fn strip_prefix(x: &[$T], n: usize) -> u32 { x.strip_prefix(&[1]).map_or(0, |rest| rest[n] as u32) }
+fn strip_suffix(x: &[$T], n: usize) -> u32 { x.strip_suffix(&[1]).map_or(0, |rest| rest[n] as u32) }
+fn trim_ascii_start(x: &[$T], n: usize) -> u32 { x.trim_ascii_start()[n] as u32 }
+fn trim_ascii_end(x: &[$T], n: usize) -> u32 { x.trim_ascii_end()[n] as u32 }
+fn trim_ascii(x: &[$T], n: usize) -> u32 { x.trim_ascii()[n] as u32 }
+fn rotate_left(x: &mut [$T], n: usize) { x.rotate_left(n); }
+fn rotate_right(x: &mut [$T], n: usize) { x.rotate_right(n); }
+fn copy_within(x: &mut [$T], n: usize) { x.copy_within(1..3, n); }
+fn swap_with_slice(x: &mut [$T], y: &mut [$T]) { x.swap_with_slice(y); }
+fn clone_from_slice(x: &mut [$T], y: &[$T]) { x.clone_from_slice(y); }
+fn fill_with(x: &mut [$T], n: usize) { x.fill_with(|| n as $T); }
+fn is_sorted(x: &[$T], n: usize) -> u32 { x.is_sorted() as u32 }
+fn is_sorted_by(x: &[$T], n: usize) -> u32 { x.is_sorted_by(|a, b| a > b) as u32 }
+fn is_sorted_by_key(x: &[$T], n: usize) -> u32 { x.is_sorted_by_key(|v| v % 3) as u32 }
+fn rchunks(x: &[$T], n: usize, y: &mut [$T]) { for_save!(piece, x.rchunks(n), { y[0] += piece[0]; }); }
+fn split(x: &[$T], n: usize, y: &mut [$T]) { for_save!(piece, x.split(|v| *v == 0), { y[0] += piece[0]; }); }
+fn chunk_by(x: &[$T], n: usize, y: &mut [$T]) { for_save!(piece, x.chunk_by(|a, b| a == b), { y[0] += piece[0]; }); }

@@ -2,7 +2,7 @@ use kernel_runtime::prelude::*;
 
 #[kernel]
 fn k(x: &mut [u32]) {
-    x.rotate_left(1);
+    x.select_nth_unstable(1);
 }
 
 fn main() {}

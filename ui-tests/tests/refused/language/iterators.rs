@@ -28,6 +28,9 @@ mod m {
         x[2] = (0..9).take_while(|i| *i < 5).clone().sum();
         let mut pair = ((0..9).rev(), 1);
         x[3] = pair.0.next().unwrap_or(pair.1);
+        x[4] = (0..9).filter(|i| i % 2 == 0).cycle().take(7).sum();
+        x[5] = (0..9_u32).map(|i| i + 1).skip(2).len() as u32;
+        x[6] = ('a'..='z').count() as u32;
         #[parallel]
         for i in (0..3).chain(5..9) {
             x[i] = 1;

@@ -158,7 +158,7 @@ impl Checker<'_> {
                 let name = if ty.is_reference() { "borrowing" } else { "owning" };
                 return self.library_iterator(name, item, Some(target), node);
             }
-            _ if self.unit.implements("IntoIterator", std::slice::from_ref(&ty)) => {
+            _ if self.unit.implements("IntoIterator", &[self.inference.resolve(&ty)]) => {
                 let function = self.unit.trait_instance("IntoIterator", "into_iter", &[]).function;
                 let prepared = self.prepare_function(function, &[ty], &[], span);
                 let made = self.complete(prepared, Some(node), std::iter::empty());

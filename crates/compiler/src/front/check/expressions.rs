@@ -7,6 +7,7 @@ use crate::front::tree::{Kind, Node};
 use crate::front::types::{Bound, Bounds, Head, Type};
 use crate::ir::ScalarType;
 use proc_macro2::Span;
+use sha2::{Digest, Sha256};
 use syn::Expr;
 use syn::spanned::Spanned;
 
@@ -94,6 +95,16 @@ impl Checker<'_> {
                     (self.unit.primitive("char"), scalar(ScalarType::U32, character.value().into(), span));
                 return self.variant_value(&ty, 0, vec![code], span);
             }
+            syn::Lit::Str(text) => {
+                let (ty, text) = (self.unit.library_named(library::STR, "str"), text.value());
+                let hash = u64::from_le_bytes(Sha256::digest(&text).as_chunks().0[0]);
+                let fields = vec![
+                    scalar(ScalarType::U64, hash, span),
+                    scalar(self.unit.usize(), text.len() as u64, span),
+                ];
+                self.unit.texts.insert(hash, text);
+                return self.variant_value(&ty, 0, fields, span).borrow(false);
+            }
             syn::Lit::ByteStr(text) => {
                 let bytes: Vec<_> =
                     text.value().into_iter().map(|byte| scalar(ScalarType::U8, byte.into(), span)).collect();
@@ -108,7 +119,7 @@ impl Checker<'_> {
             _ => {
                 return self.refuse(
                     literal,
-                    "kernels have no strings",
+                    "kernels have no C strings",
                     "use bytes, such as `b'a'` or `b\"abc\"`",
                 );
             }

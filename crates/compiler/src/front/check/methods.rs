@@ -12,7 +12,20 @@ use crate::front::{library, limits};
 use proc_macro2::Span;
 
 /// The methods that leave the rest of an iterator to be used.
-const PARTIAL: [&str; 7] = ["any", "all", "by_ref", "find", "find_map", "nth", "position"];
+const PARTIAL: [&str; 12] = [
+    "any",
+    "all",
+    "by_ref",
+    "find",
+    "find_map",
+    "next_back",
+    "nth",
+    "position",
+    "rfind",
+    "rposition",
+    "try_fold",
+    "try_for_each",
+];
 
 /// One of the receivers that rustc tries: the one behind this many references, and then as it is, with `&` or with `&mut`.
 type Step = (usize, Option<bool>);
@@ -105,7 +118,8 @@ impl Checker<'_> {
         };
         let (chosen, range) = self.variant_of(candidate.function, &owning.ty, call, &written, hint);
         let prepared = self.prepare_function(chosen, &[owning.ty], &written, span);
-        let index = prepared.parameters.last().filter(|_| range).cloned();
+        let range = range || function.owner == Owner::File && name == "copy_within";
+        let index = prepared.parameters.get(1).filter(|_| range).cloned();
         let node = self.complete(prepared, Some(receiver), call.args.iter());
         if let Some(index) = index {
             self.require(&self.inference.shallow(&index).inner(), &self.usize(), span);

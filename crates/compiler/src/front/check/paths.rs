@@ -285,7 +285,7 @@ impl Checker<'_> {
                     "put the `impl` into a `#[kernel] mod`; the compiler sees nothing outside one",
                 )
             }
-            _ if ["collect", "to_vec", "to_owned", "to_string"].contains(&name) => (
+            _ if ["concat", "to_vec", "to_owned", "to_string"].contains(&name) => (
                 format!("`{name}` needs a heap, which devices do not have"),
                 "fill an array or a `&mut [T]` parameter in a loop",
             ),

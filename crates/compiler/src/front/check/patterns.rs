@@ -120,6 +120,12 @@ impl Checker<'_> {
                 let Kind::List(bytes) = place.kind else { return Pattern::Any };
                 Pattern::Slice(bytes.into_iter().map(|byte| Pattern::Equals(Box::new(byte))).collect(), None)
             }
+            Pat::Lit(syn::ExprLit { lit: literal @ syn::Lit::Str(_), .. }) => {
+                let text = self.literal(literal);
+                let text = self.deref(text);
+                self.require(ty, &text.ty, text.span);
+                Pattern::Equals(Box::new(text))
+            }
             Pat::Lit(literal) => self.equals(&syn::Expr::Lit(literal.clone()), ty),
             Pat::Path(path) => self.equals(&syn::Expr::Path(path.clone()), ty),
             Pat::Ident(name) => self.equals(&syn::Expr::Path(expression_path(name.ident.clone().into())), ty),

@@ -12,14 +12,6 @@ use syn::Expr;
 
 pub(super) const PRINTS: [&str; 5] = ["print", "println", "eprint", "eprintln", "dbg"];
 
-/// What a format string can name.
-#[derive(Clone)]
-enum Argument {
-    Literal(String),
-    /// The value with this index.
-    Value(usize),
-}
-
 impl Checker<'_> {
     /// A call of the macro `name`, other than `dbg!`.
     pub(super) fn print(&mut self, name: &str, arguments: &[&Expr], span: Span) -> Node {
@@ -47,45 +39,30 @@ impl Checker<'_> {
         arguments: &[&Expr],
         values: &mut Vec<Node>,
     ) -> Option<Vec<Piece>> {
-        let mut known = Vec::new();
+        let mut names = Vec::new();
         for (name, value) in arguments.iter().map(|argument| named(argument)) {
-            let literal = string(value).map(|text| Argument::Literal(text.value()));
-            known.push((
-                name,
-                literal.unwrap_or_else(|| {
-                    values.push(self.expression(value, None).borrow(false));
-                    Argument::Value(values.len() - 1)
-                }),
-            ));
+            names.push(name);
+            values.push(self.expression(value, None).borrow(false));
         }
         let (text, mut positions, mut pieces, mut pointer) = (format.value(), 0.., Vec::new(), false);
         let mut find = |name: &str| {
             let position = if name.is_empty() { positions.next() } else { name.parse().ok() };
-            if let Some(position) = position.or_else(|| known.iter().position(|(own, _)| own == name)) {
-                return known.get(position).map(|(_, argument)| argument.clone());
+            if let Some(position) = position.or_else(|| names.iter().position(|own| own == name)) {
+                return (position < values.len()).then_some(position);
             }
             values.push(self.captured(name, format.span())?);
-            known.push((name.to_owned(), Argument::Value(values.len() - 1)));
-            Some(Argument::Value(values.len() - 1))
+            names.push(name.to_owned());
+            Some(values.len() - 1)
         };
         for part in format_string::parts(&text) {
-            pieces.push(match part {
-                Part::Text(text) => Piece::Text(text.to_owned()),
-                Part::Hole(_, written) if written.ends_with('p') => {
-                    pointer = true;
-                    continue;
-                }
+            match part {
+                Part::Text(text) => pieces.push(Piece::Text(text.to_owned())),
+                Part::Hole(_, written) if written.ends_with('p') => pointer = true,
                 Part::Hole(name, written) => {
-                    let mut count = |name: &str| {
-                        if let Argument::Value(index) = find(name)? { Some(index) } else { None }
-                    };
-                    let specification = format_string::specification(written, &mut count)?;
-                    match find(name)? {
-                        Argument::Literal(text) => Piece::Literal(text, specification),
-                        Argument::Value(index) => Piece::Value(index, specification),
-                    }
+                    let specification = format_string::specification(written, &mut find)?;
+                    pieces.push(Piece::Value(find(name)?, specification));
                 }
-            });
+            }
         }
         if pointer {
             self.refuse(
@@ -109,9 +86,6 @@ impl Checker<'_> {
         let mut results = Vec::new();
         for argument in arguments {
             let label = Piece::Text(format!(" {} = ", spell(argument.to_token_stream())));
-            if let Some(text) = string(argument).filter(|_| arguments.len() == 1) {
-                return line(vec![label, Piece::Literal(text.value(), pretty)], Vec::new());
-            }
             let value = self.expression(argument, None);
             let (ty, span) = (value.ty.clone(), value.span);
             let (pattern, read) = self.temporary(ty.clone(), span);

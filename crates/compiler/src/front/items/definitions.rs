@@ -294,6 +294,17 @@ impl Unit {
             && self.fields(ty).unwrap_or(ty.arguments.clone()).iter().all(|part| self.derives(part, name))
     }
 
+    /// Whether a type with this head is `std`'s of that name.
+    pub fn is_standard(&self, head: Head, name: &str) -> bool {
+        matches!(head, Head::Adt(id) if self.standard_module(id).is_some() && self.definitions[id].ident == name)
+    }
+
+    /// As [`Self::derives`], for a comparison, which also sees through `Reverse`.
+    pub fn compares(&mut self, ty: &Type, name: &str) -> bool {
+        (!ty.is_defined() || self.is_standard(ty.head, "Reverse") || self.has_derive(ty, name))
+            && self.fields(ty).unwrap_or(ty.arguments.clone()).iter().all(|part| self.compares(part, name))
+    }
+
     /// Whether the struct or enum itself has `#[derive(name)]`.
     pub fn has_derive(&mut self, ty: &Type, name: &str) -> bool {
         let found = self.definition(ty).and_then(|own| Some((own.scope, own.derive(name)?.clone())));
@@ -363,9 +374,11 @@ impl Unit {
         Some(match name_of(&definition.ident).as_str() {
             _ if self.library_types.get("atomic") == Some(&definition.scope) => "sync::atomic",
             "Result" => "result",
-            "Ordering" => "cmp",
-            "Wrapping" => "num",
-            "char" | "u128" => "primitive",
+            "Ordering" | "Reverse" => "cmp",
+            "Wrapping" | "TryFromIntError" => "num",
+            "TryFromSliceError" => "array",
+            "PhantomData" => "marker",
+            "char" | "u128" | "str" => "primitive",
             "f16" | "bf16" => "half",
             _ => return None,
         })

@@ -29,6 +29,7 @@ use confirm::Probes;
 use proc_macro2::Span;
 use rustc_hash::FxHashMap;
 use scopes::{Scope, Source};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use traits::{Implementation, Trait};
 
@@ -47,6 +48,8 @@ pub(super) struct Unit {
     pub operations: &'static [(&'static str, crate::ir::MachineOp)],
     pub diagnostics: Diagnostics,
     pub assertions: Assertions,
+    /// The string literals, by their hashes.
+    pub texts: BTreeMap<u64, String>,
     probes: Probes,
     pub functions: Vec<Rc<Function>>,
     pub definitions: Vec<Definition>,
@@ -146,6 +149,7 @@ impl Unit {
             width,
             operations: &[],
             assertions: Assertions::Unmet,
+            texts: BTreeMap::new(),
             evaluator,
             diagnostics: Diagnostics::default(),
             probes: Probes::default(),

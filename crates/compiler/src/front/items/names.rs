@@ -283,8 +283,8 @@ impl Unit {
             let scope = self.library_type(file);
             return self.resolve(scope, &path, false);
         }
-        if path == ["size_of"] {
-            return Resolved::Standard(vec!["mem".to_owned(), "size_of".to_owned()]);
+        if path == ["size_of"] || path == ["drop"] {
+            return Resolved::Standard(vec!["mem".to_owned(), path[0].clone()]);
         }
         let path = match path {
             [module, rest @ ..] if ["option", "primitive"].contains(&module.as_str()) && !rest.is_empty() => {

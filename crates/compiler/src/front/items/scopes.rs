@@ -100,7 +100,12 @@ impl Unit {
 
     /// `char` or `u128`, with its `impl`s.
     pub fn primitive(&mut self, name: &str) -> Type {
-        let scope = self.library_type(if name == "char" { library::CHARACTER } else { library::WIDE });
+        self.library_named(if name == "char" { library::CHARACTER } else { library::WIDE }, name)
+    }
+
+    /// A type of the library that is not generic.
+    pub fn library_named(&mut self, file: library::File, name: &str) -> Type {
+        let scope = self.library_type(file);
         match self.resolve(scope, &[name.to_owned()], false) {
             Resolved::Type(ty) => self.usable(ty),
             _ => Type::error(),

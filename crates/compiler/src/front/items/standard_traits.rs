@@ -74,7 +74,10 @@ impl Unit {
                 let iterator = Bound::new(self.standard_trait("Iterator"), [owner.clone()]);
                 self.satisfies(inference, &iterator, depth + 1)
             }
-            "Deref" | "DerefMut" => Answer::No,
+            "Deref" | "DerefMut" | "FromIterator" | "Extend" => Answer::No,
+            "AsRef" | "AsMut" => (matches!(owner.peeled().head, Head::Array | Head::Slice)
+                && matches!(other.head, Head::Slice | Head::Variable(_)))
+            .into(),
             "Index" | "IndexMut" => matches!(owner.head, Head::Array | Head::Slice).into(),
             "Sum" | "Product" => matches!(owner.head, Head::Scalar(_) | Head::Variable(_)).into(),
             "PartialEq" | "PartialOrd" if !could_be_same(&owner.peeled(), &other.peeled()) => Answer::No,
@@ -138,6 +141,10 @@ impl Unit {
             inference.pending.push(Bound { id, arguments: vec![other, owner], ..bound.clone() });
             return true;
         }
+        if name == "AsRef" || name == "AsMut" {
+            inference.unify(&other, &Type::new(Head::Slice, [owner.peeled().inner()]));
+            return true;
+        }
         if inference.class(&other.peeled()) == Some(Class::Any) {
             return false;
         }
@@ -155,8 +162,8 @@ impl Unit {
                 }
                 ("Output", Head::Array | Head::Slice, _) => owner.inner(),
                 ("Output", ..) => owner.peeled(),
-                // The errors of `std`'s conversions hold nothing.
-                ("Error", ..) => Type::unit(),
+                ("Error", _, Head::Array) => self.library_named(library::MARKERS, "TryFromSliceError"),
+                ("Error", ..) => self.library_named(library::MARKERS, "TryFromIntError"),
                 ("IntoIter", ..) => Type::new(Head::Iterator, [self.item_type(inference, &owner, bound)]),
                 _ => self.item_type(inference, &owner, bound),
             };

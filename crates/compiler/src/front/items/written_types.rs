@@ -81,6 +81,14 @@ impl Unit {
                     },
                 )
             }
+            syn::Type::FnPtr(function) => {
+                let mut types: Vec<_> = function.inputs.iter().map(|input| convert(&input.ty)).collect();
+                types.push(match &function.output {
+                    syn::ReturnType::Default => Type::unit(),
+                    syn::ReturnType::Type(_, result) => convert(result),
+                });
+                Type::new(Head::Closure, types)
+            }
             syn::Type::TraitObject(_) => {
                 let problem = "kernels have no `dyn`, because devices have no function pointers";
                 self.diagnostics.refuse_all(written, problem, "use an enum, or a generic parameter");
@@ -162,6 +170,14 @@ impl Unit {
                     last.ident.span(),
                 );
             }
+            Resolved::Standard(below)
+                if let [module, name] = &below[..]
+                    && let Some(written) = generic_arguments(&last.arguments).first()
+                    && let Some(borrow) = element_borrow(module, name) =>
+            {
+                let element = self.generic_argument(environment, inference, written, None);
+                return Type::new(Head::Iterator, [borrow.into_iter().fold(element, Type::reference)]);
+            }
             Resolved::Standard(mut path) => (path.pop().unwrap_or_default(), None),
             Resolved::Outside(route) => (route.path.last().cloned().unwrap_or_default(), Some(route.path)),
             _ => return self.refuse_outside(path, "type"),
@@ -196,10 +212,10 @@ impl Unit {
         {
             let fix = "use an array such as `[0; 16]`, or take a `&mut [T]` parameter as scratch space";
             (format!("`{heap}` needs a heap, which devices do not have"), fix.to_owned())
-        } else if let Some(first @ ("i128" | "str" | "f128")) = segments.first().map(String::as_str) {
+        } else if let Some(first @ ("i128" | "f128")) = segments.first().map(String::as_str) {
             (
                 format!("kernels have no `{first}`"),
-                "use an integer of 8 to 64 bits, `u128`, `f32` or `f64`, or a slice of bytes".to_owned(),
+                "use an integer of 8 to 64 bits, `u128`, `f32` or `f64`".to_owned(),
             )
         } else if segments.first().is_some_and(|first| ["std", "core", "alloc"].contains(&first.as_str())) {
             let fix =
@@ -247,6 +263,15 @@ impl Unit {
             return Type::error();
         }
         ty
+    }
+}
+
+/// For one of `std`'s iterators over elements: the mutability with which it borrows them, if it does.
+fn element_borrow(module: &str, name: &str) -> Option<Option<bool>> {
+    match (module, name) {
+        ("slice", "Iter" | "IterMut") => Some(Some(name == "IterMut")),
+        ("array", "IntoIter") => Some(None),
+        _ => None,
     }
 }
 

@@ -35,6 +35,7 @@ macro_rules! files {
 files! {
     INTEGER "integer", FLOAT "float", NUMBER "number", BOOL "bool", ORDERED_REFERENCE "ordered_reference",
     OPTION "option", SLICE "slice", ARRAY "array", RANGE "range", ITERATOR "iterator", VIEW "view", FREE "free",
+    REVERSE "reverse", MARKERS "markers", PEEKABLE "peekable", STR "str",
     RESULT "result", ORDERING "ordering", WRAPPING "wrapping", TRAITS "traits",
     STAGED "staged", AXES "axes", CHARACTER "char", WIDE "u128", ATOMIC "atomic", HALF "half",
 }
@@ -119,7 +120,8 @@ pub(super) fn names_item(path: &[String], width: PointerWidth) -> bool {
 
 /// Whether a path that starts with this name is taken to lead into `std`.
 pub(super) fn is_in_prelude(name: &str, width: PointerWidth) -> bool {
-    ["mem", "Option", "Some", "None", "Result", "Ok", "Err", "char", "u128", "size_of"].contains(&name)
+    ["mem", "Option", "Some", "None", "Result", "Ok", "Err", "char", "u128", "str", "size_of", "drop"]
+        .contains(&name)
         || is_atomic(name)
         || scalar_named(name, width).is_some()
         || standard_trait(name).is_some_and(|own| own.in_prelude)
@@ -136,9 +138,15 @@ pub(super) fn defined_type(path: &[String]) -> Option<(File, Vec<String>)> {
         ["Ok" | "Err"] => return Some((RESULT, vec!["Result".to_owned(), path[0].clone()])),
         ["Result", ..] => (RESULT, path),
         ["ArrayView1" | "ArrayView3", ..] => (AXES, path),
-        ["primitive", "char" | "u128", ..] => return defined_type(&path[1..]),
+        ["primitive", "char" | "u128" | "str", ..] => return defined_type(&path[1..]),
         ["char", ..] => (CHARACTER, path),
         ["u128", ..] => (WIDE, path),
+        ["str"] | ["str", "len" | "is_empty" | "as_bytes" | "bytes" | "chars"] => (STR, path),
+        ["Peekable", ..] => (PEEKABLE, path),
+        ["cmp", "Reverse"] => (REVERSE, &path[1..]),
+        ["num", "TryFromIntError"] | ["array", "TryFromSliceError"] | ["marker", "PhantomData", ..] => {
+            (MARKERS, &path[1..])
+        }
         ["Ordering", ..] => (ORDERING, path),
         ["result", "Result", ..] => (RESULT, &path[1..]),
         ["cmp", "Ordering", ..] => (ORDERING, &path[1..]),
@@ -172,7 +180,8 @@ pub(super) fn standard_item(path: &[String]) -> Option<(bool, String)> {
         "Some" | "None" => return Some((false, format!("option::Option::<u8>::{}", path[0]))),
         "array::from_fn" => "u8, 1, fn(_) -> _",
         "iter::zip" => "[u8; 1], [u8; 1]",
-        "iter::from_fn" => "u8, fn() -> _",
+        "iter::from_fn" | "iter::repeat_with" => "u8, fn() -> _",
+        "cmp::min_by_key" | "cmp::max_by_key" => "u8, fn(&u8) -> u8, u8",
         "iter::successors" => "u8, fn(&u8) -> _",
         _ => free_function(path).map(|_| "u8")?,
     };

@@ -44,7 +44,7 @@ impl Lowerer<'_> {
             let result = self.call_trait((name, method), &sides, values.into(), span)?;
             return self.as_scalar(result, span);
         }
-        if !self.unit.derives(&ty, name) {
+        if !self.unit.compares(&ty, name) {
             let problem = format!(
                 "kernels can compare `{}` only by its own `impl {name}`, or if all its structs and enums derive that",
                 self.unit.describe(&ty)
@@ -79,6 +79,8 @@ impl Lowerer<'_> {
             || self.unit.definition(&ty).is_some_and(|own| own.is_enum))
             && (self.unit.holds(&ty, &pointer)
                 || self.unit.fields(&ty).unwrap_or_default().iter().any(absent));
+        let (left, right) =
+            if ordered && self.unit.is_standard(ty.head, "Reverse") { (right, left) } else { (left, right) };
         match (left.peeled(), right.peeled()) {
             (Value::Scalar(mut left), Value::Scalar(mut right)) if left.ty == right.ty => {
                 match ty.head {

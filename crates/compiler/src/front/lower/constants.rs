@@ -60,7 +60,7 @@ impl Lowerer<'_> {
         Ok(value)
     }
 
-    fn as_tables(&mut self, value: Value, ty: &Type, name: &str, span: Span) -> Flow<Value> {
+    pub(super) fn as_tables(&mut self, value: Value, ty: &Type, name: &str, span: Span) -> Flow<Value> {
         Ok(match value {
             Value::Reference(target) => self.as_tables(*target, &ty.inner(), name, span)?.reference(),
             Value::Fields(fields) => {

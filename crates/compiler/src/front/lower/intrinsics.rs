@@ -6,7 +6,7 @@ use super::value::{Cells, Iterable, Sequence, Shared};
 use super::{Flow, Lowerer, Value};
 use crate::front::interface::Layout;
 use crate::front::types::{Bounds, Head, Type};
-use crate::ir::{BinaryOp, Expr, ExprKind, Half, MathFn, UnaryOp};
+use crate::ir::{BinaryOp, Expr, ExprKind, Half, MathFn, ScalarType, UnaryOp};
 use proc_macro2::Span;
 use std::rc::Rc;
 
@@ -28,6 +28,17 @@ impl Lowerer<'_> {
         match (name, first.clone().peeled(), types[0].peeled().head) {
             (_, Value::Absent, _) => Err(self.unreachable()),
             ("clone", ..) if self.unit.derives(result, "Clone") => self.target(first, span),
+            ("str_bytes" | "str_codes", Value::Scalar(hash), _) => self.letters(&hash, result, span),
+            ("len" | "remainder" | "into_remainder", Value::Iterator(iterable), _) => {
+                self.left_over(&iterable, name != "len", span)
+            }
+            ("cycle", Value::Iterator(own), _) if !matches!(&own, Iterable::Counted(own) if !own.0.is_filtered()) => {
+                Err(self.refuse(
+                    span,
+                    "kernels cannot `cycle` an iterator that filters or keeps state",
+                    "put `cycle` first",
+                ))
+            }
             (_, _, Head::Scalar(_)) if result.scalar().is_some() => {
                 self.numeric(name, values, result, span).map(Value::Scalar)
             }
@@ -36,7 +47,7 @@ impl Lowerer<'_> {
             ("rev", Value::Iterator(Iterable::Stream(_)), _) => Err(self.refuse(
                 span,
                 "kernels cannot reverse an iterator that keeps state",
-                "put `rev` first",
+                "put `rev` first, or index from both ends",
             )),
             ("try_from", Value::Sequence(sequence), _) => self.as_array(sequence, result, span),
             ("as_chunks" | "as_chunks_mut", Value::Sequence(sequence), _) => {
@@ -110,6 +121,23 @@ impl Lowerer<'_> {
             _ => return Err(self.mistyped(span)),
         };
         self.arithmetic(op, first, last, span)
+    }
+
+    /// A table of a string's bytes or characters, as the slice `result` has them.
+    fn letters(&mut self, hash: &Expr, result: &Type, span: Span) -> Flow<Value> {
+        let Some(text) = self.known_constant(hash).and_then(|hash| self.unit.texts.get(&hash)) else {
+            let problem = "a kernel can read the letters of a string only if it knows which string that is when it is compiled";
+            return Err(self.refuse(span, problem, "use a byte string, such as `b\"abc\".as_slice()`"));
+        };
+        let ty = result.peeled().inner().scalar().unwrap_or(ScalarType::U8);
+        let numbers: Vec<u64> = if ty == ScalarType::U8 {
+            text.bytes().map(u64::from).collect()
+        } else {
+            text.chars().map(u64::from).collect()
+        };
+        let list =
+            Value::List(numbers.into_iter().map(|bits| Value::Scalar(Expr::constant(ty, bits))).collect());
+        self.as_tables(list.reference(), result, "text", span)
     }
 
     /// `range.contains(item)`, or without an item `range.is_empty()`.

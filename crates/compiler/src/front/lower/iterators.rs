@@ -29,7 +29,7 @@ impl Iteration {
         test(&self.rule)
             || match &self.rule {
                 Rule::Picked { inner, .. } | Rule::Enumerate(inner) | Rule::Copied(inner) => inner.has(test),
-                Rule::Map(inner, _) | Rule::Filter(inner, ..) => inner.has(test),
+                Rule::Map(inner, _) | Rule::Filter(inner, ..) | Rule::Cycled(inner) => inner.has(test),
                 Rule::Numbers(_) | Rule::Elements { .. } | Rule::Pieces { .. } | Rule::Zip(_) => false,
             }
     }
@@ -84,7 +84,11 @@ impl Lowerer<'_> {
                 [Value::Scalar(start), Value::Scalar(end)] if start.ty.is_integer() && start.ty == end.ty => {
                     Ok(self.numbers(start.clone(), end.clone(), bounds))
                 }
-                _ => Err(self.mistyped(span)),
+                _ => Err(self.refuse(
+                    span,
+                    "a kernel loops only over ranges of integers of up to 64 bits",
+                    "loop over such numbers, and convert each",
+                )),
             },
             (value, _) => {
                 let sequence = self.pinned_sequence(value, span)?;
@@ -165,6 +169,11 @@ impl Lowerer<'_> {
             ("copied" | "cloned", _) => self.made(count, extent, Rule::Copied(inner)),
             ("map", Some(closure)) => self.made(count, extent, Rule::Map(inner, closure)),
             ("filter", Some(closure)) => self.made(count, extent, Rule::Filter(inner, closure, item)),
+            ("cycle", _) if !inner.is_filtered() => {
+                let is_empty = self.exact_count(&inner, span).equals(zero);
+                let [none, all] = [0, u64::MAX].map(|count| Expr::constant(ScalarType::U64, count));
+                self.made(fold(fold(is_empty).select(none, all)), Extent::Exact, Rule::Cycled(inner))
+            }
             ("rev", _) => {
                 let first = subtract(self.exact_count(&inner, span), Expr::constant(ty, 1));
                 self.made(count, exact, Rule::Picked { inner, first, step: None, down: true })
@@ -200,6 +209,32 @@ impl Lowerer<'_> {
                 self.made(count, exact, Rule::Picked { inner, first: zero, step: Some(step), down: false })
             }
             _ => return Err(self.mistyped(span)),
+        })
+    }
+
+    /// How many items an iterator has left, or with `remainder` what `chunks_exact` leaves out.
+    pub(super) fn left_over(&mut self, iterable: &Iterable, remainder: bool, span: Span) -> Flow<Value> {
+        let (counted, position) = match iterable {
+            Iterable::Counted(Shared(counted)) => (counted, Expr::constant(counted.count.ty, 0)),
+            Iterable::Stream(Shared(stream)) => match &**stream {
+                Stream::Cursor(counted, position) => (counted, position.clone()),
+                Stream::Borrowed(inner) => return self.left_over(inner, remainder, span),
+                _ => {
+                    return Err(self.refuse(
+                        span,
+                        "kernels do not know the length of an iterator that keeps state",
+                        "use `count`",
+                    ));
+                }
+            },
+        };
+        Ok(match &counted.rule {
+            Rule::Pieces { sequence, size, .. } if remainder => {
+                let used = self.steady(fold(counted.count.clone() * size.clone()));
+                Value::Sequence(sequence.part(used.clone(), subtract(sequence.length.clone(), used)))
+                    .reference()
+            }
+            _ => Value::Scalar(fold(subtract(counted.count.clone(), position).cast(self.unit.usize()))),
         })
     }
 
@@ -241,6 +276,15 @@ impl Lowerer<'_> {
                 let offset = step.clone().map_or(position.clone(), |step| position * step);
                 let position =
                     self.steady(if *down { first.clone() - offset } else { add(first.clone(), offset) });
+                self.item(inner, position, target, span)?
+            }
+            Rule::Cycled(inner) => {
+                let period = inner
+                    .count
+                    .clone()
+                    .cast(position.ty)
+                    .binary(BinaryOp::Max, Expr::constant(position.ty, 1));
+                let position = self.steady(fold(fold(position % fold(period)).cast(inner.count.ty)));
                 self.item(inner, position, target, span)?
             }
             Rule::Enumerate(inner) => {

@@ -12,6 +12,7 @@ use crate::front::syntax::name_of;
 use crate::front::tree::Instance;
 use crate::front::types::{Head, Type};
 use crate::ir::{Area, Expr, ExprKind, Kernel, Memory, ScalarType, Statement};
+use kernel_abi::print::Shape;
 use kernel_abi::{Parameter, ParameterKind};
 use std::rc::Rc;
 
@@ -63,10 +64,15 @@ pub(in crate::front) fn kernel(
     lowerer.function.body.extend(block);
     lowerer.check_contexts();
 
-    let Lowerer { unit, function: code, faults, log, incomplete, .. } = lowerer;
+    let Lowerer { unit, function: code, faults, mut log, incomplete, .. } = lowerer;
     if incomplete {
         unit.diagnostics.ordinary(span, "part of this kernel could not be compiled");
         return None;
+    }
+    for site in
+        log.sites.iter_mut().filter(|site| !site.values.iter().all(|own| matches!(own, Shape::Scalar(_))))
+    {
+        site.texts = unit.texts.clone().into_iter().collect();
     }
     if !log.sites.is_empty() {
         let kind = ParameterKind::Buffer { element_bytes: 4, mutable: true };

@@ -53,6 +53,7 @@ impl Lowerer<'_> {
             depth: self.parallels.len() as u32,
             values: values.iter().map(|(.., shape)| shape.clone()).collect(),
             pieces: pieces.to_vec(),
+            texts: Vec::new(),
         });
 
         let fixed =
@@ -198,12 +199,16 @@ impl Lowerer<'_> {
         let (variants, is_enum) = (definition.variants.clone(), definition.is_enum);
         match name_of(&definition.ident).as_str() {
             "char" if standard.is_some() => return Ok(Shape::Char),
+            "str" if standard.is_some() => return Ok(Shape::Text),
+            name @ ("TryFromIntError" | "TryFromSliceError") if standard.is_some() && !displays => {
+                return Ok(Shape::Struct(unnamed(&format!("{name}(())"), Vec::new())));
+            }
             "f16" if standard.is_some() => return Ok(Shape::F16),
             "bf16" if standard.is_some() => return Ok(Shape::Bf16),
             "Wrapping" if standard.is_some() => return self.shape(&types[0], displays, span),
             _ => {}
         }
-        if displays && standard.is_none() || !self.unit.has_derive(&ty, "Debug") {
+        if displays || !self.unit.has_derive(&ty, "Debug") {
             return Err(self.unprintable(&ty, span));
         }
         let mut shapes = Vec::new();
@@ -233,6 +238,9 @@ impl Lowerer<'_> {
             // The payload of a `None`, which is never reached.
             (_, Value::Absent) => Ok(()),
             (Shape::List(element), value) => self.pass_list(pass, value, &ty, element, span),
+            (Shape::Text, Value::Fields(fields)) => {
+                self.pass(pass, fields[0].clone(), &types[0], shape, span)
+            }
             (_, Value::Scalar(scalar)) => {
                 if let Pass::Store(next) = pass {
                     let (is_wide, bits) = (scalar.ty.bytes() == 8, self.repeatable(scalar.unsigned_bits()));

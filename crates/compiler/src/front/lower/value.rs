@@ -151,6 +151,8 @@ pub(super) enum Rule {
     Enumerate(Rc<Iteration>),
     Zip([Rc<Iteration>; 2]),
     Copied(Rc<Iteration>),
+    /// Its items over and over.
+    Cycled(Rc<Iteration>),
     Map(Rc<Iteration>, Value),
     /// With the type of the items.
     Filter(Rc<Iteration>, Value, Type),

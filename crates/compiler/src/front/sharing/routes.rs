@@ -37,8 +37,8 @@ const TAKEN: &str = "anyhow array assert assert_eq assert_ne bail cfg cfg_attr c
     unimplemented unreachable vec warn write writeln";
 
 /// The names of the prelude that kernels lack.
-const PRELUDE: &str = "AsMut AsRef AsyncFn AsyncFnMut AsyncFnOnce Box Drop Extend FromIterator Future IntoFuture Self \
-    String ToOwned ToString Vec align_of align_of_val drop i128 self size_of_val str";
+const PRELUDE: &str = "AsyncFn AsyncFnMut AsyncFnOnce Box Drop Future IntoFuture Self \
+    String ToOwned ToString Vec align_of align_of_val i128 self size_of_val";
 
 /// The name of the macro that stands beside a shared item with this name.
 pub fn macro_name(item: &str) -> String {

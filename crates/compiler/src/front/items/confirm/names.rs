@@ -1,6 +1,7 @@
 //! Probes of paths, macros and the names in patterns.
 
 use super::support;
+use crate::front::items::names::Template;
 use crate::front::items::{Resolved, ScopeId, Unit};
 use crate::front::library;
 use crate::front::syntax::{last_of, name_of, segments_of};
@@ -34,14 +35,13 @@ impl Unit {
                     let variant = Ident::new(variant, span);
                     same(quote!(#confirm::std::result::Result::<u8, u8>::#variant))
                 }
-                Resolved::Generic(_, member) => {
+                Resolved::Generic(template, member) => {
                     let owner = &written[..written.len() - usize::from(member.is_some())];
-                    let (path, arguments) = match owner.last().is_some_and(|name| name == "Result") {
-                        true => (quote!(result::Result), quote!(<u8, u8>)),
-                        false => (quote!(num::Wrapping), quote!(<u8>)),
-                    };
-                    let owner = unit.path_tokens(owner, span);
-                    same_type(quote!(#owner #arguments), quote!(#confirm::std::#path #arguments))
+                    let Template::Definition(id) = *template else { return TokenStream::new() };
+                    let ty = unit.definitions[id].template(id).map(|_| ScalarType::U8.into());
+                    let (owner, arguments) =
+                        (unit.path_tokens(owner, span), ty.arguments.iter().map(|_| quote!(u8)));
+                    same_type(quote!(#owner<#(#arguments),*>), unit.spell(&ty, span))
                 }
                 Resolved::Standard(below) => {
                     if let Some((ty, bits)) = library::mathematical_constant(below, unit.width) {

@@ -27,6 +27,11 @@ impl char {
     fn is_ascii_alphabetic(&self) -> bool { self.0.is_ascii_alphabetic() }
     fn is_ascii_alphanumeric(&self) -> bool { self.0.is_ascii_alphanumeric() }
     fn is_ascii_whitespace(&self) -> bool { self.0.is_ascii_whitespace() }
+    fn is_ascii_hexdigit(&self) -> bool { self.0.is_ascii_hexdigit() }
+    fn is_ascii_graphic(&self) -> bool { self.0.is_ascii_graphic() }
+    fn is_ascii_punctuation(&self) -> bool { self.0.is_ascii_punctuation() }
+    fn is_ascii_control(&self) -> bool { self.0.is_ascii_control() }
+    fn eq_ignore_ascii_case(&self, other: &Self) -> bool { self.0.eq_ignore_ascii_case(&other.0) }
     fn to_ascii_lowercase(&self) -> Self { Self(self.0.to_ascii_lowercase()) }
     fn to_ascii_uppercase(&self) -> Self { Self(self.0.to_ascii_uppercase()) }
 }

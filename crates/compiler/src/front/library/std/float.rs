@@ -94,3 +94,10 @@ fn powi(self, exponent: i32) -> Self {
     };
     if exponent < 0 { 1.0 / power } else { power }
 }
+
+fn to_le_bytes(self) -> [u8; BYTES] { self.to_bits().to_le_bytes() }
+fn from_le_bytes(bytes: [u8; BYTES]) -> Self { Self::from_bits(Unsigned::from_le_bytes(bytes)) }
+fn to_be_bytes(self) -> [u8; BYTES] { self.to_bits().to_be_bytes() }
+fn from_be_bytes(bytes: [u8; BYTES]) -> Self { Self::from_bits(Unsigned::from_be_bytes(bytes)) }
+fn to_ne_bytes(self) -> [u8; BYTES] { self.to_bits().to_ne_bytes() }
+fn from_ne_bytes(bytes: [u8; BYTES]) -> Self { Self::from_bits(Unsigned::from_ne_bytes(bytes)) }

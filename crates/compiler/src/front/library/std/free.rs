@@ -19,3 +19,11 @@ fn iter_successors<U>(mut next: Option<U>, after: impl FnMut(&U) -> Option<U>) -
     iter::from_fn(|| { let item = next?; next = after(&item); Some(item) })
 }
 fn mem_size_of<U>() -> usize;
+
+fn mem_drop<U>(_: U) {}
+fn convert_identity<U>(value: U) -> U { value }
+fn hint_black_box<U>(value: U) -> U { value }
+fn cmp_min_by_key<U, K>(a: U, b: U, key: impl FnMut(&U) -> K) -> U { if key(&b) < key(&a) { b } else { a } }
+fn cmp_max_by_key<U, K>(a: U, b: U, key: impl FnMut(&U) -> K) -> U { if key(&b) < key(&a) { a } else { b } }
+fn iter_repeat_n<U>(item: U, count: usize) -> impl Iterator<Item = U> { (0..count).map(|_| item.clone()) }
+fn iter_repeat_with<U>(make: impl FnMut() -> U) -> impl Iterator<Item = U> { iter::from_fn(|| Some(make())) }

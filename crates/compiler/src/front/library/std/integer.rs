@@ -223,9 +223,9 @@ fn to_be_bytes(self) -> [u8; BYTES] { self.swap_bytes().to_le_bytes() }
 fn from_le_bytes(bytes: [u8; BYTES]) -> Self { bytes.iter().rev().fold(0, |all: u64, byte| all << 8 | *byte as u64) as Self }
 fn from_be_bytes(bytes: [u8; BYTES]) -> Self { Self::from_le_bytes(bytes).swap_bytes() }
 
-fn try_from<U>(value: U) -> Result<Self, ()> {
+fn try_from<U>(value: U) -> Result<Self, num::TryFromIntError> {
     let converted = value as Self;
-    if converted as U == value && (converted < 0) == (value < 0) { Ok(converted) } else { Err(()) }
+    if converted as U == value && (converted < 0) == (value < 0) { Ok(converted) } else { Err(num::TryFromIntError) }
 }
 
 // Those of `u8`.
@@ -238,3 +238,17 @@ fn is_ascii_alphanumeric(&self) -> bool { self.is_ascii_alphabetic() || self.is_
 fn is_ascii_whitespace(&self) -> bool { matches!(*self, 9 | 10 | 12 | 13 | 32) }
 fn to_ascii_lowercase(&self) -> Self { if self.is_ascii_uppercase() { *self + 32 } else { *self } }
 fn to_ascii_uppercase(&self) -> Self { if self.is_ascii_lowercase() { *self - 32 } else { *self } }
+
+fn is_ascii_hexdigit(&self) -> bool { matches!(*self, 48..=57 | 65..=70 | 97..=102) }
+fn is_ascii_graphic(&self) -> bool { matches!(*self, 33..=126) }
+fn is_ascii_punctuation(&self) -> bool { self.is_ascii_graphic() && !self.is_ascii_alphanumeric() }
+fn is_ascii_control(&self) -> bool { matches!(*self, 0..=31 | 127) }
+fn eq_ignore_ascii_case(&self, other: &Self) -> bool { self.to_ascii_lowercase() == other.to_ascii_lowercase() }
+
+// Hosts are little-endian.
+fn to_ne_bytes(self) -> [u8; BYTES] { self.to_le_bytes() }
+fn from_ne_bytes(bytes: [u8; BYTES]) -> Self { Self::from_le_bytes(bytes) }
+fn to_le(self) -> Self { self }
+fn to_be(self) -> Self { self.swap_bytes() }
+fn from_le(value: Self) -> Self { value }
+fn from_be(value: Self) -> Self { value.swap_bytes() }

@@ -94,3 +94,27 @@ fn position(self, test: impl FnMut(T) -> bool) -> Option<usize> {
     }
     None
 }
+
+fn len(&self) -> usize;
+fn remainder(&self) -> T;
+fn into_remainder(self) -> T;
+fn cycle(self) -> Self;
+fn peekable(self) -> Peekable<T> { Peekable::over(self) }
+fn eq<U>(self, mut other: impl IntoIterator<Item = U>) -> bool {
+    self.all(|item| other.next().is_some_and(|own| item == own)) && other.next().is_none()
+}
+fn is_sorted(self) -> bool {
+    let mut last: Option<T> = None;
+    self.all(|item| { let in_order = last.is_none_or(|last| last <= item); last = Some(item); in_order })
+}
+fn collect<B>(self) -> B { <B as FromIterator<T>>::from_iter(self) }
+// These too take `&mut self`.
+fn try_fold<U, R>(self, start: U, combine: impl FnMut(U, T) -> R) -> R {
+    let mut folded = start;
+    for item in self { folded = combine(folded, item)?; }
+    R::going_on_with(folded)
+}
+fn try_for_each<R>(self, visit: impl FnMut(T) -> R) -> R { self.try_fold((), |_, item| visit(item)) }
+fn next_back(self) -> Option<T> { self.rfind(|_| true) }
+fn rfind(self, test: impl FnMut(&T) -> bool) -> Option<T> { self.rev().find(test) }
+fn rposition(self, test: impl FnMut(T) -> bool) -> Option<usize> { self.enumerate().rev().find_map(|(index, item)| test(item).then_some(index)) }

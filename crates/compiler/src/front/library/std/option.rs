@@ -32,3 +32,17 @@ fn ok_or<E>(self, error: E) -> Result<T, E> { if let Some(value) = self { Ok(val
 fn ok_or_else<E>(self, make: impl FnOnce() -> E) -> Result<T, E> { if let Some(value) = self { Ok(value) } else { Err(make()) } }
 fn xor(self, other: Self) -> Self { if self.is_some() == other.is_some() { None } else { self.or(other) } }
 fn iter(&self) -> impl Iterator<Item = &T> { self.as_ref().into_iter() }
+
+fn insert(&mut self, value: T) -> &mut T { *self = Some(value); match self { Some(value) => value } }
+fn get_or_insert(&mut self, value: T) -> &mut T { self.get_or_insert_with(|| value) }
+fn get_or_insert_with(&mut self, make: impl FnOnce() -> T) -> &mut T {
+    if self.is_none() { *self = Some(make()); }
+    match self { Some(value) => value }
+}
+fn inspect(self, visit: impl FnOnce(&T)) -> Self { if let Some(value) = &self { visit(value); } self }
+fn flatten(self) -> T { if let Some(inner) = self { inner } else { None } }
+// Of a reference, which is all that kernels can dereference.
+fn as_deref(&self) -> Option<&Value> { if let Some(value) = self { Some(&**value) } else { None } }
+fn as_deref_mut(&mut self) -> Option<&mut Value> { if let Some(value) = self { Some(&mut **value) } else { None } }
+// Not in `std`: what `try_fold` gives if it does not end early.
+fn going_on_with(value: T) -> Self { Some(value) }

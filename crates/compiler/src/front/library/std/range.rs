@@ -12,3 +12,5 @@ fn next(&mut self) -> Option<T> {
 
 // Not in `std`: whether it can index a slice of this length.
 fn fits(&self, length: usize) -> bool;
+
+fn len(&self) -> usize { if self.is_empty() { 0 } else { self.end.abs_diff(self.start) as usize + self.contains(&self.end) as usize } }

@@ -23,6 +23,9 @@ impl<V, E> Result<V, E> {
     fn or_else<U>(self, next: impl FnOnce(E) -> Result<V, U>) -> Result<V, U> { match self { Ok(value) => Ok(value), Err(error) => next(error) } }
     fn unwrap(self) -> V { match self { Ok(value) => value, Err(error) => panic!("called `Result::unwrap()` on an `Err` value: {error:?}") } }
     fn unwrap_err(self) -> E { match self { Ok(value) => panic!("called `Result::unwrap_err()` on an `Ok` value: {value:?}"), Err(error) => error } }
+    // Not in `std`: what `try_fold` gives if it does not end early.
+    fn going_on_with(value: V) -> Self { Ok(value) }
+    fn as_mut(&mut self) -> Result<&mut V, &mut E> { match self { Ok(value) => Ok(value), Err(error) => Err(error) } }
     fn unwrap_or(self, default: V) -> V { if let Ok(value) = self { value } else { default } }
     fn unwrap_or_else(self, make: impl FnOnce(E) -> V) -> V { match self { Ok(value) => value, Err(error) => make(error) } }
     fn unwrap_or_default(self) -> V { if let Ok(value) = self { value } else { Default::default() } }

@@ -94,3 +94,73 @@ fn binary_search_by_key<U>(&self, wanted: &U, key: impl FnMut(&T) -> U) -> Resul
 fn partition_point(&self, test: impl FnMut(&T) -> bool) -> usize {
     self.binary_search_by(|own| if test(own) { Ordering::Less } else { Ordering::Greater }).unwrap_or_else(|index| index)
 }
+
+fn split_first_mut(&mut self) -> Option<(&mut T, &mut [T])> { if self.is_empty() { None } else { Some((&mut self[0], &mut self[1..])) } }
+fn split_last_mut(&mut self) -> Option<(&mut T, &mut [T])> {
+    if self.is_empty() { None } else { Some((&mut self[self.len() - 1], &mut self[..self.len() - 1])) }
+}
+fn split_at_checked(&self, middle: usize) -> Option<(&[T], &[T])> { if middle <= self.len() { Some(self.split_at(middle)) } else { None } }
+fn split_at_mut_checked(&mut self, middle: usize) -> Option<(&mut [T], &mut [T])> {
+    if middle <= self.len() { Some(self.split_at_mut(middle)) } else { None }
+}
+fn first_chunk<const N: usize>(&self) -> Option<&[T; N]> { if N <= self.len() { <&[T; N]>::try_from(&self[..N]).ok() } else { None } }
+fn last_chunk<const N: usize>(&self) -> Option<&[T; N]> { self[self.len().saturating_sub(N)..].first_chunk() }
+fn split_first_chunk<const N: usize>(&self) -> Option<(&[T; N], &[T])> { if let Some(chunk) = self.first_chunk() { Some((chunk, &self[N..])) } else { None } }
+fn strip_prefix(&self, start: &[T]) -> Option<&[T]> { if self.starts_with(start) { Some(&self[start.len()..]) } else { None } }
+fn strip_suffix(&self, end: &[T]) -> Option<&[T]> { if self.ends_with(end) { Some(&self[..self.len() - end.len()]) } else { None } }
+fn trim_ascii_start(&self) -> &[T] { &self[self.iter().position(|byte| !byte.is_ascii_whitespace()).unwrap_or(self.len())..] }
+fn trim_ascii_end(&self) -> &[T] { &self[..self.iter().rposition(|byte| !byte.is_ascii_whitespace()).map_or(0, |last| last + 1)] }
+fn trim_ascii(&self) -> &[T] { self.trim_ascii_start().trim_ascii_end() }
+fn rotate_left(&mut self, middle: usize) {
+    assert!(middle <= self.len(), "assertion failed: mid <= self.len()");
+    self[..middle].reverse();
+    self[middle..].reverse();
+    self.reverse();
+}
+fn rotate_right(&mut self, count: usize) {
+    assert!(count <= self.len(), "assertion failed: k <= self.len()");
+    self.rotate_left(self.len() - count)
+}
+fn copy_within<R>(&mut self, source: R, to: usize) {
+    let (from, count) = (if source.contains(&0) { 0 } else { source.start }, self[source].len());
+    assert!(to <= self.len() - count, "dest is out of bounds");
+    for step in 0..count {
+        let index = if to > from { count - 1 - step } else { step };
+        self[to + index] = self[from + index];
+    }
+}
+fn swap_with_slice(&mut self, other: &mut [T]) {
+    assert!(self.len() == other.len(), "destination and source slices have different lengths");
+    for index in 0..self.len() { mem::swap(&mut self[index], &mut other[index]); }
+}
+fn clone_from_slice(&mut self, source: &[T]) {
+    assert!(self.len() == source.len(), "destination and source slices have different lengths");
+    for index in 0..self.len() { self[index] = <T as Clone>::clone(&source[index]); }
+}
+fn fill_with(&mut self, make: impl FnMut() -> T) { for element in self { *element = make(); } }
+fn is_sorted(&self) -> bool { self.is_sorted_by(|a, b| *a <= *b) }
+fn is_sorted_by(&self, in_order: impl FnMut(&T, &T) -> bool) -> bool { self.windows(2).all(|pair| in_order(&pair[0], &pair[1])) }
+fn is_sorted_by_key<U>(&self, key: impl FnMut(&T) -> U) -> bool { self.iter().map(key).is_sorted() }
+fn rchunks(&self, size: usize) -> impl Iterator<Item = &[T]> {
+    assert!(size != 0, "chunk size must be non-zero");
+    (0..self.len().div_ceil(size)).map(|index| { let end = self.len() - index * size; &self[end.saturating_sub(size)..end] })
+}
+fn split(&self, is_separator: impl FnMut(&T) -> bool) -> impl Iterator<Item = &[T]> {
+    let mut next: usize = 0;
+    iter::from_fn(|| {
+        let start = next;
+        if start > self.len() { return None; }
+        next = start + 1 + self[start..].iter().position(|element| is_separator(element)).unwrap_or(self.len() - start);
+        Some(&self[start..next - 1])
+    })
+}
+fn chunk_by(&self, belong_together: impl FnMut(&T, &T) -> bool) -> impl Iterator<Item = &[T]> {
+    let mut next: usize = 0;
+    iter::from_fn(|| {
+        let start = next;
+        if start == self.len() { return None; }
+        next += 1;
+        while next < self.len() && belong_together(&self[next - 1], &self[next]) { next += 1; }
+        Some(&self[start..next])
+    })
+}

@@ -85,6 +85,18 @@ trait IntoIterator {
     type IntoIter;
     fn into_iter(self) -> Self::IntoIter { self }
 }
+trait FromIterator<A> {
+    fn from_iter<I: IntoIterator<Item = A>>(items: I) -> Self;
+}
+trait Extend<A> {
+    fn extend<I: IntoIterator<Item = A>>(&mut self, items: I);
+}
+trait AsRef<U> {
+    fn as_ref(&self) -> &U { self }
+}
+trait AsMut<U> {
+    fn as_mut(&mut self) -> &mut U { self }
+}
 trait Sum<A = Self> {
     fn sum<I: Iterator<Item = A>>(items: I) -> Self { items.sum() }
 }

@@ -18,6 +18,11 @@ impl u128 {
     fn trailing_zeros(self) -> u32 { if self.low == 0 { 64 + self.high.trailing_zeros() } else { self.low.trailing_zeros() } }
     fn rotate_left(self, amount: u32) -> Self { self << amount | self >> (0 - amount) }
     fn rotate_right(self, amount: u32) -> Self { self.rotate_left(0 - amount) }
+    fn pow(self, exponent: u32) -> Self {
+        let mut power: Self = 1;
+        for bit in (0..32 - exponent.leading_zeros()).rev() { power = if exponent >> bit & 1 == 1 { power * power * self } else { power * power }; }
+        power
+    }
 
     // Long division, a bit at a time.
     fn divided(self, divisor: Self) -> (Self, Self) {
