@@ -2,6 +2,7 @@
 #include "peer.cuh"
 
 #include "formulas.cuh"
+#include "path_tracer.cuh"
 
 #include <random>
 #include <thread>
@@ -282,6 +283,7 @@ static const Named KERNELS[] = {
         int n = job.number(0);
         job.time([&] { mandelbrot<<<tiles(n), TILE>>>(job.at<unsigned>(0), n, 2.5f / n, job.number(1)); });
     }},
+    {"path_tracer", paths::time_render},
     {"black_scholes", [](Job& job) {
         int n = job.count<Contract>(0);
         job.time([&] {

@@ -11,6 +11,15 @@ pub fn show_warnings() {
     env_logger::init_from_env(env_logger::Env::new().default_filter_or("warn"));
 }
 
+/// Sets each element of `c` to 0.12 times the product of those of `a` and `b`.
+#[kernel]
+pub fn scale(a: &[i32], b: &[i32], c: &mut [f64]) {
+    #[parallel]
+    for i in 0..c.len() {
+        c[i] = 0.12 * a[i] as f64 * b[i] as f64;
+    }
+}
+
 /// 3x3 filters on one channel of `h` rows and `w` columns, with clamped edges.
 #[kernel]
 pub mod filters {

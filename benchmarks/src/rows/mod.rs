@@ -8,6 +8,7 @@ mod long_loops;
 mod matrices;
 mod memory;
 mod overheads;
+mod path_tracer;
 mod preemption;
 mod row_loops;
 mod stencils;
@@ -36,6 +37,7 @@ pub const ON_DEVICE: &[(&str, Row)] = &[
     ("n-body", compute::n_body_row),
     ("mandelbrot", compute::mandelbrot_row),
     ("black-scholes", compute::black_scholes_row),
+    ("path-tracer", path_tracer::row),
     ("matmul", compute::matmul_row),
     ("loop-products", matrices::products_row),
     ("loop-distances", matrices::distances_row),

@@ -5,6 +5,8 @@ use crate::line::{Line, Table};
 use anyhow::Result;
 use kernel_runtime::prelude::*;
 
+pub use examples::{scale, scale_task};
+
 #[kernel]
 pub fn copy(from: &[f32], to: &mut [f32]) {
     #[parallel]
@@ -18,14 +20,6 @@ pub fn saxpy(a: f32, x: &[f32], y: &mut [f32]) {
     #[parallel]
     for i in 0..y.len() {
         y[i] += a * x[i];
-    }
-}
-
-#[kernel]
-pub fn scale(a: &[i32], b: &[i32], c: &mut [f64]) {
-    #[parallel]
-    for i in 0..c.len() {
-        c[i] = 0.12 * a[i] as f64 * b[i] as f64;
     }
 }
 

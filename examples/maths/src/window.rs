@@ -9,6 +9,7 @@ pub mod code {
 
     /// The median, by a sorting network. With each row sorted, it is that of the largest minimum, the middle median and the
     /// smallest maximum.
+    #[inline]
     pub fn median9<T: Copy + Ord>(window: [[T; 3]; 3]) -> T {
         let (a, b, c) = (sort3(window[0]), sort3(window[1]), sort3(window[2]));
         sort3([a[0].max(b[0]).max(c[0]), sort3([a[1], b[1], c[1]])[1], a[2].min(b[2]).min(c[2])])[1]

@@ -2,15 +2,8 @@
 //!
 //! `KERNEL_PRINT=spirv,launch` shows the module and the dispatch.
 
+use examples::{scale, scale_task};
 use kernel_runtime::prelude::*;
-
-#[kernel]
-fn scale(a: &[i32], b: &[i32], c: &mut [f64]) {
-    #[parallel]
-    for i in 0..c.len() {
-        c[i] = 0.12 * a[i] as f64 * b[i] as f64;
-    }
-}
 
 fn main() -> anyhow::Result<()> {
     examples::show_warnings();

@@ -28,7 +28,7 @@ pub(crate) fn restore(path: &Path, engine: Option<&Engine>, given: &Work) -> Res
     reader.read(&mut saved)?;
     let (arguments, context) = saved.split_at(8 * kernel.parameters.len());
     let arguments = check_arguments(kernel, given_step, arguments, reader.file_bytes).map_err(refuse)?;
-    let mut words = given.new_contexts();
+    let mut words = vec![0; context.len() / 8];
     bytes_of_mut(&mut words)
         .copy_from_slice(&saved::for_running(kernel, &arguments, context).map_err(refuse)?);
 

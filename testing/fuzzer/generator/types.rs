@@ -28,6 +28,7 @@ pub mod shared {
 
 /// The start of the kernel's own module.
 pub(super) const IMPORTS: &str = "use super::shared::{Choice, Pick, Ring, checked, choice};
+    use std::cmp::Reverse;
     macro_rules! either { ($test:expr, $then:expr, $otherwise:expr) => {{ let v1 = $test; if v1 { $then } else { $otherwise } }}; }";
 
 impl Generator {
@@ -41,7 +42,7 @@ impl Generator {
 
     pub(super) fn typed_expression(&mut self, ty: Type, depth: u32) -> String {
         let ([x, y], test) = ([0, depth].map(|depth| self.expression(ty, depth)), self.expression("bool", 0));
-        match self.random.u32(..7) {
+        match self.random.u32(..8) {
             0 => format!("{}.first_or({x})", self.choice(ty, depth).0),
             1 => {
                 let (value, other) = self.choice(ty, depth);
@@ -67,6 +68,16 @@ impl Generator {
                 let (operator, shift) = (self.pick(&["*", "+", "-"]), self.random.u32(..128));
                 format!("((({x} as u128) {operator} ({y} as u128) >> {shift}u32) as {ty})")
             }
+            6 => self.pick(&[
+                format!("either!((Reverse({x}), {test}) < (Reverse({y}), true), {x}, {y})"),
+                format!(
+                    "[{x}, {y}].into_iter().cycle().skip(3).peekable().next_if(|_| {test}).unwrap_or({y})"
+                ),
+                format!(
+                    "[{x}, {y}].into_iter().try_fold({y}, |k, z| checked(k != z, z, k)).unwrap_or_else(|k| k)"
+                ),
+                format!("(match either!({test}, \"one\", \"other\") {{ \"one\" => {x}, _ => {y} }})"),
+            ]),
             _ => self.stream(ty, [x, y]),
         }
     }
@@ -90,8 +101,16 @@ impl Generator {
         format!("{text}.{}.unwrap_or({limit})", self.pick(&["last()", "nth(1)", "reduce(|k, _| k)"]))
     }
 
-    /// An enum that lives across other statements, or a write through a reference that a branch chose.
+    /// A line that is printed, an enum that lives across other statements, or a write through a reference that a branch chose.
     pub(super) fn typed_statement(&mut self, depth: u32) {
+        if self.chance(15) {
+            // It is all but never printed. What matters is that the code around it keeps its meaning.
+            let ty = self.number_type();
+            let (key, shown) = (self.expression("u32", 0), self.expression(ty, 1));
+            return self.line(&format!(
+                "if {key} == 0x51ed_270b_u32 {{ eprintln!(\"{{:?}}\", Some([{shown}; 2])); }}"
+            ));
+        }
         let scalars: Vec<_> = self
             .scope
             .variables

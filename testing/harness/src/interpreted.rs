@@ -110,7 +110,7 @@ fn new_task(kernel: &Kernel, forms: &[Passed<'_>]) -> Task {
         Passed::Scalars(scalars) => scalars.iter().map(|&(_, bits)| (bits, Vec::new())).collect(),
         Passed::Elements(elements) => vec![(elements.length as u64, elements.initial.to_vec())],
     });
-    // Lines that do not fit are not stored, and nothing here reads them.
+    // What does not fit is not stored, and nothing here reads it.
     let log = (!kernel.prints.is_empty()).then(|| (LOG_WORDS, vec![0; 4 * LOG_WORDS as usize]));
     let (arguments, buffers) = parameters.chain(log).unzip();
     Task { fuel: FUEL, ..Task::new(arguments, buffers) }

@@ -6,6 +6,7 @@ use crate::line::Line;
 use crate::rows::filters::kernels as filters;
 use crate::rows::stencils::{image, kernels};
 use anyhow::Result;
+use maths::median9;
 use rayon::prelude::*;
 
 fn around(middle: usize, count: usize) -> [usize; 3] {
@@ -29,17 +30,6 @@ fn filter_rows<T: Copy + Send + Sync, const CHANNELS: usize>(
             }
         }
     });
-}
-
-fn sort3<T: Copy + Ord>([a, b, c]: [T; 3]) -> [T; 3] {
-    let (low, high) = (a.min(b), a.max(b));
-    [low.min(c), low.max(high.min(c)), high.max(c)]
-}
-
-#[inline]
-fn median9<T: Copy + Ord>([a, b, c]: [[T; 3]; 3]) -> T {
-    let (a, b, c) = (sort3(a), sort3(b), sort3(c));
-    sort3([a[0].max(b[0]).max(c[0]), sort3([a[1], b[1], c[1]])[1], a[2].min(b[2]).min(c[2])])[1]
 }
 
 pub fn gaussian(bench: &Bench) -> Result<Vec<Line>> {
