@@ -56,6 +56,10 @@ pub struct Iterations {
     pub epoch: u32,
     /// Each scan's value before the first of these iterations.
     pub carries: *mut u64,
+    /// [`crate::gpu::Area::Halves`], aligned to 8.
+    pub halves: *mut u8,
+    /// [`crate::gpu::Input::Halting`].
+    pub halting: u32,
 }
 
 /// Runs iterations in order. It changes no scalar in the context.
@@ -76,6 +80,8 @@ pub struct CpuLoop {
     pub last_stores: Option<Form>,
     /// Likewise. In a loop that has scans, every form's granule is 1.
     pub sums: Option<Form>,
+    /// As in [`crate::gpu::GpuLoop`]. Its granule is 1.
+    pub finishing: Option<Form>,
 }
 
 /// What the runtime must know to call one [`LoopFn`].

@@ -9,6 +9,7 @@ pub mod fault;
 pub mod fpga;
 pub mod gpu;
 pub mod guard;
+pub mod halves;
 pub mod invariants;
 pub mod kernel;
 pub mod order;

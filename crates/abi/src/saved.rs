@@ -74,6 +74,49 @@ pub fn for_running(kernel: &KernelInfo, arguments: &[u64], saved: &[u8]) -> Resu
     Ok(context)
 }
 
+/// A stopped task's [half-done iterations](crate::halves) as a snapshot holds them.
+pub fn halves_for_saving(layout: &ContextLayout, stopped: &[u8], records: &[u8]) -> Vec<u8> {
+    let Some(index) = layout.loop_at(context::position(stopped)) else { return Vec::new() };
+    let blank = vec![0; stopped.len()];
+    let clean = |record| for_saving(layout, &with_record(layout, index, &blank, record));
+    records.chunks(stopped.len()).flat_map(|record| clean(record).expect("a record has a position")).collect()
+}
+
+/// Whether saved records are safe to run beside this context, which is. `can_finish` says whether a loop has a form for that.
+pub fn check_halves(
+    kernel: &KernelInfo,
+    LaunchValues { arguments, context }: LaunchValues<'_>,
+    records: &[u8],
+    can_finish: impl Fn(usize) -> bool,
+) -> Result<(), String> {
+    let layout = &kernel.context;
+    let index = layout.loop_at(context::position(context)).filter(|&index| can_finish(index));
+    let index = index.ok_or("it has half-done iterations, where the kernel can have none")?;
+    let (parallel, mut next) = (&layout.loops[index], 0);
+    for record in records.chunks(context.len()) {
+        let counters =
+            parallel.axes.iter().map(|axis| context::read_scalar(record, axis.counter, ScalarType::U64));
+        let is_placed = counters.zip(parallel.counts(context)).all(|(counter, count)| counter < count)
+            && (next..parallel.finished(context)).contains(&parallel.iteration(context, record));
+        if !is_placed || !layout.is_within(index, context::position(record)) {
+            return Err("one of its half-done iterations is out of place".into());
+        }
+        for_running(kernel, arguments, &with_record(layout, index, context, record))?;
+        next = parallel.iteration(context, record) + 1;
+    }
+    Ok(())
+}
+
+/// The context in which only a record's iteration of the loop with this index is under way.
+fn with_record(layout: &ContextLayout, index: usize, context: &[u8], record: &[u8]) -> Vec<u8> {
+    let mut whole = context.to_vec();
+    let slots = layout.own_slots(index, context::position(record)).map(|slot| &layout.slots[slot as usize]);
+    for range in slots.flat_map(|slot| values(slot).1).chain(std::iter::once(0..4)) {
+        whole[range.clone()].copy_from_slice(&record[range]);
+    }
+    whole
+}
+
 /// A saved context without its dead slots, if its position is a stop point and its values fit this host's types.
 fn well_formed(layout: &ContextLayout, saved: &[u8]) -> Result<Vec<u8>, String> {
     let rebuilt = rebuild(layout, saved, |slot, stored, bits| narrow(&slot.name, slot.ty, stored, bits))?;

@@ -39,6 +39,7 @@ impl Printer<'_> {
             ExprKind::Math(function, operands) => self.method(&operands[0], function.name(), &operands[1..]),
             ExprKind::Query(Query::Input(Input::Origin)) => self.text.push_str("start"),
             ExprKind::Query(Query::Input(Input::Epoch)) => self.text.push_str("epoch"),
+            ExprKind::Query(Query::Input(Input::Halting)) => self.text.push_str("halting"),
             ExprKind::Query(Query::Input(Input::End)) => self.text.push_str("end"),
             ExprKind::Query(Query::Input(Input::Groups)) => self.text.push_str("(shared as u32 + 1)"),
             ExprKind::Query(_) | ExprKind::Machine(..) => unreachable!("only a GPU has `{expr}`"),

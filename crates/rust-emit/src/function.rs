@@ -67,7 +67,7 @@ pub(super) fn print(text: &mut String, name: &str, function: &Function, info: &K
         unsafe fn {name}_body({parameters}) -> Outcome {{ unsafe {{\n{pointers}"
     );
     if role == Role::Loop {
-        text.push_str("let Iterations { start, end, shared, epoch, .. } = *iterations;\n");
+        text.push_str("let Iterations { start, end, shared, epoch, halting, .. } = *iterations;\n");
     }
     let mut printer = Printer { text, function, role };
     printer.declare(&usage);
@@ -82,6 +82,7 @@ pub(super) fn area_name(area: Area) -> String {
         Area::Partials => "partials".into(),
         Area::Marks => "marks".into(),
         Area::Carries => "carries".into(),
+        Area::Halves => "halves".into(),
         Area::Stop => "pause".into(),
         Area::Report => "progress".into(),
         Area::Pauses => "frame".into(),

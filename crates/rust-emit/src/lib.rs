@@ -29,13 +29,15 @@ pub fn print(module: &CpuModule) -> String {
     let mut table = String::new();
     for (index, forms) in module.functions.iter().enumerate() {
         table.push('[');
-        for (kind, form) in ["general", "fast", "inspector", "last_stores", "sums"].into_iter().zip(forms) {
+        for (kind, form) in
+            ["general", "fast", "inspector", "last_stores", "sums", "finishing"].into_iter().zip(forms)
+        {
             let name = format!("{}{index}", if form.is_some() { kind } else { "general" });
             form.iter().for_each(|form| print(&name, form, Role::Loop));
             emit!(table, "{name},");
         }
         table.push_str("],");
     }
-    emit!(text, "const LOOPS: &[[LoopFn; 5]] = &[{table}];\n");
+    emit!(text, "const LOOPS: &[[LoopFn; 6]] = &[{table}];\n");
     text
 }

@@ -36,7 +36,7 @@ pub fn binding(area: Area) -> u32 {
         Area::Partials => 5,
         Area::Faults => 6,
         Area::Buffer(parameter) => 7 + parameter,
-        Area::Scratch | Area::Tables | Area::Marks | Area::Carries | Area::Pauses => {
+        Area::Scratch | Area::Tables | Area::Marks | Area::Carries | Area::Pauses | Area::Halves => {
             unreachable!("shading languages have no {area:?}")
         }
     }

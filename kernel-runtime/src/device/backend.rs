@@ -6,6 +6,7 @@
 use crate::Error;
 use crate::kernel::Kernel;
 use crate::sync::lock;
+use kernel_abi::halves::Halves;
 use std::any::Any;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
@@ -31,6 +32,11 @@ pub(crate) trait Backend: Send + Sync {
 
     /// Has [`Self::check`] refuse the kernels whose subnormal numbers this device would flush to zero.
     fn refuse_to_flush(&mut self) {}
+
+    /// Whether [`Self::run`] takes up [`RunControl::halves`]. If not, the host finishes those first.
+    fn finishes_halves(&self) -> bool {
+        false
+    }
 
     /// Says why `kernel` cannot run here, if it cannot. The engine remembers the answer.
     fn check(&self, kernel: &'static Kernel) -> Result<(), Error>;
@@ -147,6 +153,8 @@ pub(crate) struct RunControl {
     pub progress: [AtomicU64; 2],
     /// What the device needs to go on with the first job, if that has paused. It is there before a run and after it.
     pub paused: Mutex<Option<Paused>>,
+    /// Likewise its iterations that have stopped at a checkpoint. Unlike that state, these may come from any device.
+    pub halves: Mutex<Halves>,
     /// Whether a job that has paused is to run only as far as its next stop point.
     pub settles: AtomicBool,
 }

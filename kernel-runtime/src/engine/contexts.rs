@@ -4,10 +4,13 @@ use crate::Progress;
 use crate::element::bytes_of;
 use crate::work::Work;
 use kernel_abi::context;
+use kernel_abi::halves::Halves;
 
-pub(super) struct Contexts {
+pub(crate) struct Contexts {
     /// Of all steps, end to end.
     pub words: Vec<u64>,
+    /// The iterations of the first step that is not done which have stopped at a checkpoint.
+    pub halves: Halves,
     /// The first step that is not done.
     pub step: usize,
     /// Where its context begins.
@@ -16,7 +19,7 @@ pub(super) struct Contexts {
 
 impl Contexts {
     pub fn new(words: Vec<u64>) -> Self {
-        Self { words, step: 0, first_word: 0 }
+        Self { words, halves: Halves::default(), step: 0, first_word: 0 }
     }
 
     /// The context of the first step that is not done, if there is one.
@@ -48,6 +51,9 @@ impl Contexts {
         let context = bytes_of(self.current(work)?);
         let layout = &work.steps[self.step].kernel.info().context;
         let at = &layout.loops[layout.loop_at(context::position(context))?];
-        Some(Progress { finished: at.finished(context), total: at.total(context) })
+        Some(Progress {
+            finished: at.finished(context).saturating_sub(self.halves.count(context)),
+            total: at.total(context),
+        })
     }
 }

@@ -118,6 +118,7 @@ impl Engine {
                 place: device_places[index],
                 class: descriptions.iter().position(is_twin).unwrap_or(index),
                 first_slot: slot_names.len(),
+                finishes_halves: backends[index].finishes_halves(),
                 has_spare: backends[index].has_spare_slot(),
                 heap: heap.clone(),
                 backend: Arc::downgrade(&backends[index]),
@@ -155,6 +156,7 @@ impl Engine {
             alarm: Default::default(),
             next_task: Default::default(),
             epoch: Instant::now(),
+            stand_in: Default::default(),
             trace: trace.map(|path| Trace::open(path, slot_names)).transpose()?,
         })
     }

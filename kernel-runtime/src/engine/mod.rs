@@ -19,6 +19,7 @@ mod takeover;
 mod task_state;
 mod window;
 
+pub(crate) use contexts::Contexts;
 pub(crate) use lifetime::Threads;
 pub(crate) use open_device::OpenDevice;
 pub(crate) use submit::Request;
@@ -26,11 +27,12 @@ pub(crate) use submit::Request;
 pub(crate) use takeover::BRIEF;
 pub(crate) use task_state::TaskState;
 
+use crate::device::backend::Backend;
 use crate::memory::Heap;
 use crate::sync::Watched;
 use crate::trace::Trace;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 /// What a runtime shares with its buffers, tasks, device handles and threads.
@@ -48,6 +50,8 @@ pub(crate) struct Engine {
     /// Zero on the scheduler's clock.
     epoch: Instant,
     trace: Option<Trace>,
+    /// It finishes half-done iterations for the devices that cannot.
+    stand_in: OnceLock<Box<dyn Backend>>,
 }
 
 /// When the scheduler wants to be woken.

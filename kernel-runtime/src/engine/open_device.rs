@@ -22,6 +22,8 @@ pub(crate) struct OpenDevice {
     pub(super) first_slot: usize,
     /// See [`Backend::has_spare_slot`].
     pub(super) has_spare: bool,
+    /// See [`Backend::finishes_halves`].
+    pub(super) finishes_halves: bool,
     pub(super) heap: Arc<Heap>,
     /// The slots' threads own it, so it closes when the runtime does.
     pub(super) backend: Weak<dyn Backend>,

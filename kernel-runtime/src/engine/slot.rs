@@ -73,7 +73,8 @@ impl Locked<'_> {
         // A task whose device was lost has already been failed.
         let Some(entry) = self.core.tasks.get_mut(&task) else { return };
         entry.slot = None;
-        entry.paused_on = lock(&run.task.paused).is_some().then_some(run.device);
+        let is_midway = lock(&run.task.paused).is_some() || lock(&run.task.contexts).halves.fault.is_some();
+        entry.paused_on = is_midway.then_some(run.device);
         let is_free = entry.paused_on.is_none();
         let has_arrived = is_free && std::mem::take(&mut entry.awaits_stop_point);
         if measured.run_began.is_some() && entry.shape.is_some() {

@@ -1,6 +1,7 @@
 //! What a task's owner can do to it.
 
 use super::Engine;
+use super::contexts::Contexts;
 use super::core::Locked;
 use super::task_state::{Hold, TaskState};
 use crate::device::backend::RunControl;
@@ -76,7 +77,7 @@ impl Engine {
     pub(crate) fn while_stopped<R>(
         &self,
         task: &TaskState,
-        inspect: impl FnOnce(&Work, &[u64]) -> R,
+        inspect: impl FnOnce(&Work, &Contexts) -> R,
     ) -> Result<R, &'static str> {
         let _steering = lock(&task.steering);
         let was_free = task.record.lock().hold == Hold::Free;
@@ -86,7 +87,7 @@ impl Engine {
         }
         let reading = lock(&task.reading);
         let result = match (hold, self.work_of(task)) {
-            (Hold::Suspended, Some(work)) => Ok(inspect(&work, &lock(&task.contexts).words)),
+            (Hold::Suspended, Some(work)) => Ok(inspect(&work, &lock(&task.contexts))),
             (_, Some(_)) => Err("the task has not begun, as earlier tasks still use its buffers"),
             (_, None) => Err("the task has finished"),
         };

@@ -1,6 +1,7 @@
 //! The ways into the engine: tasks, direct launches, host accesses and installing.
 
 use super::Engine;
+use super::contexts::Contexts;
 use super::core::{Entry, Locked};
 use super::speeds::JobSize;
 use super::task_state::{TaskState, Turn};
@@ -19,7 +20,7 @@ pub(crate) struct Request {
     /// The device that it must run on, and the engine whose index that is.
     pub device: Option<(Arc<Engine>, usize)>,
     /// The context to start from, if not the kernel's start.
-    pub restored: Option<Vec<u64>>,
+    pub restored: Option<Contexts>,
 }
 
 impl Engine {
@@ -50,7 +51,7 @@ impl Engine {
         writes: bool,
         transfer: impl FnOnce(Pace<'_>) -> Result<R, Interrupted>,
     ) -> Result<R, Error> {
-        let task = self.new_task(Vec::new());
+        let task = self.new_task(Contexts::new(Vec::new()));
         let accesses = [Access { buffer: BufferId(storage.id), writes }];
         let entry = Entry { result: Some(Ok(Vec::new())), ..Entry::new(task.clone(), None) };
         self.locked(|locked| locked.enter(entry, u8::MAX, KernelId(0), &accesses));
@@ -117,7 +118,7 @@ impl Engine {
         Err(Error::usage(format!("device `{}` belongs to another runtime", engine.devices[index].name)))
     }
 
-    fn new_task(&self, contexts: Vec<u64>) -> Arc<TaskState> {
+    fn new_task(&self, contexts: Contexts) -> Arc<TaskState> {
         let id = TaskId(self.next_task.fetch_add(1, Ordering::Relaxed));
         Arc::new(TaskState::new(id, contexts, Instant::now()))
     }
@@ -132,7 +133,7 @@ impl Engine {
             accesses.push(Access { buffer: BufferId(used.storage.id), writes: used.writes });
         }
         let is_whole = restored.is_none();
-        let task = self.new_task(restored.unwrap_or_else(|| work.new_contexts()));
+        let task = self.new_task(restored.unwrap_or_else(|| Contexts::new(work.new_contexts())));
         let shape = self.measures_speeds.then(|| JobSize::of(&work));
         let kernel = work.steps.first().map(|step| step.kernel);
         let entry = Entry { choices, shape, is_whole, is_direct, ..Entry::new(task.clone(), Some(work)) };

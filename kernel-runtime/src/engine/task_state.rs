@@ -83,7 +83,7 @@ pub(super) struct Run {
 }
 
 impl TaskState {
-    pub(super) fn new(id: TaskId, contexts: Vec<u64>, now: Instant) -> Self {
+    pub(super) fn new(id: TaskId, contexts: Contexts, now: Instant) -> Self {
         let record = Record {
             result: None,
             hold: Hold::Free,
@@ -97,7 +97,7 @@ impl TaskState {
         Self {
             id,
             record: Watched::new(record),
-            contexts: Mutex::new(Contexts::new(contexts)),
+            contexts: Mutex::new(contexts),
             spare: OnceLock::new(),
             paused: Mutex::new(None),
             steps_begun: AtomicUsize::new(0),

@@ -8,7 +8,8 @@ use super::contexts::Contexts;
 use super::printed;
 use super::task_state::Run;
 use crate::device::backend::{Job, Memory, RunControl};
-use crate::memory::{Interrupted, Lease, Pace, Storage, making_room};
+use crate::device::cpu;
+use crate::memory::{HOST, Interrupted, Lease, Pace, Storage, making_room};
 use crate::sync::lock;
 use crate::work::Step;
 use crate::{Error, print};
@@ -66,26 +67,28 @@ impl Engine {
     /// Runs a task until it ends or is stopped.
     pub(super) fn run_windows(&self, run: &Run, measured: &mut Measured) -> Ending {
         let control = self.control(run);
+        let mut contexts = lock(&run.task.contexts);
         control.settles.store(run.settles, Ordering::Relaxed);
         *lock(&control.paused) = lock(&run.task.paused).take();
-        let ending = self.run_until_stopped(run, measured);
+        let ending = self.run_until_stopped(run, &mut contexts, measured);
         *lock(&run.task.paused) = lock(&control.paused).take();
         ending
     }
 
-    fn run_until_stopped(&self, run: &Run, measured: &mut Measured) -> Ending {
+    fn run_until_stopped(&self, run: &Run, contexts: &mut Contexts, measured: &mut Measured) -> Ending {
         let work = &*run.work;
-        let mut contexts = lock(&run.task.contexts);
         let before =
             contexts.has_begun(work).then(|| (contexts.step, contexts.current(work).map(<[_]>::to_vec)));
         let mut length = if run.is_first { MOST_STEPS } else { RESUMED_STEPS };
         loop {
             let was_beside_victim = self.is_beside_another(run);
-            match self.run_window(run, &mut contexts, length, measured) {
+            match self.run_window(run, contexts, length, measured) {
                 Ok(()) if contexts.step == work.steps.len() => {
                     return Ending::Done(work.results(&contexts.words));
                 }
-                Ok(()) if !run.settles && self.control(run).stop.load(Ordering::SeqCst) == 0 => {}
+                Ok(())
+                    if (!run.settles || contexts.halves.fault.is_some())
+                        && self.control(run).stop.load(Ordering::SeqCst) == 0 => {}
                 Ok(()) | Err(Interrupted::Stopped) => break,
                 Err(Interrupted::Failed(error @ Error::OutOfMemory { .. })) => {
                     // Of two runs on one device, neither fails for the memory that the other holds.
@@ -107,7 +110,8 @@ impl Engine {
             return Ending::Stopped { progressed: false, in_mid_run: false, progress: None };
         }
         let shown = self.slot_of(run).progress();
-        if lock(&self.control(run).paused).is_some() {
+        if lock(&self.control(run).paused).is_some() || !contexts.halves.is_empty() {
+            let shown = contexts.progress(work).filter(|_| !contexts.halves.is_empty()).unwrap_or(shown);
             return Ending::Stopped { progressed: true, in_mid_run: true, progress: Some(shown) };
         }
         let has_begun = contexts.has_begun(work);
@@ -154,22 +158,29 @@ impl Engine {
         });
         let steps = &steps[..alone.map_or(steps.len(), |at| at.max(1))];
         let (begun, end) = (run.task.steps_begun.load(Ordering::SeqCst), contexts.step + steps.len());
+        let stands_in = !device.finishes_halves && !contexts.halves.is_empty();
+        let place = if stands_in { HOST } else { device.place };
         let window = {
             let _preparing = device.preparing.read().unwrap_or_else(PoisonError::into_inner);
-            let window = measured.transferring(|bytes| self.prepare(run, steps, bytes))?;
+            let window = measured.transferring(|bytes| self.prepare(run, (steps, place), bytes))?;
             // Before the run, as the loss of its device fails the task without waiting for it.
             run.task.steps_begun.fetch_max(end, Ordering::SeqCst);
             window
         };
         print::launch(steps, &device.name, run.slot, run.priority, contexts.has_begun(work));
         measured.run_began.get_or_insert_with(Instant::now);
+        let control = self.control(run);
+        std::mem::swap(&mut contexts.halves, &mut lock(&control.halves));
         let mut jobs = window.jobs(contexts.rest());
-        let attempt = || device.run(run.slot, &mut jobs, self.control(run));
-        let report = making_room(&self.heap, device.place, self.pace(run), attempt);
+        let attempt = || match stands_in {
+            true => self.stand_in.get_or_init(cpu::stand_in).run(0, &mut jobs, control),
+            false => device.run(run.slot, &mut jobs, control),
+        };
+        let report = making_room(&self.heap, place, self.pace(run), attempt);
+        std::mem::swap(&mut contexts.halves, &mut lock(&control.halves));
         contexts.skip_done(work);
         self.copy_back(run, &window)?;
         // Earlier iterations of a paused loop have yet to print.
-        let control = self.control(run);
         let is_midway =
             lock(&control.paused).is_some() && control.stop.load(Ordering::SeqCst) != RunControl::ABANDON;
         if let (Some((SPARE, log)), [step], false) = (window.leases.last(), steps, is_midway) {
@@ -212,7 +223,7 @@ impl Engine {
     fn prepare<'a>(
         &self,
         run: &'a Run,
-        steps: &'a [Step],
+        (steps, place): (&'a [Step], usize),
         transferred_bytes: &mut usize,
     ) -> Result<Window<'a>, Interrupted> {
         let (device, buffers) = (&self.devices[run.device], &run.work.buffers);
@@ -230,7 +241,7 @@ impl Engine {
         indices.sort_unstable();
         indices.dedup();
         // All are leased before any is fetched, so that none is evicted to make room for another.
-        let lease = |index: usize| (index, Lease::new(&buffers[index].storage, device.place));
+        let lease = |index: usize| (index, Lease::new(&buffers[index].storage, place));
         let mut leases: Vec<_> = indices.into_iter().map(lease).collect();
         for (index, lease) in leases.iter_mut().filter(|(_, lease)| !lease.is_ready()) {
             if !run.may_transfer {
@@ -253,13 +264,17 @@ impl Engine {
             let bytes = || run.work.steps.iter().flat_map(Step::absent_bytes).max().unwrap_or(0);
             let spare =
                 || Storage::new(&self.heap, 1, bytes(), None).expect("an element fits the address space");
-            let mut lease = Lease::new(run.task.spare.get_or_init(spare), device.place);
+            let mut lease = Lease::new(run.task.spare.get_or_init(spare), place);
             lease.fetch(pace)?;
             lease.begin_writing();
             leases.push((SPARE, lease));
         }
         let mut window = Window { steps, leases, copies: Vec::new(), starts_with_copies: Vec::new() };
-        for parameter in steps.iter().take(1).flat_map(|step| device.misaligned(&run.work, step)) {
+        for parameter in steps
+            .iter()
+            .take(usize::from(place == device.place))
+            .flat_map(|step| device.misaligned(&run.work, step))
+        {
             let copy = || Aligned::new(device, &steps[0], parameter, window.memory(&steps[0], parameter));
             let copy = making_room(&self.heap, device.place, pace, copy)?;
             if window.copies.is_empty() {

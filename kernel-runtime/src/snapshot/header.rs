@@ -3,7 +3,8 @@
 use kernel_abi::{Digest, KernelInfo};
 
 const MAGIC: &[u8; 8] = b"KRNLSNAP";
-const VERSION: u32 = 1;
+/// The second is the first with half-done iterations, and is written only for those.
+const VERSIONS: [u32; 2] = [1, 2];
 const NAME_BYTES: usize = 64;
 
 pub(super) const HEADER_BYTES: usize = 128;
@@ -12,6 +13,7 @@ pub(super) const CHECKSUM_BYTES: usize = 4;
 #[derive(Debug)]
 pub(super) struct Header {
     pub file_bytes: u64,
+    pub has_halves: bool,
     parameters: u32,
     context_bytes: u32,
     pub identity: Digest,
@@ -25,6 +27,7 @@ impl Header {
             HEADER_BYTES + 8 * kernel.parameters.len() + kernel.context.bytes as usize + CHECKSUM_BYTES;
         Self {
             file_bytes: (fixed as u64).saturating_add(buffer_bytes),
+            has_halves: false,
             parameters: kernel.parameters.len() as u32,
             context_bytes: kernel.context.bytes,
             identity: kernel.identity,
@@ -32,10 +35,22 @@ impl Header {
         }
     }
 
+    /// The same with half-done iterations, if these are any bytes.
+    pub(super) fn with_halves(self, bytes: u64) -> Self {
+        match bytes {
+            0 => self,
+            _ => Self {
+                file_bytes: self.file_bytes.saturating_add(bytes).saturating_add(8),
+                has_halves: true,
+                ..self
+            },
+        }
+    }
+
     pub(super) fn encode(&self) -> Vec<u8> {
         let mut bytes = [
             &MAGIC[..],
-            &VERSION.to_le_bytes(),
+            &VERSIONS[usize::from(self.has_halves)].to_le_bytes(),
             &self.parameters.to_le_bytes(),
             &self.file_bytes.to_le_bytes(),
             &self.identity.0,
@@ -60,9 +75,9 @@ impl Header {
             std::array::from_fn(|index| bytes[offset + index])
         }
         let word = |offset| u32::from_le_bytes(field(bytes, offset));
-        if word(8) != VERSION {
+        if !VERSIONS.contains(&word(8)) {
             return Err(format!(
-                "it has format version {}, and this program reads version {VERSION}",
+                "it has format version {}, and this program reads versions 1 and 2",
                 word(8)
             ));
         }
@@ -71,6 +86,7 @@ impl Header {
             return Err("it was altered or damaged: its header's checksum does not match".into());
         }
         Ok(Self {
+            has_halves: word(8) == VERSIONS[1],
             parameters: word(12),
             file_bytes: u64::from_le_bytes(field(bytes, 16)),
             identity: Digest(field(bytes, 24)),

@@ -4,12 +4,13 @@
 use super::header::{CHECKSUM_BYTES, HEADER_BYTES, Header};
 use super::{BLOCK_BYTES, GRAPH, blocks};
 use crate::Error;
-use crate::element::bytes_of_mut;
-use crate::engine::Engine;
+use crate::element::{bytes_of, bytes_of_mut};
+use crate::engine::{Contexts, Engine};
 use crate::kernel::Kernel;
 use crate::memory::{Lease, Storage};
 use crate::work::{Step, Work};
-use kernel_abi::{KernelInfo, ParameterKind, ScalarType, saved};
+use kernel_abi::cpu::CpuLoop;
+use kernel_abi::{KernelInfo, LaunchValues, ParameterKind, ScalarType, saved};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -17,7 +18,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 /// The saved task's work and context, on the `&mut` buffers of `given`. `engine` is that of its buffers.
-pub(crate) fn restore(path: &Path, engine: Option<&Engine>, given: &Work) -> Result<(Work, Vec<u64>), Error> {
+pub(crate) fn restore(path: &Path, engine: Option<&Engine>, given: &Work) -> Result<(Work, Contexts), Error> {
     let refuse = |reason: String| Error::snapshot(path, reason);
     let [given_step] = &given.steps[..] else { return Err(refuse(GRAPH.into())) };
     engine.map_or(Ok(()), |engine| engine.check_buffers(given))?;
@@ -27,10 +28,21 @@ pub(crate) fn restore(path: &Path, engine: Option<&Engine>, given: &Work) -> Res
     let mut saved = vec![0; 8 * kernel.parameters.len() + kernel.context.bytes as usize];
     reader.read(&mut saved)?;
     let (arguments, context) = saved.split_at(8 * kernel.parameters.len());
-    let arguments = check_arguments(kernel, given_step, arguments, reader.file_bytes).map_err(refuse)?;
+    let records = reader.halves(kernel.context.bytes)?;
+    let other_bytes = reader.file_bytes - if reader.has_halves { 8 + records.len() as u64 } else { 0 };
+    let arguments = check_arguments(kernel, given_step, arguments, other_bytes).map_err(refuse)?;
     let mut words = vec![0; context.len() / 8];
     bytes_of_mut(&mut words)
         .copy_from_slice(&saved::for_running(kernel, &arguments, context).map_err(refuse)?);
+
+    if !records.is_empty() {
+        let loops: Vec<CpuLoop> = kernel_abi::decode(code.code.cpu);
+        let values = LaunchValues { arguments: &arguments, context: bytes_of(&words) };
+        saved::check_halves(kernel, values, &records, |index| loops[index].finishing.is_some())
+            .map_err(refuse)?;
+    }
+    let mut contexts = Contexts::new(words);
+    contexts.halves.records = records;
 
     let given_storage = |index: usize| Some(&given.buffers[given_step.buffers[index]?].storage);
     let mut starts = given_step.starts.clone();
@@ -79,7 +91,7 @@ pub(crate) fn restore(path: &Path, engine: Option<&Engine>, given: &Work) -> Res
         work.buffers.iter().filter(|used| used.writes).for_each(|used| used.storage.poison(error));
     })?;
     work.steps.push(Step { kernel: code, arguments, buffers, starts });
-    Ok((work, words))
+    Ok((work, contexts))
 }
 
 /// The saved arguments, if each fits its type, the outputs fit `given`'s, and the buffers fill the file.
@@ -123,6 +135,7 @@ struct Reader<'a> {
     path: &'a Path,
     file: File,
     file_bytes: u64,
+    has_halves: bool,
     checksum: crc32fast::Hasher,
 }
 
@@ -144,7 +157,13 @@ impl<'a> Reader<'a> {
             kernel.code.unchecked.filter(|own| own.info().identity == header.identity).unwrap_or(kernel);
         header.check(kernel.info(), file_bytes).map_err(|reason| Error::snapshot(path, reason))?;
 
-        let mut reader = Self { path, file, file_bytes, checksum: crc32fast::Hasher::new() };
+        let mut reader = Self {
+            path,
+            file,
+            file_bytes,
+            has_halves: header.has_halves,
+            checksum: crc32fast::Hasher::new(),
+        };
         let mut left = file_bytes - (HEADER_BYTES + CHECKSUM_BYTES) as u64;
         let mut block = vec![0; left.min(BLOCK_BYTES as u64) as usize];
         while left != 0 {
@@ -155,6 +174,23 @@ impl<'a> Reader<'a> {
         reader.finish()?;
         reader.seek(SeekFrom::Start(HEADER_BYTES as u64))?;
         Ok((reader, kernel))
+    }
+
+    /// Reads the half-done iterations, if it has any, each of this size.
+    fn halves(&mut self, each: u32) -> Result<Vec<u8>, Error> {
+        if !self.has_halves {
+            return Ok(Vec::new());
+        }
+        let mut count = [0; 8];
+        self.read(&mut count)?;
+        let room = self.file_bytes.saturating_sub(self.seek(SeekFrom::Current(0))?);
+        let bytes =
+            u64::from_le_bytes(count).checked_mul(each.into()).filter(|bytes| (1..room).contains(bytes));
+        let bytes = bytes.and_then(|bytes| usize::try_from(bytes).ok());
+        let refusal =
+            || Error::snapshot(self.path, "its number of half-done iterations does not fit its size");
+        let mut records = vec![0; bytes.ok_or_else(refusal)?];
+        self.read(&mut records).map(|()| records)
     }
 
     fn seek(&mut self, to: SeekFrom) -> Result<u64, Error> {

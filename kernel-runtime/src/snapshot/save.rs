@@ -5,6 +5,7 @@ use super::replacement::Replacement;
 use super::{BLOCK_BYTES, GRAPH, blocks};
 use crate::Error;
 use crate::element::bytes_of;
+use crate::engine::Contexts;
 use crate::memory::{Lease, Pace};
 use crate::work::Work;
 use kernel_abi::{ParameterKind, saved};
@@ -16,14 +17,18 @@ use std::sync::atomic::Ordering;
 pub(crate) fn save(
     path: &Path,
     work: &Work,
-    stopped: &[u64],
+    stopped: &Contexts,
     has_ended: impl Fn() -> bool,
 ) -> Result<(), Error> {
     let [step] = &work.steps[..] else { return Err(Error::snapshot(path, GRAPH)) };
     let unwritable = |error: io::Error| Error::snapshot(path, format!("it cannot be written: {error}"));
     let kernel = step.kernel.info();
-    let context = saved::for_saving(&kernel.context, bytes_of(stopped))
+    let context = saved::for_saving(&kernel.context, bytes_of(&stopped.words))
         .map_err(|reason| Error::snapshot(path, reason))?;
+    let (count, records) = (
+        stopped.halves.count(&context),
+        saved::halves_for_saving(&kernel.context, &context, &stopped.halves.records),
+    );
     let buffers = || {
         let arguments = step.buffers.iter().enumerate();
         arguments
@@ -33,7 +38,9 @@ pub(crate) fn save(
     let buffer_bytes = buffers().map(|(_, bytes)| bytes.len() as u64).fold(0, u64::saturating_add);
 
     let mut file = Replacement::begin(path).map_err(unwritable)?;
-    file.partial.write_all(&Header::new(kernel, buffer_bytes).encode()).map_err(unwritable)?;
+    file.partial
+        .write_all(&Header::new(kernel, buffer_bytes).with_halves(records.len() as u64).encode())
+        .map_err(unwritable)?;
     let mut checksum = crc32fast::Hasher::new();
     let mut write = |bytes: &[u8]| {
         checksum.update(bytes);
@@ -46,6 +53,9 @@ pub(crate) fn save(
         },
     );
     write(&arguments.flat_map(u64::to_le_bytes).chain(context).collect::<Vec<u8>>())?;
+    if count != 0 {
+        write(&count.to_le_bytes()).and_then(|()| write(&records))?;
+    }
     let mut block = vec![0; BLOCK_BYTES];
     for (storage, bytes) in buffers() {
         let lease = Lease::for_reading(storage)?;

@@ -34,6 +34,8 @@ pub enum Role {
     Parallel,
     /// It runs them in one workgroup.
     InOrder,
+    /// Its iterations are the records of [`crate::halves`].
+    Finishing,
     /// It finishes none. Its sums give the carries, and its verdict goes to [`Windows::summed`].
     Sums,
     /// It finishes none. It needs a new epoch, and its verdict goes to [`Windows::inspected`].
@@ -41,6 +43,12 @@ pub enum Role {
 }
 
 impl GpuLoop {
+    /// The dispatch that finishes the first of this many half-done iterations.
+    pub fn finish(&self, records: u64, most_claims: u32) -> Dispatch {
+        let form = self.finishing.as_ref().expect("only such a loop has records");
+        Dispatch::linear(form, 0..records, most_claims, Role::Finishing)
+    }
+
     /// The next dispatch of a loop, of at most `most_claims` claims or one band, or `None` if the loop has finished.
     pub fn next(
         &self,

@@ -104,6 +104,8 @@ pub enum Area {
     Carries,
     /// Device memory laid out as in [`pause`].
     Pauses,
+    /// As [`crate::halves`] describes. Only the form that finishes them touches it while [`Input::Halting`] is zero.
+    Halves,
     /// A copy of [`GpuProgram::tables`].
     Tables,
     /// A copy of all input bytes, from which those at [`DIRECT_INPUT_BYTES`] and above are read. Its own
@@ -134,6 +136,9 @@ pub enum Input {
     Fuel,
     /// The epoch of the last inspection, as a [`crate::order::mark`] holds it.
     Epoch,
+    /// How many records [`Area::Halves`] has room for, if iterations are to stop at their checkpoints, and else zero. An entry
+    /// point has no field for it, since only [`pause::header::HALTING`] is ever not zero.
+    Halting,
 }
 
 /// Where an input lies among an entry point's input bytes.
@@ -205,6 +210,8 @@ pub struct GpuLoop {
     pub checks: Checks,
     /// Right for any arguments and any range of iterations. Its tiling is [`Tiling::Linear`].
     pub general: LoopEntry,
+    /// Finishes the iterations that have stopped at a checkpoint, if they can. Its tiling is linear.
+    pub finishing: Option<LoopEntry>,
     /// Why a run that takes the last guarded form or the general one does not pass operands through workgroup memory.
     pub why_unstaged: String,
 }

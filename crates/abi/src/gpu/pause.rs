@@ -23,8 +23,10 @@ pub mod header {
     pub const FAILING: u32 = 2;
     /// With [`crate::gpu::setting::COUNTED_POLLS`], the poll at which an invocation pauses unasked.
     pub const POLLS: u32 = 3;
+    /// [`crate::gpu::Input::Halting`].
+    pub const HALTING: u32 = 4;
     /// Its size.
-    pub const WORDS: u32 = 4;
+    pub const WORDS: u32 = 8;
 }
 
 /// Indices of the `u32` words in a workgroup's line.
@@ -94,7 +96,7 @@ impl Roster {
     }
 
     /// The header and the lines with which it goes on. Each workgroup that is not paused starts with a new claim, if one is left.
-    pub fn write(&self, failing: Option<u32>, polls: u32) -> Vec<u32> {
+    pub fn write(&self, failing: Option<u32>, polls: u32, halting: u32) -> Vec<u32> {
         let (mut words, mut next) = (vec![0; roster_words(self.paused.len() as u32) as usize], self.begun);
         let (top, lines) = words.split_at_mut(header::WORDS as usize);
         for (line, paused) in lines.chunks_exact_mut(group::WORDS as usize).zip(&self.paused) {
@@ -108,6 +110,7 @@ impl Roster {
             (header::FIRST_DRAWN, next),
             (header::FAILING, failing),
             (header::POLLS, polls),
+            (header::HALTING, halting),
         ] {
             top[word as usize] = value;
         }

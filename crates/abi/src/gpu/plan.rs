@@ -124,6 +124,14 @@ impl GpuLoop {
         fast.into_iter().chain([&self.general]).any(|form| form.entry == dispatch.entry)
     }
 
+    /// The iteration of a dispatch that a [`super::fault_record::ITERATION`] stands for.
+    pub fn iteration(&self, dispatch: &Dispatch, rank: u32) -> u64 {
+        let is_tiled =
+            |form: &LoopEntry| form.entry == dispatch.entry && matches!(form.tiling, Tiling::Tiles { .. });
+        u64::from(rank)
+            + if self.guarded.iter().any(|(_, form)| is_tiled(form)) { 0 } else { dispatch.origin }
+    }
+
     /// The next dispatch of a loop, or `None` if the context says that it has finished.
     ///
     /// It has at most `most_claims` claims, unless a single band has more. The claims' boundaries do not depend

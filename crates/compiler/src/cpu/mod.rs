@@ -27,8 +27,8 @@ pub struct CpuModule {
     pub sequential: Function,
     /// What the runtime is told of each parallel loop.
     pub loops: Vec<CpuLoop>,
-    /// The code of each parallel loop: its general form, and any fast form, inspector, form for last stores and sums.
-    pub functions: Vec<[Option<Function>; 5]>,
+    /// The code of each parallel loop: its general form, and any fast form, inspector, form for last stores, sums and form that finishes half-done iterations.
+    pub functions: Vec<[Option<Function>; 6]>,
 }
 
 /// Lowers all of a kernel.
@@ -42,9 +42,11 @@ pub fn lower(program: &Program) -> CpuModule {
     CpuModule { info: program.info.clone(), sequential, loops, functions }
 }
 
-fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; 5]) {
+fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; 6]) {
     let found = &program.dependences[index];
-    let (forms, scans) = (optimize::forms_of(program, found.open(&program.loops[index])), &found.scans[..]);
+    let halving = program.halving[index].as_ref();
+    let body = halving.map_or(&program.loops[index], |halving| &halving.marked);
+    let (forms, scans) = (optimize::forms_of(program, found.open(body)), &found.scans[..]);
     let general = &forms.general;
     let short_axes = |parallel: &ParallelLoop| if scans.is_empty() { range::short_axes(parallel) } else { 0 };
     // A loop with no check to remove still gains from unrolling its short inner axes.
@@ -66,8 +68,19 @@ fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; 5
     let (inspector, inspector_function) = aside(&found.inspector, scans);
     let (last_stores, last_function) = aside(&found.last_stores, scans);
     let (sums, sums_function) = aside(&found.sums, &[]);
-    let functions = [Some(general_function), fast_function, inspector_function, last_function, sums_function];
-    (CpuLoop { general, fast, order: found.order.clone(), inspector, last_stores, sums }, functions)
+    let (finishing, finishing_function) = aside(&halving.map(|halving| halving.finishing.clone()), &[]);
+    let functions = [
+        Some(general_function),
+        fast_function,
+        inspector_function,
+        last_function,
+        sums_function,
+        finishing_function,
+    ];
+    (
+        CpuLoop { general, fast, order: found.order.clone(), inspector, last_stores, sums, finishing },
+        functions,
+    )
 }
 
 /// Only the form that is expected to run is `tuned`, which costs code size.

@@ -103,6 +103,10 @@ impl Branching<'_> {
     /// The greatest index at which `area` holds a value of type `ty`. An index is only narrow where this fits it.
     fn last_index(&self, area: Area, ty: ScalarType, index_type: ScalarType) -> Expr {
         let number = |value: u32| Expr::constant(index_type, value.into());
+        if area == Area::Halves {
+            // No index there comes from the kernel's values.
+            return number(u32::MAX);
+        }
         let Area::Buffer(parameter) = area else {
             return number(self.program.info.context.bytes / ty.bytes() - 1);
         };

@@ -3,6 +3,7 @@
 //! Claims, stops, pauses, reductions, faults and lanes all become ordinary statements here. [`crate::legalize`] comes next.
 
 mod atomics;
+mod brief;
 mod checked;
 mod checks;
 mod claims;
@@ -75,6 +76,7 @@ pub fn lower_in_steps(
                 guarded: Vec::new(),
                 checks,
                 general,
+                finishing: None,
                 why_unstaged: "it has a scan".into(),
             });
             continue;
@@ -82,18 +84,31 @@ pub fn lower_in_steps(
         let mut body = original.clone();
         simplify(&mut body.function);
         turns::lower(&mut body.function, &program.dependences[index].lanes);
-        let mut entry = |version: Version, name: &str, assumptions: &mut Assumptions| {
+        let halving =
+            program.halving[index].clone().filter(|_| target.polling.is_some()).map(|mut halving| {
+                [&mut halving.marked, &mut halving.finishing]
+                    .into_iter()
+                    .for_each(|body| simplify(&mut body.function));
+                halving
+            });
+        let mut entry = |own: &ParallelLoop, version: Version, name: &str, assumptions: &mut Assumptions| {
             let observe = |pass, body: &ParallelLoop| {
-                observe(Step { pass, index, is_fast: version == Version::Fast, body })
+                if halving.is_none() {
+                    observe(Step { pass, index, is_fast: version == Version::Fast, body })
+                }
             };
             let (function, schedule) =
-                parallel_loop::lower(program, body.clone(), version, assumptions, target, observe);
+                parallel_loop::lower(program, own.clone(), version, assumptions, target, observe);
             let entry = add(format!("loop{index}_{name}"), schedule.group_size, None, function);
             LoopEntry { entry, tiling: schedule.tiling() }
         };
-        let general = entry(Version::General, "general", &mut Assumptions::none(parameters, &body));
-        let mut assumptions = Assumptions::guarded(parameters, &body);
-        let fast = entry(Version::Fast, "fast", &mut assumptions);
+        let mut unguarded =
+            |own, name| entry(own, Version::General, name, &mut Assumptions::none(parameters, own));
+        let marked = halving.as_ref().map_or(&body, |halving| &halving.marked);
+        let general = unguarded(marked, "general");
+        let finishing = halving.as_ref().map(|halving| unguarded(&halving.finishing, "finishing"));
+        let mut assumptions = Assumptions::guarded(parameters, marked);
+        let fast = entry(marked, Version::Fast, "fast", &mut assumptions);
         let mut guarded = Vec::new();
         let staged = staged::forms(&body, parameters, target);
         let why_unstaged =
@@ -103,8 +118,14 @@ pub fn lower_in_steps(
             let entry = add(name, form.group_size, Some(form.registers), form.function);
             guarded.push((form.guard, LoopEntry { entry, tiling: form.tiling }));
         }
+        if (halving.is_some() || brief::has_nest(&body.function.body))
+            && let Some((guard, function, schedule)) = brief::form(program, &body, target)
+        {
+            let entry = add(format!("loop{index}_brief"), schedule.group_size, None, function);
+            guarded.push((guard, LoopEntry { entry, tiling: schedule.tiling() }));
+        }
         guarded.push((assumptions.guard(), fast));
-        loops.push(GpuLoop { guarded, checks, general, why_unstaged });
+        loops.push(GpuLoop { guarded, checks, general, finishing, why_unstaged });
     }
     GpuModule {
         name: program.info.name.clone(),

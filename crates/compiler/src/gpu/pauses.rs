@@ -133,6 +133,8 @@ pub(super) fn lower(
     rewrite_exprs(&mut rest, &mut |expr| {
         if expr.as_variable() == Some(group_words) {
             *expr = Expr::word(all_words);
+        } else if is_halting(expr) {
+            *expr = from_header(header::HALTING, Expr::word(0));
         }
     });
     function.body.extend(rest);
@@ -201,6 +203,17 @@ fn transfer_shared(
     }
 }
 
+fn is_halting(expr: &Expr) -> bool {
+    expr.kind == ExprKind::Query(Query::Input(Input::Halting))
+}
+
+/// Makes an entry point one that never pauses.
+pub(super) fn forgo(function: &mut Function) {
+    let mut body = std::mem::take(&mut function.body);
+    body.retain(|statement| *statement != BEGINNING);
+    without_pauses(function, body);
+}
+
 fn without_pauses(function: &mut Function, mut body: Block) -> u32 {
     let resumes = resumes();
     rewrite_exprs(&mut body, &mut |expr| {
@@ -208,6 +221,8 @@ fn without_pauses(function: &mut Function, mut body: Block) -> u32 {
             && operands[0] == resumes
         {
             *expr = operands[2].take();
+        } else if is_halting(expr) {
+            *expr = Expr::word(0);
         }
     });
     for_each_statement_mut(&mut body, &mut |statement| {

@@ -13,6 +13,8 @@ pub(super) struct Device<'a> {
     /// Of the running dispatch.
     pub inputs: FxHashMap<Input, u64>,
     pub resumes: bool,
+    /// What the header says of that once the dispatch is to settle.
+    pub halting: u32,
     pub group: u32,
     /// The running invocation.
     pub lane: Cell<u32>,
@@ -60,6 +62,7 @@ impl<'a> Device<'a> {
             settings,
             inputs: FxHashMap::default(),
             resumes: false,
+            halting: 0,
             group: 0,
             lane,
             areas,

@@ -6,11 +6,14 @@ use super::workgroup;
 use crate::ir::{Area, GpuModule, ScalarType};
 use kernel_abi::gpu::pause::{self, Roster};
 use kernel_abi::gpu::{Dispatch, Input, Role, control, fault_record, report, setting};
+use kernel_abi::halves::{self, Ending};
 use kernel_abi::order::{Verdict, Windows, mark};
 use kernel_abi::{ContextLayout, LaunchValues, ParameterKind, context};
 
 /// So one draws claims while another has only its first.
 const GROUPS: u32 = 2;
+/// So some iterations find no room to stop in.
+const MOST_RECORDS: u64 = 6;
 
 /// Runs a GPU's entry points, before or after any pass of [`crate::legalize`], from the task's context until the code
 /// stops or is done. The `flags` are the settings that are 1. Each read of the stop flag is a poll.
@@ -49,10 +52,11 @@ fn walk(
         let values = LaunchValues { arguments: &task.arguments, context: &task.context };
         let index = layout.loop_at(context::position(&task.context));
         let plan = index.and_then(|index| {
-            Some((
-                &layout.loops[index],
-                module.program.loops[index].next(&layout.loops[index], values, u32::MAX, &mut windows)?,
-            ))
+            let (forms, slots) = (&module.program.loops[index], &layout.loops[index]);
+            match task.halves.count(&task.context) {
+                0 => Some((slots, forms.next(slots, values, u32::MAX, &mut windows)?)),
+                records => Some((slots, forms.finish(records, u32::MAX))),
+            }
         });
         let Some((slots, plan)) = plan else {
             dispatch(module, None, [0; 2], device, task)?;
@@ -87,8 +91,31 @@ fn walk(
             windows.summed(window, Verdict::from_bits(worst));
             continue;
         }
-        let report = dispatch(module, Some(&plan), [slots.reductions.len() as u32, epoch], device, task)?;
+        let (given, (head, capacity)) =
+            (task.halves.count(&task.context), task.halves.area(&task.context, MOST_RECORDS));
+        *device.area(Area::Halves) =
+            [head, vec![JUNK as u8; MOST_RECORDS as usize * task.context.len()]].concat();
+        device.halting = if task.halves.fault.is_none() { capacity } else { 0 };
+        let ended = dispatch(module, Some(&plan), [slots.reductions.len() as u32, epoch], device, task);
+        let area = device.area(Area::Halves).clone();
+        let count = context::read_scalar(&area, 0, ScalarType::U32) as u32;
+        let added = &area[halves::added(count, given, capacity, task.context.len())];
+        let report = match ended {
+            Err(Trap::Fault(fault)) => {
+                let records = words(device, Area::Faults);
+                let (_, record) = fault_record::earliest(&records).expect("a fault has a record");
+                let forms = &module.program.loops[index.expect("the plan is a loop's")];
+                let ending =
+                    Ending::Failed(fault, forms.iteration(&plan, record[fault_record::ITERATION as usize]));
+                task.halves.absorb(slots, &task.context, added, ending).map_err(Trap::Fault)?;
+                continue;
+            }
+            ended => ended?,
+        };
         let claims = report[report::LIMIT as usize].checked_sub(1).unwrap_or(plan.claims);
+        task.halves
+            .absorb(slots, &task.context, added, Ending::Before(plan.finished_after(claims)))
+            .map_err(Trap::Fault)?;
         for (reduction, place) in slots.reductions.iter().zip(0..) {
             let partial = |claim| {
                 context::read_scalar(
@@ -99,11 +126,17 @@ fn walk(
             };
             reduction.fold(&mut task.context, (0..claims).map(partial));
         }
-        slots.set_finished(&mut task.context, plan.finished_after(claims));
+        if plan.role != Role::Finishing {
+            slots.set_finished(&mut task.context, plan.finished_after(claims));
+        }
         if report[report::HALTED as usize] != 0 {
             return Ok(());
         }
     }
+}
+
+fn words(device: &Device<'_>, area: Area) -> Vec<u32> {
+    device.area(area).as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
 }
 
 /// Runs part of a loop, or else the sequential code, and gives the report.
@@ -144,9 +177,6 @@ fn dispatch(
         .map(|field| (field.input, value(field.input) & u64::MAX >> (64 - 8 * field.bytes)))
         .collect();
 
-    let words = |device: &Device<'_>, area| -> Vec<u32> {
-        device.area(area).as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
-    };
     let (mut roster, mut fault_records, mut is_settling) = (None::<Roster>, 0, false);
     loop {
         *device.area(Area::Control) = vec![0; 4 * control::WORDS as usize];
@@ -178,7 +208,10 @@ fn dispatch(
         if is_settling {
             device.inputs.entry(Input::Fuel).and_modify(|fuel| *fuel = 0);
         }
-        let lines = roster.write(failing, pause::FIRST_POLLS).into_iter().flat_map(u32::to_le_bytes);
+        let lines = roster
+            .write(failing, pause::FIRST_POLLS, if is_settling { device.halting } else { 0 })
+            .into_iter()
+            .flat_map(u32::to_le_bytes);
         device.area(Area::Pauses).iter_mut().zip(lines).for_each(|(byte, new)| *byte = new);
     }
 }

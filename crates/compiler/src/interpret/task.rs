@@ -1,6 +1,7 @@
 //! What a run starts from, and how it can end.
 
 use kernel_abi::context::{self, stored_element, stored_scalar};
+use kernel_abi::halves::Halves;
 use kernel_abi::{ContextLayout, Fault};
 use std::cell::Cell;
 
@@ -16,6 +17,8 @@ pub struct Task {
     pub buffers: Vec<Vec<u8>>,
     /// The last committed context. An empty one stands for the start.
     pub context: Vec<u8>,
+    /// The iterations that have stopped at a checkpoint, in the loop at whose head the context stands.
+    pub halves: Halves,
     /// How many more statements and loop iterations may run.
     pub fuel: u64,
     /// How many more polls are told to go on. All later ones are told to stop.
@@ -46,6 +49,7 @@ impl Task {
             arguments,
             buffers,
             context: Vec::new(),
+            halves: Halves::default(),
             fuel: u64::MAX,
             polls_before_stop: u64::MAX,
             polls_after_pause: None,

@@ -50,6 +50,17 @@ pub struct Program {
     pub loops: Vec<ParallelLoop>,
     /// For each of those.
     pub dependences: Vec<Dependences>,
+    /// For each of those, if its iterations can stop at their checkpoints.
+    pub halving: Vec<Option<Halving>>,
+}
+
+/// The bodies of a loop whose iterations can stop halfway, following [`kernel_abi::halves`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Halving {
+    /// The loop's own, with a way out at each checkpoint.
+    pub marked: ParallelLoop,
+    /// Its one axis counts records.
+    pub finishing: ParallelLoop,
 }
 
 /// One iteration of a parallel loop, cut out of its kernel.

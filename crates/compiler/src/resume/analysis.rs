@@ -74,9 +74,14 @@ impl Analysis {
 
     /// The slots that mean something at a position other than the start.
     pub fn live_slots(&self, position: u32) -> impl Iterator<Item = (&Slot, &Content)> {
+        let slots = &self.info.context.slots;
+        self.live(position).iter().map(|&index| (&slots[index as usize], &self.contents[index as usize]))
+    }
+
+    /// Their indices.
+    pub fn live(&self, position: u32) -> &[u32] {
         let layout = &self.info.context;
-        let live = layout.points.get(position as usize - 1).map_or(&layout.results, |point| &point.live);
-        live.iter().map(|&index| (&layout.slots[index as usize], &self.contents[index as usize]))
+        layout.points.get(position as usize - 1).map_or(&layout.results, |point| &point.live)
     }
 }
 

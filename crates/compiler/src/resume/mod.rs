@@ -10,7 +10,7 @@
 //!
 //! The rest may change freely: `safety` makes it safe to resume from any state, `thin` decides which points poll,
 //! `structure` adds the paths that lead back to each point, `transfer` makes the loads and stores of the context, and
-//! `outline` cuts out the parallel loops. Between `analysis` and `structure`, a point is marked by a bare `Commit` of
+//! `outline` and `halves` cut out the parallel loops. Between `analysis` and `structure`, a point is marked by a bare `Commit` of
 //! its position.
 
 mod analysis;
@@ -18,6 +18,7 @@ mod checkpoints;
 mod effects;
 mod fixed;
 pub(crate) mod flow;
+mod halves;
 mod identity;
 mod iterations;
 mod liveness;
@@ -102,11 +103,22 @@ fn split(kernel: &Kernel, poll_everywhere: bool) -> Program {
     let mut function = analysis.function.clone();
     let periods = thin::thin(&mut function, poll_everywhere);
     let mut loops = outline::parallel_loops(&analysis);
+    let has_checkpoints = analysis.heads.iter().map(|(_, positions)| positions.len() > 1);
+    let plain: Vec<_> =
+        loops.iter().zip(has_checkpoints).map(|(body, has)| has.then(|| body.clone())).collect();
     let heads = loops.iter_mut().zip(nests::outermost_parallel_loops(&analysis.function.body));
     let secure = |(index, (body, head)): (_, (_, &Parallel))| {
         order::secure(body, &analysis.info, index, head.is_unordered, &kernel.atomics)
     };
     let dependences = heads.enumerate().map(secure).collect();
+    let halves = |(index, parallel): (usize, &Parallel)| {
+        halves::of(&analysis, index, parallel, plain[index].as_ref().filter(|&plain| *plain == loops[index])?)
+    };
+    let halving = nests::outermost_parallel_loops(&analysis.function.body)
+        .into_iter()
+        .enumerate()
+        .map(halves)
+        .collect();
     Program {
         width: kernel.width,
         fast_math: kernel.fast_math,
@@ -114,6 +126,7 @@ fn split(kernel: &Kernel, poll_everywhere: bool) -> Program {
         on_host: steering::on_host(&analysis),
         loops,
         dependences,
+        halving,
         info: analysis.info,
     }
 }

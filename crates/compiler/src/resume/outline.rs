@@ -9,29 +9,38 @@ use crate::ir::{
     ArrayId, Axis, Block, Expr, ExprKind, Function, Memory, Parallel, ParallelLoop, Place, Statement,
     VariableId, for_each_statement_mut, rewrite_exprs,
 };
-use kernel_abi::context::{LoopLayout, stored_element};
+use kernel_abi::context::stored_element;
 use std::collections::BTreeMap;
 
 /// As [`crate::ir::Program::loops`].
 pub(super) fn parallel_loops(analysis: &Analysis) -> Vec<ParallelLoop> {
     let loops = nests::outermost_parallel_loops(&analysis.function.body).into_iter();
-    let loops = loops.zip(&analysis.heads).zip(&analysis.info.context.loops);
-    loops
-        .map(|((parallel, (_, positions)), layout)| outline(analysis, parallel, positions.start, layout))
-        .collect()
+    let outline = |(index, parallel)| {
+        let Function { variables, arrays, labels, .. } = &analysis.function;
+        let mut function = Function {
+            variables: variables.clone(),
+            arrays: arrays.clone(),
+            labels: *labels,
+            body: iteration(parallel),
+            ..Function::default()
+        };
+        checkpoints::remove_marks(&mut function.body);
+        cut_out(analysis, index, parallel, function, None)
+    };
+    loops.enumerate().map(outline).collect()
 }
 
-fn outline(analysis: &Analysis, parallel: &Parallel, head: u32, layout: &LoopLayout) -> ParallelLoop {
-    let Function { variables, arrays, labels, .. } = &analysis.function;
-    let mut function = Function {
-        variables: variables.clone(),
-        arrays: arrays.clone(),
-        labels: *labels,
-        ..Function::default()
-    };
-    let mut body = iteration(parallel);
-    checkpoints::remove_marks(&mut body);
-
+/// Has `function`, which is an iteration of the loop with this index, take what it needs from the context. It keeps the loop's
+/// axes unless it is given others.
+pub(super) fn cut_out(
+    analysis: &Analysis,
+    index: usize,
+    parallel: &Parallel,
+    mut function: Function,
+    axes: Option<Vec<Axis>>,
+) -> ParallelLoop {
+    let (head, layout) = (analysis.heads[index].1.start, &analysis.info.context.loops[index]);
+    let mut body = std::mem::take(&mut function.body);
     let mut values = analysis.fixed.clone();
     let mut offsets = BTreeMap::new();
     for (slot, content) in analysis.live_slots(head) {
@@ -53,7 +62,7 @@ fn outline(analysis: &Analysis, parallel: &Parallel, head: u32, layout: &LoopLay
         let kind = count.as_constant().map_or(ExprKind::Captured(slots.count), ExprKind::Constant);
         Axis { counter: axis.counter, count: Expr { ty: count.ty, kind } }
     };
-    let mut axes: Vec<_> = parallel.axes.iter().zip(&layout.axes).map(axis).collect();
+    let mut axes = axes.unwrap_or_else(|| parallel.axes.iter().zip(&layout.axes).map(axis).collect());
     let mut reductions = parallel.reductions.clone();
     let outside =
         axes.iter_mut().map(|axis| &mut axis.counter).chain(reductions.iter_mut().map(|(id, _)| id));

@@ -29,16 +29,7 @@ pub(super) fn resumable(
         remove_fixed_assignments(analysis, &mut body);
     }
     returns_to_breaks(&mut body, &mut function);
-    let mut builder = Builder {
-        analysis,
-        stopping,
-        periods,
-        resume_at: function.add_variable("resume_at", ScalarType::U32),
-        stop: function.add_variable("stop", ScalarType::Bool),
-        since_poll: function.add_variable("since_poll", ScalarType::U32),
-        firsts: BTreeMap::new(),
-        function,
-    };
+    let mut builder = Builder::new(analysis, function, stopping, periods);
     let mut body = builder.block(body, false);
     for_each_statement_mut(&mut body, &mut |statement| {
         if let Statement::Update(..) = statement {
@@ -50,6 +41,38 @@ pub(super) fn resumable(
     }
     body.extend(builder.save(DONE));
     renumbered(Function { body, ..builder.function }, [])
+}
+
+/// Writes what code does as it comes to the point with this position.
+pub(super) type WayOut<'a> = &'a dyn Fn(&mut Function, u32) -> Block;
+
+/// A parallel iteration that starts at one of its points. What is live there has yet to be loaded.
+pub(super) struct Entered {
+    pub function: Function,
+    /// It takes the position.
+    pub resume_at: VariableId,
+    /// The variables that take the counters of `For` loops.
+    pub firsts: BTreeMap<VariableId, VariableId>,
+}
+
+pub(super) fn iteration(
+    analysis: &Analysis,
+    function: Function,
+    mut body: Block,
+    way_out: WayOut<'_>,
+) -> Entered {
+    remove_fixed_assignments(analysis, &mut body);
+    let periods = Periods::new();
+    let mut builder = Builder {
+        way_out: Some(way_out),
+        ..Builder::new(analysis, function, Stopping::Cooperative, &periods)
+    };
+    let body = builder.block(body, true);
+    Entered {
+        function: Function { body, ..builder.function },
+        resume_at: builder.resume_at,
+        firsts: builder.firsts,
+    }
 }
 
 /// The prologue assigns these.
@@ -82,6 +105,8 @@ struct Builder<'a> {
     analysis: &'a Analysis,
     stopping: Stopping,
     periods: &'a Periods,
+    /// Unless a point polls and saves to the context.
+    way_out: Option<WayOut<'a>>,
     function: Function,
     resume_at: VariableId,
     stop: VariableId,
@@ -90,7 +115,21 @@ struct Builder<'a> {
     firsts: BTreeMap<VariableId, VariableId>,
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    fn new(analysis: &'a Analysis, mut function: Function, stopping: Stopping, periods: &'a Periods) -> Self {
+        Self {
+            analysis,
+            stopping,
+            periods,
+            way_out: None,
+            resume_at: function.add_variable("resume_at", ScalarType::U32),
+            stop: function.add_variable("stop", ScalarType::Bool),
+            since_poll: function.add_variable("since_poll", ScalarType::U32),
+            firsts: BTreeMap::new(),
+            function,
+        }
+    }
+
     /// Loads the position and the saved state. Scalars are loaded whether or not they are live, which is harmless
     /// and keeps the code small.
     fn prologue(&mut self) -> Block {
@@ -201,6 +240,9 @@ impl Builder<'_> {
 
     /// A resumed run skips this, so it always gets further before it can stop again.
     fn stop_point(&mut self, position: u32) -> Block {
+        if let Some(way_out) = self.way_out {
+            return way_out(&mut self.function, position);
+        }
         let (mut save, stop) = (self.save(position), self.function.read(self.stop));
         let poll = Statement::Poll { stop: self.stop, progress: self.progress(position).map(Box::new) };
         let point = if self.stopping == Stopping::Reset {

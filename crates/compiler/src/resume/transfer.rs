@@ -47,8 +47,21 @@ pub(super) fn for_each_element(
 
 /// Stores all that is live at `position`, and commits it.
 pub(super) fn save(analysis: &Analysis, function: &mut Function, position: u32) -> Block {
+    let mut stores = store_slots(analysis, function, analysis.live(position).iter().copied());
+    stores.push(Statement::Commit(position));
+    stores
+}
+
+/// Stores the slots with these indices.
+pub(super) fn store_slots(
+    analysis: &Analysis,
+    function: &mut Function,
+    slots: impl Iterator<Item = u32>,
+) -> Block {
     let width = analysis.width;
-    let stores = analysis.live_slots(position).map(|(slot, content)| {
+    let stores = slots.map(|index| {
+        let (slot, content) =
+            (&analysis.info.context.slots[index as usize], &analysis.contents[index as usize]);
         let value = match content {
             Content::Variable(variable) => function.read(*variable),
             Content::Output(value) => value.clone(),
@@ -64,7 +77,7 @@ pub(super) fn save(analysis: &Analysis, function: &mut Function, position: u32) 
         };
         Statement::Store(scalar_place(slot.offset, slot.ty), value.cast(stored_scalar(slot.ty)))
     });
-    stores.chain([Statement::Commit(position)]).collect()
+    stores.collect()
 }
 
 /// Loads an array from its slot.

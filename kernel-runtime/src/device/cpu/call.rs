@@ -12,4 +12,6 @@ pub(super) struct Call<'a> {
     pub control: &'a RunControl,
     /// Whether only the claims that have paused are to run.
     pub settles: bool,
+    /// Whether only half-done iterations are to run.
+    pub only_finishes: bool,
 }

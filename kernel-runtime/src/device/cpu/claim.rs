@@ -1,7 +1,7 @@
 //! The iterations that one thread has taken, and what is kept of a pass while some of those are paused.
 
+use super::parallel::Failure;
 use super::partials::Folded;
-use kernel_abi::Fault;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -26,13 +26,20 @@ impl Claim {
     }
 }
 
+impl PausedPass {
+    /// The most iterations that are left to its claims.
+    pub fn iterations(&self) -> u64 {
+        self.claims.iter().map(|claim| claim.iterations.end - claim.next).sum()
+    }
+}
+
 /// All iterations before `next` have finished, failed or given up, but for those of `claims`.
 pub(super) struct PausedPass {
     pub next: u64,
     pub claims: Vec<Claim>,
     pub folded: Folded,
     pub findings: Option<BTreeMap<u64, Vec<u64>>>,
-    /// The earliest so far, and where its call starts.
-    pub fault: Option<(u64, Fault)>,
+    /// The earliest so far.
+    pub fault: Option<Failure>,
     pub finished: u64,
 }

@@ -3,6 +3,7 @@
 mod call;
 mod claim;
 mod claim_size;
+mod halves;
 mod histogram;
 mod order;
 mod parallel;
@@ -42,9 +43,16 @@ pub(crate) fn open(index: usize) -> Result<Box<dyn Backend>, Error> {
     }
 }
 
+/// What finishes half-done iterations for a device that cannot.
+pub(crate) fn stand_in() -> Box<dyn Backend> {
+    Box::new(Cpu { only_finishes: true, ..Cpu::new() })
+}
+
 struct Cpu {
     description: Description,
     pool: Pool,
+    /// Whether it stands in for another device, until no iteration is half done.
+    only_finishes: bool,
     /// The parallel loops of each kernel, by its key.
     plans: Mutex<FxHashMap<u64, Arc<[LoopPlan]>>>,
 }
@@ -66,7 +74,7 @@ impl Cpu {
             stop_method: "a flag, read between claims, at checkpoints and in long loops".into(),
             features,
         };
-        Self { description, pool: Pool::new(threads), plans: Mutex::default() }
+        Self { description, pool: Pool::new(threads), only_finishes: false, plans: Mutex::default() }
     }
 
     fn plans(&self, kernel: &'static Kernel) -> Arc<[LoopPlan]> {
@@ -94,12 +102,21 @@ impl Cpu {
                 return Ok(());
             }
             if let Some(index) = info.context.loop_at(position).filter(|_| !is_paused(&state.sequential)) {
-                let call = Call { info, arguments: job.arguments, buffers: &buffers, control, settles };
+                let call = Call {
+                    info,
+                    arguments: job.arguments,
+                    buffers: &buffers,
+                    control,
+                    settles,
+                    only_finishes: self.only_finishes,
+                };
                 let plan = &plans.get_or_insert_with(|| self.plans(job.kernel))[index];
                 let layout = &info.context.loops[index];
                 // SAFETY: the job's arguments and buffers are its kernel's, and its context is at this loop's head.
                 unsafe { order::run(&self.pool, (index, plan), &mut state.inspections, call, context)? };
-                if settles || layout.finished(context) < layout.total(context) {
+                let is_done =
+                    layout.finished(context) >= layout.total(context) && lock(&control.halves).is_empty();
+                if settles || self.only_finishes || !is_done {
                     break;
                 }
             }
@@ -136,6 +153,10 @@ impl Backend for Cpu {
         &self.description
     }
 
+    fn finishes_halves(&self) -> bool {
+        true
+    }
+
     fn check(&self, _: &'static Kernel) -> Result<(), Error> {
         Ok(())
     }
@@ -156,7 +177,9 @@ impl Backend for Cpu {
         for job in jobs {
             if context::position(bytemuck::cast_slice(job.context)) != DONE {
                 self.run_job(job, control).map_err(|fault| job.kernel.fault_error(&fault, KIND))?;
-                if control.stop.load(Relaxed) != 0 || control.settles.load(Relaxed) {
+                if control.stop.load(Relaxed) != 0
+                    || context::position(bytemuck::cast_slice(job.context)) != DONE
+                {
                     break;
                 }
             }

@@ -2,10 +2,12 @@
 
 use super::call::Call;
 use super::claim::PausedPass;
+use super::halves;
 use super::parallel::{self, Pass};
 use super::plan::{LoopPlan, reduction_block};
 use super::pool::Pool;
 use crate::device::host_memory::HostMemory;
+use crate::sync::lock;
 use kernel_abi::context::LoopLayout;
 use kernel_abi::order::{Mode, Step, Verdict, Windows, mark};
 use kernel_abi::{Fault, LaunchValues};
@@ -24,6 +26,7 @@ pub(super) struct Inspections {
     /// A pass that has paused, and what it was doing.
     paused: Option<PausedPass>,
     paused_in: Option<(Range<u64>, Step)>,
+    halves: halves::Area,
 }
 
 impl Inspections {
@@ -56,6 +59,21 @@ pub(super) unsafe fn run(
 ) -> Result<(), Fault> {
     let layout: &LoopLayout = &call.info.context.loops[index];
     let (mut finished, total) = (layout.finished(context), layout.total(context));
+    if !lock(&call.control.halves).is_empty() {
+        // SAFETY: as the caller promises.
+        unsafe {
+            halves::finish(
+                pool,
+                (index, plan),
+                (&mut inspections.halves, &mut inspections.paused),
+                call,
+                context,
+            )
+        }?;
+        if call.settles || call.only_finishes || call.control.stop.load(Relaxed) != 0 {
+            return Ok(());
+        }
+    }
     if finished >= total {
         return Ok(());
     }
@@ -64,6 +82,7 @@ pub(super) unsafe fn run(
     crate::print::order(call.info, index, plan.order(), values);
     let (fastest, order) = (plan.choose(values), plan.order());
     let mode = if pool.threads() > 1 { order.mode(values) } else { Mode::InOrder };
+    let are_apart = order.mode(values) == Mode::Parallel;
     let has_floats = layout.reductions.iter().any(|reduction| reduction.ty.is_float());
     while finished < total {
         let (iterations, step) = inspections
@@ -96,18 +115,40 @@ pub(super) unsafe fn run(
         };
         let marks =
             inspections.marks.as_ref().map_or(std::ptr::null_mut(), |(memory, _)| memory.as_ptr().cast());
+        let may_halt =
+            call.settles && plan.finishing().is_some() && (are_apart || step == Step::Run(Verdict::Apart));
+        if let Some(paused) = inspections.paused.as_ref().filter(|_| may_halt) {
+            inspections.halves.open(call, context, paused.iterations());
+        }
+        let halves = inspections.halves.for_pass(call);
         let (marks, carries) = ((marks, inspections.epoch), &inspections.carries);
-        let pass =
-            Pass { code, iterations, step, block, marks, carries, results, reductions: &layout.reductions };
+        let pass = Pass {
+            code,
+            iterations,
+            step,
+            block,
+            marks,
+            carries,
+            halves,
+            results,
+            reductions: &layout.reductions,
+        };
         // SAFETY: the caller answers for all but the marks, which `advance` has made.
-        let ended = unsafe { parallel::run(pool, plan, &pass, call, context, &mut inspections.paused) }?;
-        let Some((next, found)) = ended else {
+        let ended = unsafe { parallel::run(pool, plan, &pass, call, context, &mut inspections.paused) };
+        let Some(ended) = ended.transpose() else {
             inspections.paused_in = Some((pass.iterations, step));
             if call.control.stop.load(Relaxed) != 0 {
                 break;
             }
             continue;
         };
+        inspections.halves.close(
+            call,
+            (layout, context),
+            ended.as_ref().map(|ended| ended.0).map_err(Clone::clone),
+        )?;
+        // If it has failed, earlier iterations have yet to be finished.
+        let Ok((next, found)) = ended else { break };
         if let Some(verdict) = found.iter().copied().step_by(results.max(1)).max().map(Verdict::from_bits) {
             if step == Step::Sum {
                 let sum = |block, scan| found[block * results + 1 + scan];
@@ -124,7 +165,7 @@ pub(super) unsafe fn run(
         finished = next;
         call.control.show_progress(finished, total);
         layout.set_finished(context, finished);
-        if call.settles || call.control.stop.load(Relaxed) != 0 {
+        if call.settles || call.control.stop.load(Relaxed) != 0 || !lock(&call.control.halves).is_empty() {
             break;
         }
     }

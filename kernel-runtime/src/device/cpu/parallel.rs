@@ -35,10 +35,19 @@ pub(super) struct Pass<'a> {
     pub marks: (*mut u32, u32),
     /// Those of each block, unless the pass sums them or runs in order.
     pub carries: &'a [u64],
+    /// As in [`Iterations`], with `halting`.
+    pub halves: (*mut u8, u32),
     /// How many partial results each call gives.
     pub results: usize,
     /// Those of the loop.
     pub reductions: &'a [ReductionLayout],
+}
+
+/// A fault, and the iterations of the call that met it.
+#[derive(Clone)]
+pub(super) struct Failure {
+    pub fault: Fault,
+    pub call: Range<u64>,
 }
 
 /// Runs the pass, or its first part if a stop is asked for. Gives the number of the next iteration, and if it finishes
@@ -55,7 +64,7 @@ pub(super) unsafe fn run(
     call: Call<'_>,
     context: &mut [u8],
     paused: &mut Option<PausedPass>,
-) -> Result<Option<(u64, Vec<u64>)>, Fault> {
+) -> Result<Option<(u64, Vec<u64>)>, Failure> {
     let (code, Range { start: first, end }) = (pass.code, pass.iterations.clone());
     let (granule, finishes) = (u64::from(code.form.granule), matches!(pass.step, Step::Run(_)));
     let mut run = Run {
@@ -96,8 +105,8 @@ pub(super) unsafe fn run(
     if paused.is_some() {
         return Ok(None);
     }
-    if let Some(fault) = *lock(&run.fault) {
-        return Err(fault);
+    if let Some(failure) = lock(&run.fault).take() {
+        return Err(failure);
     }
     run.partials.store(context);
     let findings =
@@ -128,7 +137,7 @@ struct Run<'a> {
     has_ended: AtomicBool,
     /// Where the earliest call that failed starts. As all before it finish, its `fault` is the plain function's.
     first_failed: AtomicU64,
-    fault: Mutex<Option<Fault>>,
+    fault: Mutex<Option<Failure>>,
     /// The claims that an earlier run left, the first of them last, and those that this one leaves.
     waiting: Mutex<Vec<Claim>>,
     paused: Mutex<Vec<Claim>>,
@@ -144,8 +153,8 @@ impl Run<'_> {
         if self.call.settles || paused.fault.is_some() {
             self.total = paused.next;
         }
-        if let Some((start, fault)) = paused.fault {
-            (self.first_failed, self.fault) = (start.into(), Some(fault).into());
+        if let Some(failure) = paused.fault {
+            (self.first_failed, self.fault) = (failure.call.start.into(), Some(failure).into());
         }
         (self.waiting, self.findings) = (paused.claims.into(), paused.findings.map(Mutex::new));
         self.partials.restore(paused.folded);
@@ -164,7 +173,7 @@ impl Run<'_> {
             claims,
             folded: self.partials.take(),
             findings: self.findings.as_ref().map(|found| std::mem::take(&mut *lock(found))),
-            fault: lock(&self.fault).map(|fault| (first_failed, fault)),
+            fault: lock(&self.fault).clone(),
             finished: self.call.control.progress[0].load(Relaxed),
         })
     }
@@ -283,13 +292,25 @@ impl Run<'_> {
             let ((marks, epoch), first_failed) = (self.pass.marks, &raw const self.first_failed);
             let mut carries = self.carries(start);
             let carries = carries.as_mut_ptr();
-            let iterations = Iterations { start, end, partials, shared, first_failed, marks, epoch, carries };
+            let (halves, halting) = self.pass.halves;
+            let iterations = Iterations {
+                start,
+                end,
+                partials,
+                shared,
+                first_failed,
+                marks,
+                epoch,
+                carries,
+                halves,
+                halting,
+            };
             // SAFETY: these iterations are this thread's alone, in whole granules of a form whose guard holds. Any state
             // is from a call of that form with them.
             if let Err(fault) = unsafe { (code.function)(&frame, &iterations) } {
                 let mut earliest = lock(&self.fault);
                 if start < self.first_failed.fetch_min(start, Relaxed) {
-                    *earliest = Some(fault);
+                    *earliest = Some(Failure { fault, call: start..end });
                 }
                 return false;
             }

@@ -183,6 +183,10 @@ impl Backend for Gpu {
         self.slots.len() > 1
     }
 
+    fn finishes_halves(&self) -> bool {
+        true
+    }
+
     fn refuse_to_flush(&mut self) {
         self.code.arithmetic.refuse_to_flush();
     }

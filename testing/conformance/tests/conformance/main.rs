@@ -8,6 +8,7 @@ mod data;
 mod faults;
 mod first_fault;
 mod giving_way;
+mod half_done;
 mod halves;
 mod inputs;
 mod known_control;
@@ -146,6 +147,7 @@ mod long_loops {
                         in_iterations in_sequential_code among_lanes in_staged_forms in_checked_loops_and_scans
                         after_a_fault
                     }
+                    half_done { moved first_fault }
                     $($more)*
                 }
             }
@@ -158,6 +160,21 @@ mod long_loops {
     }
 
     pausing! { interpreter "interpreter" {} cpu_to_vulkan "cpu,vulkan" {} vulkan_to_cpu "vulkan,cpu" {} cuda_to_cpu "cuda,cpu" {} }
+
+    macro_rules! saving {
+        ($($module:ident $route:literal,)*) => {$(
+            mod $module {
+                tests! { $route: half_done { saved } }
+            }
+        )*};
+    }
+
+    saving! {
+        saved_on_cpu "cpu,vulkan,level-zero,fpga-emu",
+        saved_on_vulkan "vulkan,cpu,fpga-emu",
+        saved_on_level_zero "level-zero,cpu",
+        saved_on_cuda "cuda,vulkan,cpu",
+    }
     pausing! { cpu "cpu", cuda "cuda", vulkan "vulkan", level_zero "level-zero", }
 }
 

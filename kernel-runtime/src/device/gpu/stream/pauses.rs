@@ -30,6 +30,8 @@ pub(in crate::device::gpu) struct Resumption {
     pub fault: Option<(usize, Vec<u32>)>,
     /// As in [`pause::header::POLLS`].
     pub polls: u32,
+    /// As in [`pause::header::HALTING`].
+    pub halting: u32,
 }
 
 /// A dispatch that has just paused.
@@ -68,7 +70,7 @@ impl Stream {
         let records = dispatch.fault_records.map(|records| self.fault_records(records)).transpose()?;
         let earliest = records.as_deref().and_then(fault_record::earliest);
         let fault = earliest.map(|(index, record)| (index, record.to_vec()));
-        Ok(Resumption { roster, partials, fault, polls: pause::FIRST_POLLS })
+        Ok(Resumption { roster, partials, fault, polls: pause::FIRST_POLLS, halting: 0 })
     }
 
     /// Puts back what [`Self::read_pause`] took, just before the dispatch.
@@ -86,7 +88,8 @@ impl Stream {
             self.open.has_fault = true;
         }
         let failing = resumption.fault.as_ref().map(|(_, record)| record[fault_record::ITERATION as usize]);
-        let (words, to) = (resumption.roster.write(failing, resumption.polls), self.states.as_ref());
+        let (words, to) =
+            (resumption.roster.write(failing, resumption.polls, resumption.halting), self.states.as_ref());
         self.upload(bytemuck::cast_slice(&words), to.expect("the dispatch has its area").place)
     }
 

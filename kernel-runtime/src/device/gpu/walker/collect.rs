@@ -1,5 +1,6 @@
 //! Taking in what the device has done.
 
+use super::fold::Folded;
 use super::journal::{Queued, Work};
 use super::pace::Forecast;
 use super::{Batch, Walker};
@@ -7,7 +8,8 @@ use crate::Error;
 use crate::device::gpu::slot::Overdue;
 use crate::device::gpu::stream::Halt;
 use kernel_abi::context::{self, DONE};
-use kernel_abi::gpu::fault_record;
+use kernel_abi::gpu::{Role, fault_record};
+use kernel_abi::halves::Ending;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -108,13 +110,22 @@ impl Walker<'_, '_> {
         fault_records: Option<u32>,
     ) -> Result<(), Error> {
         if let Some(records) = fault_records {
-            let device = self.gpu.driver.facts().name();
-            return Err(match fault_record::first(&self.stream.fault_records(records)?) {
-                Some(fault) => self.jobs[queued.job].kernel.fault_error(&fault, &device),
-                None => {
-                    Error::Device { device, reason: "it reported a fault, and left no record of it".into() }
-                }
-            });
+            let (device, records) = (self.gpu.driver.facts().name(), self.stream.fault_records(records)?);
+            let Some((fault, (_, record))) =
+                fault_record::first(&records).zip(fault_record::earliest(&records))
+            else {
+                return Err(Error::Device {
+                    device,
+                    reason: "it reported a fault, and left no record of it".into(),
+                });
+            };
+            let (Work::Loop(index, dispatch), Some(_)) = (&queued.work, &self.halves) else {
+                return Err(self.jobs[queued.job].kernel.fault_error(&fault, &device));
+            };
+            let forms = &self.variants[queued.job].program.loops[*index];
+            let last = forms.iteration(dispatch, record[fault_record::ITERATION as usize]);
+            self.folded = Folded::default();
+            return self.close_halves(queued, Ending::Failed(fault, last));
         }
         if let (Work::Loop(_, dispatch), Some(claims)) = (&queued.work, claims) {
             // Each workgroup runs two claims even if the flag is up from the start.
@@ -152,6 +163,12 @@ impl Walker<'_, '_> {
             return self.judge(queued.job, *index, dispatch, claims);
         }
         self.fold_rest(queued.job, layout, dispatch.claims, claims)?;
+        if self.halves.is_some() {
+            self.close_halves(queued, Ending::Before(dispatch.finished_after(claims)))?;
+        }
+        if dispatch.role == Role::Finishing {
+            return Ok(());
+        }
         let context: &mut [u8] = bytemuck::cast_slice_mut(self.jobs[queued.job].context);
         layout.set_finished(context, dispatch.finished_after(claims));
         self.control.show_progress(layout.finished(context), layout.total(context));

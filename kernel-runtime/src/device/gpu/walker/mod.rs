@@ -5,6 +5,7 @@
 
 mod collect;
 mod fold;
+mod halves;
 mod inspection;
 mod journal;
 mod pace;
@@ -21,6 +22,7 @@ use crate::Error;
 use crate::device::backend::{Job, RunControl};
 use crate::sync::lock;
 use fold::Folded;
+use halves::HalvesArea;
 use journal::Journal;
 use kernel_abi::cpu::is_paused;
 use kernel_abi::order::Windows;
@@ -67,6 +69,8 @@ pub(super) struct Walker<'a, 'job> {
     carries: Vec<u64>,
     /// It is the next to be queued, and alone in flight then.
     paused: Option<PausedDispatch>,
+    /// That of the newest dispatch, which is then alone in flight, or of the paused one.
+    halves: Option<HalvesArea>,
     /// The state of sequential code on the host, as in [`kernel_abi::cpu::Frame::paused`].
     steering: Vec<u32>,
     /// Whether the run ends once nothing is paused.
@@ -110,6 +114,7 @@ impl<'a, 'job> Walker<'a, 'job> {
             windows: Windows::default(),
             carries: Vec::new(),
             paused: None,
+            halves: None,
             steering: Vec::new(),
             settles: false,
             is_under_way: false,

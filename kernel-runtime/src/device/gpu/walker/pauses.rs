@@ -2,11 +2,13 @@
 
 use super::Walker;
 use super::fold::Folded;
+use super::halves::HalvesArea;
 use super::journal::{Queued, Work};
 use crate::Error;
 use crate::device::gpu::stream::{Halt, Held, Pausing, Resumption};
 use crate::sync::lock;
 use kernel_abi::cpu::is_paused;
+use kernel_abi::gpu::{Dispatch, Role};
 use kernel_abi::order::Windows;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -24,6 +26,7 @@ enum Paused {
     OnDevice {
         dispatch: PausedDispatch,
         held: Box<Held>,
+        halves: Option<HalvesArea>,
         folded: Folded,
         windows: Windows,
         carries: Vec<u64>,
@@ -37,7 +40,8 @@ impl Walker<'_, '_> {
         self.settles = self.control.settles.load(Ordering::Relaxed);
         match paused {
             Paused::OnHost(state) => self.steering = state,
-            Paused::OnDevice { dispatch, held, folded, windows, carries } => {
+            Paused::OnDevice { dispatch, held, halves, folded, windows, carries } => {
+                self.halves = halves;
                 self.stream.adopt(*held);
                 (self.paused, self.folded, self.windows, self.carries) =
                     (Some(dispatch), folded, windows, carries);
@@ -52,6 +56,7 @@ impl Walker<'_, '_> {
             Some(dispatch) => Paused::OnDevice {
                 dispatch,
                 held: Box::new(self.stream.release()),
+                halves: self.halves.take(),
                 folded: take(&mut self.folded),
                 windows: take(&mut self.windows),
                 carries: take(&mut self.carries),
@@ -76,6 +81,24 @@ impl Walker<'_, '_> {
             paused.resumption.roster.settle(dispatch.band_claims());
         }
         let work = paused.work.clone();
+        let halts = self.settles && lock(&self.control.halves).fault.is_none();
+        if let Work::Loop(index, dispatch) = &work
+            && let (forms, None) = (&self.variants[self.job].program.loops[*index], &self.halves)
+            && halts
+            && dispatch.role == Role::Parallel
+            && forms.finishing.is_some()
+        {
+            let roster = &paused.resumption.roster;
+            let iterations =
+                dispatch.finished_after(roster.claims) - dispatch.finished_after(roster.finished());
+            // Without room for their records, the iterations run to their ends.
+            match self.open_halves(iterations) {
+                Ok(()) | Err(Error::OutOfMemory { .. }) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        let halting = self.halves.as_ref().filter(|_| halts).map_or(0, |area| area.capacity);
+        self.paused.iter_mut().for_each(|paused| paused.resumption.halting = halting);
         self.queue(work)
     }
 
@@ -99,7 +122,8 @@ impl Walker<'_, '_> {
             resumption.polls = self.pace.rescaled(earlier.polls, time);
             resumption.fault = resumption.fault.or(earlier.fault);
         }
-        if let (Work::Loop(_, dispatch), false) = (&queued.work, queued.is_inspection()) {
+        if let Work::Loop(_, dispatch @ Dispatch { role: Role::Parallel | Role::InOrder, .. }) = &queued.work
+        {
             self.control.show_progress(dispatch.finished_after(resumption.roster.finished()), queued.total);
         }
         self.has_progressed = true;

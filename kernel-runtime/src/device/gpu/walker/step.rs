@@ -7,6 +7,7 @@ use crate::device::gpu::memory::GpuMemory;
 use crate::device::gpu::stop::StopMethod;
 use crate::device::gpu::stream::Request;
 use crate::device::sequential::{self, Halts};
+use crate::sync::lock;
 use kernel_abi::LaunchValues;
 use kernel_abi::context::{self, DONE};
 use kernel_abi::gpu::{Area, Dispatch, Input, MAX_CLAIMS, Role};
@@ -46,6 +47,15 @@ impl Walker<'_, '_> {
             let most_claims = MOST_PARTIALS.checked_div(layout.reductions.len() as u32).unwrap_or(MAX_CLAIMS);
             let waves = if paced { self.pace.allowance((self.job, Some(index)), 1) } else { u32::MAX };
             let most_claims = most_claims.min(waves.saturating_mul(wave));
+            if let records @ 1.. = { lock(&self.control.halves).count(values.context) } {
+                self.control.show_progress(
+                    layout.finished(values.context).saturating_sub(records),
+                    layout.total(values.context),
+                );
+                let dispatch = forms.finish(records, most_claims);
+                self.open_halves(dispatch.iterations.end)?;
+                return self.queue(Work::Loop(index, dispatch));
+            }
             if let Some(dispatch) = forms.next(layout, values, most_claims, &mut self.windows) {
                 if dispatch.iterations.start == 0 || !self.is_under_way && self.open.dispatches == 0 {
                     crate::print::order(job.kernel.info(), index, &forms.checks.order, values);
@@ -97,7 +107,7 @@ impl Walker<'_, '_> {
                 match role {
                     Role::Inspection => 1,
                     Role::Sums => 1 + variant.program.loops[*index].checks.order.scans.len(),
-                    Role::Parallel | Role::InOrder => loops[*index].reductions.len(),
+                    Role::Parallel | Role::InOrder | Role::Finishing => loops[*index].reductions.len(),
                 },
                 *role,
             ),
@@ -120,7 +130,7 @@ impl Walker<'_, '_> {
         let partials = reductions as u64 * u64::from(claims);
         // Outside a graph, a dispatch that fills the device gains less from a recording than clearing its record costs.
         let (draws, origin) = (claims > groups, (self.job, variant.id));
-        let may_repeat = (is_graph || !draws) && paused.is_none();
+        let may_repeat = (is_graph || !draws) && paused.is_none() && role != Role::Finishing;
         let request = Request {
             pipeline,
             entry,
@@ -138,6 +148,9 @@ impl Walker<'_, '_> {
             (Input::Address(Area::Buffer(index)), _) => address(index),
             (Input::Address(Area::Stop), _) => self.flag.address(),
             (Input::Address(Area::Tables), _) => tables,
+            (Input::Address(Area::Halves), _) => {
+                self.halves.as_ref().map_or(0, |area| area.memory.span.place.address)
+            }
             (Input::Claims, _) => claims.into(),
             (Input::Fuel, _) => fuel.into(),
             (Input::Origin, Work::Loop(_, dispatch)) => dispatch.origin,
@@ -161,7 +174,8 @@ impl Walker<'_, '_> {
         // A later inspection may clear the marks that a paused dispatch still needs.
         let keeps_marks = entry.pause_words > 0
             && entry.inputs.iter().any(|field| field.input == Input::Address(Area::Marks));
-        let awaited = writes_context || reductions > 0 || keeps_marks || paused.is_some();
+        let awaited =
+            writes_context || reductions > 0 || keeps_marks || paused.is_some() || role == Role::Finishing;
         let assumed = match &work {
             Work::Loop(index, dispatch) if !awaited => Some((&loops[*index], dispatch.iterations.end)),
             _ => None,
