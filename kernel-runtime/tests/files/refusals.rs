@@ -57,7 +57,7 @@ fn wrong_fields_under_right_checksums_are_refused() {
     let rt = cpu();
     let huge = (1u64 << 31).to_le_bytes();
     for (bytes, reason) in [
-        (with(8, &[2]), "it has format version 2, and this program reads version 1"),
+        (with(8, &[3]), "it has format version 3, and this program reads versions 1 and 2"),
         (with(12, &[0xFF; 4]), "its sizes are not those of kernel `stir`"),
         (with(56, &[0xFF; 4]), "its sizes are not those of kernel `stir`"),
         (with(16, &huge), "truncated"),

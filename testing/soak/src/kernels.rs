@@ -40,3 +40,18 @@ pub fn total(values: &[u32]) -> u32 {
     }
     sum
 }
+
+/// It pauses in both inner loops, and can stop halfway through the first.
+#[kernel]
+pub fn wind(values: &mut [u32], rounds: u32) {
+    #[parallel]
+    for i in 0..values.len().min(20) {
+        for_save!(round, 0..rounds, {
+            values[i] = values[i].wrapping_mul(31).wrapping_add(round);
+        });
+        let mut left = rounds;
+        while left != 0 {
+            (values[i], left) = (values[i].rotate_left(3) ^ left, left - 1);
+        }
+    }
+}

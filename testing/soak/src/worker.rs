@@ -126,7 +126,12 @@ impl Worker<'_> {
     ) -> Result<Handle, Error> {
         let rounds = self.random.u32(..=(100_000 / (first.values.len() as u32 + 3000)));
         Ok(match self.random.u8(..20) {
-            0..6 => {
+            0..2 => {
+                let task = self.send(wind_task(&mut first.buffer, 200 * rounds))?;
+                wind(&mut first.values, 200 * rounds);
+                Handle::Unit(task)
+            }
+            2..6 => {
                 let task = self.send(churn_task(&mut first.buffer, rounds))?;
                 churn(&mut first.values, rounds);
                 Handle::Unit(task)
@@ -240,7 +245,10 @@ impl Worker<'_> {
     /// Carries a task to any device through a file.
     fn save_and_restore(&mut self) -> Result<(), Error> {
         let Modelled { mut buffer, mut values, .. } = self.new_buffer();
-        let task = self.send(churn_task(&mut buffer, 10))?;
+        type Launcher = for<'b> fn(&'b mut Buffer<u32>, u32) -> Launch<'b, ()>;
+        let (launch, plain, rounds): (Launcher, fn(&mut [u32], u32), _) =
+            if self.random.bool() { (churn_task, churn, 10) } else { (wind_task, wind, 10_000) };
+        let task = self.send(launch(&mut buffer, rounds))?;
         std::thread::sleep(Duration::from_micros(self.random.u64(..2000)));
         match task.snapshot(&self.snapshot) {
             Err(Error::Snapshot { .. }) if task.is_finished() => return task.wait(),
@@ -248,8 +256,8 @@ impl Worker<'_> {
         }
         task.cancel();
         let path = self.snapshot.clone();
-        self.send(churn_task(&mut buffer, 0).restore(path)?)?;
-        churn(&mut values, 10);
+        self.send(launch(&mut buffer, 0).restore(path)?)?;
+        plain(&mut values, rounds);
         assert!(buffer.to_vec()? == values, "a restored task is wrong");
         self.counts.restored.fetch_add(1, Relaxed);
         Ok(())

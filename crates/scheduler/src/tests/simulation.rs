@@ -4,7 +4,7 @@ use super::checker::{Violation, require};
 use super::model::Model;
 use super::workload::{self, Workload, micros};
 use crate::rule::Rule;
-use crate::{Command, End, Event, LaunchId, Scheduler, Submission, TaskId};
+use crate::{Choice, Command, End, Event, LaunchId, Scheduler, Submission, TaskId};
 use fastrand::Rng;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -31,6 +31,10 @@ struct Simulation<'a> {
     work_left: Vec<u64>,
     /// Each task's run in progress, and when it began.
     runs: Vec<Option<(LaunchId, u64)>>,
+    /// Each task's devices, as its owner last gave them.
+    wanted: Vec<Vec<Choice>>,
+    /// The device of each task's last launch, and whether it has paused there since.
+    homes: Vec<(usize, bool)>,
     /// Answers already given, to be repeated out of turn.
     answers: Vec<Event<'static>>,
     commands: Vec<Command>,
@@ -55,6 +59,8 @@ pub(super) fn run(seed: u64, removed_rule: Option<Rule>, verbose: bool) -> Resul
         now: 0,
         work_left: workload.tasks.iter().map(|task| task.work).collect(),
         runs: vec![None; workload.tasks.len()],
+        wanted: workload.tasks.iter().map(|task| task.choices.clone()).collect(),
+        homes: vec![(0, false); workload.tasks.len()],
         answers: Vec::new(),
         commands: Vec::new(),
         verbose,
@@ -107,6 +113,10 @@ impl Simulation<'_> {
                 done -= done % 16;
             }
             self.work_left[task] -= done;
+            if !self.workload.tasks[task].choices.is_empty() {
+                self.homes[task].1 = !was_reset && self.random.u8(..3) == 0;
+                self.place(task)?;
+            }
             End::Stopped { progressed: done > 0, was_reset }
         };
         self.answer(Event::Ended { task: TaskId(task as u64), launch, end })
@@ -120,13 +130,22 @@ impl Simulation<'_> {
             4..7 => self.send(Event::Resume(task)),
             7..10 => self.send(Event::Cancel(task)),
             10..13 => {
-                let choices = workload::choices(&mut self.random, devices, self.work_left[index]);
-                self.send(Event::Place { task, choices: &choices })
+                self.wanted[index] = workload::choices(&mut self.random, devices, self.work_left[index]);
+                self.place(index)
             }
             13 => self.send(Event::DeviceLost(index % devices)),
             14 => self.runs[index].map_or(Ok(()), |(launch, _)| self.end_run(index, launch, false)),
             _ => self.random.choice(&self.answers).copied().map_or(Ok(()), |stale| self.send(stale)),
         }
+    }
+
+    /// A task that has paused can go on only where it is.
+    fn place(&mut self, task: usize) -> Result<(), Violation> {
+        let choices = match self.homes[task] {
+            (device, true) => vec![Choice { device, estimate: None }],
+            _ => self.wanted[task].clone(),
+        };
+        self.send(Event::Place { task: TaskId(task as u64), choices: &choices })
     }
 
     fn answer(&mut self, event: Event<'static>) -> Result<(), Violation> {
@@ -141,6 +160,12 @@ impl Simulation<'_> {
             println!("{} {event:?}\n    {commands:?}", self.now);
         }
         self.model.check(micros(self.now), event, &commands, |task| self.scheduler.priority(task))?;
+        for command in &commands {
+            if let Command::Launch { task, device, .. } = *command {
+                let (home, is_paused) = std::mem::replace(&mut self.homes[task.0 as usize], (device, false));
+                require(!is_paused || home == device, 3, "a paused task was launched elsewhere")?;
+            }
+        }
         commands.drain(..).for_each(|command| self.obey(command));
         self.commands = commands;
         Ok(())

@@ -19,9 +19,14 @@ fn seal(bytes: &mut [u8]) {
     }
 }
 
-/// Cuts the first buffer down to `length` elements.
-fn shorten_input(bytes: &mut Vec<u8>, length: usize) {
-    let start = HEADER + 8 * word(bytes, 12) + word(bytes, 56);
+/// The bytes of the arguments, the context and any half-done iterations.
+fn state_bytes(bytes: &[u8]) -> usize {
+    let (context, plain) = (word(bytes, 56), 8 * word(bytes, 12) + word(bytes, 56));
+    plain + if word(bytes, 8) == 2 { 8 + context * word(bytes, HEADER + plain) } else { 0 }
+}
+
+/// Cuts the first buffer, which lies at `start`, down to `length` elements.
+fn shorten_input(bytes: &mut Vec<u8>, start: usize, length: usize) {
     bytes.drain(start + 4 * length..start + 4 * LENGTH);
     let size = bytes.len() as u64;
     bytes[16..24].copy_from_slice(&size.to_le_bytes());
@@ -65,6 +70,26 @@ fn each_kind_of_forgery_is_named() {
 }
 
 #[test]
+fn half_done_iterations_are_checked() {
+    let (on, stored) = (Target::open("cpu").unwrap(), "inside.vulkan.half");
+    let real = std::fs::read(own(&format!("stored/{stored}.snapshot"))).unwrap();
+    let (count, each) = (word(&real, 12) + word(&real, 56) / 8, word(&real, 56));
+    for (index, value, reason) in [
+        (count, 0, "does not fit its size"),
+        (count, 1 << 40, "does not fit its size"),
+        (count, 1, "do not add up"),
+        (count + 1, 1, "out of place"),
+        (count + 1, 77, "out of place"),
+    ] {
+        let error = error_with(&on, stored, index, value);
+        assert!(error.contains(reason), "{index} as {value}: {error}");
+    }
+    let (mut twice, first) = (real, HEADER + 8 * count + 8);
+    twice.copy_within(first..first + each, first + each);
+    assert!(run(&on, stored, twice).unwrap_err().to_string().contains("out of place"));
+}
+
+#[test]
 fn an_added_check_fails_the_task_on_each_device() {
     for on in ["cpu", "vulkan", "fpga-emu"].into_iter().filter_map(Target::open) {
         // Among the slots is the start of a slice that shrinks.
@@ -83,10 +108,10 @@ fn random_forgeries_are_refused_or_run_safely() -> Result<(), Error> {
         // The last argument only makes each iteration slow.
         let steps = HEADER + 8 * (word(&real, 12) - 1);
         real[steps..][..8].fill(0);
-        for _ in 0..40 {
+        for _ in 0..if word(&real, 8) == 2 { 200 } else { 40 } {
             let mut bytes = real.clone();
             for _ in 0..rng.u32(1..3) {
-                let offset = HEADER + 8 * rng.usize(2..word(&real, 12) + word(&real, 56) / 8);
+                let offset = HEADER + 8 * rng.usize(2..state_bytes(&real) / 8);
                 let value =
                     [rng.u64(..4), rng.u64(..200), 1 << rng.u32(30..46), !rng.u64(..1 << 32)][rng.usize(..4)];
                 if offset != steps {
@@ -94,7 +119,7 @@ fn random_forgeries_are_refused_or_run_safely() -> Result<(), Error> {
                 }
             }
             if rng.u32(..4) == 0 {
-                shorten_input(&mut bytes, rng.usize(..LENGTH));
+                shorten_input(&mut bytes, HEADER + state_bytes(&real), rng.usize(..LENGTH));
             }
             match run(&on, case.name, bytes) {
                 Ok(()) => ran += 1,

@@ -1,4 +1,5 @@
-//! Real snapshots from the middle of a run, named `KERNEL.DEVICE.POSITION.snapshot` after where they were taken.
+//! Real snapshots from the middle of a run, named `KERNEL.DEVICE.POSITION.snapshot` after where they were taken. Those of
+//! version 2 have `half` for a position.
 
 use crate::kernels::*;
 use crate::{blessing, files_in, own, stem};
@@ -59,6 +60,12 @@ impl Case {
         files
     }
 
+    /// Whether it has a file of each version that it can have.
+    fn is_recorded(&self) -> bool {
+        let is_newest = |path: &PathBuf| self.name != "inside" || stem(path).ends_with("half");
+        self.files().iter().any(is_newest)
+    }
+
     fn expected(&self) -> (Vec<u32>, u64) {
         let mut values = numbers(2);
         let result = (self.plain)(&numbers(1), &mut values, WIDTH, STEPS);
@@ -89,6 +96,7 @@ impl Case {
             let words: Vec<_> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
             let (position, saved) =
                 (words[32 + 2 * words[3] as usize], &words[words.len() - 1 - LENGTH..][..LENGTH]);
+            let position = if words[2] == 2 { "half".into() } else { position.to_string() };
             let path = own(&format!("stored/{}.{}.{position}.snapshot", self.name, on.kind()));
             if ends.iter().all(|end| end != saved) && !path.exists() {
                 std::fs::write(path, bytes).unwrap();
@@ -101,7 +109,7 @@ impl Case {
 }
 
 fn record_new_cases() {
-    for case in CASES.iter().filter(|case| blessing() && case.files().is_empty()) {
+    for case in CASES.iter().filter(|case| blessing() && !case.is_recorded()) {
         for target in ["cpu", "vulkan", "fpga-emu"].into_iter().filter_map(Target::open) {
             let (rt, on) = target.device().unwrap();
             case.record(rt, on).unwrap();
@@ -116,7 +124,7 @@ fn all_finish_on(device: &str) -> Result<(), Error> {
     let (rt, on) = target.device().unwrap();
     for case in &CASES {
         let (files, expected) = (case.files(), case.expected());
-        assert!(!files.is_empty(), "record `{}` with BLESS=1", case.name);
+        assert!(case.is_recorded(), "record `{}` with BLESS=1", case.name);
         for path in files {
             let (task, values) = case.restore(rt, on, &path)?;
             let result = task.wait()?;
