@@ -51,6 +51,9 @@ pub enum Event<'a> {
     /// and moves. Send it before `Resume` to resume elsewhere, and before `Ended` with what is left of a preempted
     /// task. Ignored for host work, and if `choices` is empty.
     Place { task: TaskId, choices: &'a [Choice] },
+    /// Says whether a task has paused and must run on to a stop point, for which its owner waits. Until then it is more urgent
+    /// than the others of its priority, since they might never end.
+    Settle { task: TaskId, is_settling: bool },
     /// Holds a task back. The answer is `Suspended`, or `Finished` if it ends first. Ignored for a cancelled task
     /// and for host work.
     Suspend(TaskId),

@@ -105,6 +105,9 @@ impl Scheduler {
             }
             Event::Loaded { device, launch, succeeded } => self.end_load(device, launch, succeeded),
             Event::Place { task, choices } => self.with_task(task, |this, task| this.place(task, choices)),
+            Event::Settle { task, is_settling } => {
+                self.with_task(task, |this, task| this.settle(task, is_settling))
+            }
             Event::Suspend(task) => self.with_task(task, Self::suspend),
             Event::Resume(task) => self.with_task(task, Self::resume),
             Event::Cancel(task) => self.with_task(task, Self::cancel),

@@ -23,6 +23,7 @@ impl Scheduler {
             choices: SmallVec::from_slice(submission.choices),
             place: Standing::Held,
             suspended: false,
+            is_settling: false,
             cancelled: false,
             was_reset: false,
             fruitless_loads: 0,
@@ -181,6 +182,14 @@ impl Scheduler {
             self.withdraw(index);
             self.advance(index);
         }
+    }
+
+    pub(crate) fn settle(&mut self, index: TaskIndex, is_settling: bool) {
+        let queue =
+            if let Standing::Queued { device } = self.tasks[index].place { Some(device) } else { None };
+        queue.inspect(|_| self.withdraw(index));
+        self.tasks[index].is_settling = is_settling;
+        queue.inspect(|&device| self.enqueue(index, device));
     }
 
     pub(crate) fn suspend(&mut self, index: TaskIndex) {

@@ -107,7 +107,7 @@ impl Scheduler {
 
     fn is_open_to(&self, task: &Task, slot: &Slot) -> bool {
         let can_preempt =
-            |other: TaskIndex| self.policy.preemption && self.tasks[other].priority > task.priority;
+            |other: TaskIndex| self.policy.preemption && self.tasks[other].urgency() > task.urgency();
         match &slot.occupant {
             _ if slot.is_spare => false,
             Occupant::Nobody => true,

@@ -16,7 +16,7 @@ enum Opening {
     /// Its task is expected to finish, and is waited for until this time.
     NearlyFinished { until: Duration },
     /// Its task can be stopped now.
-    Victim { priority: Reverse<u8>, needs_load: bool, rank: Reverse<Rank>, task: TaskIndex },
+    Victim { priority: Reverse<u16>, needs_load: bool, rank: Reverse<Rank>, task: TaskIndex },
     /// Its task can be stopped at this time.
     Protected { until: Duration },
 }
@@ -53,8 +53,8 @@ impl Scheduler {
     }
 
     fn may_preempt(&self, task: &Task, run: &Run) -> bool {
-        let victim = self.tasks[run.task].priority;
-        victim > task.priority || victim == task.priority && !self.keeps(Rule::VictimIsLessUrgent)
+        let victim = self.tasks[run.task].urgency();
+        victim > task.urgency() || victim == task.urgency() && !self.keeps(Rule::VictimIsLessUrgent)
     }
 
     fn opening(&self, task: TaskIndex, device: usize, slot: usize) -> Option<Opening> {
@@ -79,7 +79,7 @@ impl Scheduler {
         Some(match run.protected_until {
             Some(until) if until > self.now => Opening::Protected { until },
             _ => Opening::Victim {
-                priority: Reverse(victim.priority),
+                priority: Reverse(victim.urgency()),
                 needs_load: self.policy.prefer_loaded && !device.holds(slot, task.kernel),
                 rank: Reverse(victim.rank()),
                 task: run.task,

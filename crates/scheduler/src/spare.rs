@@ -4,6 +4,7 @@
 
 use crate::Scheduler;
 use crate::rule::Rule;
+use crate::task::Task;
 
 /// On an idle device, more urgent tasks than this start in the second slot. So each kind finds what it left there.
 const FIRST_SLOT_PRIORITY: u8 = 128;
@@ -16,14 +17,15 @@ impl Scheduler {
         if !(first.is_spare || second.is_spare) {
             return;
         }
-        let next = device.queue.tasks().next().map(|task| self.tasks[task].priority);
+        let next = device.queue.tasks().next().map(|task| &self.tasks[task]);
         let working = match (first.run(), second.run()) {
             (Some(_), Some(_)) => return,
-            (None, None) => usize::from(next.is_some_and(|next| next < FIRST_SLOT_PRIORITY)),
+            (None, None) => usize::from(next.is_some_and(|next| next.priority < FIRST_SLOT_PRIORITY)),
             (Some(run), None) | (None, Some(run)) => {
                 // Any other task waits, so that the stopping one keeps its place.
-                let overtakes = |next| {
-                    next < self.tasks[run.task].priority || !self.keeps(Rule::OvertakeOnlyIfMoreUrgent)
+                let overtakes = |next: &Task| {
+                    next.urgency() < self.tasks[run.task].urgency()
+                        || !self.keeps(Rule::OvertakeOnlyIfMoreUrgent)
                 };
                 let gives_way = run.stop.is_some() && next.is_some_and(overtakes);
                 usize::from(second.run().is_some() != gives_way)

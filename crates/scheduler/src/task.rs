@@ -27,6 +27,8 @@ pub(crate) struct Task {
     pub choices: SmallVec<[Choice; 2]>,
     pub place: Standing,
     pub suspended: bool,
+    /// As in [`crate::Event::Settle`].
+    pub is_settling: bool,
     pub cancelled: bool,
     /// Whether a reset has stopped it, and no cooperative stop has committed progress since.
     pub was_reset: bool,
@@ -59,13 +61,18 @@ pub(crate) enum Standing {
     OnHost(LaunchId),
 }
 
-/// The order of service: by priority, then first come, first served.
+/// The order of service: by urgency, then first come, first served.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Rank(u64);
 
 impl Task {
     pub fn rank(&self) -> Rank {
-        Rank(u64::from(self.priority) << 56 | self.arrival)
+        Rank(u64::from(self.urgency()) << 55 | self.arrival)
+    }
+
+    /// The least comes first, and preempts any greater.
+    pub fn urgency(&self) -> u16 {
+        2 * u16::from(self.priority) + u16::from(!self.is_settling)
     }
 
     pub fn is_host_work(&self) -> bool {

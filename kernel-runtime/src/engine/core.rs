@@ -39,8 +39,19 @@ pub(super) struct Entry {
     pub paused_on: Option<usize>,
     /// Whether it is to be suspended at its next stop point.
     pub awaits_stop_point: bool,
+    /// What the scheduler was last told of [`Self::is_settling`].
+    pub was_settling: bool,
     /// What its last run gave, until the scheduler says that it has finished.
     pub result: Option<Result<Vec<u64>, Error>>,
+}
+
+impl Entry {
+    /// Whether it has paused, and must run on to a stop point to be saved or to move.
+    fn is_settling(&self) -> bool {
+        self.paused_on.is_some_and(|home| {
+            self.awaits_stop_point || self.choices.iter().all(|choice| choice.device != home)
+        })
+    }
 }
 
 pub(super) struct Core {
@@ -114,7 +125,11 @@ impl Locked<'_> {
     /// Tells the scheduler a task's devices, with what is left of it on each.
     pub(super) fn place(&mut self, task: TaskId) {
         let Some(entry) = self.core.tasks.get(&task) else { return };
-        let choices = self.estimated_choices(entry);
+        let (choices, is_settling) = (self.estimated_choices(entry), entry.is_settling());
+        if entry.was_settling != is_settling {
+            self.core.tasks.entry(task).and_modify(|entry| entry.was_settling = is_settling);
+            self.handle(Event::Settle { task, is_settling });
+        }
         self.handle(Event::Place { task, choices: &choices });
     }
 
@@ -182,9 +197,10 @@ impl Locked<'_> {
         let entry = self.core.tasks.get_mut(&task).expect("the scheduler launches only unfinished tasks");
         entry.slot = Some((device, slot));
         self.engine.slots[index].reset();
-        let is_leaving = entry.choices.iter().all(|choice| choice.device != device);
+        let settles = entry.is_settling();
+        entry.paused_on = None;
         let run = Run {
-            settles: entry.paused_on.take().is_some() && (is_leaving || entry.awaits_stop_point),
+            settles,
             task: entry.task.clone(),
             work: entry.work.clone().expect("host accesses get no slot"),
             priority: self.core.scheduler.priority(task).unwrap_or(u8::MAX),

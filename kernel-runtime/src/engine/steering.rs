@@ -121,13 +121,14 @@ impl Engine {
         })
     }
 
-    /// Has a suspended task that has paused run on, at its own priority, until it is suspended at a stop point.
+    /// Has a suspended task that has paused run on until it is suspended at a stop point.
     fn run_to_stop_point(&self, task: &TaskState) -> Hold {
         self.locked(|locked| {
             if let Some(entry) = locked.core.tasks.get_mut(&task.id).filter(|entry| entry.paused_on.is_some())
             {
                 entry.awaits_stop_point = true;
                 task.record.lock().hold = Hold::Requested;
+                locked.place(task.id);
                 locked.handle(Event::Resume(task.id));
             }
         });

@@ -164,6 +164,7 @@ impl Entry {
             shape: None,
             paused_on: None,
             awaits_stop_point: false,
+            was_settling: false,
             spent,
             is_whole: true,
             is_direct: false,

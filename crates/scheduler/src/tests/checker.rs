@@ -177,7 +177,7 @@ impl Model<'_> {
                 self.workload.devices[device].reconfiguration == Reconfiguration::Full && waiting.count() > 0
             }
             StopReason::Preempted => {
-                let more_urgent = waiting.filter(|&other| self.tasks[other].priority < task.priority).count();
+                let more_urgent = waiting.filter(|&other| self.urgency(other) < self.urgency(index)).count();
                 let stopping =
                     self.devices[device].runs.iter().flatten().filter(|run| run.stop.is_some()).count();
                 // A task that is stopping in a spare frees no slot.

@@ -30,6 +30,7 @@ pub(super) struct TaskModel {
     pub due: Option<Outcome>,
     pub finished: bool,
     pub suspended: bool,
+    pub is_settling: bool,
     /// What the last `Suspended` said of being blocked.
     pub told_suspended: Option<bool>,
     pub cancelled: bool,
@@ -118,6 +119,9 @@ impl<'a> Model<'a> {
                     (task.choices, task.may_have_moved) = (choices.to_vec(), true);
                 }
             }),
+            Event::Settle { task, is_settling } => {
+                self.withdraw(task.0, |task| task.is_settling = is_settling)
+            }
             Event::Suspend(task) => self.withdraw(task.0, |task| {
                 task.suspended |= !task.cancelled && !task.choices.is_empty();
             }),
@@ -198,6 +202,10 @@ impl<'a> Model<'a> {
                 self.tasks[earlier].priority = self.tasks[earlier].priority.min(self.tasks[later].priority);
             }
         }
+    }
+
+    pub fn urgency(&self, task: usize) -> (u8, bool) {
+        (self.tasks[task].priority, !self.tasks[task].is_settling)
     }
 
     pub fn is_blocked(&self, task: usize) -> bool {

@@ -46,12 +46,12 @@ impl Model<'_> {
 
     /// Whether `task` may start beside `run`.
     pub fn gives_way(&self, run: &RunModel, task: usize) -> bool {
-        run.stop.is_some() && self.tasks[task].priority < self.tasks[run.task].priority
+        run.stop.is_some() && self.urgency(task) < self.urgency(run.task)
     }
 
     /// How many tasks that come before `task` are certainly waiting for `device`.
     fn waiting_ahead(&self, task: usize, device: usize) -> usize {
-        let rank = |task: usize| (self.tasks[task].priority, task);
+        let rank = |task: usize| (self.urgency(task), task);
         self.ready().filter(|&other| rank(other) < rank(task) && self.homes(other).eq([device])).count()
     }
 
@@ -82,7 +82,7 @@ impl Model<'_> {
         }
         let is_on_its_way = |run: &RunModel| run.stop.is_some() || is_nearly_finished(run);
         let on_their_way = idle + runs.clone().filter(|run| is_on_its_way(run)).count();
-        let is_less_urgent = |run: &RunModel| self.tasks[run.task].priority > self.tasks[task].priority;
+        let is_less_urgent = |run: &RunModel| self.urgency(run.task) > self.urgency(task);
         let has_victim = runs.any(|run| is_less_urgent(run) && !is_on_its_way(run) && !is_protected(run));
         !self.policy.preemption || !has_victim || self.waiting_ahead(task, index) < on_their_way
     }

@@ -145,6 +145,9 @@ impl Simulation<'_> {
             (device, true) => vec![Choice { device, estimate: None }],
             _ => self.wanted[task].clone(),
         };
+        let is_settling =
+            self.homes[task].1 && self.wanted[task].iter().all(|choice| choice.device != self.homes[task].0);
+        self.send(Event::Settle { task: TaskId(task as u64), is_settling })?;
         self.send(Event::Place { task: TaskId(task as u64), choices: &choices })
     }
 

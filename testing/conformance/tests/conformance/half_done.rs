@@ -102,7 +102,12 @@ pub fn saved(on: &Target) {
             std::thread::sleep(Duration::from_millis(1));
         }
     }
-    endless.cancel();
+    // It need not wait for a task of its own priority that has taken its place.
+    endless.suspend().unwrap();
+    let other =
+        rt.submit(orbit_task(&mut rt.zeros(1).unwrap(), u64::MAX).on(&endless.device().unwrap())).unwrap();
+    assert!(save(&endless).is_some());
+    [other, endless].iter().for_each(Task::cancel);
 
     for rounds in (12..32).map(|power| 1 << power) {
         let mut x = rt.buffer(&initial).unwrap();
