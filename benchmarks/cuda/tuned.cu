@@ -231,6 +231,9 @@ static const Named KERNELS[] = {
     }},
 };
 
+#include "layers.cuh"
 #include "tuned_loops.cuh"
 
-extern "C" bool peer_run(Request* request) { return run_named(*request, KERNELS) || run_named(*request, LOOPS); }
+extern "C" bool peer_run(Request* request) {
+    return run_named(*request, KERNELS) || run_named(*request, LOOPS) || run_named(*request, LAYERS);
+}

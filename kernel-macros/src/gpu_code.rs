@@ -32,10 +32,10 @@ pub(crate) fn for_each_api(program: &Program) -> [GpuCode; 3] {
     [(CUDA, Target::CUDA), (VULKAN, Target::VULKAN), (LEVEL_ZERO, Target::LEVEL_ZERO)].map(
         |(print, target)| {
             let Some(print) = print else { return GpuCode::default() };
-            lowered.take_if(|(workgroups, _)| *workgroups != target.workgroups);
-            let (_, module) = lowered.get_or_insert_with(|| {
-                (target.workgroups, kernel_compiler::gpu::lower(program, &target.workgroups))
-            });
+            let wanted = target.workgroups.used_by(program);
+            lowered.take_if(|(workgroups, _)| *workgroups != wanted);
+            let (_, module) =
+                lowered.get_or_insert_with(|| (wanted, kernel_compiler::gpu::lower(program, &wanted)));
             let (bytes, info) = print(&legalize(module, &target.instructions));
             GpuCode([kernel_abi::encode(&module.program), kernel_abi::encode(&info), bytes])
         },

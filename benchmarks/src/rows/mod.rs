@@ -4,6 +4,7 @@ mod against_rayon;
 mod compute;
 mod filters;
 mod irregular;
+mod layers;
 mod long_loops;
 mod matrices;
 mod memory;
@@ -40,6 +41,7 @@ pub const ON_DEVICE: &[(&str, Row)] = &[
     ("path-tracer", path_tracer::row),
     ("matmul", compute::matmul_row),
     ("loop-products", matrices::products_row),
+    ("loop-layers", layers::layers_row),
     ("loop-distances", matrices::distances_row),
     ("loop-nearest", matrices::nearest_row),
     ("loop-transpose", matrices::transpose_row),

@@ -3,6 +3,7 @@
 //! A variable is shown as its name and number (`sum.3`, or `_3` for a temporary), and an array likewise with
 //! `#`. Every operator that has operators as operands puts them in brackets.
 
+use crate::ir::tensor::TensorOp;
 use crate::ir::{
     Area, ArrayId, AtomicOp, Axis, BinaryOp, Expr, ExprKind, Function, GpuModule, Kernel, Level, Memory,
     ParallelLoop, Place, Program, ReduceOp, ScalarType, Statement, Storage, UnaryOp, VariableId,
@@ -206,8 +207,35 @@ impl Printer<'_> {
                 let words: Vec<_> = words.iter().map(|&word| self.variable(word)).collect();
                 format!("{} = words at {}", words.join(", "), self.expr(&Expr::load(*unit, place.clone())))
             }
+            Statement::Tensor(op) => self.tensor(op),
             Statement::Barrier { buffers: false } => "barrier".into(),
             Statement::Barrier { buffers: true } => "barrier with buffers".into(),
+        }
+    }
+
+    fn tensor(&self, op: &TensorOp) -> String {
+        let word =
+            |array, index: &Expr| self.place(&Place::element(array, vec![index.clone()]), ScalarType::U32);
+        match op {
+            TensorOp::Copy { array, to, from, is_real } => {
+                format!(
+                    "{} = chunk at {} if {}",
+                    word(*array, to),
+                    self.place(from, ScalarType::U16),
+                    self.expr(is_real)
+                )
+            }
+            TensorOp::CommitCopies => "commit copies".into(),
+            TensorOp::AwaitCopies(left) => format!("await copies but {left}"),
+            TensorOp::Multiply(product) => {
+                let [rows, columns] = [0, 1].map(|side| {
+                    word(product.array, &product.starts[side])
+                        + if product.across[side] { " across" } else { "" }
+                });
+                let sums: Vec<_> = product.sums.iter().map(|&sum| self.variable(sum)).collect();
+                format!("{} += {} product of {rows} and {columns}", sums.join(", "), product.half.name())
+            }
+            TensorOp::AwaitProducts(left) => format!("await products but {left}"),
         }
     }
 

@@ -1,6 +1,7 @@
 //! What a device has, and what things cost there. Passes take their decisions from here alone.
 
-use crate::ir::{Half, MathFn};
+use crate::ir::tensor::Team;
+use crate::ir::{ExprKind, Half, MathFn, Program, UnaryOp, for_each_expr};
 
 /// A kind of GPU, as one API reaches it.
 #[derive(Clone, Copy, Debug)]
@@ -87,6 +88,8 @@ pub struct Staging {
     pub bytes: u32,
     /// The most statements in all of an invocation's iterations, which bounds the time to compile them.
     pub statements: u32,
+    /// For sums of products of 16-bit floats. They may use all the workgroup memory that a device has.
+    pub tensors: &'static [TensorShape],
     /// For iterations that share loads along two axes.
     pub contractions: &'static [ContractionShape],
     /// For iterations that each walk along their own row.
@@ -119,6 +122,42 @@ pub struct ContractionShape {
     pub shortest_side: u32,
     /// The fewest iterations of a loop, so that its tiles fill the device.
     pub fewest_iterations: u32,
+}
+
+/// A tile that tensor cores sum.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TensorShape {
+    /// Who shares a product.
+    pub team: Team,
+    /// The rows and columns of teams. No side of the tile is longer than the workgroup.
+    pub teams: [u32; 2],
+    /// The columns of a team, whose rows are 64.
+    pub columns: u32,
+    /// The rounds whose operands are in workgroup memory at once: at least 2 for warps, and 3 for warpgroups.
+    pub rounds: u32,
+    /// The 32-bit registers of an invocation.
+    pub registers: u32,
+    /// The fewest rows and columns of a loop.
+    pub shortest_side: u32,
+    /// The fewest tiles of a loop, so that they fill the device.
+    pub fewest_tiles: u32,
+}
+
+impl Workgroups {
+    /// Without what a program may not or cannot use, so that targets which differ only in that can share its lowering.
+    /// Tensor cores regroup sums, and so take `fast_math`.
+    pub fn used_by(mut self, program: &Program) -> Self {
+        let mut has_halves = false;
+        for parallel in program.loops.iter().filter(|_| program.fast_math) {
+            for_each_expr(&parallel.function.body, &mut |expr| {
+                has_halves |= matches!(expr.kind, ExprKind::Unary(UnaryOp::FromHalf(_), _))
+            });
+        }
+        if !has_halves {
+            self.staging.tensors = &[];
+        }
+        self
+    }
 }
 
 /// A few iterations, whose inner loops a workgroup runs many steps at a time.
@@ -264,6 +303,7 @@ const WORKGROUPS: Workgroups = Workgroups {
 const STAGING: Staging = Staging {
     bytes: 48 << 10,
     statements: 4096,
+    tensors: &[],
     contractions: &[
         ContractionShape {
             tile: TileShape { lanes: [16, 16], each: [8, 8], registers: 128 },
@@ -299,6 +339,28 @@ const STAGING: Staging = Staging {
         most_iterations: 1 << 16,
     }],
     transposes: &[TileShape { lanes: [4, 64], each: [16, 1], registers: 64 }],
+};
+
+/// Measured on the H100, where only the warpgroups' run.
+const TENSORS: &[TensorShape] = {
+    const LARGE: TensorShape = TensorShape {
+        team: Team::Warpgroup,
+        teams: [2, 1],
+        columns: 256,
+        rounds: 4,
+        registers: 255,
+        shortest_side: 192,
+        fewest_tiles: 64,
+    };
+    const SMALL: TensorShape = TensorShape {
+        teams: [1, 1],
+        columns: 64,
+        registers: 168,
+        shortest_side: 2,
+        fewest_tiles: 0,
+        ..LARGE
+    };
+    &[LARGE, SMALL, TensorShape { team: Team::Warp, teams: [2, 2], rounds: 2, registers: 255, ..SMALL }]
 };
 
 impl Target {
@@ -339,7 +401,7 @@ impl Target {
 
     /// CUDA, from sm_70 on.
     pub const CUDA: Self = Self {
-        workgroups: WORKGROUPS,
+        workgroups: Workgroups { staging: Staging { tensors: TENSORS, ..STAGING }, ..WORKGROUPS },
         instructions: Instructions {
             rounding: [Rounding::Exact; 2],
             halves: &[Half::F16],

@@ -7,10 +7,11 @@ mod expression;
 mod function;
 mod memory;
 mod statement;
+mod tensor;
 mod text;
 
 use function::Writer;
-use kernel_abi::gpu::{Change, DIRECT_INPUT_BYTES, Entry, Extra, ModuleInfo};
+use kernel_abi::gpu::{Change, DIRECT_INPUT_BYTES, Edit, Entry, Extra, ModuleInfo};
 use kernel_compiler::ir::{Function, GpuModule, Routine};
 use kernel_compiler::legalize::Legal;
 use text::{Text, passed_as, register_kind};
@@ -18,6 +19,9 @@ use text::{Text, passed_as, register_kind};
 /// The oldest forms that have what is needed, and what [`Extra::OverlappedDispatches`] needs.
 const HEADER: &str = ".version 6.3\n.target sm_70\n";
 const OVERLAPPING_HEADER: &str = ".version 7.8\n.target sm_90\n";
+/// The same for the tensor cores. Only a card of compute capability 9.0 loads the first.
+const WARPGROUP_HEADER: &str = ".version 8.0\n.target sm_90a\n";
+const WARP_HEADER: &str = ".version 7.5\n.target sm_80\n";
 /// Waits until the dispatch before has ended. On an H100, `launch_dependents` after it makes a chain of them slower.
 const OVERLAPPING_START: &str = "\tgriddepcontrol.wait;\n";
 
@@ -25,8 +29,22 @@ const OVERLAPPING_START: &str = "\tgriddepcontrol.wait;\n";
 /// was legalised for [`kernel_compiler::target::Target::CUDA`].
 pub fn emit(kernel: &Legal) -> (Vec<u8>, ModuleInfo) {
     let (module, mut text) = (&kernel.module, Text::default());
-    text.replaceable(HEADER, Change::With(Extra::OverlappedDispatches, OVERLAPPING_HEADER.into()));
+    let entries = &module.program.entries;
+    text.push(HEADER);
+    for (extra, header) in [
+        (Extra::WarpgroupProducts, WARPGROUP_HEADER),
+        (Extra::OverlappedDispatches, OVERLAPPING_HEADER),
+        (Extra::WarpProducts, WARP_HEADER),
+    ] {
+        if extra == Extra::OverlappedDispatches || entries.iter().any(|entry| entry.extra == Some(extra)) {
+            text.edits
+                .push(Edit { range: 0..HEADER.len() as u32, change: Change::With(extra, header.into()) });
+        }
+    }
     text.push(".address_size 64\n");
+    if entries.iter().any(|entry| entry.supplied_bytes() > 0) {
+        text.push(&format!("\n.extern .shared .align 1024 .b8 {}[];\n", memory::SUPPLIED));
+    }
     for code in &module.routines {
         text.append(routine(module, code), None);
     }
@@ -48,6 +66,11 @@ fn routine(module: &GpuModule, Routine { name, parameters, function }: &Routine)
 
 fn entry_point(module: &GpuModule, entry: &Entry, function: &Function) -> Text {
     let mut text = Text::default();
+    // It is a comment for a card that lacks its instructions.
+    let comment = |text: &mut Text, mark| {
+        entry.extra.into_iter().for_each(|extra| text.replaceable(mark, Change::With(extra, Vec::new())))
+    };
+    comment(&mut text, "\n/*");
     text.push(&format!(
         "\n.visible .entry {}(.param .align 8 .b8 inputs[{DIRECT_INPUT_BYTES}])\n.reqntid {}, 1, 1\n",
         entry.symbol(&module.name),
@@ -59,6 +82,7 @@ fn entry_point(module: &GpuModule, entry: &Entry, function: &Function) -> Text {
     let mut writer = Writer::new(module, function, Some(entry));
     writer.prologue.replaceable("", Change::With(Extra::OverlappedDispatches, OVERLAPPING_START.into()));
     body(&mut text, writer);
+    comment(&mut text, "*/\n");
     text
 }
 

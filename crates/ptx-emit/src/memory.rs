@@ -4,9 +4,14 @@ use crate::function::Writer;
 use crate::text::{Operand, register_kind, suffix};
 use kernel_abi::gpu::Input;
 use kernel_compiler::ir::{
-    Area, ArrayId, AtomicOp, Expr, Memory, Place, ReduceOp, ScalarType, Storage, VariableId,
+    Area, ArrayId, AtomicOp, Expr, Memory, Place, ReduceOp, ScalarType, Storage, VariableId, for_each_access,
 };
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::fmt::Display;
+
+/// The name of the workgroup memory that a launch supplies.
+pub(crate) const SUPPLIED: &str = "$supplied";
 
 impl Writer<'_> {
     /// The state space of a memory.
@@ -98,7 +103,7 @@ impl Writer<'_> {
     }
 
     /// The operand for a place whose index counts in `unit`s.
-    fn address(&mut self, place: &Place, unit: ScalarType) -> String {
+    pub fn address(&mut self, place: &Place, unit: ScalarType) -> String {
         let (mut address, size) = (self.base(place.memory), unit.bytes());
         let (index, offset) = place.indices[0].as_displaced();
         if let Some(index) = index {
@@ -122,7 +127,7 @@ impl Writer<'_> {
         }
     }
 
-    fn base(&mut self, memory: Memory) -> Operand {
+    pub fn base(&mut self, memory: Memory) -> Operand {
         if let Some(&base) = self.bases.get(&memory) {
             return base;
         }
@@ -134,8 +139,29 @@ impl Writer<'_> {
         base
     }
 
+    /// Where an array lies in the memory that a launch supplies. Those whose sizes have the most factors of two come first,
+    /// so that each is as aligned as its size.
+    fn supplied_offset(&self, id: ArrayId) -> u32 {
+        let mut arrays = BTreeSet::new();
+        for_each_access(self.function, |place, _, _| match place.memory {
+            Memory::Array(own) if self.function[own].storage == Storage::Workgroup => {
+                let bytes =
+                    (self.function[own].length() * self.function[own].element.bytes()).next_multiple_of(4);
+                arrays.insert((Reverse(bytes.trailing_zeros()), own, bytes));
+            }
+            _ => {}
+        });
+        arrays.iter().take_while(|array| array.1 != id).map(|array| array.2).sum()
+    }
+
     /// Declares an array, and gives its address.
     fn declare(&mut self, id: ArrayId) -> Operand {
+        if self.function[id].storage == Storage::Workgroup
+            && self.entry.is_some_and(|entry| entry.supplied_bytes() > 0)
+        {
+            let place = format!("{SUPPLIED}+{}", self.supplied_offset(id));
+            return self.in_prologue(|writer| writer.operation(ScalarType::U32, &["mov.u32"], &[&place]));
+        }
         let (array, space, name) =
             (&self.function[id], self.space(Memory::Array(id)), format!("$array{}", id.0));
         let bytes = array.element.bytes();

@@ -17,6 +17,7 @@ impl Writer<'_> {
             }
             Statement::Store(place, value) => self.store(place, value, None),
             Statement::LoadWords { words, place, unit } => self.load_words(words, place, *unit),
+            Statement::Tensor(op) => self.tensor(op),
             Statement::Atomic { place, op, result } => self.atomic(place, op, *result),
             Statement::If { condition, then, otherwise } => {
                 let (condition, number) = (self.expression(condition), self.new_number());

@@ -73,6 +73,7 @@ impl Printer<'_> {
             | Statement::Parallel(_)
             | Statement::Checkpoint
             | Statement::LoadWords { .. }
+            | Statement::Tensor(_)
             | Statement::Barrier { .. } => unreachable!("not lowered for the CPU: {statement:?}"),
         }
     }

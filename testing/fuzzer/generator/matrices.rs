@@ -122,7 +122,7 @@ impl Generator {
     }
 
     /// A whole body, whose loop has `i` below `h` and `j` below `w`.
-    fn over_grid(&mut self, inside: impl FnOnce(&mut Self)) {
+    pub(super) fn over_grid(&mut self, inside: impl FnOnce(&mut Self)) {
         self.line("let mut total = 0i64;");
         self.line("#[parallel]");
         if self.chance(25) {
@@ -142,7 +142,7 @@ impl Generator {
     }
 
     /// The index of a matrix's element, from two counters and their counts, in either layout.
-    fn cell(&mut self, first: [&str; 2], second: [&str; 2]) -> String {
+    pub(super) fn cell(&mut self, first: [&str; 2], second: [&str; 2]) -> String {
         let ([row, _], [column, columns]) = if self.chance(50) { (first, second) } else { (second, first) };
         format!("{row} * {columns} + {column}")
     }

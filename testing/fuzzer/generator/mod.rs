@@ -9,6 +9,7 @@ mod indices;
 mod matrices;
 mod parallel;
 mod statements;
+mod tensors;
 mod types;
 
 use fastrand::Rng;
@@ -112,7 +113,9 @@ pub fn kernel(seed: u64) -> String {
     }
     generator.line("#[kernel]");
     generator.braces("pub mod generated", |this| {
-        if seed < dense::FIRST_SEED {
+        if seed >= tensors::FIRST_SEED {
+            this.tensor_entry();
+        } else if seed < dense::FIRST_SEED {
             this.items();
             this.entry(Generator::body);
         } else if seed < matrices::FIRST_SEED {

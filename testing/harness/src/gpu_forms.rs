@@ -32,7 +32,7 @@ const SMALL_GROUPS: Workgroups = Workgroups {
     size_with_scratch: 4,
     claim_bytes: 64,
     tile_columns: (2, 2),
-    staging: SMALL_TILES,
+    staging: Staging { tensors: Target::CUDA.workgroups.staging.tensors, ..SMALL_TILES },
     polling: Some(Polling {
         operations: 12,
         shared_operations: 12,
@@ -51,6 +51,10 @@ const SMALL_TILES: Staging = {
         most_iterations: u32::MAX,
     };
     Staging {
+        // Those of warps. CUDA itself has those of warpgroups.
+        tensors: std::slice::from_ref(
+            Target::CUDA.workgroups.staging.tensors.last().expect("there are some"),
+        ),
         contractions: &[
             ContractionShape { tile: TILE, depth: 4, shortest_side: 8, fewest_iterations: 0 },
             ContractionShape { tile: TILE, depth: 2, shortest_side: 1, fewest_iterations: 0 },
@@ -121,13 +125,13 @@ pub(crate) fn of(program: &Program, every_pass: bool) -> Result<Vec<GpuForm>, St
     }
 
     for (name, mut target, flags) in TARGETS {
-        let own =
-            (target.workgroups != Target::VULKAN.workgroups).then(|| gpu::lower(program, &target.workgroups));
+        let own = (target.workgroups.used_by(program) != Target::VULKAN.workgroups)
+            .then(|| gpu::lower(program, &target.workgroups));
         let has_staged_form =
             |module: &GpuModule| module.program.loops.iter().any(|forms| forms.guarded.len() > 1);
         let may_pause = |module: &GpuModule| module.program.entries.iter().any(|entry| entry.pause_words > 0);
         let differs = if name == FREQUENT_POLLS { may_pause } else { has_staged_form };
-        if target.workgroups.staging == SMALL_TILES && !own.as_ref().is_some_and(differs) {
+        if target.workgroups.staging.rows == SMALL_TILES.rows && !own.as_ref().is_some_and(differs) {
             continue;
         }
         let lowered = own.as_ref().unwrap_or(&shared);

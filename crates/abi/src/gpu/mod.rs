@@ -164,6 +164,8 @@ pub struct Entry {
     /// The 32-bit registers that an invocation is meant to have, if that is more than [`REGISTERS_WHEN_FULL`]. A device
     /// then holds fewer workgroups.
     pub registers: Option<u32>,
+    /// What a device must offer to run it. Only a guarded form has one, and without it the module lacks its code.
+    pub extra: Option<Extra>,
     /// What each invocation needs of [`Area::Scratch`], for arrays that are too large to leave to a driver.
     pub scratch_bytes: u32,
     /// The words of a workgroup's state in [`Area::Pauses`]; zero if it never pauses.
@@ -178,6 +180,12 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// On CUDA, the workgroup memory that a launch must supply: all of it where a module could not declare so much or
+    /// align it for tensor cores, and else none.
+    pub fn supplied_bytes(&self) -> u32 {
+        if self.workgroup_bytes > 48 << 10 || self.extra.is_some() { self.workgroup_bytes } else { 0 }
+    }
+
     /// The field for an input that the entry point reads, and its index.
     pub fn field(&self, input: Input) -> (usize, InputField) {
         let found = self.inputs.iter().copied().enumerate().find(|(_, field)| field.input == input);

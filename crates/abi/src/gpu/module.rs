@@ -35,6 +35,10 @@ pub enum Extra {
     StrictFloats,
     /// A dispatch may start before the one ahead has ended, and waits for that itself.
     OverlappedDispatches,
+    /// Tensor cores that 32 invocations share, and copies to workgroup memory that run by themselves.
+    WarpProducts,
+    /// The same for 128 invocations, with products that run by themselves too.
+    WarpgroupProducts,
 }
 
 /// When an [`Edit`] is made, and what it writes.
@@ -66,7 +70,7 @@ pub struct ModuleInfo {
     pub needs: Vec<Need>,
     /// The [`super::setting`]s that it reads.
     pub settings: Vec<u32>,
-    /// In the order of their starts. Two overlap only if the first is [`Change::OnlyFor`] and holds the second.
+    /// In the order of their starts. Two overlap only if the first holds the second, which is made only if the first is not.
     pub edits: Vec<Edit>,
 }
 

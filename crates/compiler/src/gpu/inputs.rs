@@ -47,7 +47,10 @@ pub(super) fn describe(
     let mut workgroup_bytes = 0;
     for memory in memories.into_iter().rev() {
         match memory {
-            Memory::Area(area) => sizes.insert(0, (Input::Address(area), 8)),
+            Memory::Area(area) => {
+                sizes.retain(|&(input, _)| input != Input::Address(area));
+                sizes.insert(0, (Input::Address(area), 8));
+            }
             Memory::Array(id) if function[id].storage == Storage::Workgroup => {
                 workgroup_bytes += (function[id].length() * function[id].element.bytes()).next_multiple_of(4);
             }
@@ -59,6 +62,7 @@ pub(super) fn describe(
         group_size,
         workgroup_bytes,
         registers: None,
+        extra: None,
         scratch_bytes,
         pause_words: 0,
         updated_in_words: in_words.into_iter().collect(),

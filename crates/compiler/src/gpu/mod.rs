@@ -55,9 +55,9 @@ pub fn lower_in_steps(
     target: &Workgroups,
     mut observe: impl FnMut(Step<'_>),
 ) -> GpuModule {
-    let parameters = &program.info.parameters;
+    let (parameters, target) = (&program.info.parameters, &target.used_by(program));
     let (mut entries, mut functions, mut loops) = (Vec::new(), Vec::new(), Vec::new());
-    let mut tables = Tables::default();
+    let (mut tables, mut extras) = (Tables::default(), Vec::new());
     let mut add = |name: String, group_size: u32, registers: Option<u32>, mut function: Function| {
         let pause_words = pauses::lower(&mut function, group_size, registers, target);
         atomics::lower(&mut function);
@@ -116,6 +116,7 @@ pub fn lower_in_steps(
         for form in staged.unwrap_or_default() {
             let name = format!("loop{index}_{}", form.name);
             let entry = add(name, form.group_size, Some(form.registers), form.function);
+            extras.push((entry, form.extra));
             guarded.push((form.guard, LoopEntry { entry, tiling: form.tiling }));
         }
         if (halving.is_some() || brief::has_nest(&body.function.body))
@@ -127,6 +128,7 @@ pub fn lower_in_steps(
         guarded.push((assumptions.guard(), fast));
         loops.push(GpuLoop { guarded, checks, general, finishing, why_unstaged });
     }
+    extras.into_iter().for_each(|(entry, extra)| entries[entry as usize].extra = extra);
     GpuModule {
         name: program.info.name.clone(),
         parameters: parameters.clone(),

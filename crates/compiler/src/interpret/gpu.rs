@@ -162,7 +162,7 @@ fn dispatch(
     let value = |input| match (input, plan) {
         (Input::Value(source, ty), _) => values.get(source, ty),
         (Input::Serial, _) => 1,
-        (Input::Resumed, _) => 0,
+        (Input::Resumed | Input::Address(_), _) => 0,
         (Input::Groups, _) => groups.into(),
         (Input::Claims, _) => claims.into(),
         (Input::Epoch, _) => epoch.into(),

@@ -170,7 +170,9 @@ impl<'a> Machine<'a> {
                     );
                 }
             }
-            Statement::Barrier { .. } => return Err(Trap::Undefined("there is no workgroup".into()).into()),
+            Statement::Barrier { .. } | Statement::Tensor(_) => {
+                return Err(Trap::Undefined("there is no workgroup".into()).into());
+            }
         }
         Ok(())
     }
@@ -322,11 +324,11 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn load(&self, place: &Place, ty: ScalarType) -> Result<u64, Trap> {
+    pub fn load(&self, place: &Place, ty: ScalarType) -> Result<u64, Trap> {
         self.read(place, ty, Access::Load)
     }
 
-    fn store(&mut self, place: &Place, ty: ScalarType, bits: u64) -> Result<(), Trap> {
+    pub fn store(&mut self, place: &Place, ty: ScalarType, bits: u64) -> Result<(), Trap> {
         self.write(place, ty, bits, Access::Store)
     }
 

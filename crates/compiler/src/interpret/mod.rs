@@ -7,6 +7,7 @@ mod device;
 mod gpu;
 mod machine;
 mod task;
+mod tensor;
 mod workgroup;
 
 pub use gpu::gpu;

@@ -4,6 +4,8 @@
 use super::device::Device;
 use super::machine::{Exit, Frame, Machine};
 use super::task::{Task, Trap};
+use super::tensor::{Copies, Started};
+use crate::ir::tensor::{Team, TensorOp};
 use crate::ir::{Expr, Function, Label, Statement};
 
 /// The invocations that have come to the same place.
@@ -12,7 +14,11 @@ type Active = Vec<u32>;
 struct Workgroup<'a> {
     machine: Machine<'a>,
     device: &'a Device<'a>,
+    function: &'a Function,
     frames: Vec<Frame>,
+    /// Each invocation's copies in flight, and the products in flight of all teams, the oldest first.
+    copies: Vec<Copies>,
+    products: Vec<Vec<Started>>,
     /// The invocations that wait at the end of a scope or loop, or of its body, each with its label and whether it left.
     jumped: Vec<(u32, Label, bool)>,
 }
@@ -25,7 +31,8 @@ pub(super) fn run<'a>(
 ) -> Result<(), Trap> {
     let (machine, frames) =
         (Machine::new(function, task).on(Some(device)), (0..size).map(|_| Frame::new(function)).collect());
-    Workgroup { machine, device, frames, jumped: Vec::new() }
+    let copies = (0..size).map(|_| Copies::default()).collect();
+    Workgroup { machine, device, function, frames, copies, products: Vec::new(), jumped: Vec::new() }
         .block(&function.body, &mut (0..size).rev().collect())
 }
 
@@ -65,6 +72,59 @@ impl<'a> Workgroup<'a> {
         )
     }
 
+    fn tensor(&mut self, op: &TensorOp, active: &Active) -> Result<(), Trap> {
+        let (function, device, size) = (self.function, self.device, self.frames.len() as u32);
+        let left = match op {
+            TensorOp::Multiply(_) | TensorOp::AwaitProducts(_) if active.len() != self.frames.len() => {
+                return Err(Trap::Undefined("only some invocations reach a product".into()));
+            }
+            TensorOp::Multiply(product) => {
+                let mut teams = Vec::<Started>::new();
+                for lane in 0..size {
+                    let [rows, columns] = self
+                        .as_lane(lane, |machine| product.starts.each_ref().map(|start| machine.expr(start)));
+                    let starts = [rows?, columns?];
+                    if lane.is_multiple_of(product.team.size()) {
+                        teams.push(Started { product: product.clone(), starts });
+                        teams[teams.len() - 1].operands(&self.machine, device)?;
+                    } else if teams[teams.len() - 1].starts != starts {
+                        return Err(Trap::Undefined("a team disagrees on its operands".into()));
+                    }
+                }
+                self.products.push(teams);
+                if product.team == Team::Warp { 0 } else { usize::MAX }
+            }
+            TensorOp::AwaitProducts(left) => *left as usize,
+            _ => {
+                return active.iter().try_for_each(|&lane| {
+                    let mut copies = std::mem::take(&mut self.copies[lane as usize]);
+                    self.as_lane(lane, |machine| match op {
+                        TensorOp::Copy { array, to, from, is_real } => {
+                            copies.start(machine, *array, [to, is_real], from)
+                        }
+                        TensorOp::AwaitCopies(left) => copies.wait(function, device, *left),
+                        _ => {
+                            copies.commit();
+                            Ok(())
+                        }
+                    })?;
+                    self.copies[lane as usize] = copies;
+                    Ok(())
+                });
+            }
+        };
+        while self.products.len() > left {
+            for (team, started) in (0..).zip(self.products.remove(0)) {
+                let (operands, size) =
+                    (started.operands(&self.machine, device)?, started.product.team.size());
+                for lane in 0..size {
+                    self.as_lane(team * size + lane, |machine| started.finish(machine, lane, &operands))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn statement(&mut self, statement: &Statement, active: &mut Active) -> Result<(), Trap> {
         match statement {
             Statement::If { condition, then, otherwise } => {
@@ -99,6 +159,7 @@ impl<'a> Workgroup<'a> {
                 *active = done;
                 self.rejoin(active, *label, true);
             }
+            Statement::Tensor(op) => self.tensor(op, active)?,
             Statement::Barrier { .. } if active.len() == self.frames.len() => self.device.pass_barrier(),
             Statement::Barrier { .. } => {
                 return Err(Trap::Undefined("only some invocations reach a barrier".into()));

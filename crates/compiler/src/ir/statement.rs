@@ -54,6 +54,8 @@ pub enum Statement {
     LoadWords { words: Vec<VariableId>, place: Place, unit: ScalarType },
     /// Waits for the whole workgroup, and orders its accesses to workgroup arrays and, if `buffers`, to areas.
     Barrier { buffers: bool },
+    /// A step of the tensor cores' work, in an entry point whose `extra` has them.
+    Tensor(Box<super::tensor::TensorOp>),
 }
 
 /// What an atomic access does.

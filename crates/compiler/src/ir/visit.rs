@@ -1,5 +1,6 @@
 //! Walking statements and expressions.
 
+use super::tensor::TensorOp;
 use super::{
     ArrayId, AtomicOp, BinaryOp, Block, Expr, ExprKind, Function, MathFn, Memory, Place, ScalarType,
     Statement, VariableId,
@@ -41,6 +42,11 @@ macro_rules! accessors {
                         place.indices.$iter().chain([value]).for_each(visit)
                     }
                     Self::LoadWords { place, .. } => place.indices.$iter().for_each(visit),
+                    Self::Tensor(op) => match & $($mutable)? **op {
+                        TensorOp::Copy { to, from, is_real, .. } => from.indices.$iter().chain([to, is_real]).for_each(visit),
+                        TensorOp::Multiply(product) => product.starts.$iter().for_each(visit),
+                        _ => {}
+                    },
                     Self::Check { condition, operands, .. } => [condition].into_iter().chain(operands).for_each(visit),
                     Self::If { condition, .. } => visit(condition),
                     Self::For { start, end, .. } => [start, end].into_iter().for_each(visit),
@@ -143,6 +149,16 @@ impl Statement {
             }
             Self::LoadWords { words, .. } => words.iter_mut().map(Name::Variable).for_each(change),
             Self::Fill(array, _) => change(Name::Array(array)),
+            Self::Tensor(op) => match &mut **op {
+                TensorOp::Copy { array, .. } => change(Name::Array(array)),
+                TensorOp::Multiply(product) => product
+                    .sums
+                    .iter_mut()
+                    .map(Name::Variable)
+                    .chain([Name::Array(&mut product.array)])
+                    .for_each(change),
+                _ => {}
+            },
             Self::Parallel(parallel) => {
                 let counters = parallel.axes.iter_mut().map(|axis| &mut axis.counter);
                 let totals = parallel.reductions.iter_mut().map(|(variable, _)| variable);
@@ -171,6 +187,10 @@ impl Statement {
             | Self::Atomic { result: Some(variable), .. } => visit(*variable),
             Self::Parallel(parallel) => parallel.axes.iter().for_each(|axis| visit(axis.counter)),
             Self::LoadWords { words, .. } => words.iter().copied().for_each(visit),
+            // It reads them too.
+            Self::Tensor(op) if let TensorOp::Multiply(product) = &**op => {
+                product.sums.iter().copied().for_each(visit)
+            }
             _ => {}
         }
     }
@@ -191,6 +211,13 @@ impl Statement {
             | Self::Update(place, ..)
             | Self::Atomic { place, .. }
             | Self::LoadWords { place, .. } => Some(place),
+            Self::Tensor(op) => {
+                if let TensorOp::Copy { from, .. } = &mut **op {
+                    Some(from)
+                } else {
+                    None
+                }
+            }
             _ => None,
         }
     }
@@ -203,6 +230,7 @@ impl Statement {
                 Some(place.memory)
             }
             Self::Fill(array, _) => Some(Memory::Array(*array)),
+            Self::Tensor(op) if let TensorOp::Copy { array, .. } = **op => Some(Memory::Array(array)),
             _ => None,
         }
     }
@@ -259,6 +287,9 @@ pub fn for_each_access<'a>(function: &'a Function, mut visit: impl FnMut(&'a Pla
             }
             Statement::Atomic { place, op, result } => visit(place, op.ty(function, *result), true),
             Statement::LoadWords { place, .. } => visit(place, ScalarType::U32, false),
+            Statement::Tensor(op) if let TensorOp::Copy { from, .. } = &**op => {
+                visit(from, ScalarType::U16, false)
+            }
             _ => {}
         }
     });

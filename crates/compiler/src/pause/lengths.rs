@@ -9,7 +9,15 @@ use rustc_hash::FxHashMap;
 /// The least and the greatest value of an integer.
 type Bounds = (i128, i128);
 
+/// What a round of tensor cores counts as. Its statements would count the slowest way to load its operands.
+const TENSOR_ROUND: u64 = 224;
+
+fn is_tensor_op(statement: &Statement) -> bool {
+    matches!(statement, Statement::Tensor(_))
+}
+
 pub(super) struct Lengths {
+    pub has_tensor_ops: bool,
     polling: Polling,
     group_size: u32,
     claims: Option<Label>,
@@ -27,6 +35,7 @@ impl Lengths {
             statement.for_each_assigned(|variable| assignments[variable.0 as usize] += 1)
         });
         let mut lengths = Self {
+            has_tensor_ops: any_statement(body, is_tensor_op),
             polling: options.polling,
             group_size: options.group_size,
             claims: options.claims.map(|(label, _)| label),
@@ -106,7 +115,11 @@ impl Lengths {
         let Statement::For { start, end, body, .. } = statement else { return None };
         let (round, has_long_loop) = self.measure(body);
         let all = (round + 1).saturating_mul(self.most_rounds(start, end));
-        (!has_long_loop && all <= 2 * u64::from(self.polling.operations)).then_some(all)
+        // These bring operands while products are in flight, which no invocation can wait for alone.
+        let is_fixed = self.has_tensor_ops
+            && end.as_constant().is_some()
+            && !any_statement(body, |own| matches!(own, Statement::Barrier { .. }));
+        (!has_long_loop && (is_fixed || all <= 2 * u64::from(self.polling.operations))).then_some(all)
     }
 
     pub fn is_long_loop(&self, statement: &Statement) -> bool {
@@ -123,7 +136,7 @@ impl Lengths {
 
     /// The most operations of a block outside its long loops.
     pub fn operations(&self, block: &[Statement]) -> u64 {
-        self.measure(block).0
+        if block.iter().any(is_tensor_op) { TENSOR_ROUND } else { self.measure(block).0 }
     }
 
     /// The same, and whether it has such a loop.

@@ -5,6 +5,7 @@
 
 use super::Options;
 use super::lengths::Lengths;
+use crate::ir::tensor::TensorOp;
 use crate::ir::{
     Array, ArrayId, AtomicOp, BinaryOp, Block, Builder, Expr, Function, Label, Name, Place, Query,
 };
@@ -33,6 +34,8 @@ pub(super) struct Marked {
 }
 
 pub(super) struct Exit {
+    /// Waits for what is in flight, before the state is saved.
+    pub settle: Block,
     /// Whether the invocation has saved its state already.
     pub is_saved: Option<Expr>,
     pub leave: Block,
@@ -261,7 +264,11 @@ impl Polls<'_> {
             leave.splice(..0, [meetings.signal(code.function), note]);
         }
         let is_saved = alone.is_none().then(|| code.function.read(self.meetings().is_saved));
-        self.marked.exits.push(Exit { is_saved, leave });
+        let settle = TensorOp::SETTLE.map(|op| Statement::Tensor(Box::new(op))).into_iter();
+        let settle = settle
+            .chain([Statement::Barrier { buffers: false }])
+            .filter(|_| alone.is_none() && self.lengths.has_tensor_ops);
+        self.marked.exits.push(Exit { settle: settle.collect(), is_saved, leave });
         let number = Expr::word(self.marked.exits.len() as u32);
         code.assign(self.marked.arrival, number.clone());
         Statement::Assign(self.marked.exit, number)

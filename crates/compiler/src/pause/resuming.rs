@@ -22,6 +22,8 @@ struct Paths<'a> {
     wanted: FxHashSet<VariableId>,
     /// Those that have been computed on the way here.
     known: FxHashSet<VariableId>,
+    /// The variables that tensor cores add to.
+    sums: FxHashSet<VariableId>,
 }
 
 /// Also gives the most words of a state.
@@ -51,13 +53,20 @@ pub(super) fn add(
         statement.for_each_assigned(|variable| _ = wanted.remove(&variable))
     });
     let known = options.claims.map(|(_, claim)| claim).into_iter().collect();
-    let mut paths = Paths { marked, options, states: states.0.clone(), saved, wanted, known };
+    let mut sums = FxHashSet::default();
+    for_each_statement(&marked.body, &mut |statement| {
+        if let Statement::Tensor(_) = statement {
+            statement.for_each_assigned(|variable| _ = sums.insert(variable));
+        }
+    });
+    let mut paths = Paths { marked, options, states: states.0.clone(), saved, wanted, known, sums };
     let mut body = paths.block(function, marked.body.clone());
     for_each_statement_mut(&mut body, &mut |statement| {
         let Statement::If { then, .. } = statement else { return };
         let Some(place) = then.first().and_then(|first| Marked::mark(first, marked.exit)) else { return };
         let exit = &marked.exits[place];
         *then = Builder::block(function, |code| {
+            code.block.extend_from_slice(&exit.settle);
             let save =
                 |code: &mut Builder<'_>| paths.states[place].transfer(code, Some(place as u32 + 1), options);
             match &exit.is_saved {
@@ -171,6 +180,10 @@ impl Paths<'_> {
                     self.states[place].transfer(code, None, self.options);
                     code.assign(self.options.place, Expr::word(0));
                 });
+                // NVIDIA's assembler lets no products overlap if their sums come from two branches.
+                for &sum in self.states[place].variables.iter().filter(|own| self.sums.contains(own)) {
+                    code.assign(sum, code.function.read(sum) + Expr::constant(ScalarType::F32, 0));
+                }
             });
         }
         if let Statement::If { condition, then, .. } = &mut statement {

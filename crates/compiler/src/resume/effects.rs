@@ -8,6 +8,9 @@ pub(crate) fn for_each_read(statement: &Statement, mut visit: impl FnMut(Variabl
     if let Statement::Reduce(variable, ..) = statement {
         visit(*variable);
     }
+    if let Statement::Tensor(_) = statement {
+        statement.for_each_assigned(&mut visit);
+    }
     statement
         .for_each_own_expr(|expr| expr.walk(&mut |expr| expr.as_variable().into_iter().for_each(&mut visit)));
 }

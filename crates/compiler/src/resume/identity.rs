@@ -145,6 +145,7 @@ impl Encoder {
             | Statement::Commit(_)
             | Statement::Atomic { .. }
             | Statement::LoadWords { .. }
+            | Statement::Tensor(_)
             | Statement::Barrier { .. } => {
                 unreachable!("source IR has no {statement:?}")
             }

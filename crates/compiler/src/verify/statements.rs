@@ -2,9 +2,10 @@
 
 use super::expressions::applies;
 use super::{Stage, Verifier, require};
+use crate::ir::tensor::{PANEL_SIDE, TensorOp};
 use crate::ir::{
-    AtomicOp, Axis, Expr, Label, Level, Place, ReduceOp, ScalarType, Statement, VariableId, for_each_expr,
-    for_each_statement,
+    AtomicOp, Axis, Expr, Label, Level, Place, ReduceOp, ScalarType, Statement, Storage, VariableId,
+    for_each_expr, for_each_statement,
 };
 use kernel_abi::context::DONE;
 use kernel_abi::fault::{MAX_OPERANDS, MessagePart};
@@ -102,8 +103,31 @@ impl<'a> Verifier<'a> {
                 require(fits, || "it must set 1, 2 or 4 words".into())
                     .and_then(|()| self.place(place, *unit, false))
             }
+            Statement::Tensor(op) => self.tensor(op),
             Statement::Scope { .. } | Statement::Loop { .. } | Statement::Barrier { .. } => Ok(()),
         }
+    }
+
+    fn tensor(&self, op: &TensorOp) -> Result<(), String> {
+        let (array, words) = match op {
+            TensorOp::Copy { array, to, from, is_real } => {
+                self.place(from, ScalarType::U16, false).and(same_type(ScalarType::Bool, is_real.ty))?;
+                (*array, [to; 2])
+            }
+            TensorOp::Multiply(product) => {
+                product.sums.iter().try_for_each(|&sum| same_type(ScalarType::F32, self.variable(sum)?))?;
+                require(product.columns().is_multiple_of(PANEL_SIDE), || {
+                    "its columns are no whole panels".into()
+                })?;
+                (product.array, product.starts.each_ref())
+            }
+            _ => return Ok(()),
+        };
+        let array = self.array(array)?;
+        require(array.storage == Storage::Workgroup, || "its panels are not in workgroup memory".into())?;
+        [array.element, words[0].ty, words[1].ty]
+            .into_iter()
+            .try_for_each(|ty| same_type(ScalarType::U32, ty))
     }
 
     fn belongs_to_stage(&self, statement: &Statement) -> bool {
@@ -119,7 +143,7 @@ impl<'a> Verifier<'a> {
             Statement::Return => &[Stage::Source, Stage::Sequential, Stage::Gpu],
             Statement::Poll { .. } | Statement::Commit(_) => &[Stage::Sequential],
             Statement::Atomic { .. } => &[Stage::Iteration, Stage::Gpu],
-            Statement::LoadWords { .. } | Statement::Barrier { .. } => &[Stage::Gpu],
+            Statement::LoadWords { .. } | Statement::Tensor(_) | Statement::Barrier { .. } => &[Stage::Gpu],
             _ => return true,
         };
         self.stage == Stage::Any || stages.contains(&self.stage)

@@ -41,15 +41,18 @@ impl Status {
     }
 }
 
+/// A `CUfunction_attribute`.
+pub(super) const MAX_DYNAMIC_SHARED_SIZE_BYTES: u32 = 8;
+
 /// `CUdevice_attribute`.
 pub(super) mod attribute {
     pub const MAX_THREADS_PER_BLOCK: u32 = 1;
-    pub const MAX_SHARED_MEMORY_PER_BLOCK: u32 = 8;
     pub const MULTIPROCESSOR_COUNT: u32 = 16;
     pub const MAX_THREADS_PER_MULTIPROCESSOR: u32 = 39;
     pub const UNIFIED_ADDRESSING: u32 = 41;
     pub const COMPUTE_CAPABILITY_MAJOR: u32 = 75;
     pub const COMPUTE_CAPABILITY_MINOR: u32 = 76;
+    pub const MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: u32 = 97;
     pub const MEMORY_POOLS_SUPPORTED: u32 = 115;
 }
 
@@ -188,6 +191,7 @@ macro_rules! with_functions {
             cuModuleLoadData(module: *mut Handle, image: *const u8);
             cuModuleUnload(module: Handle);
             cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
+            cuFuncSetAttribute(function: Handle, attribute: u32, value: i32);
             cuOccupancyMaxActiveBlocksPerMultiprocessor(
                 groups: *mut i32, function: Handle, group_size: i32, shared_bytes: usize
             );

@@ -95,7 +95,7 @@ impl Card {
             resident_invocations: self.attribute(attribute::MULTIPROCESSOR_COUNT)?
                 * self.attribute(attribute::MAX_THREADS_PER_MULTIPROCESSOR)?,
             largest_group: self.attribute(attribute::MAX_THREADS_PER_BLOCK)?,
-            workgroup_bytes: self.attribute(attribute::MAX_SHARED_MEMORY_PER_BLOCK)?,
+            workgroup_bytes: self.attribute(attribute::MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
             missing: Vec::new(),
             // Only host memory can be mapped, and polling that makes a loop 200 times slower.
             has_flag_memory: false,
@@ -108,6 +108,11 @@ impl Card {
             extras: (major >= 9 && self.api.version >= 12_030)
                 .then_some(Extra::OverlappedDispatches)
                 .into_iter()
+                .chain(match capability {
+                    (9, 0) => Some(Extra::WarpgroupProducts),
+                    (8.., _) => Some(Extra::WarpProducts),
+                    _ => None,
+                })
                 .collect(),
             settings: vec![kernel_abi::gpu::setting::NVIDIA],
         })

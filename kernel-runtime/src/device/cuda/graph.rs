@@ -30,7 +30,7 @@ unsafe fn as_node<T>(command: &Command, use_node: impl FnOnce(&KernelNode) -> T)
         function: function.raw,
         grid: [*groups, 1, 1],
         block: [function.group_size, 1, 1],
-        shared_bytes: 0,
+        shared_bytes: function.shared_bytes,
         parameters: &inputs.as_ptr(),
         unused: [null_mut(); _],
     })

@@ -1,6 +1,6 @@
 //! One entry point, compiled by the driver from PTX to a cubin and loaded.
 
-use super::api::{Failure, Handle, attribute, call, jit};
+use super::api::{Failure, Handle, MAX_DYNAMIC_SHARED_SIZE_BYTES, attribute, call, jit};
 use super::context::{Context, Owned};
 use crate::Error;
 use crate::device::gpu::driver::{Pipelines, Source};
@@ -13,6 +13,8 @@ use std::sync::{Arc, Mutex};
 pub(super) struct Function {
     pub raw: Handle,
     pub group_size: u32,
+    /// The workgroup memory that each launch supplies.
+    pub shared_bytes: u32,
 }
 
 impl Function {
@@ -52,18 +54,32 @@ impl Module {
             })
         });
         loaded.map_err(|failure| context.error_allocating(failure, cubin.len() as u64))?;
-        let function = Box::new(Function { raw: function, group_size });
+        let function = Box::new(Function {
+            raw: function,
+            group_size,
+            shared_bytes: source.entries[0].supplied_bytes(),
+        });
         let mut module =
             Self { function, resident_groups: 0, raw, cubin: Mutex::new(linked), context: context.clone() };
-        module.resident_groups = module.count_resident_groups().map_err(|failure| context.error(failure))?;
+        module.resident_groups = module.make_room().map_err(|failure| context.error(failure))?;
         Ok(module)
     }
 
-    fn count_resident_groups(&self) -> Result<u32, Failure> {
-        let (&Function { raw, group_size }, mut each) = (&*self.function, 0);
-        // SAFETY: a query, of a function that is loaded.
+    /// Allows the function its workgroup memory, and counts the workgroups that the card then holds.
+    fn make_room(&self) -> Result<u32, Failure> {
+        let (&Function { raw, group_size, shared_bytes }, mut each) = (&*self.function, 0);
+        // SAFETY: a setting and a query, of a function that is loaded and not yet in use.
         self.context.enter(|api| unsafe {
-            call!(api, cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut each, raw, group_size as i32, 0))?;
+            call!(api, cuFuncSetAttribute(raw, MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes as i32))?;
+            call!(
+                api,
+                cuOccupancyMaxActiveBlocksPerMultiprocessor(
+                    &mut each,
+                    raw,
+                    group_size as i32,
+                    shared_bytes as usize
+                )
+            )?;
             Ok(each.max(1) as u32 * self.context.card.attribute(attribute::MULTIPROCESSOR_COUNT)?)
         })
     }

@@ -136,7 +136,7 @@ impl Ring {
                     let config = LaunchConfig {
                         grid: [groups, 1, 1],
                         block: [function.group_size, 1, 1],
-                        shared_bytes: 0,
+                        shared_bytes: function.shared_bytes,
                         stream,
                         attributes: &LaunchAttribute::PROGRAMMATIC_STREAM_SERIALIZATION,
                         attribute_count: (follows_dispatch && self.context.overlaps_dispatches()).into(),

@@ -8,7 +8,7 @@ use crate::Error;
 use crate::kernel::Kernel;
 use crate::sync::lock;
 use kernel_abi::ParameterKind;
-use kernel_abi::gpu::{GpuProgram, ModuleInfo, setting};
+use kernel_abi::gpu::{Entry, GpuProgram, ModuleInfo, setting};
 use rustc_hash::FxHashMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -115,12 +115,16 @@ impl CodeCache {
         self.with_known(kernel, |known| known.program.clone())
     }
 
-    /// A kernel's program, without the forms that only speed a loop up with more workgroup memory than there is.
+    /// A kernel's program, without the forms that only speed a loop up with tensor cores or workgroup memory that the device lacks.
     fn fitting_program(&self, kernel: &'static Kernel) -> GpuProgram {
         let mut program: GpuProgram = kernel_abi::decode(self.driver.module(kernel).program);
-        let most = self.driver.facts().workgroup_bytes;
+        let facts = self.driver.facts();
+        let fits = |entry: &Entry| {
+            entry.workgroup_bytes <= facts.workgroup_bytes
+                && entry.extra.is_none_or(|extra| facts.extras.contains(&extra))
+        };
         for forms in &mut program.loops {
-            forms.guarded.retain(|(_, form)| program.entries[form.entry as usize].workgroup_bytes <= most);
+            forms.guarded.retain(|(_, form)| fits(&program.entries[form.entry as usize]));
         }
         program
     }

@@ -28,6 +28,7 @@ mod reductions;
 mod scans;
 mod schedules;
 mod settings;
+mod tensors;
 mod validation;
 mod views;
 
@@ -129,6 +130,7 @@ macro_rules! corpus {
                     sums_of_rows_and_columns rows_in_several_passes transposes windows_of_any_size short_operands
                     stops_between_tiles
                 }
+                tensors { layers_in_every_layout large_layers other_sums operands_that_are_computed parts_of_buffers stops }
                 views { two_dimensions }
             }
         }

@@ -1,5 +1,9 @@
 //! Every module of the corpus, as `build.rs` wrote it, passes `spirv-val`, Intel's GPU compiler and `ptxas`.
 
+use kernel_abi::gpu::Extra;
+use kernel_compiler::legalize::legalize;
+use kernel_compiler::target::Target;
+use kernel_compiler::{front, gpu, resume};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -86,4 +90,26 @@ fn ptxas_assembles_for_the_oldest_card() {
 #[test]
 fn ptxas_assembles_for_the_newest_card() {
     check("ptxas", &["--gpu-name", "sm_120", "--warning-as-error", "--opt-level", "0"], modules("ptx"));
+}
+
+/// In the modules as they stand, these forms are comments.
+#[test]
+fn ptxas_assembles_for_tensor_cores() {
+    let folder = tempfile::tempdir().unwrap();
+    let target = Target::CUDA;
+    let mut kernels = Vec::new();
+    for compiled in front::compile_source(crate::tensors::SOURCE).unwrap() {
+        let module = gpu::lower(&resume::program(&compiled.kernel), &target.workgroups);
+        kernels.push((ptx_emit::emit(&legalize(&module, &target.instructions)), module));
+    }
+    for (card, extra) in [("sm_80", Extra::WarpProducts), ("sm_90a", Extra::WarpgroupProducts)] {
+        let mut files = Vec::new();
+        for ((text, info), module) in &kernels {
+            let index =
+                module.program.entries.iter().position(|entry| entry.extra == Some(extra)).unwrap() as u32;
+            files.push(folder.path().join(format!("{}.ptx", module.name)));
+            fs::write(&files[files.len() - 1], info.fit(text, index..index + 1, &[extra], &[])).unwrap();
+        }
+        check("ptxas", &["--gpu-name", card, "--warning-as-error"], files);
+    }
 }

@@ -277,6 +277,13 @@ impl Contraction<'_> {
                 copies.set(code, load, point, stage.load(plus(start, place)));
             }
         }
-        copies.weave(code, body, &instances);
+        // Down one column and up the next, so that each operation shares an operand with the one before. NVIDIA's
+        // assembler then leaves half as many conflicts between banks of registers.
+        let [rows, columns] = tile.each.map(|each| each as usize);
+        let winding = (0..rows * columns).map(|at| {
+            let (column, row) = (at / rows, at % rows);
+            instances[if column % 2 == 0 { row } else { rows - 1 - row } * columns + column].clone()
+        });
+        copies.weave(code, body, &winding.collect::<Vec<_>>());
     }
 }

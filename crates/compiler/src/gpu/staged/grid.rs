@@ -43,8 +43,8 @@ fn band_claims(nest: &Nest, shape: &TileShape) -> Expr {
 /// The rows or the columns of one tile.
 #[derive(Clone)]
 pub(super) struct Side {
-    first: Expr,
-    count: Expr,
+    pub first: Expr,
+    pub count: Expr,
     /// Where the tile starts once it has been moved back inside the loop, if the loop is sure to be long enough.
     moved: Option<Expr>,
 }

@@ -1,6 +1,6 @@
 //! The forms of a loop in which a workgroup's invocations load for each other, through workgroup memory.
 //!
-//! Each keeps the order of every operation on an accumulator, and so the plain function's bits. Its guard settles all
+//! All but the tensor cores' keep the order of every operation on an accumulator, and so the plain function's bits. Its guard settles all
 //! checks and keeps iterations apart, so it never faults: a run that would is left to a later form.
 
 mod axes;
@@ -12,6 +12,7 @@ mod nest;
 mod rows;
 mod serial;
 mod settle;
+mod tensor;
 mod transpose;
 mod widen;
 
@@ -20,7 +21,7 @@ use super::protocol::{WORD, workgroup_array};
 use crate::ir::{ArrayId, Builder, Expr, Function, ParallelLoop, Place, ScalarType, Statement, Storage};
 use crate::optimize::Assumptions;
 use crate::target::{TileShape, Workgroups};
-use kernel_abi::gpu::{Columns, Tiling};
+use kernel_abi::gpu::{Columns, Extra, Tiling};
 use kernel_abi::{Guard, Parameter};
 use nest::Nest;
 
@@ -31,6 +32,7 @@ pub(super) struct StagedForm {
     pub tiling: Tiling,
     pub group_size: u32,
     pub registers: u32,
+    pub extra: Option<Extra>,
     pub function: Function,
 }
 
@@ -72,6 +74,7 @@ fn forms_of(nest: &Nest, target: &Workgroups) -> Vec<StagedForm> {
         let shared = form.function.arrays.iter().filter(|array| array.storage == Storage::Workgroup);
         shared.map(|array| array.length() * array.element.bytes()).sum::<u32>() <= staging.bytes
     });
+    forms.splice(..0, tensor::forms(nest, staging));
     forms
 }
 
@@ -100,6 +103,7 @@ impl Outline<'_> {
             tiling: self.tiling,
             group_size,
             registers: self.shape.registers,
+            extra: None,
             function: body.function,
         }
     }

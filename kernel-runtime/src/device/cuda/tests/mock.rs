@@ -16,6 +16,8 @@ use std::sync::{Mutex, MutexGuard};
 #[derive(Default)]
 pub struct State {
     pub version: i32,
+    /// The PTX that has been compiled.
+    pub linked: Vec<String>,
     /// Each card's compute capability.
     pub cards: Vec<(i32, i32)>,
     pub has_pools: bool,
@@ -209,7 +211,7 @@ functions! { state;
             attribute::COMPUTE_CAPABILITY_MAJOR => state.cards[device as usize].0,
             attribute::COMPUTE_CAPABILITY_MINOR => state.cards[device as usize].1,
             attribute::MEMORY_POOLS_SUPPORTED => state.has_pools.into(),
-            attribute::MAX_SHARED_MEMORY_PER_BLOCK => 48 << 10,
+            attribute::MAX_SHARED_MEMORY_PER_BLOCK_OPTIN => 227 << 10,
             attribute::MULTIPROCESSOR_COUNT => 132,
             _ => 1024,
         }
@@ -289,6 +291,7 @@ functions! { state;
         _options: *const u32, _values: *mut *mut c_void
     ) {
         let text = CStr::from_bytes_with_nul(std::slice::from_raw_parts(data, bytes)).unwrap();
+        state.linked.push(text.to_string_lossy().into());
         if text.to_bytes().starts_with(b".version 99") {
             let said = b"Unsupported .version 99.0\0";
             std::ptr::with_exposed_provenance_mut::<u8>(state.log).copy_from(said.as_ptr(), said.len());
@@ -305,6 +308,7 @@ functions! { state;
     }
     cuModuleUnload(module: Handle) { state.destroy(module, "module") }
     cuModuleGetFunction(function: *mut Handle, module: Handle, _name: *const c_char) { *function = module }
+    cuFuncSetAttribute(_function: Handle, _attribute: u32, _value: i32) {}
     cuOccupancyMaxActiveBlocksPerMultiprocessor(groups: *mut i32, _function: Handle, _size: i32, _shared: usize) {
         *groups = 3;
     }

@@ -2,6 +2,7 @@
 
 pub(super) mod mock;
 mod on_card;
+mod tensor_cores;
 
 use super::api::{Handle, Status};
 use super::*;
@@ -28,6 +29,7 @@ fn compile(driver: &dyn Driver, ptx: &str, saved: Option<&[u8]>) -> Result<Box<d
         group_size: 96,
         workgroup_bytes: 0,
         registers: None,
+        extra: None,
         scratch_bytes: 0,
         pause_words: 0,
         updated_in_words: Vec::new(),
