@@ -104,7 +104,7 @@ fn libraries_from_every_source_serve_the_cpu_and_an_fpga() {
         "from-git = {{ git = 'file://{}' }}\nrenamed = {{ package = 'from-path', path = '../from-path' }}\n\
          [build-dependencies]\nkernel-build = {{ path = {:?} }}\n\
          [patch.crates-io]\nkernel-runtime = {{ path = {:?} }}\npackaged = {{ path = '../packaged-1.0.0' }}\n\
-         [profile.dev]\ndebug = false\nincremental = false",
+         [profile.dev]\ndebug = false\noverflow-checks = false",
         from_git.display(),
         checkout.join("kernel-build"),
         checkout.join("kernel-runtime"),
