@@ -61,8 +61,8 @@ impl Addressing<'_> {
     }
 
     fn displace(&self, place: &mut Place) {
-        if let Memory::Area(_) = place.memory
-            && place.indices[0].as_variable().is_some()
+        if let Memory::Area(area) = place.memory
+            && (place.indices[0].as_variable().is_some() || area == Area::Pauses)
         {
             let (base, offset) = self.offsets.split(&place.indices[0]);
             place.indices[0] = displaced(base, offset);

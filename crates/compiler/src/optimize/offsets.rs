@@ -63,6 +63,13 @@ impl Offsets {
 
     /// An integer as another and a constant to add to it, which is within [`Place::MOST_OFFSET`].
     pub fn split(&self, value: &Expr) -> (Expr, i32) {
+        if let ExprKind::Binary(BinaryOp::Add, base, term) = &value.kind
+            && let Some(term) = term
+                .as_constant()
+                .filter(|&term| term < Place::MOST_OFFSET.into() && base.as_variable().is_some())
+        {
+            return ((**base).clone(), term as i32);
+        }
         let sum = value.as_variable().and_then(|variable| self.sums.get(&variable));
         sum.cloned().unwrap_or_else(|| (value.clone(), 0))
     }

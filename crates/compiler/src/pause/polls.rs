@@ -401,10 +401,11 @@ struct Strip {
 impl Strip {
     fn new(code: &mut Builder<'_>, next: VariableId, end: Expr, most_rounds: u64) -> Self {
         let (next, unsigned) = (code.function.read(next), ScalarType::integer(end.ty.bits(), false));
-        let left = code.value("", (end.binary(BinaryOp::Max, next.clone()) - next.clone()).cast(unsigned));
+        let left =
+            code.value("", (end.clone().binary(BinaryOp::Max, next.clone()) - next.clone()).cast(unsigned));
         let most = Expr::constant(unsigned, most_rounds.min(unsigned.mask()));
-        let rounds = code.value("", left.clone().binary(BinaryOp::Min, most.clone()));
-        let end = code.value("", next.clone() + rounds.clone().cast(next.ty));
-        Self { rounds, end, is_last: left.at_most(most) }
+        let rounds = code.value("", left.binary(BinaryOp::Min, most));
+        let own_end = code.value("", next.clone() + rounds.clone().cast(next.ty));
+        Self { rounds, end: own_end.clone(), is_last: end.at_most(own_end) }
     }
 }
