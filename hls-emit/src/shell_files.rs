@@ -2,7 +2,7 @@
 
 use crate::{File, c};
 use kernel_abi::fpga::registers::{self, core, lines};
-use kernel_abi::fpga::{Shell, Stamp, files};
+use kernel_abi::fpga::{Language, Shell, Stamp, files};
 use std::path::Path;
 
 /// The folder of the core that an empty region holds.
@@ -27,6 +27,7 @@ pub fn shell_files(shell: &Shell) -> Vec<File> {
         "tcl/full.tcl",
         "tcl/hls.tcl",
         "tcl/implement.tcl",
+        "tcl/package.tcl",
         "tcl/partial.tcl",
         "tcl/shell.tcl",
     ];
@@ -56,6 +57,7 @@ fn settings(shell: &Shell) -> String {
         ("region_stride", hex(registers::REGION_STRIDE)),
         ("block_bytes", hex(registers::BLOCK_BYTES)),
         ("core_block", hex(core::BLOCK)),
+        ("core_segment", if shell.language == Language::C { "Reg" } else { "reg0" }.into()),
         ("lines_block", hex(lines::BLOCK)),
         ("context_block", hex(registers::CONTEXT_BLOCK)),
         ("line_bits", format!("{{isolate {isolate} decouple {decouple} reset {reset}}}")),

@@ -27,7 +27,7 @@ use kernel_abi::PointerWidth;
 use std::path::PathBuf;
 
 /// Finds the kernels in all of the package's targets, and in the libraries that it uses and that have no such
-/// `build.rs`. Writes their SPIR-V, shader source, HLS C and Tcl.
+/// `build.rs`. Writes their SPIR-V, shader source, HLS C and Tcl, and with the `verilog` feature their Verilog.
 ///
 /// Call it from `build.rs`. The files go to `kernels` in Cargo's `OUT_DIR`, and a Cargo warning gives that path
 /// when a kernel is new or has changed. A kernel with errors is left for `#[kernel]` to report. Kernels in

@@ -16,7 +16,7 @@ impl Device {
         &self.open().name
     }
 
-    /// Its name without the index: `cpu`, `cuda`, `vulkan`, `level-zero`, `fpga` or `fpga-emu`.
+    /// Its name without the index: `cpu`, `cuda`, `vulkan`, `level-zero`, `fpga`, `fpga-emu` or `fpga-sim`.
     pub fn kind(&self) -> &str {
         self.open().description.kind
     }

@@ -39,7 +39,7 @@
 //! | `cuda` | on | The `cuda` device |
 //! | `vulkan` | on | The `vulkan` device |
 //! | `level-zero` | on | The `level-zero` device |
-//! | `fpga` | on | On Linux, the `fpga` and `fpga-emu` devices, for kernels that `kernel-build` has built |
+//! | `fpga` | on | On Linux, the `fpga`, `fpga-emu` and `fpga-sim` devices, for kernels that `kernel-build` has built |
 //! | `ndarray` | off | Two-dimensional parameters, as views of `ndarray` 0.17 |
 //! | `python` | off | The `python` module: kernels that take Python's arrays, through PyO3 0.30 |
 //!

@@ -19,7 +19,7 @@ pub struct Runtime {
 impl Runtime {
     /// Opens the devices that the variable `KERNEL_DEVICE` lists, or else the hardware that it finds and the CPU.
     ///
-    /// The list has commas between `cpu`, `cuda`, `vulkan`, `level-zero`, `fpga` and `fpga-emu`, each with an optional
+    /// The list has commas between `cpu`, `cuda`, `vulkan`, `level-zero`, `fpga`, `fpga-emu` and `fpga-sim`, each with an optional
     /// `:index`. Emulators and software drivers open only when named, and naming an absent device is an error.
     ///
     /// If it looks for hardware and finds a GPU that it cannot open, it says why in a warning through the `log` crate.

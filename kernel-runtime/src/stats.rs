@@ -24,6 +24,10 @@ pub struct Stats {
     pub device_time: Duration,
     /// The time from the latest request to stop until it had stopped in mid-run.
     pub last_stop_latency: Option<Duration>,
+    /// The clock cycles that it has run for on `fpga-sim`.
+    pub cycles: u64,
+    /// The cycles from the latest request to stop there until it had stopped in mid-run.
+    pub last_stop_cycles: Option<u64>,
 }
 
 /// How far a task has come in the parallel loop that it is in.

@@ -120,7 +120,7 @@ proc add_region {region memory_ports} {
     clocked decoupler_$region control_aclk control_arstn
     clocked decoupler_$region memory_aclk memory_arstn
     wire $decouple decoupler_$region/decouple
-    attach decoupler_$region/s_control $core/s_axi_control/Reg [expr {$base + $::core_block}] $::block_bytes
+    attach decoupler_$region/s_control $core/s_axi_control/$::core_segment [expr {$base + $::core_block}] $::block_bytes
     bus decoupler_$region/rp_control $core/s_axi_control
     bus $core/m_axi_gmem decoupler_$region/rp_memory
 

@@ -6,7 +6,7 @@ proc region_cell {region} {
     return shell_i/region_$region
 }
 
-# Makes the IP that hls.tcl packaged in a folder the project's kernel_top.
+# Makes the IP that hls.tcl or package.tcl left in a folder the project's kernel_top.
 proc use_ip {folder} {
     set_property ip_repo_paths [list [file join $folder hls solution impl ip]] [current_project]
     update_ip_catalog

@@ -2,7 +2,7 @@
 #
 #     vivado -mode batch -source tcl/partial.tcl -tclargs FOLDER
 #
-# hls.tcl must have run in FOLDER, or it must hold a core.dcp with the ports of include/shell.h's kernel_top.
+# hls.tcl or package.tcl must have run in FOLDER, or it must hold a core.dcp with the ports of include/shell.h's kernel_top.
 
 set scripts [file dirname [file normalize [info script]]]
 source [file join $scripts settings.tcl]

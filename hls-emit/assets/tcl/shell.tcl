@@ -1,4 +1,4 @@
-# Builds the static design, after hls.tcl has run in shell/blank.
+# Builds the static design, after hls.tcl or package.tcl has run in shell/blank.
 #
 #     vivado -mode batch -source tcl/shell.tcl
 #

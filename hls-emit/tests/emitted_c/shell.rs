@@ -2,7 +2,7 @@
 
 use crate::harness;
 use hls_emit::parse_shell;
-use kernel_abi::fpga::{Port, Shell, Stamp, StopMethod};
+use kernel_abi::fpga::{Language, Port, Shell, Stamp, StopMethod};
 use std::process::Stdio;
 
 #[test]
@@ -45,6 +45,7 @@ fn descriptions_of_version_1_keep_their_meaning_and_their_hash() {
         context_bytes: 1 << 20,
         memory_mib: 1024,
         stop: StopMethod::Reset,
+        language: Language::C,
         baseline: true,
         floorplan: vec!["SLICE_X50Y0:SLICE_X113Y49  DSP48_X2Y0:DSP48_X4Y19".into()],
         bitstreams: [("median_blur".into(), "hardware/median".into())].into(),

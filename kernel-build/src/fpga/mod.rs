@@ -5,11 +5,13 @@ mod sources;
 #[cfg(all(test, unix))]
 mod tests;
 mod vendor;
+#[cfg(feature = "verilog")]
+mod verilog;
 
 use crate::Error;
 use crate::discover::Found;
 use crate::output::remove;
-use kernel_abi::fpga::{Shell, files};
+use kernel_abi::fpga::{Language, Shell, files};
 use routed::RoutedShell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -38,6 +40,12 @@ pub(crate) fn write(package: &Path, artefacts: &Path, found: &Found) -> Result<[
         }
         shell => shell.unwrap_or_default(),
     };
+    if shell.language == Language::Verilog && !cfg!(feature = "verilog") {
+        return Err(Error::new(format!(
+            "{}: `language = \"verilog\"` needs the `verilog` feature of kernel-build",
+            description.display()
+        )));
+    }
     let folder = artefacts.join(files::FOLDER);
     let kernel_folders = sources::write(&folder, &shell, &found.kernels)?;
     check_own_bitstreams(&folder, &description, &shell, found, named.is_some())?;

@@ -1,6 +1,6 @@
 //! Keeping the generated files current. What has not changed is left alone, with all that was built from it.
 
-use super::vendor::STAMP;
+use super::vendor::has_run_in;
 use crate::Error;
 use crate::output::{remove, script_built};
 use hls_emit::File;
@@ -25,6 +25,8 @@ pub(super) fn write(
         // The driver has no use for the paths on this machine.
         let portable = Shell { bitstreams: BTreeMap::new(), ..shell.clone() };
         let shell_files = hls_emit::shell_files(&portable);
+        #[cfg(feature = "verilog")]
+        let shell_files = super::verilog::with_shared_files(shell_files);
         shell_files.iter().filter(|file| !is_there(folder, file)).try_for_each(|file| put(folder, file))?;
 
         let origin = format!("{:?}\n{portable:?}\n", script_built()?);
@@ -40,6 +42,8 @@ pub(super) fn write(
                         text: "writing its C failed, which is a bug".into(),
                     }]
                 });
+                #[cfg(feature = "verilog")]
+                let emitted = super::verilog::with_each_form(emitted, kernel, shell);
                 if replace_forms(&own, &emitted)? {
                     remove(&folder.join(files::FULL))?;
                 }
@@ -71,7 +75,7 @@ fn replace_forms(folder: &Path, files: &[File]) -> io::Result<bool> {
         let entry = entry?;
         let mut inside = files.iter().filter(|file| file.path.starts_with(entry.file_name())).peekable();
         if inside.peek().is_none() || !inside.all(|file| is_there(folder, file)) {
-            lost |= entry.path().join(STAMP).exists();
+            lost |= has_run_in(&entry.path());
             remove(&entry.path())?;
         }
     }
@@ -101,8 +105,7 @@ fn prune(kernels: &Path, wanted: &[PathBuf]) -> io::Result<()> {
     let wanted: BTreeSet<_> = wanted.iter().collect();
     for entry in kernels.read_dir()? {
         let path = entry?.path();
-        let is_dear =
-            || path.read_dir().into_iter().flatten().flatten().any(|form| form.path().join(STAMP).exists());
+        let is_dear = || path.read_dir().into_iter().flatten().flatten().any(|form| has_run_in(&form.path()));
         if !wanted.contains(&path) && !is_dear() {
             remove(&path)?;
         }

@@ -161,6 +161,22 @@ fn only_what_changed_is_built_again() {
 }
 
 #[test]
+#[cfg(feature = "verilog")]
+fn vivado_alone_makes_bitstreams_of_the_verilog() {
+    if !has_tclsh() {
+        return;
+    }
+    let build = Build::new(Shell { language: Language::Verilog, ..Shell::default() }, COPY);
+    for _ in 0..2 {
+        build.run_with(&["vivado"], Goal::Full).unwrap();
+    }
+    let form = build.kernels[0].join("cooperative");
+    assert_eq!(["ipx::save_core", "route_design"].map(|command| calls(&form, command).len()), [1, 1]);
+    let shell = stamp(&form.join("region_1.bit")).shell;
+    assert!(shell == Stamp::hash(&build.shell) && shell != Stamp::hash(&Shell::default()));
+}
+
+#[test]
 fn either_command_of_vitis_will_do() {
     for command in ["vitis_hls", "vitis-run"].into_iter().filter(|_| has_tclsh()) {
         let build = Build::new(Shell::default(), BUMP);

@@ -4,15 +4,16 @@ use super::routed::RoutedShell;
 use crate::Error;
 use crate::output::remove;
 use hls_emit::{BASELINE, BLANK_CORE, REGISTER_HEADER};
-use kernel_abi::fpga::{Shell, files};
+use kernel_abi::fpga::{Language, Shell, files};
 use sha2::{Digest, Sha256};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{fs, io};
 
-/// In a form's folder once Vitis has run there.
-pub(super) const STAMP: &str = "hls.stamp";
+/// In a form's folder once it holds a packaged core, of the C or of the Verilog.
+const STAMPS: [&str; 2] = ["hls.stamp", "package.stamp"];
+const PACKAGE: &str = "hls/solution/impl/ip/component.xml";
 /// Each full bitstream takes Vivado minutes.
 const MOST_FULL_BITSTREAMS: usize = 64;
 
@@ -69,6 +70,38 @@ struct Step<'a> {
     outputs: Vec<PathBuf>,
 }
 
+/// Whether a vendor's tool has run in a form's folder.
+pub(super) fn has_run_in(form: &Path) -> bool {
+    STAMPS.iter().any(|stamp| form.join(stamp).exists())
+}
+
+fn synthesise_c(tools: &Tools, root: &Path, shell: &Shell, form: &Path) -> Result<(), Error> {
+    let header = form.join(REGISTER_HEADER);
+    let inputs = [files::SOURCE, files::CONTEXT_HEADER].map(|name| form.join(name));
+    let inputs = inputs.into_iter().filter(|input| input.exists()).collect();
+    Step { script: "hls", folder: form, arguments: Vec::new(), inputs, outputs: vec![header.clone()] }
+        .run(&tools.vitis, root)?;
+    let text = fs::read_to_string(&header).map_err(Error::cannot("read", &header))?;
+    hls_emit::check_register_header(&text, shell).map_err(|reason| {
+        Error::new(format!("Vitis made another register map, in {}: {reason}", header.display()))
+    })
+}
+
+fn package_verilog(tools: &Tools, root: &Path, form: &Path) -> Result<(), Error> {
+    let mut inputs = paths_in(&root.join(files::VERILOG_LIBRARY))?;
+    inputs.push(form.join(files::VERILOG));
+    Step { script: "package", folder: form, arguments: Vec::new(), inputs, outputs: vec![form.join(PACKAGE)] }
+        .run(&tools.vivado, root)
+}
+
+/// In order.
+fn paths_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+    let entries = folder.read_dir().map_err(Error::cannot("read", folder))?;
+    let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    Ok(paths)
+}
+
 pub(super) fn build(
     tools: &Tools,
     root: &Path,
@@ -77,7 +110,13 @@ pub(super) fn build(
     kernels: &[PathBuf],
     goal: Goal,
 ) -> Result<(), Error> {
-    let fitting = || kernels.iter().filter(|kernel| !kernel.join(files::REFUSAL).exists());
+    let is_verilog = shell.language == Language::Verilog;
+    let stamp = STAMPS[usize::from(is_verilog)];
+    let lacks_source = |kernel: &Path| {
+        is_verilog && !files::generated_form(kernel, shell.stop).0.join(files::VERILOG).exists()
+    };
+    let fitting =
+        || kernels.iter().filter(|kernel| !kernel.join(files::REFUSAL).exists() && !lacks_source(kernel));
     let generated = fitting().filter(|kernel| !kernel.join(files::OWN).exists());
     let forms: Vec<PathBuf> = generated.map(|kernel| files::generated_form(kernel, shell.stop).0).collect();
     let baselines = fitting().map(|kernel| kernel.join(BASELINE)).filter(|_| shell.baseline);
@@ -94,15 +133,10 @@ pub(super) fn build(
 
     let blank = root.join(BLANK_CORE);
     for form in forms.iter().cloned().chain(baselines).chain((goal > Goal::Hls).then(|| blank.clone())) {
-        let header = form.join(REGISTER_HEADER);
-        let inputs = [files::SOURCE, files::CONTEXT_HEADER].map(|name| form.join(name));
-        let inputs = inputs.into_iter().filter(|input| input.exists()).collect();
-        Step { script: "hls", folder: &form, arguments: Vec::new(), inputs, outputs: vec![header.clone()] }
-            .run(&tools.vitis, root)?;
-        let text = fs::read_to_string(&header).map_err(Error::cannot("read", &header))?;
-        hls_emit::check_register_header(&text, shell).map_err(|reason| {
-            Error::new(format!("Vitis made another register map, in {}: {reason}", header.display()))
-        })?;
+        match shell.language {
+            Language::C => synthesise_c(tools, root, shell, &form)?,
+            Language::Verilog => package_verilog(tools, root, &form)?,
+        }
     }
     if goal == Goal::Hls {
         return Ok(());
@@ -120,7 +154,7 @@ pub(super) fn build(
     for form in &forms {
         let outputs =
             (0..shell.regions as usize).map(|region| form.join(files::partial_bitstream(region))).collect();
-        let inputs = vec![routing.clone(), form.join(STAMP)];
+        let inputs = vec![routing.clone(), form.join(stamp)];
         Step { script: "partial", folder: form, arguments: vec![form.clone()], inputs, outputs }
             .run(&tools.vivado, root)?;
     }
@@ -130,7 +164,7 @@ pub(super) fn build(
             (0..shell.regions).map(|region| Some(forms[digit(region).checked_sub(1)?].as_path())).collect();
         let output = root.join(files::full_bitstream(&chosen));
         let cores = chosen.iter().map(|form| form.unwrap_or(&blank));
-        let inputs = cores.clone().map(|core| core.join(STAMP)).chain([routing.clone()]).collect();
+        let inputs = cores.clone().map(|core| core.join(stamp)).chain([routing.clone()]).collect();
         let arguments = [output.clone()].into_iter().chain(cores.map(Into::into)).collect();
         let folder = output.parent().expect("it is in a folder");
         Step { script: "full", folder, arguments, inputs, outputs: vec![output.clone()] }
@@ -146,12 +180,7 @@ impl Step<'_> {
 
     /// A hash of all that the step reads and writes, so that one whose output was damaged runs again.
     fn key(&self, root: &Path) -> Result<String, Error> {
-        let mut paths = Vec::new();
-        for folder in ["tcl", files::INCLUDE].map(|name| root.join(name)) {
-            let entries = folder.read_dir().map_err(Error::cannot("read", &folder))?;
-            paths.extend(entries.flatten().map(|entry| entry.path()));
-        }
-        paths.sort();
+        let paths = [paths_in(&root.join(files::INCLUDE))?, paths_in(&root.join("tcl"))?].concat();
         let mut hash = Sha256::new();
         for path in paths.iter().chain(&self.inputs).chain(&self.outputs) {
             hash.update(Sha256::digest(fs::read(path).map_err(Error::cannot("read", path))?));

@@ -51,6 +51,8 @@ stub add_files args {
         require_file [lindex $args end-2]
         regexp {[-]I(\S+)} [lindex $args end] -> include
         require_file $include/shell.h
+    } elseif {[file exists kernel.v] && "kernel.v" in [lindex $args end]} {
+        foreach path [lindex $args end] { require_file $path }
     }
 }
 
@@ -71,6 +73,19 @@ stub export_design args {
     save hls/solution/impl/ip/drivers/kernel_top_v1_0/src/xkernel_top_hw.h $header
     save hls/solution/impl/ip/component.xml {}
 }
+
+# Vivado's packager.
+
+namespace eval ipx {}
+foreach name {update_compile_order ipx::current_core ipx::update_checksums} { stub $name }
+stub ipx::package_project args { set ::package_folder [dict get [lrange $args 0 end-1] -root_dir] }
+stub ipx::associate_bus_interfaces {-busif bus -clock clock core} {
+    set source [read [open kernel.v]]
+    foreach port [list $clock ${bus}_AWVALID] {
+        if {![regexp "put wire $port," $source]} { error "the core has no port $port" }
+    }
+}
+stub ipx::save_core {core} { save $::package_folder/component.xml {} }
 
 # Vivado's block design.
 

@@ -188,4 +188,8 @@ pub(crate) struct RunReport {
     pub device_time: Duration,
     /// Whether a reset ended it, so that the work since the last commit will run again.
     pub was_reset: bool,
+    /// As in [`crate::Stats::cycles`].
+    pub cycles: u64,
+    /// As in [`crate::Stats::last_stop_cycles`].
+    pub stop_cycles: Option<u64>,
 }

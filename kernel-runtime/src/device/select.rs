@@ -4,7 +4,7 @@ use super::backend::{Backend, Description};
 use super::discovery::Discovery;
 use crate::Error;
 
-const KINDS: [&str; 6] = ["cpu", "cuda", "vulkan", "level-zero", "fpga", "fpga-emu"];
+const KINDS: [&str; 7] = ["cpu", "cuda", "vulkan", "level-zero", "fpga", "fpga-emu", "fpga-sim"];
 
 /// A kind of device with an optional index, such as `vulkan:1`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,8 +49,10 @@ impl DeviceName {
             "fpga" => super::fpga::open(index),
             #[cfg(all(feature = "fpga", target_os = "linux"))]
             "fpga-emu" => super::fpga::open_emulated(index),
+            #[cfg(all(feature = "fpga", target_os = "linux"))]
+            "fpga-sim" => super::fpga::open_simulated(index),
             #[cfg(not(target_os = "linux"))]
-            "fpga" | "fpga-emu" => Err(Error::Unavailable {
+            "fpga" | "fpga-emu" | "fpga-sim" => Err(Error::Unavailable {
                 device: self.to_string(),
                 reason: "the FPGA devices need Linux".into(),
             }),
@@ -58,7 +60,7 @@ impl DeviceName {
                 device: self.to_string(),
                 reason: format!(
                     "kernel-runtime was built without its `{}` feature",
-                    kind.trim_end_matches("-emu")
+                    kind.trim_end_matches("-emu").trim_end_matches("-sim")
                 ),
             }),
         }

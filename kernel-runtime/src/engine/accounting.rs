@@ -61,6 +61,8 @@ impl Engine {
         record.stats.transferred_bytes += measured.transferred_bytes as u64;
         record.stats.run += measured.run_time(ended);
         record.stats.device_time += measured.report.device_time;
+        record.stats.cycles += measured.report.cycles;
+        record.stats.last_stop_cycles = measured.report.stop_cycles.or(record.stats.last_stop_cycles);
         if measured.run_began.is_some() {
             let previous = record.device.replace(run.device);
             record.stats.migrations += u32::from(previous.is_some_and(|previous| previous != run.device));

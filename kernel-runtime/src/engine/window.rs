@@ -199,6 +199,8 @@ impl Engine {
         let report = report?;
         measured.report.device_time += report.device_time;
         measured.report.was_reset |= report.was_reset;
+        measured.report.cycles += report.cycles;
+        measured.report.stop_cycles = report.stop_cycles.or(measured.report.stop_cycles);
         Ok(())
     }
 

@@ -156,9 +156,10 @@ impl Target {
         })
     }
 
-    /// `large` for devices, and `small` for the interpreter, which is slow.
+    /// `large` for devices, and `small` for the interpreter and for simulated circuits, which are slow.
     pub fn size<T>(&self, small: T, large: T) -> T {
-        if self.devices.is_some() { large } else { small }
+        let is_simulated = self.route.iter().any(|device| device.kind() == "fpga-sim");
+        if self.devices.is_some() && !is_simulated { large } else { small }
     }
 
     /// Lets floats differ by this many units in the last place: one bound for each scalar of an element or

@@ -13,6 +13,10 @@ pub const SHELL: &str = "shell.toml";
 pub const INCLUDE: &str = "include";
 /// The program that stands for an emulated region.
 pub const EMULATED_REGION: &str = "emulator/region.c";
+/// Holds the modules that every kernel's Verilog is built on.
+pub const VERILOG_LIBRARY: &str = "verilog";
+/// Holds the program that stands for a simulated region.
+pub const SIMULATOR: &str = "simulator";
 /// Holds what is built of the static design.
 pub const SHELL_FOLDER: &str = "shell";
 /// The full bitstream of the shell with empty regions.
@@ -32,7 +36,11 @@ pub const CONTEXT_HEADER: &str = "context.h";
 pub const OWN: &str = "own";
 /// In a form's folder: the C.
 pub const SOURCE: &str = "kernel.c";
-/// The top function of every kernel.
+/// In a form's folder: the Verilog.
+pub const VERILOG: &str = "kernel.v";
+/// In a form's folder, instead of the Verilog: why there is none.
+pub const VERILOG_REFUSAL: &str = "no-verilog.txt";
+/// The top function of every kernel, and its top module.
 pub const TOP_FUNCTION: &str = "kernel_top";
 
 /// Why a kernel has no folder to look in.

@@ -7,6 +7,6 @@ mod shell;
 mod signature;
 mod stamp;
 
-pub use shell::{Part, Shell, StopMethod};
+pub use shell::{Language, Part, Shell, StopMethod};
 pub use signature::{Port, Signature};
 pub use stamp::Stamp;

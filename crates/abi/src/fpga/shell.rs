@@ -30,6 +30,8 @@ pub struct Shell {
     pub memory_mib: u32,
     /// How kernels are preempted, and so which form of them is synthesised.
     pub stop: StopMethod,
+    /// What bitstreams are made of.
+    pub language: Language,
     /// Whether each kernel is also written without checkpoints, to compare resources.
     pub baseline: bool,
     /// The site ranges of each region. Where it is empty the Tcl divides the chip.
@@ -57,6 +59,29 @@ impl TryFrom<String> for StopMethod {
             "cooperative" => Ok(Self::Cooperative),
             "reset" => Ok(Self::Reset),
             _ => Err(format!("`stop` must be `cooperative` or `reset`, not {text:?}")),
+        }
+    }
+}
+
+/// The source of a kernel's core.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase", try_from = "String")]
+pub enum Language {
+    /// For Vitis HLS.
+    C,
+    /// For Vivado alone.
+    Verilog,
+}
+
+impl TryFrom<String> for Language {
+    type Error = String;
+
+    /// Letter case and surrounding spaces do not matter.
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.trim().to_lowercase().as_str() {
+            "c" => Ok(Self::C),
+            "verilog" => Ok(Self::Verilog),
+            _ => Err(format!("`language` must be `c` or `verilog`, not {text:?}")),
         }
     }
 }
@@ -96,6 +121,7 @@ impl Default for Shell {
             context_bytes: 8192,
             memory_mib: 64,
             stop: StopMethod::Cooperative,
+            language: Language::C,
             baseline: false,
             floorplan: Vec::new(),
             bitstreams: BTreeMap::new(),
@@ -167,7 +193,20 @@ impl Shell {
         let Self { version, part, clock_mhz, regions, buffers, integers, floats, context_bytes, .. } = self;
         let ranges: Vec<Vec<_>> =
             self.floorplan.iter().map(|entry| entry.split_whitespace().collect()).collect();
-        crate::encode(&(version, part, clock_mhz, regions, buffers, integers, floats, context_bytes, ranges))
+        let mut bytes = crate::encode(&(
+            version,
+            part,
+            clock_mhz,
+            regions,
+            buffers,
+            integers,
+            floats,
+            context_bytes,
+            ranges,
+        ));
+        // A region's ports come from its blank core, and Vitis adds some that the Verilog lacks.
+        bytes.extend((self.language == Language::Verilog).then_some(b'v'));
+        bytes
     }
 
     /// The arguments that every kernel is padded to.

@@ -20,7 +20,7 @@ pub(super) struct Floats<'a> {
 }
 
 impl Floats<'_> {
-    fn lower(&mut self, function: &mut Function) {
+    pub fn lower(&mut self, function: &mut Function) {
         replace_statements(function, |code, mut statement| {
             code.rewrite(&mut statement, |code, expr| {
                 if expr.ty.is_float() {

@@ -22,6 +22,16 @@ pub(super) fn run(module: &mut GpuModule, most_statements: u32) {
     module.functions.iter_mut().for_each(|function| replace_calls(function, &fates));
 }
 
+/// Writes out every call of one function, however long.
+pub(super) fn all(routines: Vec<Routine>, function: &mut Function) {
+    let mut fates = Vec::new();
+    for mut routine in routines {
+        replace_calls(&mut routine.function, &fates);
+        fates.push(Fate::Inlined(routine));
+    }
+    replace_calls(function, &fates);
+}
+
 enum Fate {
     Inlined(Routine),
     /// With its new index.

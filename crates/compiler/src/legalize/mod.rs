@@ -87,6 +87,15 @@ pub fn legalize_in_steps(
     Legal { info: ModuleInfo { needs, settings: needs::settings(&module), edits: Vec::new() }, module }
 }
 
+/// Writes out the float library's functions in sequential code, for a circuit. That has the exact operations apart from
+/// `%` and `round`, and the library's three estimates.
+pub fn inline_float_library(function: &mut Function) {
+    let target = &crate::target::Target::CUDA.instructions;
+    let mut routines = Vec::new();
+    floats::Floats { routines: &mut routines, target, fast_math: false }.lower(function);
+    inlining::all(routines, function);
+}
+
 fn each_function(module: &mut GpuModule, pass: impl FnMut(&mut Function)) {
     module
         .routines

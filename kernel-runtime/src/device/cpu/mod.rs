@@ -184,7 +184,7 @@ impl Backend for Cpu {
                 }
             }
         }
-        Ok(RunReport { device_time: started.elapsed(), was_reset: false })
+        Ok(RunReport { device_time: started.elapsed(), ..RunReport::default() })
     }
 
     fn signal_stop(&self, _: usize) {}

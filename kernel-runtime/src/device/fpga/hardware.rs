@@ -30,6 +30,29 @@ pub(super) trait Hardware: Send + Sync {
 
     /// Sends an image through the one configuration port. See [`super::bitstream::Bitstream::image`].
     fn configure(&self, image: &[u8], partial: bool) -> io::Result<()>;
+
+    /// What only a simulation can do.
+    fn simulation(&self) -> Option<&dyn Simulation> {
+        None
+    }
+}
+
+/// A fabric whose clock is simulated.
+pub(super) trait Simulation {
+    /// Has a region's next run asked to stop at this cycle, or else cut off from its memories as for a reset.
+    fn stop_at(&self, region: usize, cycle: u64, cuts_off: bool) -> io::Result<()>;
+
+    /// What was measured of a region's last run, once that has ended.
+    fn last_run(&self, region: usize) -> Option<SimulatedRun>;
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct SimulatedRun {
+    pub cycles: u64,
+    /// Those since it was asked to stop, if it was.
+    pub stop_cycles: Option<u64>,
+    /// Whether [`Simulation::stop_at`] cut it off. Its interrupt is then raised, and it must be reset.
+    pub was_cut_off: bool,
 }
 
 /// Where `.bit` files come from. A *form* is the folder of one form of one kernel.

@@ -1,5 +1,5 @@
 //! FPGAs: one register-level [`driver`] over a small [`hardware`] interface, behind which is either Linux on a
-//! Zynq ([`board`]) or an emulated shell ([`emulator`]).
+//! Zynq ([`board`]), an emulated shell ([`emulator`]), or that shell around simulated circuits ([`simulator`]).
 
 mod bitstream;
 mod board;
@@ -9,6 +9,7 @@ mod folder;
 mod hardware;
 mod memory;
 mod settings;
+mod simulator;
 
 use super::backend::Backend;
 use crate::Error;
@@ -26,6 +27,11 @@ pub(crate) fn open_emulated(index: usize) -> Result<Box<dyn Backend>, Error> {
     open_with(emulator::KIND, index, emulator::open)
 }
 
+/// Opens a simulated FPGA. There is one for every index.
+pub(crate) fn open_simulated(index: usize) -> Result<Box<dyn Backend>, Error> {
+    open_with(simulator::KIND, index, simulator::open)
+}
+
 /// The board's FPGA, if this is a board that is set up and has the shell's bitstream.
 pub(crate) fn discover() -> Vec<Box<dyn Backend>> {
     if board::is_zynq(Path::new("/")) { open(0).into_iter().collect() } else { Vec::new() }
@@ -41,7 +47,7 @@ fn open_with(
         if kind == board::KIND && index > 0 {
             return Err("a Zynq has one FPGA, with index 0".into());
         }
-        let settings = Settings::from_environment(kind == emulator::KIND)?;
+        let settings = Settings::from_environment(kind)?;
         Driver::new(open(&settings)?, settings, index, device.clone())
     };
     match open() {

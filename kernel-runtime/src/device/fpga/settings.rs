@@ -1,6 +1,6 @@
 //! What `KERNEL_FPGA` and `KERNEL_FPGA_DIR` choose when a device opens.
 
-use super::folder;
+use super::{board, folder};
 use crate::device::backend::Reconfiguration;
 use kernel_abi::fpga::{Shell, StopMethod};
 use std::path::PathBuf;
@@ -24,10 +24,22 @@ pub(super) struct Settings {
     pub full_load: Duration,
     /// Only for the emulator. It is address space, of which buffers use what they need.
     pub memory_mib: u32,
+    /// Only for the simulator: the cycles that its memory takes to answer.
+    pub latency: u32,
+    /// Only for the simulator: the share of cycles in which each of its memory's channels stalls.
+    pub stall_percent: u32,
+    /// Only for the simulator: decides those cycles, and what flip-flops start with.
+    pub seed: u32,
+    /// Only for the simulator: the cycle at which it stops its first task. Each later one is stopped a cycle later.
+    pub stop_at: Option<u32>,
+    /// Only for the simulator: the folder for waveforms.
+    pub waveforms: Option<PathBuf>,
 }
 
-const KEYS: &str =
-    "reconfiguration, stop, watchdog_ms, regions, partial_load_ms, full_load_ms and memory_mib";
+const KEYS: &str = "reconfiguration, stop, watchdog_ms, regions, partial_load_ms, full_load_ms, memory_mib, \
+                    latency, stall_percent, seed, stop_at and waveforms";
+const MOST_LATENCY: u32 = 10_000;
+const MOST_STALL_PERCENT: u32 = 95;
 const MOST_MEMORY_MIB: u32 = if usize::BITS == 64 { 4095 } else { 512 };
 
 impl Settings {
@@ -41,10 +53,15 @@ impl Settings {
             partial_load: Duration::ZERO,
             full_load: Duration::ZERO,
             memory_mib: MOST_MEMORY_MIB,
+            latency: 30,
+            stall_percent: 5,
+            seed: 0,
+            stop_at: None,
+            waveforms: None,
         }
     }
 
-    pub fn from_environment(emulated: bool) -> Result<Self, String> {
+    pub fn from_environment(kind: &str) -> Result<Self, String> {
         let moved_folder =
             std::env::var_os("KERNEL_FPGA_DIR").filter(|name| !name.is_empty()).map(PathBuf::from);
         let (shell_folder, shell) = match &moved_folder {
@@ -55,17 +72,18 @@ impl Settings {
         let mut settings = Self { shell_folder, moved_folder, ..Self::new(shell.unwrap_or_default()) };
         let list = std::env::var_os("KERNEL_FPGA").unwrap_or_default();
         settings
-            .apply(&list.to_string_lossy(), emulated)
+            .apply(&list.to_string_lossy(), kind != board::KIND)
             .map_err(|reason| format!("in KERNEL_FPGA, {reason}"))?;
         Ok(settings)
     }
 
     /// Applies a list such as `regions=4,stop=reset`.
     pub fn apply(&mut self, list: &str, emulated: bool) -> Result<(), String> {
-        for item in list.to_lowercase().split(',').map(str::trim).filter(|item| !item.is_empty()) {
-            let (key, value) =
+        for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
+            let (key, as_written) =
                 item.split_once('=').ok_or(format!("`{item}` is not of the form key=value"))?;
-            let (key, value) = (key.trim(), value.trim());
+            let [key, value] = [key, as_written].map(|part| part.trim().to_lowercase());
+            let (key, value) = (key.as_str(), value.as_str());
             let wrong = |allowed: &str| format!("`{key}` must be {allowed}, not `{value}`");
             let number = || value.parse::<u32>().map_err(|_| wrong("a whole number"));
             let time = || number().map(|milliseconds| Duration::from_millis(milliseconds.into()));
@@ -76,8 +94,19 @@ impl Settings {
                 ("stop", _) => self.shell.stop = StopMethod::try_from(value.to_owned())?,
                 ("watchdog_ms", _) => self.watchdog = time()?,
                 ("regions" | "partial_load_ms" | "full_load_ms" | "memory_mib", _) if !emulated => {
-                    return Err(format!("`{key}` is only for fpga-emu"));
+                    return Err(format!("`{key}` is only for fpga-emu and fpga-sim"));
                 }
+                ("latency" | "stall_percent" | "seed" | "stop_at" | "waveforms", _) if !emulated => {
+                    return Err(format!("`{key}` is only for fpga-sim"));
+                }
+                ("latency", _) if (1..=MOST_LATENCY).contains(&number()?) => self.latency = number()?,
+                ("latency", _) => return Err(wrong(&format!("from 1 to {MOST_LATENCY}"))),
+                ("stall_percent", _) if number()? <= MOST_STALL_PERCENT => self.stall_percent = number()?,
+                ("stall_percent", _) => return Err(wrong(&format!("from 0 to {MOST_STALL_PERCENT}"))),
+                ("seed", _) => self.seed = number()?,
+                ("stop_at", _) => self.stop_at = Some(number()?),
+                ("waveforms", "") => return Err(wrong("a folder")),
+                ("waveforms", _) => self.waveforms = Some(as_written.trim().into()),
                 ("regions", _) => (self.shell.regions, self.shell.floorplan) = (number()?, Vec::new()),
                 ("partial_load_ms", _) => self.partial_load = time()?,
                 ("full_load_ms", _) => self.full_load = time()?,
@@ -107,6 +136,7 @@ mod tests {
             apply(" Regions = 4 ,, reconfiguration=FULL, stop=reset,full_load_ms=216,", true).unwrap();
         assert_eq!((settings.shell.regions, settings.shell.stop), (4, StopMethod::Reset));
         assert_eq!((settings.reconfiguration, settings.full_load.as_millis()), (Reconfiguration::Full, 216));
+        assert_eq!(apply("WaveForms = My Waves ", true).unwrap().waveforms, Some("My Waves".into()));
     }
 
     #[test]
@@ -117,6 +147,9 @@ mod tests {
             ("regions=two", true, "must be a whole number, not `two`"),
             ("regions=4", false, "only for fpga-emu"),
             ("memory_mib=0", true, "must be from 1 to"),
+            ("stall_percent=100", true, "must be from 0 to 95"),
+            ("latency=0", true, "must be from 1 to"),
+            ("stop_at=5", false, "only for fpga-sim"),
             ("stop=now", false, "`cooperative` or `reset`"),
             ("region=1", true, "`region` is unknown"),
         ] {

@@ -227,7 +227,7 @@ impl Backend for Gpu {
     fn run(&self, slot: usize, jobs: &mut [Job<'_>], control: &RunControl) -> Result<RunReport, Error> {
         let outcome = Walker::run(self, self.tuning, &self.slots[slot], jobs, control);
         let outcome = outcome.inspect_err(|error| self.heap.relieve(error))?;
-        Ok(RunReport { device_time: outcome.device_time, was_reset: false })
+        Ok(RunReport { device_time: outcome.device_time, ..RunReport::default() })
     }
 
     fn signal_stop(&self, slot: usize) {

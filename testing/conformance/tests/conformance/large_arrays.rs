@@ -68,7 +68,7 @@ fn arrays_of_lanes(keys: &[i32], out: &mut [i32]) {
 
 pub fn in_sequential_code_and_lanes(on: &Target) {
     // The interpreter is too slow for it, and the FPGA shell's context too small.
-    if on.device().is_some_and(|(_, device)| device.kind() != "fpga-emu") {
+    if on.device().is_some_and(|(_, device)| !device.kind().starts_with("fpga")) {
         check!(on, sieve_in_sequence(99_990));
     }
     let groups = on.size(1, 50);

@@ -1,6 +1,6 @@
 //! The conformance suite: one corpus of kernels, run on every device and compared with the plain functions.
 //!
-//! A test's name is `TARGET::FILE::FUNCTION`. The binary needs no other file, except on `fpga-emu`.
+//! A test's name is `TARGET::FILE::FUNCTION`. The binary needs no other file, except on `fpga-emu` and `fpga-sim`.
 
 mod atomics;
 mod control;
@@ -138,6 +138,8 @@ macro_rules! corpus {
 }
 
 corpus! { interpreter "interpreter", cpu "cpu", cuda "cuda", vulkan "vulkan", level_zero "level-zero", fpga_emu "fpga-emu", }
+#[cfg(feature = "circuits")]
+corpus! { fpga_sim "fpga-sim", }
 
 /// An FPGA stops only at stop points.
 mod long_loops {
@@ -219,5 +221,14 @@ mod migration {
         fpga_emu_to_cpu "fpga-emu,cpu",
         fpga_emu_to_vulkan "fpga-emu,vulkan",
         fpga_emu_to_level_zero "fpga-emu,level-zero",
+    }
+    #[cfg(feature = "circuits")]
+    directions! {
+        cpu_to_fpga_sim "cpu,fpga-sim",
+        fpga_sim_to_cpu "fpga-sim,cpu",
+        fpga_sim_to_vulkan "fpga-sim,vulkan",
+        fpga_sim_to_level_zero "fpga-sim,level-zero",
+        fpga_sim_to_fpga_emu "fpga-sim,fpga-emu",
+        fpga_sim_to_cuda "fpga-sim,cuda",
     }
 }

@@ -135,7 +135,7 @@ const ULPS_OF_C_CBRT: u64 = 4;
 /// The interpreter, the CPU and the emulated FPGA call the same library as the plain function.
 fn bounds(on: &Target, ty: ScalarType, lines: &[&str]) -> Vec<u64> {
     let gpu = match on.device().map(|(_, device)| device.kind()) {
-        Some("cuda") => Gpu::CUDA,
+        Some("cuda" | "fpga-sim") => Gpu::CUDA,
         Some("vulkan") => Gpu::VULKAN,
         Some("level-zero") => Gpu::LEVEL_ZERO,
         Some("fpga-emu") => {

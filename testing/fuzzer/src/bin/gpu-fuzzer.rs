@@ -1,9 +1,11 @@
-//! Compares a GPU with the interpreter on kernels that it generates and compiles as it runs.
+//! Compares a GPU, or `fpga-sim`, with the interpreter on kernels that it generates and compiles as it runs.
 //!
 //! `gpu-fuzzer DEVICE FIRST END [SECONDS]` checks the seeds from `FIRST` up to `END`, until the time is up. Without
 //! rustc it gets through hundreds of times as many kernels as `fuzzer`, which is what a driver's rare faults take. For a
 //! single seed it prints the kernel.
 
+#[path = "../circuits.rs"]
+mod circuits;
 #[path = "../../generator/mod.rs"]
 mod generator;
 #[path = "../inputs.rs"]
@@ -36,13 +38,18 @@ fn compile(kernel: &ir::Kernel, kind: &str) -> &'static Kernel {
         .into_iter()
         .find(|(name, _)| *name == kind);
     let target = flavour.map_or(&Target::CUDA, |(_, flavour)| flavour.target());
-    let legal = legalize(&gpu::lower(&program, &target.workgroups), &target.instructions);
-    let (module, info) =
-        flavour.map_or_else(|| ptx_emit::emit(&legal), |(_, flavour)| spirv_emit::emit(&legal, flavour));
-    let code = GpuCode {
-        program: kernel_abi::encode(&legal.module.program).leak(),
-        info: kernel_abi::encode(&info).leak(),
-        module: module.leak(),
+    let code = if kind == circuits::DEVICE {
+        circuits::write(kernel, &program.info);
+        GpuCode { program: &[], info: &[], module: &[] }
+    } else {
+        let legal = legalize(&gpu::lower(&program, &target.workgroups), &target.instructions);
+        let (module, info) =
+            flavour.map_or_else(|| ptx_emit::emit(&legal), |(_, flavour)| spirv_emit::emit(&legal, flavour));
+        GpuCode {
+            program: kernel_abi::encode(&legal.module.program).leak(),
+            info: kernel_abi::encode(&info).leak(),
+            module: module.leak(),
+        }
     };
     let code = KernelCode {
         unchecked: None,
@@ -55,7 +62,7 @@ fn compile(kernel: &ir::Kernel, kind: &str) -> &'static Kernel {
         cuda: code,
         vulkan: code,
         level_zero: code,
-        artefacts: None,
+        artefacts: (kind == circuits::DEVICE).then_some(circuits::ARTEFACTS),
     };
     // SAFETY: it comes from one run of the compiler, and runs only on the device that it is for.
     Box::leak(Box::new(unsafe { Kernel::new(code) }))
@@ -119,6 +126,8 @@ fn on_device(rt: &Runtime, kernel: &'static Kernel, inputs: &Inputs) -> Result<O
 
 /// Prints a line for each seed that differs, and one for them all. Says whether all agreed.
 fn run(device: &str, seeds: std::ops::Range<u64>, patience: Duration) -> Result<bool, Error> {
+    let is_simulated = device == circuits::DEVICE;
+    is_simulated.then(circuits::write_shell);
     let (rt, started) = (Runtime::builder().devices(device).build()?, Instant::now());
     let device = &rt.devices()[0];
     let flushes = device.features().any(|(name, value)| name.contains("flushed") && value != "none");
@@ -130,7 +139,7 @@ fn run(device: &str, seeds: std::ops::Range<u64>, patience: Duration) -> Result<
             front::compile_source(&source).expect("the generator writes valid kernels").remove(0).kernel;
         let compiled = compile(&kernel, device.kind());
         kernels += 1;
-        for inputs in Inputs::all(seed, true) {
+        for inputs in Inputs::all(seed, !is_simulated) {
             let (expected, met_subnormal) = interpreted(&kernel, &inputs);
             if flushes && met_subnormal {
                 left_out += 1;
@@ -171,5 +180,14 @@ fn main() -> Result<ExitCode, Error> {
 fn a_few_seeds_agree_on_vulkan() {
     if harness::Target::open("vulkan").is_some() {
         assert!(run("vulkan", 20..23, Duration::MAX).unwrap());
+    }
+}
+
+#[test]
+fn a_few_seeds_agree_as_circuits() {
+    if harness::Target::open(circuits::DEVICE).is_some() {
+        for seeds in [0..3, 1_000_000..1_000_001, 2_000_000..2_000_001] {
+            assert!(run(circuits::DEVICE, seeds, Duration::MAX).unwrap());
+        }
     }
 }

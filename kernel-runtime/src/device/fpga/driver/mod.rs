@@ -18,7 +18,7 @@ use kernel_abi::fpga::StopMethod;
 use plan::Plan;
 use region::Region;
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
@@ -41,6 +41,8 @@ pub(super) struct Driver {
     taken_over: AtomicBool,
     /// The fingerprint of the kernel in each region.
     loaded: Mutex<Vec<Option<Digest>>>,
+    /// The tasks that `stop_at` has stopped.
+    rehearsals: AtomicU32,
     dispatcher: Option<JoinHandle<()>>,
 }
 
@@ -67,7 +69,10 @@ impl Driver {
         let description = Description {
             kind,
             index,
-            model: format!("{}shell on {}", if emulated { "emulated " } else { "" }, shell.part),
+            model: match hardware.simulation() {
+                Some(_) => format!("simulation of circuits for {}", shell.part),
+                None => format!("{}shell on {}", if emulated { "emulated " } else { "" }, shell.part),
+            },
             emulated,
             slots: regions,
             reconfiguration: settings.reconfiguration,
@@ -106,6 +111,7 @@ impl Driver {
             port: Mutex::default(),
             taken_over: AtomicBool::new(false),
             loaded: Mutex::new(vec![None; regions]),
+            rehearsals: AtomicU32::new(0),
             dispatcher: Some(dispatcher),
         })
     }

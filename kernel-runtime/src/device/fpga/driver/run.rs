@@ -4,6 +4,7 @@
 use super::{Driver, Plan, Region};
 use crate::Error;
 use crate::device::backend::{Job, RunControl, RunReport};
+use crate::device::fpga::hardware::SimulatedRun;
 use crate::device::fpga::memory::Block;
 use kernel_abi::context::{self, ContextLayout};
 use kernel_abi::fpga::context_ram::{self, status};
@@ -41,12 +42,29 @@ impl Driver {
             if self.loaded.lock().unwrap()[slot] != Some(plan.fingerprint) {
                 self.load_partial(slot, &plan)?;
             }
+            let rehearses = self.rehearse_stop(slot, &plan).map_err(|error| self.lost(error))?;
             self.run_job(self.region(slot), &plan, job, control, &mut report)?;
+            if rehearses && !is_done(job) && control.stop.load(SeqCst) == 0 {
+                self.run_job(self.region(slot), &plan, job, control, &mut report)?;
+            }
             if !is_done(job) || control.stop.load(SeqCst) != 0 {
                 break;
             }
         }
         Ok(report)
+    }
+
+    /// Has a simulation stop the next run, if `stop_at` asks for that.
+    fn rehearse_stop(&self, slot: usize, plan: &Plan) -> io::Result<bool> {
+        let Some((simulation, first)) = self.fabric.hardware.simulation().zip(self.settings.stop_at) else {
+            return Ok(false);
+        };
+        let cycle = u64::from(first) + u64::from(self.rehearsals.fetch_add(1, SeqCst));
+        simulation.stop_at(slot, cycle, plan.survives_reset).map(|()| true)
+    }
+
+    fn simulated_run(&self, region: Region<'_>) -> Option<SimulatedRun> {
+        self.fabric.hardware.simulation()?.last_run(region.index)
     }
 
     fn run_job(
@@ -69,7 +87,12 @@ impl Driver {
 
         // The kernel's own status decides, whatever was asked of it.
         let (end, info) = (end.map_err(lost)?, job.kernel.info());
-        let problem = match (region.read_ram(context_ram::STATUS).map_err(lost)?, end) {
+        let state = region.read_ram(context_ram::STATUS).map_err(lost)?;
+        if let Some(run) = self.simulated_run(region) {
+            report.cycles += run.cycles;
+            report.stop_cycles = run.stop_cycles.filter(|_| state != status::DONE).or(report.stop_cycles);
+        }
+        let problem = match (state, end) {
             (status::FAULTED, _) => {
                 return Err(job.kernel.fault_error(&read_fault(region).map_err(lost)?, &self.name));
             }
@@ -107,6 +130,9 @@ impl Driver {
             if let Some(mail) = self.fabric.mailboxes[region.index].wait(TICK) {
                 if let Some(reason) = mail.broken {
                     return Err(io::Error::other(reason));
+                }
+                if self.simulated_run(region).is_some_and(|run| run.was_cut_off) {
+                    return Ok(End::Evicted);
                 }
                 if mail.interrupt && region.serve_interrupt()? {
                     return Ok(End::Returned);

@@ -1,7 +1,6 @@
 //! The emulator's bitstreams. They are real `.bit` files, so the driver checks them as it does any, but a region's
 //! frames hold the paths of the program that it runs.
 
-use super::compile;
 use crate::device::fpga::bitstream::{self, packets};
 use crate::device::fpga::hardware::{BitFile, Bitstreams};
 use kernel_abi::fpga::{Shell, Stamp};
@@ -10,18 +9,28 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 /// What a region runs.
-pub(super) struct Program {
+#[derive(Clone)]
+pub(in crate::device::fpga) struct Program {
     /// The executable.
     pub region: PathBuf,
-    /// The shared library that it loads.
+    /// The shared library that it loads, or the form that it holds.
     pub kernel: PathBuf,
 }
 
-pub(super) struct EmulatedBitstreams {
-    pub shell: Shell,
+/// What makes programs of forms.
+pub(in crate::device::fpga) trait Toolchain: Send + Sync {
+    /// Says why a form cannot be compiled, if that is plain without compiling it.
+    fn check(&self, form: &Path) -> Result<(), String>;
+
+    fn compile(&self, form: &Path) -> Result<Program, String>;
 }
 
-impl EmulatedBitstreams {
+pub(in crate::device::fpga) struct EmulatedBitstreams<T> {
+    pub shell: Shell,
+    pub toolchain: T,
+}
+
+impl<T: Toolchain> EmulatedBitstreams<T> {
     fn assemble<'a>(
         &self,
         target: u32,
@@ -29,8 +38,9 @@ impl EmulatedBitstreams {
     ) -> Result<BitFile, String> {
         let mut frames = Vec::new();
         for (region, form) in forms {
-            let paths = [compile::region(form)?, compile::kernel(form)?];
-            let mut bytes = paths.each_ref().map(|path| path.as_os_str().as_bytes()).join(&0);
+            let program = self.toolchain.compile(form)?;
+            let mut bytes =
+                [&program.region, &program.kernel].map(|path| path.as_os_str().as_bytes()).join(&0);
             bytes.resize(bytes.len().next_multiple_of(4), 0);
             frames.push((
                 region as u32,
@@ -45,9 +55,9 @@ impl EmulatedBitstreams {
     }
 }
 
-impl Bitstreams for EmulatedBitstreams {
+impl<T: Toolchain> Bitstreams for EmulatedBitstreams<T> {
     fn check(&self, form: &Path) -> Result<(), String> {
-        compile::check(form)
+        self.toolchain.check(form)
     }
 
     fn partial(&self, form: &Path, region: usize) -> Result<BitFile, String> {
@@ -65,7 +75,7 @@ impl Bitstreams for EmulatedBitstreams {
 }
 
 /// The regions that an image configures, and what with.
-pub(super) fn programs(image: &[u8]) -> Result<Vec<(usize, Program)>, String> {
+pub(in crate::device::fpga) fn programs(image: &[u8]) -> Result<Vec<(usize, Program)>, String> {
     let words: Vec<u32> = image.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
     let program = |pair: &[(u32, &[u32])]| {
         let &[(packets::FRAME_ADDRESS, &[index]), (packets::FRAME_DATA, frames)] = pair else { return None };

@@ -4,14 +4,16 @@
 //! instruction. It is no model of the fabric's speed.
 
 mod compile;
-mod images;
-mod process;
-mod registers;
+pub(super) mod images;
+pub(super) mod process;
+pub(super) mod product;
+pub(super) mod registers;
 mod shared_memory;
 #[cfg(test)]
 mod tests;
 
 use super::hardware::{Hardware, Platform};
+use super::memory::Pool;
 use super::settings::Settings;
 use images::{EmulatedBitstreams, Program};
 use kernel_abi::fpga::registers::{CONTEXT_BLOCK, REGION_STRIDE};
@@ -19,7 +21,8 @@ use kernel_abi::fpga::{Port, Shell};
 use process::Process;
 use registers::{Effect, Registers};
 use shared_memory::SharedMemory;
-use std::io;
+use std::io::{self, Read};
+use std::process::Command;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Condvar, Mutex};
@@ -27,18 +30,18 @@ use std::time::Duration;
 
 pub(super) const KIND: &str = "fpga-emu";
 
-struct Emulator {
+pub(super) struct Emulator {
     shell: Shell,
     partial_load: Duration,
     full_load: Duration,
-    memory: SharedMemory,
-    chip: Arc<Chip>,
+    pub memory: SharedMemory,
+    pub chip: Arc<Chip>,
     regions: Vec<Mutex<Region>>,
     port_busy: AtomicBool,
 }
 
 /// What the threads that watch the regions' processes also reach.
-struct Chip {
+pub(super) struct Chip {
     registers: Mutex<Registers>,
     changed: Condvar,
     closed: AtomicBool,
@@ -52,26 +55,14 @@ struct Region {
 }
 
 pub(super) fn open(settings: &Settings) -> Result<Platform, String> {
-    let shell = &settings.shell;
-    let (memory, pool) = SharedMemory::new(shell, settings.memory_mib).map_err(|error| {
-        format!("cannot map {} MiB (`memory_mib` in KERNEL_FPGA): {error}", settings.memory_mib)
-    })?;
-    let registers = Mutex::new(Registers::default());
-    let emulator = Emulator {
-        shell: shell.clone(),
-        partial_load: settings.partial_load,
-        full_load: settings.full_load,
-        memory,
-        chip: Arc::new(Chip { registers, changed: Condvar::new(), closed: AtomicBool::new(false) }),
-        regions: (0..shell.regions).map(|_| Mutex::default()).collect(),
-        port_busy: AtomicBool::new(false),
-    };
-    let bitstreams = Box::new(EmulatedBitstreams { shell: shell.clone() });
+    let (emulator, pool) = Emulator::new(settings)?;
+    let bitstreams =
+        Box::new(EmulatedBitstreams { shell: settings.shell.clone(), toolchain: compile::HostC });
     Ok(Platform { kind: KIND, emulated: true, hardware: Box::new(emulator), bitstreams, memory: pool })
 }
 
 impl Chip {
-    fn change<T>(&self, change: impl FnOnce(&mut Registers) -> T) -> T {
+    pub fn change<T>(&self, change: impl FnOnce(&mut Registers) -> T) -> T {
         let mut registers = self.registers.lock().unwrap();
         let result = change(&mut registers);
         if registers.interrupt() {
@@ -82,10 +73,52 @@ impl Chip {
 }
 
 impl Emulator {
+    pub fn new(settings: &Settings) -> Result<(Self, Arc<Pool>), String> {
+        let shell = &settings.shell;
+        let (memory, pool) = SharedMemory::new(shell, settings.memory_mib).map_err(|error| {
+            format!("cannot map {} MiB (`memory_mib` in KERNEL_FPGA): {error}", settings.memory_mib)
+        })?;
+        let registers = Mutex::new(Registers::default());
+        let emulator = Self {
+            shell: shell.clone(),
+            partial_load: settings.partial_load,
+            full_load: settings.full_load,
+            memory,
+            chip: Arc::new(Chip { registers, changed: Condvar::new(), closed: AtomicBool::new(false) }),
+            regions: (0..shell.regions).map(|_| Mutex::default()).collect(),
+            port_busy: AtomicBool::new(false),
+        };
+        Ok((emulator, pool))
+    }
+
+    /// What was last loaded into a region.
+    pub fn program(&self, index: usize) -> Option<Program> {
+        self.regions[index].lock().unwrap().program.clone()
+    }
+
     /// The word of a context RAM at this offset in the window, if it is one.
     fn ram_word(&self, offset: u32) -> Option<&AtomicU32> {
         let region = (offset / REGION_STRIDE).checked_sub(1)?;
         self.memory.ram_word(region as usize, (offset % REGION_STRIDE).checked_sub(CONTEXT_BLOCK)?)
+    }
+
+    /// Starts `emulator/region.c`, which reads the core's registers for each launch and answers with `return_var`.
+    /// `finish` is called with that, and with 0 when the process dies.
+    fn start(
+        &self,
+        program: &Program,
+        index: usize,
+        finish: impl Fn(u64) + Send + 'static,
+    ) -> io::Result<Process> {
+        let mut command = Command::new(&program.region);
+        command.arg(&program.kernel);
+        Process::start(command, &[], &self.memory, index, move |mut answers| {
+            let mut value = [0; 8];
+            while answers.read_exact(&mut value).is_ok() {
+                finish(u64::from_ne_bytes(value));
+            }
+            finish(0);
+        })
     }
 
     fn launch(&self, index: usize, arguments: &[u32]) -> io::Result<()> {
@@ -94,14 +127,18 @@ impl Emulator {
         let finish = move |value: u64| chip.change(|registers| registers.finish(index, return_offset, value));
         let mut region = self.regions[index].lock().unwrap();
         if !region.process.as_mut().is_some_and(Process::is_alive) {
-            let start = |program| Process::start(program, &self.memory, index, finish.clone());
+            let start = |program| self.start(program, index, finish.clone());
             region.process = None;
             region.process = region.program.as_ref().map(start).transpose().map_err(|error| {
                 io::Error::other(format!("the emulator cannot start a process for region {index}: {error}"))
             })?;
         }
         // A region that is empty, or has just died, ends at once without a status.
-        if region.process.as_mut().is_none_or(|process| process.launch(arguments).is_err()) {
+        if region
+            .process
+            .as_mut()
+            .is_none_or(|process| process.send(bytemuck::cast_slice(arguments)).is_err())
+        {
             finish(0);
         }
         Ok(())

@@ -6,7 +6,7 @@ use std::io;
 
 /// With no regions, it is a fabric that holds no design.
 #[derive(Default)]
-pub(super) struct Registers {
+pub(in crate::device::fpga) struct Registers {
     status: u32,
     enable: u32,
     master: u32,
@@ -19,13 +19,15 @@ struct Region {
     drained: bool,
     running: bool,
     done: bool,
+    /// The interrupt of a simulated core, which has registers of its own.
+    requests: bool,
     /// The core's register file, apart from its control word.
     words: Vec<u32>,
 }
 
 /// What a write sets off outside the registers.
 #[derive(Debug, PartialEq)]
-pub(super) enum Effect {
+pub(in crate::device::fpga) enum Effect {
     None,
     /// The core starts, with its register file as it is now.
     Start {
@@ -57,8 +59,7 @@ impl Region {
 
     fn interrupt(&self) -> bool {
         self.lines & lines::DECOUPLE == 0
-            && self.holds(core::GLOBAL_ENABLE)
-            && self.holds(core::INTERRUPT_STATUS)
+            && (self.requests || self.holds(core::GLOBAL_ENABLE) && self.holds(core::INTERRUPT_STATUS))
     }
 
     fn set_lines(&mut self, index: usize, outputs: u32) -> io::Result<Effect> {
@@ -69,7 +70,7 @@ impl Region {
         self.lines = outputs;
         self.drained &= outputs & lines::ISOLATE != 0;
         if outputs & lines::RESET != 0 {
-            (self.running, self.done) = (false, false);
+            (self.running, self.done, self.requests) = (false, false, false);
             self.words.fill(0);
         }
         Ok(if raised & lines::ISOLATE != 0 { Effect::Isolate { region: index } } else { Effect::None })
@@ -105,7 +106,14 @@ impl Registers {
     /// The end of a full load.
     pub fn configure(&mut self, shell: &Shell) {
         let words = vec![0; shell.signature().register_bytes() as usize / 4];
-        let parked = Region { lines: lines::PARKED, drained: true, running: false, done: false, words };
+        let parked = Region {
+            lines: lines::PARKED,
+            drained: true,
+            running: false,
+            done: false,
+            requests: false,
+            words,
+        };
         self.regions = vec![parked; shell.regions as usize];
     }
 
@@ -131,6 +139,20 @@ impl Registers {
         region.words[offset as usize / 4..][..3].copy_from_slice(&[value as u32, (value >> 32) as u32, 1]);
         region.words[core::INTERRUPT_STATUS as usize / 4] |= u32::from(region.holds(core::INTERRUPT_ENABLE));
         self.latch();
+    }
+
+    /// A simulated core raises or lowers its interrupt.
+    pub fn request(&mut self, region: usize, level: bool) {
+        if let Some(region) = self.regions.get_mut(region).filter(|region| region.lines & lines::RESET == 0) {
+            region.requests = level;
+        }
+        self.latch();
+    }
+
+    /// The region and the offset there, if this is a register of a core that can be reached.
+    pub fn core_register(&mut self, offset: u32) -> io::Result<Option<(usize, u32)>> {
+        let (Some(index), core::BLOCK, offset) = self.decode(offset)? else { return Ok(None) };
+        self.regions[index].word(offset).map(|_| Some((index, offset)))
     }
 
     /// The controller's output.

@@ -17,7 +17,7 @@ const POOL_ADDRESS: u64 = 0x1_1000_0000;
 /// A multiple of every page size.
 const LARGE_PAGE: usize = 0x1_0000;
 
-pub(super) struct SharedMemory {
+pub(in crate::device::fpga) struct SharedMemory {
     pub file: File,
     pool_bytes: u64,
     ram_bytes: u32,
