@@ -3,7 +3,7 @@
 use crate::text::{Operand, REGISTERS, Source, Text, register_class, register_kind, suffix};
 use kernel_abi::gpu::{Change, DIRECT_INPUT_BYTES, Entry, Input};
 use kernel_compiler::ir::{
-    Area, Function, GpuModule, Label, Memory, ScalarType, VariableId, written_memories,
+    Area, Function, GpuModule, Label, Line, Memory, ScalarType, VariableId, written_memories,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::fmt::{Display, Write};
@@ -25,6 +25,8 @@ pub(crate) struct Writer<'a> {
     /// The open scopes and loops, each with the number in its labels.
     pub open: Vec<(Label, u32)>,
     pub labels: u32,
+    /// That of the latest statement.
+    pub line: Line,
     variables: Vec<Option<Operand>>,
     inputs: FxHashMap<Input, Operand>,
     settings: FxHashMap<u32, Operand>,
@@ -44,6 +46,7 @@ impl<'a> Writer<'a> {
             written: written_memories(&function.body),
             open: Vec::new(),
             labels: 0,
+            line: function.lines.current,
             variables: vec![None; function.variables.len()],
             inputs: FxHashMap::default(),
             settings: FxHashMap::default(),
@@ -58,8 +61,18 @@ impl<'a> Writer<'a> {
             text.push(&format!("\t.reg .{ty} {prefix}<{count}>;\n"));
         }
         text.push(&self.declarations);
+        if self.entry.is_some() {
+            text.push(&location(self.function.lines.current));
+        }
         text.append(self.prologue, None);
         text.append(self.code, None);
+    }
+
+    /// Says which line the next instructions come from. A routine's are none of the kernel's.
+    pub fn locate(&mut self, line: Line) {
+        if std::mem::replace(&mut self.line, line) != line && self.entry.is_some() {
+            self.code.push(&location(line));
+        }
     }
 
     pub fn register(&mut self, ty: ScalarType) -> Operand {
@@ -136,4 +149,8 @@ impl<'a> Writer<'a> {
         self.settings.insert(id, value);
         value
     }
+}
+
+fn location(Line { file, number }: Line) -> String {
+    if number == 0 { String::new() } else { format!("\t.loc {} {number} 0\n", file + 1) }
 }

@@ -14,7 +14,7 @@ use function::Writer;
 use kernel_abi::gpu::{Change, DIRECT_INPUT_BYTES, Edit, Entry, Extra, ModuleInfo};
 use kernel_compiler::ir::{Function, GpuModule, Routine};
 use kernel_compiler::legalize::Legal;
-use text::{Text, passed_as, register_kind};
+use text::{Text, passed_as, quotable, register_kind};
 
 /// The oldest forms that have what is needed, and what [`Extra::OverlappedDispatches`] needs.
 const HEADER: &str = ".version 6.3\n.target sm_70\n";
@@ -42,6 +42,9 @@ pub fn emit(kernel: &Legal) -> (Vec<u8>, ModuleInfo) {
         }
     }
     text.push(".address_size 64\n");
+    for (number, path) in (1..).zip(module.functions[0].lines.files()) {
+        text.push(&format!(".file {number} \"{}\"\n", quotable(path)));
+    }
     if entries.iter().any(|entry| entry.supplied_bytes() > 0) {
         text.push(&format!("\n.extern .shared .align 1024 .b8 {}[];\n", memory::SUPPLIED));
     }
@@ -93,3 +96,6 @@ fn body(text: &mut Text, mut writer: Writer<'_>) {
     writer.finish(text);
     text.push("}\n");
 }
+
+#[cfg(test)]
+mod tests;

@@ -10,6 +10,7 @@ impl Writer<'_> {
     }
 
     fn statement(&mut self, statement: &Statement) {
+        self.locate(self.function.line_of(statement, self.line));
         match statement {
             Statement::Assign(variable, value) => {
                 let to = self.variable(*variable);

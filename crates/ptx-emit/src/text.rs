@@ -80,6 +80,11 @@ pub(crate) fn suffix(ty: ScalarType) -> &'static str {
     }
 }
 
+/// A path as it stands between quotes, where the assembler takes only plain ASCII and knows no escapes.
+pub(crate) fn quotable(path: &str) -> String {
+    path.replace('\\', "/").replace(|letter| !matches!(letter, ' '..='~') || letter == '"', "?")
+}
+
 impl Display for Operand {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.source, self.ty) {

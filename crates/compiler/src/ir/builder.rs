@@ -111,10 +111,12 @@ pub(crate) fn replace_statements(
             for inner in statement.blocks_mut() {
                 *inner = visit(code.function, std::mem::take(inner), replace);
             }
+            code.function.follow(&statement);
             replace(&mut code, statement);
         }
         code.block
     }
-    let body = std::mem::take(&mut function.body);
+    let (body, line) = (std::mem::take(&mut function.body), function.lines.current);
     function.body = visit(function, body, &mut replace);
+    function.lines.current = line;
 }

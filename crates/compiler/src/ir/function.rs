@@ -1,6 +1,6 @@
 //! Functions, and the variables, arrays and labels that they declare.
 
-use super::{Block, Expr, ExprKind, ScalarType};
+use super::{Block, Expr, ExprKind, Lines, Origin, ScalarType};
 
 /// An index into [`Function::variables`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -28,6 +28,8 @@ pub struct Function {
     pub results: Vec<VariableId>,
     /// What it does.
     pub body: Block,
+    /// Where that came from.
+    pub lines: Lines,
 }
 
 /// A scalar that may be assigned any number of times.
@@ -37,6 +39,8 @@ pub struct Variable {
     pub name: String,
     /// Its type.
     pub ty: ScalarType,
+    /// Where it came from.
+    pub origin: Origin,
 }
 
 /// An array of scalars. An array of structs or tuples is one array for each field.
@@ -87,7 +91,17 @@ impl Array {
 impl Function {
     /// Declares a variable.
     pub fn add_variable(&mut self, name: impl Into<String>, ty: ScalarType) -> VariableId {
-        self.variables.push(Variable { name: name.into(), ty });
+        self.add_variable_from(name, ty, self.lines.origin())
+    }
+
+    /// Declares a variable that stands for another, and has its origin.
+    pub(crate) fn add_variable_from(
+        &mut self,
+        name: impl Into<String>,
+        ty: ScalarType,
+        origin: Origin,
+    ) -> VariableId {
+        self.variables.push(Variable { name: name.into(), ty, origin });
         VariableId(self.variables.len() as u32 - 1)
     }
 

@@ -19,8 +19,9 @@ pub(super) fn run(module: &mut GpuModule, target: &Instructions) {
             offsets: Offsets::of(function),
             written: written_memories(&function.body),
         };
-        let body = std::mem::take(&mut function.body);
+        let (body, line) = (std::mem::take(&mut function.body), function.lines.current);
         function.body = addressing.block(function, body);
+        function.lines.current = line;
     }
 }
 
@@ -43,6 +44,7 @@ impl Addressing<'_> {
                 for inner in statement.blocks_mut() {
                     *inner = self.block(code.function, std::mem::take(inner));
                 }
+                code.function.follow(&statement);
                 code.rewrite(&mut statement, |code, expr| {
                     let ExprKind::Load(place) = &mut expr.kind else { return };
                     let parameters = self.parameters.filter(|_| !self.written.contains(&place.memory));

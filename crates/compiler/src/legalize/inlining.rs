@@ -62,7 +62,7 @@ fn inline(code: &mut Builder<'_>, callee: &Function, arguments: Vec<Expr>) -> Ex
     let (end, function) = (code.function.add_label(), &mut *code.function);
     let (variables, arrays, labels) =
         (function.variables.len() as u32, function.arrays.len() as u32, function.labels);
-    function.variables.extend_from_slice(&callee.variables);
+    callee.variables.iter().for_each(|variable| _ = function.add_variable(&variable.name, variable.ty));
     function.arrays.extend_from_slice(&callee.arrays);
     function.labels += callee.labels;
     let mut body = callee.body.clone();

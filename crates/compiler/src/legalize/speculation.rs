@@ -42,8 +42,9 @@ pub(super) fn run(module: &mut GpuModule, target: &Instructions) {
     let mut floats = Floats { routines: &mut module.routines, target, fast_math: false };
     for function in module.functions.iter_mut().filter(|function| any_statement(&function.body, is_rounded)) {
         let (scoping, reads) = (Scoping::of(function), count_reads(&function.body));
-        let body = std::mem::take(&mut function.body);
+        let (body, line) = (std::mem::take(&mut function.body), function.lines.current);
         function.body = Speculation { floats: &mut floats, scoping, reads }.block(function, body);
+        function.lines.current = line;
     }
 }
 
@@ -80,6 +81,7 @@ impl Speculation<'_, '_> {
             (in_hardware.equals(Expr::word(0)), BTreeMap::<VariableId, Expr>::new());
         for statement in &run {
             let Statement::Assign(variable, value) = statement else { unreachable!("a run only assigns") };
+            code.function.follow(statement);
             let mut value = value.clone();
             value.rewrite(&mut |expr| {
                 if let Some(guess) = expr.as_variable().and_then(|id| guesses.get(&id)) {

@@ -130,8 +130,8 @@ impl Weaver<'_> {
         if !self.varying.contains(&variable) {
             return variable;
         }
-        *self.renamed[copy]
-            .entry(variable)
-            .or_insert_with(|| self.function.add_variable("", self.function[variable].ty))
+        *self.renamed[copy].entry(variable).or_insert_with(|| {
+            self.function.add_variable_from("", self.function[variable].ty, self.function[variable].origin)
+        })
     }
 }

@@ -16,12 +16,13 @@ use std::collections::BTreeMap;
 pub(super) fn parallel_loops(analysis: &Analysis) -> Vec<ParallelLoop> {
     let loops = nests::outermost_parallel_loops(&analysis.function.body).into_iter();
     let outline = |(index, parallel)| {
-        let Function { variables, arrays, labels, .. } = &analysis.function;
+        let Function { variables, arrays, labels, lines, .. } = &analysis.function;
         let mut function = Function {
             variables: variables.clone(),
             arrays: arrays.clone(),
             labels: *labels,
             body: iteration(parallel),
+            lines: lines.clone(),
             ..Function::default()
         };
         checkpoints::remove_marks(&mut function.body);
@@ -41,6 +42,7 @@ pub(super) fn cut_out(
 ) -> ParallelLoop {
     let (head, layout) = (analysis.heads[index].1.start, &analysis.info.context.loops[index]);
     let mut body = std::mem::take(&mut function.body);
+    function.lines.current = analysis.function[parallel.axes[0].counter].origin.line();
     let mut values = analysis.fixed.clone();
     let mut offsets = BTreeMap::new();
     for (slot, content) in analysis.live_slots(head) {

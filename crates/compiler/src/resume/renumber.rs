@@ -13,7 +13,7 @@ pub(super) fn renumbered<'a>(
         variables: vec![None; old.variables.len()],
         arrays: vec![None; old.arrays.len()],
         labels: Vec::new(),
-        new: Function::default(),
+        new: Function { lines: old.lines.clone(), ..Function::default() },
         old,
     };
     outside.into_iter().for_each(|variable| numbering.variable(variable));
@@ -63,7 +63,8 @@ impl Numbering {
 
     fn variable(&mut self, id: &mut VariableId) {
         let old = &self.old[*id];
-        *id = *self.variables[id.0 as usize].get_or_insert_with(|| self.new.add_variable(&old.name, old.ty));
+        *id = *self.variables[id.0 as usize]
+            .get_or_insert_with(|| self.new.add_variable_from(&old.name, old.ty, old.origin));
     }
 
     fn array(&mut self, id: &mut ArrayId) {

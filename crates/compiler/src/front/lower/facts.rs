@@ -78,6 +78,7 @@ impl Lowerer<'_> {
 
     /// A variable that is not yet set.
     pub(super) fn variable(&mut self, name: &str, ty: ScalarType, mutable: bool) -> VariableId {
+        self.enter_line();
         let variable = self.function.add_variable(name, ty);
         self.introduce(Source::Variable(variable), mutable);
         variable

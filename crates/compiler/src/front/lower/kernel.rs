@@ -63,6 +63,7 @@ pub(in crate::front) fn kernel(
     let block = lowerer.without_choices(block);
     lowerer.function.body.extend(block);
     lowerer.check_contexts();
+    lowerer.enter_line();
 
     let Lowerer { unit, function: code, faults, mut log, incomplete, .. } = lowerer;
     if incomplete {

@@ -74,6 +74,8 @@ struct Lowerer<'u> {
     size: u32,
     /// That of the outermost function.
     span: Span,
+    /// The user's token that stands for the expression being lowered.
+    at: Span,
     /// Whether any code was left out because of an error.
     incomplete: bool,
     /// Whether any reference may lead to one of several places.
@@ -110,6 +112,7 @@ impl<'u> Lowerer<'u> {
             local_bytes: 0,
             size: 0,
             span,
+            at: span,
             incomplete: false,
             has_choices: false,
         }
@@ -118,7 +121,17 @@ impl<'u> Lowerer<'u> {
     fn emit(&mut self, statement: Statement) {
         self.size += 1;
         self.facts.note_writes(&statement);
+        self.enter_line();
+        self.function.note_line(&statement);
         self.block.push(statement);
+    }
+
+    /// Makes the present expression's line the function's current one.
+    fn enter_line(&mut self) {
+        let number = self.at.start().line as u32;
+        if number != self.function.lines.current.number {
+            self.function.lines.enter(self.at.file(), number);
+        }
     }
 
     /// Gives the statements that `lower` emits, in place of adding them to the current block.
@@ -153,7 +166,9 @@ impl<'u> Lowerer<'u> {
         if !self.unit.descend(|| shown) {
             return Err(Stop::Refused);
         }
+        let outer = std::mem::replace(&mut self.at, shown);
         let result = lower(self);
+        self.at = outer;
         self.unit.ascend();
         result
     }

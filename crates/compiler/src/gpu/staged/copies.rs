@@ -87,7 +87,9 @@ impl<'a> Copies<'a> {
 
     fn rename(&mut self, code: &mut Builder<'_>, variable: VariableId, point: Point) -> VariableId {
         let key = self.key(variable, point);
-        *self.renamed.entry(key).or_insert_with(|| code.function.add_variable("", code.function[variable].ty))
+        *self.renamed.entry(key).or_insert_with(|| {
+            code.function.add_variable_from("", code.function[variable].ty, code.function[variable].origin)
+        })
     }
 
     /// Gives a variable its value at a point, in place of computing it.

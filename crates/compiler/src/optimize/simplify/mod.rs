@@ -31,11 +31,12 @@ pub(super) fn run(function: &mut Function, unrolls: bool) -> bool {
     shared.sort_unstable();
     shared.dedup();
     let value_limit = if unrolls { function.variables.len() + MOST_VALUES } else { 0 };
-    let values = Values::new(function);
+    let (line, values) = (function.lines.current, Values::new(function));
     let mut simplifier =
         Simplifier { values, scoping, shared, value_limit, speculating: false, reshaped: false };
     simplifier.block(&body);
     simplifier.values.function.body = std::mem::take(&mut simplifier.values.output);
+    simplifier.values.function.lines.current = line;
     simplifier.reshaped
 }
 
@@ -82,6 +83,7 @@ impl Simplifier<'_> {
     }
 
     fn statement(&mut self, statement: &Statement) {
+        self.values.function.follow(statement);
         let simplified = match statement {
             Statement::Assign(variable, value) => {
                 let atom = self.value(value);
@@ -145,7 +147,7 @@ impl Simplifier<'_> {
 
     fn fresh(&mut self, like: VariableId) -> VariableId {
         let original = self.values.function[like].clone();
-        self.values.function.add_variable(original.name, original.ty)
+        self.values.function.add_variable_from(original.name, original.ty, original.origin)
     }
 
     fn assign(&mut self, variable: VariableId, atom: Expr) {
