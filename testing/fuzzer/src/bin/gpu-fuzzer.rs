@@ -21,7 +21,9 @@ use kernel_compiler::{front, gpu, ir, resume};
 use kernel_runtime::__private::{GpuCode, Kernel, KernelCode, LaunchBuilder};
 use kernel_runtime::{Error, Runtime};
 use spirv_emit::Flavour;
+use std::ops::Range;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 /// The results and the output buffers, with every NaN alike; or a fault's line and message.
@@ -124,38 +126,71 @@ fn on_device(rt: &Runtime, kernel: &'static Kernel, inputs: &Inputs) -> Result<O
     }
 }
 
-/// Prints a line for each seed that differs, and one for them all. Says whether all agreed.
-fn run(device: &str, seeds: std::ops::Range<u64>, patience: Duration) -> Result<bool, Error> {
-    let is_simulated = device == circuits::DEVICE;
-    is_simulated.then(circuits::write_shell);
-    let (rt, started) = (Runtime::builder().devices(device).build()?, Instant::now());
+/// What the threads have counted between them.
+#[derive(Default)]
+struct Counts {
+    /// Also the place of the next seed.
+    begun: AtomicU64,
+    kernels: AtomicU64,
+    calls: AtomicU64,
+    left_out: AtomicU64,
+    differing: AtomicU64,
+}
+
+/// Checks seeds until none is left or the time is up, and prints a line for each that differs.
+fn work(device: &str, seeds: &Range<u64>, is_late: impl Fn() -> bool, counts: &Counts) -> Result<(), Error> {
+    let rt = Runtime::builder().devices(device).build()?;
     let device = &rt.devices()[0];
     let flushes = device.features().any(|(name, value)| name.contains("flushed") && value != "none");
-    let (mut kernels, mut calls, mut left_out, mut differing) = (0, 0, 0, 0);
-    for seed in seeds.clone().take_while(|_| started.elapsed() < patience) {
+    let count = |counter: &AtomicU64| counter.fetch_add(1, Ordering::Relaxed);
+    let taken = std::iter::repeat_with(|| seeds.start + count(&counts.begun));
+    for seed in taken.take_while(|seed| seeds.contains(seed) && !is_late()) {
         let source = generator::kernel(seed);
         (seeds.end == seeds.start + 1).then(|| println!("{source}"));
         let kernel =
             front::compile_source(&source).expect("the generator writes valid kernels").remove(0).kernel;
         let compiled = compile(&kernel, device.kind());
-        kernels += 1;
-        for inputs in Inputs::all(seed, !is_simulated) {
+        count(&counts.kernels);
+        for inputs in Inputs::all(seed, device.kind() != circuits::DEVICE) {
             let (expected, met_subnormal) = interpreted(&kernel, &inputs);
             if flushes && met_subnormal {
-                left_out += 1;
+                count(&counts.left_out);
                 continue;
             }
-            calls += 1;
+            count(&counts.calls);
             let found = on_device(&rt, compiled, &inputs);
             if found.as_ref().ok() != Some(&expected) {
                 let brief = |text: String| text.chars().take(160).collect::<String>();
                 let (found, expected) = (brief(format!("{found:?}")), brief(format!("{expected:?}")));
                 println!("seed {seed} differs with {inputs}:\n  {found}\n  not {expected}");
-                differing += 1;
+                count(&counts.differing);
                 break;
             }
         }
     }
+    Ok(())
+}
+
+/// Says whether all seeds agreed. Each core gets a thread and a runtime, so that the driver compiles on all of them.
+/// Processes would have to take turns on the GPU.
+fn run(device: &str, seeds: Range<u64>, patience: Duration) -> Result<bool, Error> {
+    let is_simulated = device == circuits::DEVICE;
+    is_simulated.then(circuits::write_shell);
+    let (counts, started) = (Counts::default(), Instant::now());
+    std::thread::scope(|scope| {
+        let spawn = |_| {
+            let thread = std::thread::Builder::new().stack_size(front::STACK_BYTES);
+            let body = || work(device, &seeds, || started.elapsed() >= patience, &counts);
+            thread.spawn_scoped(scope, body).expect("a thread starts")
+        };
+        // The simulator's runtimes would share one folder.
+        let cores =
+            if is_simulated { 1 } else { std::thread::available_parallelism().map_or(1, usize::from) };
+        let threads: Vec<_> = seeds.clone().take(cores).map(spawn).collect();
+        threads.into_iter().try_for_each(|thread| thread.join().expect("it does not panic"))
+    })?;
+    let [kernels, calls, left_out, differing] =
+        [counts.kernels, counts.calls, counts.left_out, counts.differing].map(AtomicU64::into_inner);
     println!(
         "{kernels} kernels from seed {}: {differing} differ in {calls} calls, {left_out} left out for subnormals",
         seeds.start
@@ -171,9 +206,7 @@ fn main() -> Result<ExitCode, Error> {
         return Ok(ExitCode::FAILURE);
     };
     let patience = seconds.first().map_or(Duration::MAX, |&seconds| Duration::from_secs(seconds));
-    let worker = std::thread::Builder::new().stack_size(front::STACK_BYTES);
-    let worker = worker.spawn(move || run(&arguments[0], first..end, patience)).expect("a thread starts");
-    Ok(if worker.join().expect("it does not panic")? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if run(&arguments[0], first..end, patience)? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 #[test]
