@@ -27,6 +27,12 @@ impl Stream {
     pub unsafe fn from_raw(stream: *mut c_void) -> Self {
         Self(Some(stream.expose_provenance()))
     }
+
+    /// To the driver, null also means the legacy default stream.
+    #[cfg(feature = "python")]
+    pub(crate) fn is_default(self) -> bool {
+        matches!(self.0, Some(0 | 1))
+    }
 }
 
 /// A buffer that reads another library's memory. Dropping it waits for its tasks, suspended ones included, and then

@@ -15,6 +15,7 @@
 mod array;
 mod capsule;
 mod lent;
+mod stream;
 
 pub use array::{Array, ArrayMut};
 pub use lent::{Lent, lend};
