@@ -80,6 +80,7 @@ pub struct ReductionLayout {
 
 impl ContextLayout {
     /// The index of the parallel loop whose head `position` is, if any.
+    #[inline]
     pub fn loop_at(&self, position: u32) -> Option<usize> {
         let point = self.points.get(position.checked_sub(1)? as usize)?;
         point.parallel_loop.map(|index| index as usize)
@@ -93,11 +94,13 @@ impl LoopLayout {
     }
 
     /// The number of iterations. It saturates, as no run could reach the end of a longer loop.
+    #[inline]
     pub fn total(&self, context: &[u8]) -> u64 {
         self.counts(context).fold(1, u64::saturating_mul)
     }
 
     /// The number of finished iterations, which is also the number of the next one.
+    #[inline]
     pub fn finished(&self, context: &[u8]) -> u64 {
         self.axes.iter().zip(self.counts(context)).fold(0, |outer: u64, (axis, count)| {
             outer.saturating_mul(count).saturating_add(read_scalar(context, axis.counter, ScalarType::U64))
@@ -141,11 +144,13 @@ pub fn stored_scalar(ty: ScalarType) -> ScalarType {
 }
 
 /// The position that a context holds.
+#[inline]
 pub fn position(context: &[u8]) -> u32 {
     read_scalar(context, 0, ScalarType::U32) as u32
 }
 
 /// The bits of the scalar of type `ty` in the slot at `offset`.
+#[inline]
 pub fn read_scalar(context: &[u8], offset: u32, ty: ScalarType) -> u64 {
     let size = stored_scalar(ty).bytes() as usize;
     let mut bytes = [0; 8];
@@ -154,6 +159,7 @@ pub fn read_scalar(context: &[u8], offset: u32, ty: ScalarType) -> u64 {
 }
 
 /// Stores the bits of a scalar of type `ty` in the slot at `offset`.
+#[inline]
 pub fn write_scalar(context: &mut [u8], offset: u32, ty: ScalarType, bits: u64) {
     let size = stored_scalar(ty).bytes() as usize;
     context[offset as usize..][..size].copy_from_slice(&ty.number(bits).to_le_bytes()[..size]);

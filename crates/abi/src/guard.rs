@@ -20,6 +20,7 @@ pub enum Term {
 
 impl Term {
     /// The term's value, or `None` on overflow or division by zero.
+    #[inline]
     pub fn evaluate(
         self,
         earlier: impl Fn(u32) -> Option<i128>,
@@ -50,11 +51,15 @@ pub struct Guard {
 impl Guard {
     /// Whether every inequality holds.
     pub fn holds(&self, values: LaunchValues<'_>) -> bool {
-        let mut results: Vec<i128> = Vec::with_capacity(self.terms.len());
-        for term in &self.terms {
+        let (mut few, mut many) = ([0; 32], Vec::new());
+        let results = few.get_mut(..self.terms.len()).unwrap_or_else(|| {
+            many.resize(self.terms.len(), 0);
+            &mut many
+        });
+        for (place, term) in self.terms.iter().enumerate() {
             let earlier = |index: u32| Some(results[index as usize]);
             match term.evaluate(earlier, |source, ty| ty.number(values.get(source, ty))) {
-                Some(result) => results.push(result),
+                Some(result) => results[place] = result,
                 None => return false,
             }
         }

@@ -142,6 +142,9 @@ impl GpuLoop {
             return None;
         }
         let cut = |form: &LoopEntry, end: u64| {
+            if let Tiling::Linear(_) = form.tiling {
+                return Dispatch::linear(form, next..end, most_claims, Role::Parallel);
+            }
             let bands = Bands::new(form.tiling, layout, values, next, end);
             let first = bands.at_or_after(next);
             let most_bands = (u64::from(most_claims.min(MAX_CLAIMS)) / bands.band_claims).max(1);
@@ -160,6 +163,9 @@ impl GpuLoop {
         let Some((_, fast)) = self.guarded.iter().find(|(guard, _)| guard.holds(values)) else {
             return Some(cut(&self.general, total));
         };
+        if let Tiling::Linear(_) = fast.tiling {
+            return Some(cut(fast, total));
+        }
         // Another device may have stopped inside a band.
         let bands = Bands::new(fast.tiling, layout, values, next, total);
         let boundary = bands.first_iteration(bands.at_or_after(next));
@@ -175,7 +181,7 @@ impl Dispatch {
         let most_claims = most_claims.clamp(1, MAX_CLAIMS).min(MAX_ITERATIONS / size);
         let plane_rows = (iterations.end - start).min(u64::from(most_claims) * band_rows);
         let bands = Bands { row_iterations: 1, plane_rows, band_rows, band_claims: 1, start };
-        let (iterations, claims) = (start..start + plane_rows, bands.per_plane() as u32);
+        let (iterations, claims) = (start..start + plane_rows, (plane_rows as u32).div_ceil(size));
         Self { entry: form.entry, iterations, claims, origin: start, role, bands }
     }
 

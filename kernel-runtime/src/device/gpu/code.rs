@@ -7,8 +7,8 @@ use super::memory::GpuMemory;
 use crate::Error;
 use crate::kernel::Kernel;
 use crate::sync::lock;
-use kernel_abi::ParameterKind;
 use kernel_abi::gpu::{Entry, GpuProgram, ModuleInfo, setting};
+use kernel_abi::{Parameter, ParameterKind};
 use rustc_hash::FxHashMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -74,6 +74,15 @@ impl Variant {
 struct Unit {
     pipelines: OnceLock<Box<dyn Pipelines>>,
     compiling: Mutex<()>,
+}
+
+impl Variant {
+    /// Whether it is this kernel's for any arguments.
+    pub fn always_serves(&self, kernel: &'static Kernel) -> bool {
+        let is_specialized =
+            |parameter: &Parameter| matches!(parameter.kind, ParameterKind::Scalar { specialize: true, .. });
+        std::ptr::eq(self.kernel, kernel) && !kernel.info().parameters.iter().any(is_specialized)
+    }
 }
 
 impl CodeCache {

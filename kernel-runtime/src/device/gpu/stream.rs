@@ -286,8 +286,10 @@ impl Stream {
                 key.write_u64(bits);
             }
             let all = if field.offset < DIRECT_INPUT_BYTES { &mut direct[..] } else { &mut spilled[..] };
-            let length = field.bytes as usize;
-            all[field.offset as usize..][..length].copy_from_slice(&bits.to_le_bytes()[..length]);
+            match &mut all[field.offset as usize..] {
+                place if field.bytes == 4 => place[..4].copy_from_slice(&(bits as u32).to_le_bytes()),
+                place => place[..8].copy_from_slice(&bits.to_le_bytes()),
+            }
         }
 
         if request.partials > 0 {

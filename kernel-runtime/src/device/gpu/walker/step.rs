@@ -15,6 +15,8 @@ use std::any::Any;
 
 /// The words of partial results in one dispatch, which the host must read and fold before the next.
 const MOST_PARTIALS: u32 = 1 << 19;
+/// A graph's kernels tend to come again within this many jobs, where they are quicker to find than in the cache.
+const RECENT_JOBS: usize = 24;
 /// A dispatch whose workgroups each take this many claims outlasts a submission.
 const LONG_WAVES: u32 = 3;
 /// The checkpoints that sequential code may pass before it has been timed.
@@ -25,7 +27,10 @@ impl Walker<'_, '_> {
     pub(super) fn step(&mut self) -> Result<(), Error> {
         let job = &self.jobs[self.job];
         if self.variants.len() == self.job {
-            self.variants.push(self.gpu.code.variant(job.kernel, job.arguments));
+            let recent =
+                self.variants.iter().rev().take(RECENT_JOBS).find(|known| known.always_serves(job.kernel));
+            self.variants
+                .push(recent.cloned().unwrap_or_else(|| self.gpu.code.variant(job.kernel, job.arguments)));
         }
         let (program, layout) = (&self.variants[self.job].program, &job.kernel.info().context);
         let values = LaunchValues { arguments: job.arguments, context: bytemuck::cast_slice(job.context) };
