@@ -4,6 +4,7 @@
 #include "formulas.cuh"
 #include "path_tracer.cuh"
 
+#include <atomic>
 #include <random>
 #include <thread>
 
@@ -24,6 +25,10 @@ __global__ void scale(const int* __restrict__ a, const int* __restrict__ b, doub
 
 __global__ void increment(unsigned* counts, int n) {
     if (int i = thread_index(); i < n) counts[i] += 1;
+}
+
+__global__ void add_amount(unsigned* counts, int n, unsigned amount) {
+    if (int i = thread_index(); i < n) counts[i] += amount;
 }
 
 __device__ void add_block(float value, float* total) {
@@ -155,27 +160,54 @@ __global__ void __launch_bounds__(256)
     }
 }
 
-// An urgent kernel in a high-priority stream, at random moments among median filters in a low-priority one.
+// An urgent kernel, or a graph of several, in a high-priority stream, at random moments among median filters in a
+// low-priority one.
 static void priority_stream(Job& job) {
     int least, greatest, n = job.number(0);
     cudaStream_t background, urgent;
     check(cudaDeviceGetStreamPriorityRange(&least, &greatest));
     check(cudaStreamCreateWithPriority(&background, cudaStreamNonBlocking, least));
     check(cudaStreamCreateWithPriority(&urgent, cudaStreamNonBlocking, greatest));
+    int length = job.count<unsigned>(2), kernels = job.number(1);
+    auto launch = [&] { increment<<<blocks(length, 256), 256, 0, urgent>>>(job.at<unsigned>(2), length); };
+    cudaGraph_t graph;
+    cudaGraphExec_t instance;
+    check(cudaStreamBeginCapture(urgent, cudaStreamCaptureModeGlobal));
+    for (int i = 0; i < kernels; i++) launch();
+    check(cudaStreamEndCapture(urgent, &graph));
+    check(cudaGraphInstantiate(&instance, graph));
     auto run_urgent = [&] {
-        increment<<<1, 256, 0, urgent>>>(job.at<unsigned>(2), 1);
+        kernels == 1 ? launch() : check(cudaGraphLaunch(instance, urgent));
         check(cudaStreamSynchronize(urgent));
     };
     run_urgent();
     std::minstd_rand random(1);
-    for (size_t trial = 0; trial < job.request.sample_count; trial++) {
-        for (int pass = 0; pass < 12; pass++) {
-            median<int, 1><<<tiles(n), TILE, 0, background>>>(job.at<int>(pass % 2), job.at<int>(1 - pass % 2), n);
+    // As on our side, another thread feeds the background, and this one either spins or sleeps between trials.
+    std::atomic<bool> is_over = false;
+    std::thread feeder([&] {
+        while (!is_over) {
+            for (int pass = 0; pass < 200; pass++) {
+                median<int, 1><<<tiles(n), TILE, 0, background>>>(job.at<int>(pass % 2), job.at<int>(1 - pass % 2), n);
+            }
+            cudaStreamSynchronize(background);
         }
-        std::this_thread::sleep_for(std::chrono::microseconds(1000 + random() % 1000));
-        job.request.samples[trial] = elapsed(run_urgent);
-        check(cudaStreamSynchronize(background));
+    });
+    std::exception_ptr failure;
+    try {
+        for (size_t trial = 0; trial < job.request.sample_count; trial++) {
+            auto due = std::chrono::steady_clock::now() + std::chrono::microseconds(1000 + random() % 1000);
+            if (!job.number(2)) std::this_thread::sleep_until(due);
+            while (std::chrono::steady_clock::now() < due) {}
+            job.request.samples[trial] = elapsed(run_urgent);
+        }
+    } catch (...) {
+        failure = std::current_exception();
     }
+    is_over = true;
+    feeder.join();
+    if (failure) std::rethrow_exception(failure);
+    check(cudaGraphExecDestroy(instance));
+    check(cudaGraphDestroy(graph));
     check(cudaStreamDestroy(background));
     check(cudaStreamDestroy(urgent));
 }
@@ -213,6 +245,30 @@ static void beside_orbits(Job& job) {
 static void increments(Job& job, cudaStream_t stream) {
     int n = job.count<unsigned>(0);
     for (int i = 0; i < job.number(0); i++) increment<<<blocks(n, 256), 256, 0, stream>>>(job.at<unsigned>(0), n);
+}
+
+// A chain of kernels, of which every fourth gets a new scalar before each replay.
+static void changing_graph(Job& job) {
+    unsigned *counts = job.at<unsigned>(0), position = 0;
+    int n = job.count<unsigned>(0);
+    void* arguments[] = {&counts, &n, &position};
+    cudaKernelNodeParams fixed{(void*)increment, dim3(blocks(n, 256)), dim3(256), 0, arguments, nullptr}, changing = fixed;
+    changing.func = (void*)add_amount;
+    cudaGraph_t graph;
+    cudaGraphExec_t instance;
+    std::vector<cudaGraphNode_t> nodes(job.number(0));
+    check(cudaGraphCreate(&graph, 0));
+    for (size_t i = 0; i < nodes.size(); i++) {
+        check(cudaGraphAddKernelNode(&nodes[i], graph, i ? &nodes[i - 1] : nullptr, i > 0, i % 4 ? &fixed : &changing));
+    }
+    check(cudaGraphInstantiate(&instance, graph));
+    job.time_on_host([&] {
+        position++;
+        for (size_t i = 0; i < nodes.size(); i += 4) check(cudaGraphExecKernelNodeSetParams(instance, nodes[i], &changing));
+        check(cudaGraphLaunch(instance, cudaStreamPerThread));
+    });
+    check(cudaGraphExecDestroy(instance));
+    check(cudaGraphDestroy(graph));
 }
 
 template <int RADIUS> static void time_convolve(Job& job) {
@@ -298,6 +354,7 @@ static const Named KERNELS[] = {
     }},
     {"launches", [](Job& job) { job.time_on_host([&] { increments(job, 0); }); }},
     {"graph", [](Job& job) { job.time_graph([&](cudaStream_t stream) { increments(job, stream); }); }},
+    {"changing_graph", changing_graph},
     {"priority_stream", priority_stream},
     {"beside_orbits", beside_orbits},
     {"round_trip", [](Job& job) {

@@ -1,6 +1,6 @@
 //! What a task costs apart from its work.
 
-use crate::bench::{Bench, bytes, elapsed, percentile};
+use crate::bench::{Bench, Times, bytes, elapsed, percentile};
 use crate::line::{Line, Table};
 use anyhow::{Result, ensure};
 use kernel_runtime::prelude::*;
@@ -15,7 +15,25 @@ pub fn increment(counts: &mut [u32]) {
 }
 
 #[kernel]
+fn add(counts: &mut [u32], amount: u32) {
+    #[parallel]
+    for i in 0..counts.len() {
+        counts[i] = counts[i].wrapping_add(amount);
+    }
+}
+
+#[kernel]
 fn nothing() {}
+
+/// The kernels of a graph, and the elements that each updates.
+pub const KERNELS: usize = 100;
+pub const ELEMENTS: usize = 4096;
+
+pub fn increments(counts: &mut Buffer<u32>) -> Result<Graph> {
+    let mut graph = Graph::new();
+    (0..KERNELS).try_for_each(|_| graph.add(increment_task(counts)))?;
+    Ok(graph)
+}
 
 pub fn empty_task_row(bench: &Bench) -> Result<Vec<Line>> {
     let (rt, trials) = (&bench.rt, bench.size(2000, 50));
@@ -33,16 +51,24 @@ pub fn empty_task_row(bench: &Bench) -> Result<Vec<Line>> {
 }
 
 pub fn graph_row(bench: &Bench) -> Result<Vec<Line>> {
-    const KERNELS: usize = 100;
-    let initial = [0u32; 4096];
+    let initial = [0u32; ELEMENTS];
     let mut counts = bench.rt.buffer(&initial)?;
-    let mut graph = Graph::new();
-    for _ in 0..KERNELS {
-        graph.add(increment_task(&mut counts))?;
-    }
-    let mut expected = 0;
+    let (mut graph, mut expected) = (increments(&mut counts)?, 0);
     let times = bench.time(|| {
         expected += KERNELS as u32;
+        bench.rt.submit(graph.launch())
+    })?;
+
+    // As in a decoder, every fourth kernel takes the position.
+    let mut position = 0;
+    graph = Graph::new();
+    for index in 0..KERNELS {
+        graph.add(if index % 4 == 0 { add_task(&mut counts, 0) } else { increment_task(&mut counts) })?;
+    }
+    let changing = bench.time(|| {
+        position += 1;
+        expected += KERNELS as u32 / 4 * (position + 3);
+        (0..KERNELS).step_by(4).try_for_each(|index| graph.update(index, add_task(&mut counts, position)))?;
         bench.rt.submit(graph.launch())
     })?;
     ensure!(counts.to_vec()?.iter().all(|&count| count == expected), "a launch was lost or repeated");
@@ -50,8 +76,11 @@ pub fn graph_row(bench: &Bench) -> Result<Vec<Line>> {
         let samples = bench.cuda_samples(name, &[bytes(&initial)], &[KERNELS], bench.repeats())?;
         Ok(samples.map(|samples| percentile(samples, 50) / KERNELS as f64))
     };
-    let line = Line::new(Table::Overheads, "graph of 100 kernels, each", "us", times.host / KERNELS as f64);
-    Ok(vec![Line { cuda: each("launches")?, tuned: each("graph")?, ..line }])
+    let line = |name, times: Times| Line::new(Table::Overheads, name, "us", times.host / KERNELS as f64);
+    Ok(vec![
+        Line { cuda: each("launches")?, tuned: each("graph")?, ..line("graph of 100 kernels, each", times) },
+        Line { tuned: each("changing_graph")?, ..line("the same, with new scalars for 25", changing) },
+    ])
 }
 
 /// Tasks are held in the queue behind an urgent one that never ends, which is then cancelled.

@@ -1,7 +1,7 @@
 //! Urgent kernels beside a long median filter.
 
 use super::filters::kernels;
-use super::overheads::increment_task;
+use super::overheads::{ELEMENTS, KERNELS, increment_task, increments};
 use super::stencils::image;
 use crate::bench::{Bench, bytes, elapsed, microseconds, percentile};
 use crate::line::{Line, Table};
@@ -53,15 +53,26 @@ impl<'a> Jobs<'a> {
         Ok((4.0 * microseconds(time) / four).ceil() as u32)
     }
 
-    /// For urgent kernels at random moments: how long the background took to stop, and they to finish.
-    fn latencies(&mut self, trials: usize) -> Result<(Vec<f64>, Vec<f64>)> {
+    /// For urgent tasks at random moments: how long the background took to stop, and they to finish. Between
+    /// them the thread spins if it `is_busy`, and else sleeps.
+    fn latencies(
+        &mut self,
+        trials: usize,
+        is_busy: bool,
+        mut urgent: impl FnMut(&mut Self) -> Result<Task<()>, Error>,
+    ) -> Result<(Vec<f64>, Vec<f64>)> {
         let background = self.background(u32::MAX)?;
         let mut generator = fastrand::Rng::with_seed(1);
         let (mut stops, mut finishes) = (Vec::new(), Vec::new());
+        sleep(Duration::from_millis(1));
         for _ in 0..trials {
-            sleep(Duration::from_micros(generator.u64(1000..2000)));
             let earlier = background.stats().preemptions;
-            finishes.push(elapsed(|| self.urgent())?);
+            finishes.push(elapsed(|| urgent(self))?);
+            // The urgent task may have ended before the stop.
+            let (began, pause) = (Instant::now(), Duration::from_micros(generator.u64(1000..2000)));
+            while began.elapsed() < pause {
+                if is_busy { std::hint::spin_loop() } else { sleep(pause) }
+            }
             let stats = background.stats();
             stops.extend(stats.last_stop_latency.filter(|_| stats.preemptions > earlier).map(microseconds));
         }
@@ -114,10 +125,31 @@ pub fn cost_row(bench: &Bench) -> Result<Vec<Line>> {
 }
 
 pub fn latency_row(bench: &Bench) -> Result<Vec<Line>> {
-    let (input, trials) = (image(bench), bench.size(500, 20));
-    let (stops, finishes) = Jobs::new(&bench.rt, &input)?.latencies(trials)?;
-    let buffers = [bytes(&input.0), bytes(&input.0), bytes(&[0u32])];
-    let cuda = bench.cuda_samples("priority_stream", &buffers, &[input.1], trials)?;
+    let (input, trials) = (image(bench), bench.size(400, 20));
+    let latencies = |is_busy| Jobs::new(&bench.rt, &input)?.latencies(trials, is_busy, Jobs::urgent);
+    let ((stops, finishes), (_, after_sleep)) = (latencies(true)?, latencies(false)?);
+    let mut counts = bench.rt.zeros(ELEMENTS)?;
+    let graph = increments(&mut counts)?;
+    let (_, replays) = Jobs::new(&bench.rt, &input)?.latencies(trials, true, |jobs| {
+        let task = jobs.rt.submit(graph.launch().priority(0))?;
+        task.wait().map(|()| task)
+    })?;
+    ensure!(counts.to_vec()? == [(trials * KERNELS) as u32; ELEMENTS], "a launch was lost or repeated");
+    let in_priority_stream = |counts: &[u32], kernels, is_busy: bool| {
+        let buffers = [bytes(&input.0), bytes(&input.0), bytes(counts)];
+        bench.cuda_samples("priority_stream", &buffers, &[input.1, kernels, is_busy.into()], trials)
+    };
+    let (cuda, cuda_replays) =
+        (in_priority_stream(&[0], 1, true)?, in_priority_stream(&[0; ELEMENTS], KERNELS, true)?);
+    let cuda_after_sleep = in_priority_stream(&[0], 1, false)?;
+    let after_sleep = percentile_lines(
+        Table::Latency,
+        "urgent from a thread that slept",
+        &after_sleep,
+        cuda_after_sleep.as_deref(),
+    );
+    let replays =
+        percentile_lines(Table::Latency, "urgent graph of 100 kernels", &replays, cuda_replays.as_deref());
     let [stop, stop_tail] = percentile_lines(Table::Latency, "stop request to stopped", &stops, None);
     let [urgent, urgent_tail] =
         percentile_lines(Table::Latency, "urgent submit to wait", &finishes, cuda.as_deref());
@@ -133,7 +165,9 @@ pub fn latency_row(bench: &Bench) -> Result<Vec<Line>> {
     let waits = (0..bench.repeats()).map(|_| behind()).collect::<Result<Vec<_>, _>>()?;
     let name = "the same without preemption";
     let [waiting, waiting_tail] = percentile_lines(Table::Latency, name, &waits, None);
-    Ok(vec![stop, stop_tail, urgent, waiting, urgent_tail, Line { name: name.to_owned(), ..waiting_tail }])
+    let lines =
+        [stop, stop_tail, urgent, waiting, urgent_tail, Line { name: name.to_owned(), ..waiting_tail }];
+    Ok(lines.into_iter().chain(after_sleep).chain(replays).collect())
 }
 
 pub fn throughput_row(bench: &Bench) -> Result<Vec<Line>> {
@@ -175,6 +209,6 @@ pub fn throughput_row(bench: &Bench) -> Result<Vec<Line>> {
 
 pub fn cpu_stop_row(bench: &Bench) -> Result<Vec<Line>> {
     let rt = Runtime::builder().devices("cpu").build()?;
-    let (stops, _) = Jobs::new(&rt, &image(bench))?.latencies(bench.size(300, 20))?;
+    let (stops, _) = Jobs::new(&rt, &image(bench))?.latencies(bench.size(300, 20), false, Jobs::urgent)?;
     Ok(percentile_lines(Table::Cpu, "stop on the CPU", &stops, None).into())
 }
