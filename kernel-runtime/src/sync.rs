@@ -6,11 +6,24 @@ use std::time::{Duration, Instant};
 
 /// How long a waiter spins, and how often it offers its core to others meanwhile. A yield lengthens the tail of an
 /// urgent launch, so where there are cores to spare the first comes only after such a launch would have ended.
-static SPIN: LazyLock<(Duration, Duration)> =
-    LazyLock::new(|| match std::thread::available_parallelism().map_or(1, usize::from) {
-        1..=3 => (Duration::from_micros(60), Duration::ZERO),
-        _ => (Duration::from_micros(600), Duration::from_micros(150)),
-    });
+static SPIN: LazyLock<(Duration, Duration)> = LazyLock::new(|| match has_cores_to_spare() {
+    false => (Duration::from_micros(60), Duration::ZERO),
+    true => (Duration::from_micros(600), Duration::from_micros(150)),
+});
+
+pub(crate) fn has_cores_to_spare() -> bool {
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *CORES >= 4
+}
+
+/// Lets a very short time pass.
+pub(crate) fn spin(time: Duration) {
+    let began = Instant::now();
+    while began.elapsed() < time {
+        std::hint::spin_loop();
+    }
+}
 
 /// Locks a mutex whose data no panic can leave half changed.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

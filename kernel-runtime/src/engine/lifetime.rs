@@ -32,7 +32,7 @@ impl Threads {
         exit::go_first();
         let mut threads = Self { engine: engine.clone(), handles: Vec::new() };
         for (device, backend) in engine.devices.iter().zip(&backends) {
-            for slot in 0..device.description.slots {
+            for slot in 0..device.all_slots().len() {
                 let (backend, index) = (exit::DriverOwned::from(backend.clone()), device.first_slot + slot);
                 threads.spawn(format!("{} slot {slot}", device.name), move |engine| {
                     engine.serve(index);

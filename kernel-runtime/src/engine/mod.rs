@@ -1,6 +1,6 @@
 //! The engine: it feeds the scheduler with what users and devices do, and carries out its commands.
 //!
-//! Each slot but a spare has a thread, and one more sleeps until the scheduler's next deadline. Locks are taken in this
+//! Each slot has a thread, and one more sleeps until the scheduler's next deadline. Locks are taken in this
 //! order: a task's `steering`, its `reading`, the core, then any one other.
 
 mod accounting;
@@ -13,6 +13,7 @@ mod orders;
 mod printed;
 mod slot;
 mod speeds;
+mod standby;
 mod steering;
 mod submit;
 mod takeover;

@@ -45,8 +45,8 @@ impl OpenDevice {
         self.first_slot..self.first_slot + self.description.slots + usize::from(self.has_spare)
     }
 
-    /// Among all devices' slots, the one that takes this one's orders. A spare has no thread: waking one would take
-    /// longer than the stop that its neighbour's is waiting for.
+    /// Among all devices' slots, the one that is sent this one's launches. A spare's own thread only
+    /// [stands by](super::standby).
     pub(super) fn server(&self, slot: usize) -> usize {
         self.first_slot + if self.has_spare { 0 } else { slot }
     }

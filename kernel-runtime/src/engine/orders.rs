@@ -1,5 +1,6 @@
 //! What the core tells a slot's thread: its next order, and when to stop.
 
+use super::standby::Standby;
 use super::task_state::Run;
 use crate::Progress;
 use crate::device::backend::RunControl;
@@ -17,6 +18,8 @@ pub(super) struct Slot {
     /// How many launches have been [offered](super::takeover) here, and whether the latest was taken only briefly.
     pub offers: AtomicU32,
     pub is_taken_briefly: AtomicBool,
+    /// Only a spare's is used.
+    pub standby: Mutex<Standby>,
     pub control: RunControl,
     /// Whether it has a launch that may yet lease buffers.
     pub is_busy: AtomicBool,
@@ -43,6 +46,7 @@ impl Slot {
 pub(super) enum Order {
     Run(Run),
     Load(Load),
+    StandBy,
     Exit,
 }
 

@@ -18,6 +18,7 @@ impl Engine {
             match self.next_order(slot, &mut offers) {
                 Order::Run(run) => self.carry_out(&run),
                 Order::Load(load) => self.load(&load),
+                Order::StandBy => self.stand_by(slot),
                 Order::Exit => return,
             }
         }
@@ -45,6 +46,12 @@ impl Engine {
         &self.slots[self.devices[run.device].first_slot + run.slot]
     }
 
+    /// Whether a device has a spare slot, and the other than this one is in use. The earlier of two runs is stopping.
+    pub(super) fn is_other_slot_busy(&self, device: usize, slot: usize) -> bool {
+        let device = &self.devices[device];
+        device.has_spare && self.slots[device.first_slot + 1 - slot].is_busy.load(Ordering::SeqCst)
+    }
+
     /// Does one launch, and tells the scheduler how it ended.
     pub(super) fn carry_out(&self, run: &Run) {
         let began = Instant::now();
@@ -63,7 +70,12 @@ impl Engine {
         if matches!(ending, Ending::Failed(_)) {
             self.retire_lost_devices();
         }
-        self.locked(|locked| locked.end_launch(run, ending, &measured, ended));
+        self.locked(|locked| {
+            locked.end_launch(run, ending, &measured, ended);
+            if run.has_victim {
+                locked.note_overlap(run.device);
+            }
+        });
     }
 }
 

@@ -11,8 +11,9 @@ use super::core::Locked;
 use super::orders::Order;
 use super::task_state::{Run, TaskState};
 use crate::device::backend::RunControl;
+use crate::sync::spin;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// How long an offer stands. A task that no one waits for at once starts this much later.
 const GRACE: Duration = Duration::from_nanos(1500);
@@ -56,10 +57,7 @@ impl Engine {
             limit = match next {
                 Some(Some(order)) => return order,
                 Some(None) => {
-                    let began = Instant::now();
-                    while began.elapsed() < GRACE {
-                        std::hint::spin_loop();
-                    }
+                    spin(GRACE);
                     BRIEF
                 }
                 None => {

@@ -77,6 +77,8 @@ pub(super) struct Run {
     /// Whether it has paused, and runs only as far as its next stop point.
     pub settles: bool,
     pub launch: LaunchId,
+    /// Whether it starts beside a run that is stopping.
+    pub has_victim: bool,
     pub device: usize,
     /// Among its device's slots.
     pub slot: usize,

@@ -81,7 +81,7 @@ impl Engine {
             contexts.has_begun(work).then(|| (contexts.step, contexts.current(work).map(<[_]>::to_vec)));
         let mut length = if run.is_first { MOST_STEPS } else { RESUMED_STEPS };
         loop {
-            let was_beside_victim = self.is_beside_another(run);
+            let was_beside_victim = self.is_other_slot_busy(run.device, run.slot);
             match self.run_window(run, contexts, length, measured) {
                 Ok(()) if contexts.step == work.steps.len() => {
                     return Ending::Done(work.results(&contexts.words));
@@ -93,7 +93,7 @@ impl Engine {
                 Err(Interrupted::Failed(error @ Error::OutOfMemory { .. })) => {
                     // Of two runs on one device, neither fails for the memory that the other holds.
                     let is_stopped = || self.control(run).stop.load(Ordering::SeqCst) != 0;
-                    while self.is_beside_another(run) && !is_stopped() {
+                    while self.is_other_slot_busy(run.device, run.slot) && !is_stopped() {
                         std::thread::sleep(NAP);
                     }
                     if self.devices[run.device].has_spare && is_stopped() {
@@ -131,12 +131,6 @@ impl Engine {
 
     fn control(&self, run: &Run) -> &RunControl {
         &self.slot_of(run).control
-    }
-
-    /// Whether its device has a spare slot, and both are in use. The earlier of the two runs is then stopping.
-    fn is_beside_another(&self, run: &Run) -> bool {
-        let device = &self.devices[run.device];
-        device.has_spare && self.slots[device.first_slot + 1 - run.slot].is_busy.load(Ordering::SeqCst)
     }
 
     fn pace(&self, run: &Run) -> Pace<'_> {

@@ -98,3 +98,23 @@ fn three_priorities_that_keep_stopping_each_other_lose_nothing() {
     background.wait().unwrap();
     assert_stirred(&values, 400);
 }
+
+#[test]
+fn urgent_tasks_that_keep_coming_start_without_a_waiter() {
+    let Some((gpu, seen)) = open("vulkan", "stop=mapped") else { return };
+    let rt = runtime(gpu);
+    check_stir(&rt, 10, 1).unwrap();
+    let (_victim, values) = stuck_victim(&rt, &seen, 10);
+    let (mut few, mut expected) = (rt.buffer(&[1]).unwrap(), [1]);
+    // On a busy machine the spare's thread may have given up at any one try.
+    let ran_by_itself = (0..2000).any(|_| {
+        let task = rt.submit(stir_task(&mut few, 1).priority(0)).unwrap();
+        stir(&mut expected, 1);
+        std::thread::sleep(Duration::from_micros(300));
+        task.wait().unwrap();
+        lock(&seen).thread != Some(std::thread::current().id())
+    });
+    lock(&seen).is_stuck = false;
+    assert!(ran_by_itself && few.to_vec().unwrap() == expected);
+    assert_stirred(&values, 100);
+}
