@@ -45,7 +45,7 @@ fn lower(
     );
     let options = Options {
         polling: host::POLLING,
-        ask: &|code, progress| ask(code, progress, was_asked),
+        ask: &|code, progress, _| ask(code, progress, was_asked),
         group_size: 1,
         home: &|_| Expr::word(0),
         place,

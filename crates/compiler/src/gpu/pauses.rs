@@ -67,8 +67,8 @@ pub(super) fn lower(
         let states = input(Input::Groups) * Expr::word(group::WORDS) + Expr::word(header::WORDS);
         states + group_index() * function.read(group_words)
     };
-    let ask = |code: &mut Builder<'_>, progress: Option<&[Expr; 2]>| {
-        let asked = ask(code, polls);
+    let ask = |code: &mut Builder<'_>, progress: Option<&[Expr; 2]>, is_turn: Expr| {
+        let asked = ask(code, polls, is_turn);
         if claims.is_some() {
             return asked;
         }
@@ -142,11 +142,11 @@ pub(super) fn lower(
 }
 
 /// Whether to pause: the stop flag, or where that does not work, whether this is the last poll allowed.
-fn ask(code: &mut Builder<'_>, polls: VariableId) -> Expr {
+fn ask(code: &mut Builder<'_>, polls: VariableId, is_turn: Expr) -> Expr {
     let left = code.function.read(polls);
     let is_counted = Expr::setting(setting::COUNTED_POLLS).differs(Expr::word(0));
     code.assign(polls, left.clone().binary(BinaryOp::Max, Expr::word(1)) - Expr::word(1));
-    let asked = code.stop_requested();
+    let asked = code.choose(is_turn, |code| code.stop_requested(), Expr::boolean(false));
     asked | is_counted & left.equals(Expr::word(0))
 }
 

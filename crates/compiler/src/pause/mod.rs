@@ -24,7 +24,8 @@ use crate::target::Polling;
 use lengths::Lengths;
 
 /// Writes code that finds out whether to pause, and gives the answer, which holds until the next call. It may be given the finished and the total rounds of the outermost counted loop.
-pub(crate) type Ask<'a> = &'a dyn Fn(&mut Builder<'_>, Option<&[Expr; 2]>) -> Expr;
+/// It need not look outside the invocation unless the last argument is true.
+pub(crate) type Ask<'a> = &'a dyn Fn(&mut Builder<'_>, Option<&[Expr; 2]>, Expr) -> Expr;
 
 /// How a function is to pause.
 pub(crate) struct Options<'a> {

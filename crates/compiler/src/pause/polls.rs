@@ -18,6 +18,10 @@ use std::mem::{replace, take};
 const FUEL: ScalarType = ScalarType::I32;
 /// The most rounds that are written out to share one test of the fuel.
 const MOST_COPIES: u64 = 8;
+/// All of a device's reads of the stop flag queue at one cache line. So the invocations of a workgroup take turns at it, in
+/// runs of `TURN_WIDTH`, and otherwise look whether one of them has signalled.
+const TURNS: u32 = 4;
+const TURN_WIDTH: u32 = 32;
 
 /// A body in which an assignment to `arrival` marks the place with that number, and one to `exit` a way out to it.
 pub(super) struct Marked {
@@ -49,6 +53,8 @@ struct Meetings {
     /// It changes at each meeting, so that one who is late at reading takes nothing from an invocation that has gone on.
     tag: VariableId,
     is_saved: VariableId,
+    /// An invocation reads the stop flag when this is a multiple of [`TURNS`].
+    turn: VariableId,
     /// The same in all invocations.
     fuel: VariableId,
 }
@@ -133,6 +139,8 @@ pub(super) fn add(
             signal: code.function.add_array(signal),
             tag: code.variable("tag", Expr::word(1)),
             is_saved: code.variable("is_saved", Expr::boolean(false)),
+            turn: code
+                .variable("turn", Expr::query(Query::LocalIndex, ScalarType::U32) / Expr::word(TURN_WIDTH)),
             fuel: code.variable("shared_fuel", full),
         };
         code.push(Statement::when(in_leader(), vec![Statement::Store(meetings.place(), Expr::word(0))]));
@@ -244,7 +252,7 @@ impl Polls<'_> {
         if within.is_in_long_loop {
             code.when(code.function.read(self.fuel).less(Expr::constant(FUEL, 0)), |code| {
                 code.assign(self.fuel, self.full());
-                let asked = (self.options.ask)(code, None);
+                let asked = self.ask_alone(code, None);
                 code.push(Statement::when(asked, vec![meetings.signal(code.function)]));
             });
         }
@@ -254,6 +262,17 @@ impl Polls<'_> {
             code.block.extend(is_chosen.map(|is_chosen| Statement::when(is_chosen, vec![jump])));
         }
         true
+    }
+
+    fn ask_alone(&self, code: &mut Builder<'_>, progress: Option<&[Expr; 2]>) -> Expr {
+        let Some(meetings) = self.meetings else {
+            return (self.options.ask)(code, progress, Expr::boolean(true));
+        };
+        let turn = code.function.read(meetings.turn);
+        let is_turn = code.value("", (turn.clone() & Expr::word(TURNS - 1)).equals(Expr::word(0)));
+        code.assign(meetings.turn, turn + Expr::word(1));
+        let signal = code.fetch(ScalarType::U32, meetings.place(), AtomicOp::Load);
+        (self.options.ask)(code, progress, is_turn) | signal.equals(code.function.read(meetings.tag))
     }
 
     /// Marks the next place, and gives the mark of a way out to it.
@@ -308,7 +327,9 @@ impl Polls<'_> {
         let fuel = if within.alone.is_some() { self.fuel } else { self.meetings().fuel };
         let ask_in_leader = |code: &mut Builder<'_>, when: Expr| {
             let mut answer = in_leader();
-            code.when(in_leader() & when, |code| answer = in_leader() & (self.options.ask)(code, None));
+            code.when(in_leader() & when, |code| {
+                answer = in_leader() & (self.options.ask)(code, None, Expr::boolean(true))
+            });
             answer
         };
         let inner = code.function.add_label();
@@ -316,7 +337,8 @@ impl Polls<'_> {
         let mut rounds = Builder { function: code.function, block: Block::new() };
         match counted {
             Some((counter, next, end)) if is_innermost => {
-                let period = most / cost;
+                // The driver drops much of a counted loop's indexing, and overlaps its loads.
+                let period = 2 * most / cost;
                 let strip = Strip::new(&mut rounds, next, end, period);
                 if outer.is_in_long_loop {
                     let spent = strip.rounds.clone().cast(FUEL) * Expr::constant(FUEL, cost);
@@ -359,7 +381,7 @@ impl Polls<'_> {
         }
         rounds.assign(fuel, self.full());
         if within.alone.is_some() {
-            let asked = (self.options.ask)(&mut rounds, within.progress.as_ref());
+            let asked = self.ask_alone(&mut rounds, within.progress.as_ref());
             rounds.push(Statement::when(asked, vec![exit]));
         } else {
             let asked = asked.unwrap_or_else(|| ask_in_leader(&mut rounds, Expr::boolean(true)));
