@@ -83,7 +83,7 @@ impl<'a> Operand<'a> {
                 .strides(&place.indices[0])
                 .is_some_and(|index| index.along(directions[1]) == Some(1))
         {
-            let bytes = operand.divisor(copies, code, &place.indices[0], 16) * Expr::word(2)
+            let bytes = (operand.divisor(copies, code, &place.indices[0], 16) * Expr::word(2))
                 | input(Input::Address(area));
             operand.chunks = Some(operand.chunks(
                 copies,
