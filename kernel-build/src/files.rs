@@ -47,7 +47,11 @@ fn contents(kernel: &Kernel) -> Vec<(String, Vec<u8>)> {
     ];
     let files = files.into_iter().map(|(extension, bytes)| (extension.to_owned(), bytes));
     #[cfg(feature = "export")]
-    let files = files.chain(crate::export::files(&legal(&program, &Target::SHADING_LANGUAGES)));
+    let files = files.chain({
+        // Whoever dispatches those supplies no scratch memory.
+        let in_place = kernel.sorts.in_place.as_deref().map(resume::program);
+        crate::export::files(&legal(in_place.as_ref().unwrap_or(&program), &Target::SHADING_LANGUAGES))
+    });
     files.map(|(extension, bytes)| (format!("{}.{extension}", kernel.name), bytes)).collect()
 }
 

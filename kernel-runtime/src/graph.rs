@@ -105,13 +105,26 @@ impl Graph {
             }
         };
         let id = |work: &Work, buffer: Option<usize>| buffer.map(|buffer| work.buffers[buffer].storage.id);
-        let mut buffers = old.buffers.iter().zip(&new.buffers).zip(&new.kernel.info().parameters);
+        let info = new.kernel.info();
+        let passed = &info.parameters[..info.parameters.len() - info.scratch.len()];
+        let mut buffers = old.buffers.iter().zip(&new.buffers).zip(passed);
         if let Some((_, parameter)) = buffers.find(|((old, new), _)| id(&self.work, **old) != id(work, **new))
         {
             return refuse(format!("`{}` is another buffer than it was", parameter.name));
         }
         let step = Step { buffers: old.buffers.clone(), ..new.clone() };
-        Arc::make_mut(&mut self.work).steps[index] = step;
+        let own = Arc::make_mut(&mut self.work);
+        // A longer part needs more scratch memory.
+        for (kept, given) in step.buffers.iter().zip(&new.buffers).skip(passed.len()) {
+            if let Some((kept, given)) = kept.zip(*given)
+                && own.buffers[kept].storage.bytes < work.buffers[given].storage.bytes
+            {
+                self.indices.remove(&own.buffers[kept].storage.id);
+                self.indices.insert(work.buffers[given].storage.id, kept);
+                own.buffers[kept] = work.buffers[given].clone();
+            }
+        }
+        own.steps[index] = step;
         Ok(())
     }
 

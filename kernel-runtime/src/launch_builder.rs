@@ -119,6 +119,7 @@ impl<'a> LaunchBuilder<'a> {
         if self.step.kernel.info().log().is_some() {
             self = self.absent(kernel_abi::print::LOG_WORDS.into());
         }
+        self.work.add_scratch(&mut self.step);
         assert_eq!(
             self.step.arguments.len(),
             self.step.kernel.info().parameters.len(),

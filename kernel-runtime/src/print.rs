@@ -97,7 +97,8 @@ pub(crate) fn call(step: &Step, buffer: impl Fn(usize, u64) -> String) -> String
         };
         format!("{}: {value}", parameter.name)
     };
-    let arguments: Vec<String> = info.parameters[..info.log().unwrap_or(info.parameters.len())]
+    let arguments: Vec<String> = info.parameters
+        [..info.log().unwrap_or(info.parameters.len() - info.scratch.len())]
         .iter()
         .enumerate()
         .map(argument)

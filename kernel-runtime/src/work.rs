@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::kernel::Kernel;
-use crate::memory::Storage;
+use crate::memory::{Scratch, Storage};
 use kernel_abi::{ParameterKind, context};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -54,6 +54,8 @@ impl Step {
 pub(crate) struct BufferUse {
     pub storage: Arc<Storage>,
     pub writes: bool,
+    /// If it is a step's scratch memory, which no run expects anything of.
+    pub scratch: Option<Arc<Scratch>>,
 }
 
 /// The one step of a plain launch, or all those of a graph. Their contexts lie end to end in one block of words.
@@ -73,11 +75,34 @@ impl Work {
         let known = self.buffers.iter().position(|used| Arc::ptr_eq(&used.storage, storage));
         self.repeats_a_buffer |= known.is_some();
         let index = known.unwrap_or_else(|| {
-            self.buffers.push(BufferUse { storage: storage.clone(), writes });
+            self.buffers.push(BufferUse { storage: storage.clone(), writes, scratch: None });
             self.buffers.len() - 1
         });
         self.buffers[index].writes |= writes;
         index
+    }
+
+    /// Adds a kernel's scratch memory to a step that has all its other arguments. Buffers that are absent need none.
+    pub(crate) fn add_scratch(&mut self, step: &mut Step) {
+        for scratch in &step.kernel.info().scratch {
+            let length = scratch.length(&step.arguments);
+            let served = scratch.sources.iter().find_map(|&(parameter, _)| step.buffers[parameter as usize]);
+            let index = served.map(|served| {
+                let own = Scratch::new(
+                    &self.buffers[served].storage,
+                    length as usize,
+                    scratch.element_bytes as usize,
+                );
+                self.buffers.push(BufferUse {
+                    storage: own.storage.clone(),
+                    writes: true,
+                    scratch: Some(Arc::new(own)),
+                });
+                self.buffers.len() - 1
+            });
+            step.arguments.push(length);
+            step.buffers.push(index);
+        }
     }
 
     /// Adds a copy of `other`'s steps at the end. `known` has the index of each buffer so far, by its id.
@@ -116,6 +141,7 @@ impl Work {
         for (index, step) in self.steps.iter().enumerate() {
             for (parameter, buffer) in step.kernel.info().parameters.iter().zip(&step.buffers) {
                 if let (ParameterKind::Buffer { mutable: true, .. }, Some(buffer)) = (parameter.kind, buffer)
+                    && self.buffers[*buffer].scratch.is_none()
                 {
                     self.buffers[*buffer].storage.add_poison(error, index < begun);
                 }

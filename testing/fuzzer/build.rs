@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-const QUICK_SET: &str = "0..14,1000000..1000002,2000000..2000004,9000000..9000002";
+const QUICK_SET: &str = "0..14,1000000..1000002,2000000..2000004,6000000..6000002,9000000..9000002";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-env-changed=FUZZ_SEEDS");
@@ -19,12 +19,19 @@ fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let (mut modules, mut table) = (String::new(), String::new());
     for seed in ranges.into_iter().flatten().collect::<BTreeSet<_>>() {
-        write(&out.join(format!("{seed}.rs")), &generator::kernel(seed))?;
+        let source = generator::kernel(seed);
+        write(&out.join(format!("{seed}.rs")), &source)?;
         modules +=
             &format!("mod seed_{seed} {{ use kernel_runtime::prelude::*; include!(\"{seed}.rs\"); }}\n");
         let path = format!("seed_{seed}::generated::fuzzed");
+        let plain = match source.contains("AtomicU64") {
+            true => format!(
+                "|a, b, c, p, q, r, u, h, w, passes, s, t| super::as_atomics(u, |u| {path}(a, b, c, p, q, r, u, h, w, passes, s, t))"
+            ),
+            false => path.clone(),
+        };
         table += &format!(
-            "super::Case {{ seed: {seed}, source: include_str!(\"{seed}.rs\"), plain: {path}, launch: {path}_task }},\n"
+            "super::Case {{ seed: {seed}, source: include_str!(\"{seed}.rs\"), plain: {plain}, launch: {path}_task }},\n"
         );
     }
     write(&out.join("cases.rs"), &format!("{modules}pub static CASES: &[super::Case] = &[\n{table}];\n"))?;

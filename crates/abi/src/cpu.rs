@@ -78,6 +78,8 @@ pub struct CpuLoop {
     pub inspector: Option<Form>,
     /// Likewise.
     pub last_stores: Option<Form>,
+    /// Likewise.
+    pub glance: Option<Form>,
     /// Likewise. In a loop that has scans, every form's granule is 1.
     pub sums: Option<Form>,
     /// As in [`crate::gpu::GpuLoop`]. Its granule is 1.

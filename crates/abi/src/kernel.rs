@@ -1,7 +1,7 @@
 //! What the runtime knows of a kernel, whatever the device.
 
 use crate::print::PrintSite;
-use crate::{ContextLayout, FaultSite, Invariants, ScalarType};
+use crate::{ContextLayout, FaultSite, Former, Invariants, ScalarType, Scratch};
 use serde::{Deserialize, Serialize};
 
 /// A SHA-256 hash.
@@ -25,6 +25,10 @@ pub struct KernelInfo {
     pub fingerprint: Digest,
     /// A launch passes one `u64` for each, in this order.
     pub parameters: Vec<Parameter>,
+    /// What the last of those are, which the runtime supplies.
+    pub scratch: Vec<Scratch>,
+    /// Another kernel whose snapshots it takes.
+    pub former: Option<Box<Former>>,
     /// Where the position and the live variables are kept.
     pub context: ContextLayout,
     /// What must hold of a saved state before it is run.
@@ -38,7 +42,7 @@ pub struct KernelInfo {
 impl KernelInfo {
     /// The index of the parameter that is its [log](crate::print), if it prints.
     pub fn log(&self) -> Option<usize> {
-        (!self.prints.is_empty()).then(|| self.parameters.len() - 1)
+        (!self.prints.is_empty()).then(|| self.parameters.len() - self.scratch.len() - 1)
     }
 }
 

@@ -16,6 +16,7 @@ pub mod order;
 pub mod print;
 pub mod saved;
 pub mod scalar;
+pub mod scratch;
 
 pub use context::ContextLayout;
 pub use fault::{Fault, FaultSite};
@@ -23,6 +24,7 @@ pub use guard::Guard;
 pub use invariants::Invariants;
 pub use kernel::{Digest, KernelInfo, LaunchValues, Parameter, ParameterKind, Source};
 pub use scalar::{PointerWidth, ReduceOp, ScalarType};
+pub use scratch::{Former, Scratch};
 
 /// Turns a description into the bytes that the macro embeds.
 pub fn encode<T: serde::Serialize>(description: &T) -> Vec<u8> {

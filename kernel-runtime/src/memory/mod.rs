@@ -6,6 +6,7 @@ mod lease;
 mod link;
 mod loan;
 mod place;
+mod scratch;
 mod storage;
 
 pub(crate) use eviction::making_room;
@@ -13,4 +14,5 @@ pub(crate) use lease::Lease;
 pub(crate) use link::{Interrupted, Pace};
 pub(crate) use loan::Surrendered;
 pub(crate) use place::{HOST, Residence};
+pub(crate) use scratch::Scratch;
 pub(crate) use storage::{Heap, Storage};

@@ -70,6 +70,8 @@ pub(crate) struct Storage {
     pub(super) home: Option<usize>,
     /// Where it starts, if its copy at home is another library's memory.
     pub(super) borrowed_at: OnceLock<u64>,
+    /// What launches that sorted it have left for the next.
+    pub(super) scratch: Mutex<Vec<Arc<Storage>>>,
     poison: Mutex<Option<Poison>>,
 }
 
@@ -100,6 +102,7 @@ impl Storage {
             priority: AtomicU8::new(crate::DEFAULT_PRIORITY),
             home,
             borrowed_at: OnceLock::new(),
+            scratch: Mutex::default(),
             poison: Mutex::new(None),
         }))
     }

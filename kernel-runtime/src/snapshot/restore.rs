@@ -10,7 +10,7 @@ use crate::kernel::Kernel;
 use crate::memory::{Lease, Storage};
 use crate::work::{Step, Work};
 use kernel_abi::cpu::CpuLoop;
-use kernel_abi::{KernelInfo, LaunchValues, ParameterKind, ScalarType, saved};
+use kernel_abi::{Former, KernelInfo, LaunchValues, ParameterKind, ScalarType, saved};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -22,8 +22,9 @@ pub(crate) fn restore(path: &Path, engine: Option<&Engine>, given: &Work) -> Res
     let refuse = |reason: String| Error::snapshot(path, reason);
     let [given_step] = &given.steps[..] else { return Err(refuse(GRAPH.into())) };
     engine.map_or(Ok(()), |engine| engine.check_buffers(given))?;
-    let (mut reader, code) = Reader::open(path, given_step.kernel)?;
-    let kernel = code.info();
+    let (mut reader, code, former) = Reader::open(path, given_step.kernel)?;
+    let present = code.info();
+    let kernel = former.map_or(present, |former| &former.info);
 
     let mut saved = vec![0; 8 * kernel.parameters.len() + kernel.context.bytes as usize];
     reader.read(&mut saved)?;
@@ -31,9 +32,19 @@ pub(crate) fn restore(path: &Path, engine: Option<&Engine>, given: &Work) -> Res
     let records = reader.halves(kernel.context.bytes)?;
     let other_bytes = reader.file_bytes - if reader.has_halves { 8 + records.len() as u64 } else { 0 };
     let arguments = check_arguments(kernel, given_step, arguments, other_bytes).map_err(refuse)?;
+    let mut context = saved::for_running(kernel, &arguments, context).map_err(refuse)?;
+    if let Some(former) = former {
+        if !records.is_empty() {
+            return Err(refuse(
+                "it has half-done iterations, which no snapshot without scratch memory can".into(),
+            ));
+        }
+        let all = [&arguments, &given_step.arguments[arguments.len()..]].concat();
+        context =
+            saved::for_running(present, &all, &former.upgrade(&present.context, &context)).map_err(refuse)?;
+    }
     let mut words = vec![0; context.len() / 8];
-    bytes_of_mut(&mut words)
-        .copy_from_slice(&saved::for_running(kernel, &arguments, context).map_err(refuse)?);
+    bytes_of_mut(&mut words).copy_from_slice(&context);
 
     if !records.is_empty() {
         let loops: Vec<CpuLoop> = kernel_abi::decode(code.code.cpu);
@@ -82,7 +93,10 @@ pub(crate) fn restore(path: &Path, engine: Option<&Engine>, given: &Work) -> Res
                     reader.load(engine, &own, 0..own.bytes).map(|()| own)?
                 }
             };
-            buffers[index] = Some(work.add_buffer(&storage, mutable));
+            let place = work.add_buffer(&storage, mutable);
+            work.buffers[place].scratch =
+                given_step.buffers[index].and_then(|own| given.buffers[own].scratch.clone());
+            buffers[index] = Some(place);
         }
         reader.finish().map(|()| buffers)
     };
@@ -90,7 +104,11 @@ pub(crate) fn restore(path: &Path, engine: Option<&Engine>, given: &Work) -> Res
     let buffers = load_buffers().inspect_err(|error| {
         work.buffers.iter().filter(|used| used.writes).for_each(|used| used.storage.poison(error));
     })?;
-    work.steps.push(Step { kernel: code, arguments, buffers, starts });
+    let mut step = Step { kernel: code, arguments, buffers, starts };
+    if former.is_some() {
+        work.add_scratch(&mut step);
+    }
+    work.steps.push(step);
     Ok((work, contexts))
 }
 
@@ -144,8 +162,12 @@ fn unreadable(path: &Path, error: io::Error) -> Error {
 }
 
 impl<'a> Reader<'a> {
-    /// Opens a file that is a whole, unaltered snapshot of `kernel`, or of that without its debug assertions, and says which.
-    fn open(path: &'a Path, kernel: &'static Kernel) -> Result<(Self, &'static Kernel), Error> {
+    /// Opens a file that is a whole, unaltered snapshot of `kernel`, or of that without its debug assertions, or of the
+    /// former self of either, and says which.
+    fn open(
+        path: &'a Path,
+        kernel: &'static Kernel,
+    ) -> Result<(Self, &'static Kernel, Option<&'static Former>), Error> {
         let open = || {
             let (file, mut start) = (File::open(path)?, Vec::new());
             (&file).take(HEADER_BYTES as u64).read_to_end(&mut start)?;
@@ -153,9 +175,15 @@ impl<'a> Reader<'a> {
         };
         let (file_bytes, file, start) = open().map_err(|error| unreadable(path, error))?;
         let header = Header::decode(&start).map_err(|reason| Error::snapshot(path, reason))?;
-        let kernel =
-            kernel.code.unchecked.filter(|own| own.info().identity == header.identity).unwrap_or(kernel);
-        header.check(kernel.info(), file_bytes).map_err(|reason| Error::snapshot(path, reason))?;
+        let former_of = |own: &'static Kernel| {
+            own.info().former.as_deref().filter(|former| former.info.identity == header.identity)
+        };
+        let is_named =
+            |own: &&'static Kernel| own.info().identity == header.identity || former_of(own).is_some();
+        let kernel = kernel.code.unchecked.filter(is_named).unwrap_or(kernel);
+        let former = former_of(kernel);
+        let checked = header.check(former.map_or(kernel.info(), |former| &former.info), file_bytes);
+        checked.map_err(|reason| Error::snapshot(path, reason))?;
 
         let mut reader = Self {
             path,
@@ -173,7 +201,7 @@ impl<'a> Reader<'a> {
         }
         reader.finish()?;
         reader.seek(SeekFrom::Start(HEADER_BYTES as u64))?;
-        Ok((reader, kernel))
+        Ok((reader, kernel, former))
     }
 
     /// Reads the half-done iterations, if it has any, each of this size.

@@ -7,6 +7,7 @@ mod dense;
 mod expressions;
 mod indices;
 mod matrices;
+mod ordered;
 mod parallel;
 mod statements;
 mod tensors;
@@ -118,6 +119,10 @@ pub fn kernel(seed: u64) -> String {
         } else if seed < dense::FIRST_SEED {
             this.items();
             this.entry(Generator::body);
+        } else if seed >= ordered::FIRST_SEED {
+            let signature = SIGNATURE.replace("&mut [u64]", "&[std::sync::atomic::AtomicU64]");
+            this.line("#[kernel]");
+            this.braces(&format!("pub fn fuzzed({signature}) -> (u64, f64)"), Generator::ordered_body);
         } else if seed < matrices::FIRST_SEED {
             this.entry(Generator::dense_body);
         } else {

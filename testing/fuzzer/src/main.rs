@@ -13,6 +13,7 @@ use kernel_runtime::{Buffer, Launch};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
 
 #[allow(warnings, arithmetic_overflow, unconditional_panic, clippy::all, reason = "the code is random")]
 mod generated {
@@ -48,6 +49,15 @@ type Launcher = for<'a> fn(
     i64,
     f32,
 ) -> Launch<'a, Returned>;
+
+/// Calls a plain function that takes `u` as atomics.
+#[allow(dead_code, reason = "only some seeds give one")]
+fn as_atomics(u: &mut [u64], call: impl FnOnce(&[AtomicU64]) -> Returned) -> Returned {
+    let cells: Vec<_> = u.iter().copied().map(AtomicU64::new).collect();
+    let returned = call(&cells);
+    u.iter_mut().zip(cells).for_each(|(value, cell)| *value = cell.into_inner());
+    returned
+}
 
 /// One generated kernel.
 struct Case {

@@ -113,7 +113,7 @@ fn new_task(kernel: &Kernel, forms: &[Passed<'_>]) -> Task {
     // What does not fit is not stored, and nothing here reads it.
     let log = (!kernel.prints.is_empty()).then(|| (LOG_WORDS, vec![0; 4 * LOG_WORDS as usize]));
     let (arguments, buffers) = parameters.chain(log).unzip();
-    Task { fuel: FUEL, ..Task::new(arguments, buffers) }
+    Task { fuel: FUEL, ..Task::new(arguments, buffers) }.with_scratch(&kernel.sorts.scratch)
 }
 
 pub(crate) fn meets_subnormal(source: &'static str, name: &str, forms: &[Passed<'_>]) -> bool {

@@ -18,7 +18,7 @@ pub mod pause;
 mod plan;
 pub mod setting;
 
-pub use checked::{Checks, Role};
+pub use checked::{Checks, OnePass, Role};
 pub use module::{Change, Edit, Extra, ModuleInfo, Need};
 pub use plan::{Columns, Dispatch, Tiling};
 
@@ -98,7 +98,7 @@ pub enum Area {
     Faults,
     /// [`Entry::scratch_bytes`] for each invocation of the dispatch, with unspecified contents.
     Scratch,
-    /// The words that [`crate::order::mark`] describes.
+    /// The words that [`crate::order::mark`] describes, or [`Dispatch::clear_marks`] zeros.
     Marks,
     /// A `u64` for each of [`crate::order::Order::carries`]. Never written by the device.
     Carries,

@@ -52,6 +52,8 @@ pub struct Dispatch {
     pub origin: u64,
     /// What it does with them.
     pub role: Role,
+    /// If not zero, [`super::Area::Marks`] is so many words of its own, which start as zero.
+    pub clear_marks: u64,
     bands: Bands,
 }
 
@@ -157,6 +159,7 @@ impl GpuLoop {
                 claims: (taken * bands.band_claims) as u32,
                 origin: bands.start + first,
                 role: Role::Parallel,
+                clear_marks: 0,
                 bands,
             }
         };
@@ -182,7 +185,7 @@ impl Dispatch {
         let plane_rows = (iterations.end - start).min(u64::from(most_claims) * band_rows);
         let bands = Bands { row_iterations: 1, plane_rows, band_rows, band_claims: 1, start };
         let (iterations, claims) = (start..start + plane_rows, (plane_rows as u32).div_ceil(size));
-        Self { entry: form.entry, iterations, claims, origin: start, role, bands }
+        Self { entry: form.entry, iterations, claims, origin: start, role, clear_marks: 0, bands }
     }
 
     /// Its whole bands before iteration `end`, if there are any.

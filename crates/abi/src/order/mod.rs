@@ -3,7 +3,7 @@
 //! What the compiler could not prove is left as [`Doubt`]s, which the host tries to settle from the loop's arguments.
 //! If one remains, the loop goes on in [`Windows`]. An *inspector*, which only works out indices, marks the elements
 //! that a window's iterations would touch, and its [`Verdict`] says how they may run. No mark outlives its window, so
-//! a stop leaves nothing to save.
+//! a stop leaves nothing to save. A [`Glance`] at all the iterations that are left may spare them that.
 //!
 //! A loop with *scans*, which are reductions that it also reads, goes in windows too. Each is first summed block by
 //! block, and the host folds those sums into the *carries* from which the blocks start.
@@ -26,12 +26,24 @@ pub struct Order {
     pub terms: Vec<Term>,
     /// The ways in which iterations may meet.
     pub doubts: Vec<Doubt>,
-    /// The inspector's marks: so many for each element of a buffer parameter, or so many in all.
+    /// The inspector's marks: so many for each element of a buffer parameter, or so many in all. Without an inspector
+    /// there are none.
     pub marks: Vec<(Option<u32>, u32)>,
+    /// What is tried before the inspector.
+    pub glance: Option<Glance>,
     /// The indices of the reductions that are scans.
     pub scans: Vec<u32>,
     /// For each lanes loop that checks itself, why.
     pub lanes: Vec<String>,
+}
+
+/// A quick check. Any verdict but [`Verdict::Apart`] only says that it could not tell.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Glance {
+    /// That each iteration's range of elements ends before the next one's starts. It needs no marks.
+    Ranges,
+    /// That no element is stored to twice. It needs one bit for each of the inspector's marks, all clear.
+    Bits,
 }
 
 /// The accesses to one block of memory, which keep apart if all of these hold.
@@ -43,7 +55,7 @@ pub struct Doubt {
     pub at_most: Vec<(u32, u32)>,
     /// Each must be impossible. `None` if no arguments settle the doubt.
     pub overlaps: Option<Vec<Overlap<u32>>>,
-    /// Whether the inspector watches this memory.
+    /// Whether the inspector or the glance watches this memory.
     pub is_inspected: bool,
 }
 
@@ -70,6 +82,11 @@ impl Order {
             buffer.map_or(1, |buffer| arguments[buffer as usize]) * u64::from(each)
         };
         self.marks.iter().map(count).sum::<u64>().max(1)
+    }
+
+    /// The number of `u32` words that the glance uses.
+    pub fn glance_words(&self, arguments: &[u64]) -> u64 {
+        if self.glance == Some(Glance::Bits) { self.marks(arguments).div_ceil(32) } else { 0 }
     }
 
     /// For each block in turn, each scan's value at its start. `sum` gives what a block adds to a scan, by their numbers.

@@ -50,6 +50,8 @@ impl Verdict {
 pub enum Step {
     /// Sum its blocks, or the first of them, and tell [`Windows::summed`].
     Sum,
+    /// Glance at it, or its first part, and tell [`Windows::glanced`].
+    Glance,
     /// Inspect it, or its first part, and tell [`Windows::inspected`].
     Inspect,
     /// Run it, or its first part, as the verdict allows: as usual, with only the last stores, or in order.
@@ -63,11 +65,13 @@ pub struct Windows {
     in_order: u64,
     summed: Option<Range<u64>>,
     judged: Option<(Range<u64>, Verdict)>,
+    /// Whether a glance at this run of the loop could not tell.
+    is_in_doubt: bool,
 }
 
 impl Default for Windows {
     fn default() -> Self {
-        Self { length: FIRST, in_order: SHORTEST, summed: None, judged: None }
+        Self { length: FIRST, in_order: SHORTEST, summed: None, judged: None, is_in_doubt: false }
     }
 }
 
@@ -82,7 +86,17 @@ impl Windows {
             (_, None) => {}
         }
         if let Some((window, verdict)) = self.judged.take().filter(|(window, _)| window.start == left.start) {
+            self.is_in_doubt &= window.end < left.end;
             return (window.start..window.end.min(left.end), Step::Run(verdict));
+        }
+        match order.glance {
+            Some(_) if !self.is_in_doubt => return (left, Step::Glance),
+            Some(_) if order.marks.is_empty() => {
+                self.forgo(left.start);
+                self.is_in_doubt = false;
+                return self.next(order, mode, left);
+            }
+            _ => {}
         }
         let length = self.length.min(LONGEST - left.start % LONGEST).min(left.end - left.start);
         (left.start..left.start + length, if order.scans.is_empty() { Step::Inspect } else { Step::Sum })
@@ -94,6 +108,12 @@ impl Windows {
             Verdict::Depends => self.inspected(window, verdict),
             _ => self.summed = Some(window),
         }
+    }
+
+    /// Takes the verdict on the iterations that were glanced at.
+    pub fn glanced(&mut self, window: Range<u64>, verdict: Verdict) {
+        self.is_in_doubt = verdict != Verdict::Apart;
+        self.judged = (!self.is_in_doubt).then_some((window, verdict));
     }
 
     /// Takes the verdict on the iterations that were inspected.
@@ -127,7 +147,7 @@ mod tests {
             let (window, step) = windows.next(&Order::default(), Mode::Checked, finished..total);
             let meets = window.start < meeting.end && meeting.start < window.end;
             match step {
-                Step::Sum | Step::Inspect => {
+                Step::Sum | Step::Glance | Step::Inspect => {
                     assert_eq!(window.start / LONGEST, (window.end - 1) / LONGEST);
                     counts.0 += 1;
                     windows.inspected(window, if meets { Verdict::Depends } else { Verdict::Apart });

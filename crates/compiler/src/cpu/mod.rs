@@ -27,8 +27,9 @@ pub struct CpuModule {
     pub sequential: Function,
     /// What the runtime is told of each parallel loop.
     pub loops: Vec<CpuLoop>,
-    /// The code of each parallel loop: its general form, and any fast form, inspector, form for last stores, sums and form that finishes half-done iterations.
-    pub functions: Vec<[Option<Function>; 6]>,
+    /// The code of each parallel loop: its general form, and any fast form, inspector, form for last stores, sums, form that
+    /// finishes half-done iterations, and glance.
+    pub functions: Vec<[Option<Function>; 7]>,
 }
 
 /// Lowers all of a kernel.
@@ -42,7 +43,7 @@ pub fn lower(program: &Program) -> CpuModule {
     CpuModule { info: program.info.clone(), sequential, loops, functions }
 }
 
-fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; 6]) {
+fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; 7]) {
     let found = &program.dependences[index];
     let halving = program.halving[index].as_ref();
     let body = halving.map_or(&program.loops[index], |halving| &halving.marked);
@@ -69,6 +70,7 @@ fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; 6
     let (last_stores, last_function) = aside(&found.last_stores, scans);
     let (sums, sums_function) = aside(&found.sums, &[]);
     let (finishing, finishing_function) = aside(&halving.map(|halving| halving.finishing.clone()), &[]);
+    let (glance, glance_function) = aside(&found.glance, &[]);
     let functions = [
         Some(general_function),
         fast_function,
@@ -76,9 +78,19 @@ fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; 6
         last_function,
         sums_function,
         finishing_function,
+        glance_function,
     ];
     (
-        CpuLoop { general, fast, order: found.order.clone(), inspector, last_stores, sums, finishing },
+        CpuLoop {
+            general,
+            fast,
+            order: found.order.clone(),
+            inspector,
+            last_stores,
+            glance,
+            sums,
+            finishing,
+        },
         functions,
     )
 }

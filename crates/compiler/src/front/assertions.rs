@@ -60,7 +60,7 @@ pub(super) fn join(plain: Output, checked: syn::Result<Output>) -> Output {
         }
         let info = resume::info(&plain);
         if resume::info(kernel).context == info.context {
-            kernel.identity = Some(info.identity);
+            (kernel.identity, kernel.sorts.in_place) = (Some(info.identity), plain.sorts.in_place);
         } else {
             *unchecked = Some(plain);
         }

@@ -1,24 +1,35 @@
 //! The entry points of a loop whose iterations may meet, as [`kernel_abi::gpu::Checks`] lists them.
 
-use super::scans::Blocks;
+use super::scans::{Blocks, LANES};
 use super::schedule::Version;
-use super::{parallel_loop, turns};
+use super::{one_pass, parallel_loop, pauses, turns};
 use crate::ir::{Function, ParallelLoop, Program, Statement, for_each_statement_mut};
 use crate::optimize::{Assumptions, expand_update, simplify};
 use crate::order::inspector::serialise;
 use crate::target::Workgroups;
-use kernel_abi::gpu::{Checks, LoopEntry, Tiling};
+use kernel_abi::gpu::{Checks, LoopEntry, OnePass, Tiling};
 
-/// Also gives the general form of a loop with scans. `add` takes an entry point's name, workgroup size and code, and
+/// Also gives the general form of a loop with scans. `add` takes an entry point's name, workgroup size, registers and code, and
 /// gives its index.
 pub(super) fn lower(
     program: &Program,
     index: usize,
     target: &Workgroups,
-    mut add: impl FnMut(String, u32, Function) -> u32,
+    mut add: impl FnMut(String, u32, Option<u32>, Function) -> u32,
 ) -> (Checks, Option<LoopEntry>) {
     let found = &program.dependences[index];
     let (order, open) = (found.order_with_lanes.clone(), found.open(&program.loops[index]));
+    let is_always_in_order = order.doubts.iter().any(|doubt| doubt.overlaps.is_none() && !doubt.is_inspected);
+    let is_parallel = target.has_marks && !is_always_in_order;
+    let may_be_apart = is_parallel && order.doubts.iter().all(|doubt| doubt.overlaps.is_some());
+    let one_pass = may_be_apart.then(|| one_pass::lower(program, index, target)).flatten().map(|form| {
+        let entry = add(format!("loop{index}_one_pass"), LANES, form.registers, form.function);
+        OnePass {
+            guard: form.guard,
+            form: LoopEntry { entry, tiling: Tiling::Linear(form.size) },
+            words: form.words,
+        }
+    });
     let mut entry = |name: &str, mut body: ParallelLoop, target: &Workgroups, first: &[Statement]| {
         simplify(&mut body.function);
         if super::lanes::any(&body.function.body) {
@@ -28,8 +39,12 @@ pub(super) fn lower(
         let (mut function, schedule) =
             parallel_loop::lower(program, body, Version::General, assumptions, target, |_, _| {});
         function.body.splice(..0, first.iter().cloned());
+        // Its marks would not outlast a pause, and its iterations are short.
+        if name == "glance" {
+            pauses::forgo(&mut function);
+        }
         LoopEntry {
-            entry: add(format!("loop{index}_{name}"), schedule.group_size, function),
+            entry: add(format!("loop{index}_{name}"), schedule.group_size, None, function),
             tiling: schedule.tiling(),
         }
     };
@@ -41,8 +56,7 @@ pub(super) fn lower(
             found.scans.iter().map(|scan| Statement::Assign(scan.running, scan.start.clone())).collect();
         entry("in_order", body, &Workgroups { size: 1, size_with_scratch: 1, ..*target }, &starts)
     });
-    let is_always_in_order = order.doubts.iter().any(|doubt| doubt.overlaps.is_none() && !doubt.is_inspected);
-    if !target.has_marks || is_always_in_order {
+    if !is_parallel {
         let general = in_order.clone().filter(|_| !found.scans.is_empty());
         return (Checks { order, in_order, ..Checks::default() }, general);
     }
@@ -56,10 +70,11 @@ pub(super) fn lower(
     };
     let sums = blocks.as_ref().map(|blocks| parallel("sums", blocks.summing()));
     let general = blocks.as_ref().map(|blocks| parallel("general", blocks.running(open)));
-    let [inspector, last_stores] = [("inspector", &found.inspector), ("last_stores", &found.last_stores)]
-        .map(|(name, body)| {
-            let body = body.clone()?;
-            Some(parallel(name, if let Some(blocks) = &blocks { blocks.running(body) } else { body }))
-        });
-    (Checks { order, in_order, sums, inspector, last_stores }, general)
+    let [inspector, glance, last_stores] =
+        [("inspector", &found.inspector), ("glance", &found.glance), ("last_stores", &found.last_stores)]
+            .map(|(name, body)| {
+                let body = body.clone()?;
+                Some(parallel(name, if let Some(blocks) = &blocks { blocks.running(body) } else { body }))
+            });
+    (Checks { order, in_order, sums, one_pass, inspector, glance, last_stores }, general)
 }

@@ -15,6 +15,7 @@ mod iterations;
 mod lane_arrays;
 mod lanes;
 mod large_arrays;
+mod one_pass;
 mod parallel_loop;
 mod pauses;
 mod protocol;
@@ -22,6 +23,7 @@ mod reductions;
 mod scans;
 mod schedule;
 mod sequential;
+mod sorting;
 mod staged;
 mod turns;
 
@@ -69,8 +71,7 @@ pub fn lower_in_steps(
     };
     add("sequential".into(), 1, None, sequential::lower(program));
     for (index, original) in program.loops.iter().enumerate() {
-        let (checks, scanning) =
-            checked::lower(program, index, target, |name, size, code| add(name, size, None, code));
+        let (checks, scanning) = checked::lower(program, index, target, &mut add);
         if let Some(general) = scanning {
             loops.push(GpuLoop {
                 guarded: Vec::new(),
@@ -110,6 +111,13 @@ pub fn lower_in_steps(
         let mut assumptions = Assumptions::guarded(parameters, marked);
         let fast = entry(marked, Version::Fast, "fast", &mut assumptions);
         let mut guarded = Vec::new();
+        if let Some(form) =
+            program.sorting.contains(&index).then(|| sorting::form(program, body.clone(), target)).flatten()
+        {
+            let entry =
+                add(format!("loop{index}_{}", form.name), scans::LANES, form.registers, form.function);
+            guarded.push((form.guard, LoopEntry { entry, tiling: kernel_abi::gpu::Tiling::Linear(1) }));
+        }
         let staged = staged::forms(&body, parameters, target);
         let why_unstaged =
             staged.as_ref().err().unwrap_or(&"its sizes or the device suit no staged form").to_string();

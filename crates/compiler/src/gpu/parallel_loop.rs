@@ -77,7 +77,7 @@ pub(super) fn lower(
 }
 
 /// Returns whether there were any.
-fn expand_updates(function: &mut Function, shared: &BTreeSet<Area>) -> bool {
+pub(super) fn expand_updates(function: &mut Function, shared: &BTreeSet<Area>) -> bool {
     let mut found = false;
     for_each_statement_mut(&mut function.body, &mut |statement| {
         if let Statement::Update(place, ..) = statement {

@@ -3,7 +3,7 @@
 //! The host has summed each block, and passes its starting values in `Area::Carries`. The workgroup works out what
 //! each iteration adds, scans that in workgroup memory, and then runs the iterations, each from its own value.
 
-use super::protocol::{WORD, input, workgroup_array};
+use super::protocol::{WORD, input, local_index, workgroup_array};
 use crate::ir::{
     Area, ArrayId, Axis, Block, Builder, Expr, Level, Parallel, ParallelLoop, Place, Query, ReduceOp,
     ScalarType, Statement, VariableId, coordinates, for_each_statement_mut, import,
@@ -12,8 +12,8 @@ use crate::order::{Dependences, Scan};
 use kernel_abi::gpu::Input;
 
 /// The lanes stand in so many rows of this length.
-const SIDE: u32 = 16;
-const LANES: u32 = SIDE * SIDE;
+pub(super) const SIDE: u32 = 16;
+pub(super) const LANES: u32 = SIDE * SIDE;
 const MOST_STEPS: u32 = 8;
 /// The workgroup memory for all of a loop's scans, unless one step needs more.
 const MOST_BYTES: u32 = 20 << 10;
@@ -28,14 +28,14 @@ pub(super) struct Blocks<'a> {
 }
 
 /// One scan's workgroup arrays: what lies before each iteration within its run, each run within its row, and each row.
-struct Levels {
-    op: ReduceOp,
-    ty: ScalarType,
+pub(super) struct Levels {
+    pub op: ReduceOp,
+    pub ty: ScalarType,
     arrays: [ArrayId; 3],
 }
 
 /// Narrow values and `bool`s are kept in words, which every device can share.
-fn stored(ty: ScalarType) -> ScalarType {
+pub(super) fn stored(ty: ScalarType) -> ScalarType {
     if ty.bits() < 32 { WORD } else { ty }
 }
 
@@ -73,8 +73,10 @@ impl<'a> Blocks<'a> {
             self.sums.reductions.iter().map(|&(own, op)| (VariableId(first + own.0), op)).collect();
         let adding = import(&mut body, sums);
         self.over_blocks(body, |code, block, iteration| {
-            let levels: Vec<_> =
-                added[1..].iter().map(|&(own, op)| Levels::new(code, own, op, self.size())).collect();
+            let levels: Vec<_> = added[1..]
+                .iter()
+                .map(|&(own, op)| Levels::new(code, code.function[own].ty, op, self.size()))
+                .collect();
             block.lanes(code, LANES, |code, lane| {
                 code.count(Expr::word(0), Expr::word(self.steps), |code, step| {
                     let offset = code.value("", step * Expr::word(LANES) + lane);
@@ -190,8 +192,7 @@ impl OneBlock {
 }
 
 impl Levels {
-    fn new(code: &mut Builder<'_>, variable: VariableId, op: ReduceOp, size: u32) -> Self {
-        let ty = code.function[variable].ty;
+    pub fn new(code: &mut Builder<'_>, ty: ScalarType, op: ReduceOp, size: u32) -> Self {
         let array =
             |length: u32| workgroup_array(code.function, "before", stored(ty), length + length / BANKS);
         Self { op, ty, arrays: [size, LANES, SIDE].map(array) }
@@ -201,28 +202,52 @@ impl Levels {
         Place::element(self.arrays[level], vec![index.clone() + index / Expr::word(BANKS)])
     }
 
-    fn load(&self, level: usize, index: Expr) -> Expr {
+    pub fn load(&self, level: usize, index: Expr) -> Expr {
         Expr::load(stored(self.ty), self.place(level, index)).cast(self.ty)
     }
 
-    fn store(&self, level: usize, index: Expr, value: Expr) -> Statement {
+    pub fn store(&self, level: usize, index: Expr, value: Expr) -> Statement {
         Statement::Store(self.place(level, index), value.cast(stored(self.ty)))
     }
 
-    /// Replaces each value in a lane's run by the fold of those before it, and hands the total to the next level.
-    fn scan(&self, code: &mut Builder<'_>, level: usize, lane: Expr, length: u32, start: Expr) {
-        let index = |offset| lane.clone() * Expr::word(length) + Expr::word(offset);
-        let values: Vec<_> =
-            (0..length).map(|offset| code.value("", self.load(level, index(offset)))).collect();
+    /// The place of the value at `step * span + lane`, where the span is a multiple of `BANKS`. The step is kept apart, so
+    /// that a constant one becomes an immediate offset.
+    fn striped(&self, level: usize, step: Expr, span: u32, lane: Expr) -> Place {
+        let mut place = self.place(level, lane);
+        place.indices[0] = place.indices[0].take() + step * Expr::word(span + span / BANKS);
+        place
+    }
+
+    /// Sets what the invocation's iteration at this step adds.
+    pub fn store_striped(&self, step: Expr, value: Expr) -> Statement {
+        Statement::Store(self.striped(0, step, LANES, local_index()), value.cast(stored(self.ty)))
+    }
+
+    /// What lies before the invocation's iteration at this step, where a run has `steps` iterations.
+    pub fn before_striped(&self, step: Expr, steps: u32) -> Expr {
+        let run = step.clone() * Expr::word(LANES / steps) + local_index() / Expr::word(steps);
+        let own = Expr::load(stored(self.ty), self.striped(0, step, LANES, local_index())).cast(self.ty);
+        let (row, op) = (self.load(2, run.clone() / Expr::word(SIDE)), self.op.into());
+        row.binary(op, self.load(1, run)).binary(op, own)
+    }
+
+    /// Replaces each value in a lane's run by the fold of those before it, and hands the total to the next level. The
+    /// length divides `BANKS`.
+    pub fn scan(&self, code: &mut Builder<'_>, level: usize, lane: Expr, length: u32, start: Expr) -> Expr {
+        let first = code.value("", self.place(level, lane.clone() * Expr::word(length)).indices.remove(0));
+        let place = |offset| Place::element(self.arrays[level], vec![first.clone() + Expr::word(offset)]);
+        let load = |offset| Expr::load(stored(self.ty), place(offset)).cast(self.ty);
+        let values: Vec<_> = (0..length).map(|offset| code.value("", load(offset))).collect();
         let mut total = code.value("", start);
         for (offset, value) in (0..).zip(values) {
-            code.push(self.store(level, index(offset), total.clone()));
+            code.push(Statement::Store(place(offset), total.clone().cast(stored(self.ty))));
             total = code.value("", total.binary(self.op.into(), value));
         }
-        code.block.extend((level < 2).then(|| self.store(level + 1, lane, total)));
+        code.block.extend((level < 2).then(|| self.store(level + 1, lane, total.clone())));
+        total
     }
 }
 
-fn identity(ty: ScalarType, op: ReduceOp) -> Expr {
+pub(super) fn identity(ty: ScalarType, op: ReduceOp) -> Expr {
     Expr::constant(ty, op.identity(ty))
 }

@@ -72,7 +72,7 @@ fn inspect(
         is_shared: &|memory| !matches!(memory, Memory::Array(id) if is_own(id)),
         locate: &locate,
         report: &|_| atomic(verdict.clone(), AtomicOp::Update(ReduceOp::Max, Expr::word(1))),
-        epoch: Expr::word(mark::EPOCH),
+        epoch: Some(Expr::word(mark::EPOCH)),
         axes: &lanes.axes,
         reductions: &lanes.reductions,
     };

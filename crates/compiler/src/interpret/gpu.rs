@@ -65,11 +65,15 @@ fn walk(
             }
             continue;
         };
-        if let (Role::Sums | Role::Inspection, Some(index)) = (plan.role, index) {
+        if plan.clear_marks > 0 {
+            (*device.area(Area::Marks), epoch) =
+                (vec![0; 4 * plan.clear_marks as usize], 0u32.wrapping_sub(mark::EPOCH));
+        }
+        if let (Role::Sums | Role::Inspection | Role::Glance, Some(index)) = (plan.role, index) {
             let order = &module.program.loops[index].checks.order;
             let bytes = 4 * order.marks(&task.arguments) as usize;
-            epoch = epoch.wrapping_add(mark::EPOCH);
-            if epoch == 0 || device.area(Area::Marks).len() != bytes {
+            epoch = epoch.wrapping_add(if plan.role == Role::Glance { 0 } else { mark::EPOCH });
+            if plan.role != Role::Glance && (epoch == 0 || device.area(Area::Marks).len() != bytes) {
                 (*device.area(Area::Marks), epoch) = (vec![0; bytes], mark::EPOCH);
             }
             let report = dispatch(module, Some(&plan), [1 + order.scans.len() as u32, epoch], device, task)?;
@@ -81,8 +85,9 @@ fn walk(
             let worst =
                 (0..claims as usize).map(|claim| partial(claim, 0)).max().expect("a claim always finishes");
             let window = plan.iterations.start..plan.finished_after(claims);
-            if plan.role == Role::Inspection {
-                windows.inspected(window, Verdict::from_bits(worst));
+            if plan.role != Role::Sums {
+                let judge = if plan.role == Role::Glance { Windows::glanced } else { Windows::inspected };
+                judge(&mut windows, window, Verdict::from_bits(worst));
                 continue;
             }
             let carries =

@@ -2,7 +2,7 @@
 
 use kernel_abi::context::{self, stored_element, stored_scalar};
 use kernel_abi::halves::Halves;
-use kernel_abi::{ContextLayout, Fault};
+use kernel_abi::{ContextLayout, Fault, Scratch};
 use std::cell::Cell;
 
 /// What anything unspecified holds.
@@ -56,6 +56,16 @@ impl Task {
             pauses: 0,
             met_subnormal: Cell::new(false),
         }
+    }
+
+    /// Adds a kernel's scratch memory to the arguments that users pass.
+    pub fn with_scratch(mut self, scratch: &[Scratch]) -> Self {
+        for own in scratch {
+            let length = own.length(&self.arguments);
+            self.arguments.push(length);
+            self.buffers.push(vec![JUNK as u8; length as usize * own.element_bytes as usize]);
+        }
+        self
     }
 
     /// The bits of the return value's scalars, once the context says that the kernel is done.

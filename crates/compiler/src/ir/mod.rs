@@ -41,7 +41,7 @@ pub use lanes::{LaneArrays, lane_arrays};
 pub use lines::{Line, Lines, Origin};
 pub use loops::trip_count;
 pub(crate) use loops::{coordinates, nest};
-pub use program::{GpuModule, Halving, Kernel, ParallelLoop, Program, Routine};
+pub use program::{GpuModule, Halving, Kernel, ParallelLoop, Program, Routine, Sorts};
 pub use statement::{AtomicOp, Axis, Block, Level, Parallel, Statement};
 pub(crate) use visit::{Name, for_each_statement_mut, rewrite_exprs};
 pub use visit::{any_statement, for_each_access, for_each_expr, for_each_statement, written_memories};

@@ -1,10 +1,10 @@
 //! A kernel at each stage, from source IR to a GPU's entry points.
 
-use super::{Axis, Function, PointerWidth, ReduceOp, ScalarType, VariableId};
+use super::{Axis, Function, Label, PointerWidth, ReduceOp, ScalarType, VariableId};
 use crate::order::Dependences;
 use kernel_abi::gpu::GpuProgram;
 use kernel_abi::print::PrintSite;
-use kernel_abi::{Digest, FaultSite, KernelInfo, Parameter};
+use kernel_abi::{Digest, FaultSite, KernelInfo, Parameter, Scratch};
 
 /// A typed, unoptimised kernel, as the front end gives it.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +23,8 @@ pub struct Kernel {
     pub views: Vec<u32>,
     /// The buffers among them whose elements are atomics.
     pub atomics: Vec<u32>,
+    /// Its parallel sorts.
+    pub sorts: Sorts,
     /// What a `Check` names.
     pub faults: Vec<FaultSite>,
     /// As in [`KernelInfo`]. The log is not among `atomics`, as it leaves the order of iterations alone.
@@ -31,6 +33,17 @@ pub struct Kernel {
     pub identity: Option<Digest>,
     /// The code.
     pub function: Function,
+}
+
+/// What a kernel has because it sorts in parallel.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sorts {
+    /// What its last parameters are.
+    pub scratch: Vec<Scratch>,
+    /// The sorts' parallel loops.
+    pub loops: Vec<Label>,
+    /// The kernel with insertion sorts in their place.
+    pub in_place: Option<Box<Kernel>>,
 }
 
 /// A resumable kernel, split at its parallel loops, for the CPU and GPUs.
@@ -50,6 +63,8 @@ pub struct Program {
     pub loops: Vec<ParallelLoop>,
     /// For each of those.
     pub dependences: Vec<Dependences>,
+    /// The indices of those that belong to sorts.
+    pub sorting: Vec<usize>,
     /// For each of those, if its iterations can stop at their checkpoints.
     pub halving: Vec<Option<Halving>>,
 }

@@ -1,6 +1,6 @@
 //! Removes assignments and local stores that nothing reads, and the branches and counted loops left empty.
 
-use crate::ir::{Block, Expr, ExprKind, Function, Memory, Statement, for_each_statement};
+use crate::ir::{Block, Expr, ExprKind, Function, Memory, Statement, Storage, for_each_statement};
 
 pub(crate) fn remove(function: &mut Function) {
     while remove_once(function) {}
@@ -46,6 +46,10 @@ fn remove_once(function: &mut Function) -> bool {
     let cells = Cells { variables: function.variables.len() };
     let mut setters = vec![Vec::new(); cells.variables + function.arrays.len()];
     let mut needed: Vec<usize> = function.results.iter().map(|result| result.0 as usize).collect();
+    // Other invocations may read those.
+    let shared =
+        function.arrays.iter().zip(cells.variables..).filter(|(own, _)| own.storage == Storage::Workgroup);
+    needed.extend(shared.map(|(_, cell)| cell));
     for_each_statement(&function.body, &mut |statement| match cells.set_by(statement) {
         Some(cell) => setters[cell].push(statement),
         None => cells.push_read(statement, &mut needed),

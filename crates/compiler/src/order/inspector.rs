@@ -29,7 +29,8 @@ pub(crate) struct Marking<'a> {
     /// That of an access, if it is watched.
     pub locate: &'a dyn Fn(&Place, ScalarType) -> Option<Mark>,
     pub report: &'a dyn Fn(Verdict) -> Statement,
-    pub epoch: Expr,
+    /// Without one, a mark is a bit, and its place counts in bits. Then only stores are watched.
+    pub epoch: Option<Expr>,
     pub axes: &'a [Axis],
     pub reductions: &'a [(VariableId, ReduceOp)],
 }
@@ -40,6 +41,11 @@ pub(crate) fn number(function: &Function, axes: &[Axis]) -> Expr {
     let inner =
         |outer: Expr, axis: &Axis| outer * word(axis.count.clone()) + word(function.read(axis.counter));
     axes.iter().fold(Expr::word(0), inner) & Expr::word(mark::NUMBER)
+}
+
+/// Raises a loop's reduction to each verdict.
+pub(super) fn reporting(variable: VariableId) -> impl Fn(Verdict) -> Statement {
+    move |verdict| Statement::Reduce(variable, ReduceOp::Max, Expr::word(verdict as u32))
 }
 
 /// Makes an iteration one thread's alone. Its `reductions` stay.
@@ -59,7 +65,7 @@ impl Marking<'_> {
     /// Turns a flat iteration without lanes into its inspector. Returns false if what it stores may decide its indices.
     pub fn inspect(&self, function: &mut Function) -> bool {
         let is_sound = self.slice(function);
-        self.bound(function);
+        Self::bound(function, self.report);
         is_sound
     }
 
@@ -68,7 +74,8 @@ impl Marking<'_> {
         let mut stale = BTreeSet::new();
         self.find_stale(&function.body, &mut BTreeSet::new(), &mut stale);
         let own = function.add_variable("own_mark", ScalarType::U32);
-        let first = Statement::Assign(own, self.epoch.clone() | number(function, self.axes));
+        let first =
+            Statement::Assign(own, self.epoch.clone().unwrap_or(Expr::word(0)) | number(function, self.axes));
         function.body.insert(0, first);
         replace_statements(function, |code, statement| {
             if let Some((place, verdict)) =
@@ -92,11 +99,10 @@ impl Marking<'_> {
     }
 
     /// Has a slice give up where a check fails, or a loop goes on for long.
-    pub fn bound(&self, function: &mut Function) {
+    pub fn bound(function: &mut Function, report: &dyn Fn(Verdict) -> Statement) {
         let (label, rounds) = (function.add_label(), function.add_variable("rounds", ScalarType::U32));
-        let give_up = |condition| {
-            Statement::when(condition, vec![(self.report)(Verdict::Depends), Statement::Break(label)])
-        };
+        let give_up =
+            |condition| Statement::when(condition, vec![report(Verdict::Depends), Statement::Break(label)]);
         let count = function.read(rounds);
         replace_statements(function, |code, mut statement| {
             match &mut statement {
@@ -148,17 +154,25 @@ impl Marking<'_> {
     }
 
     fn mark(&self, code: &mut Builder<'_>, place: Place, own: Expr, writes: bool, verdict: Verdict) {
+        let Some(epoch) = &self.epoch else {
+            let index = place.indices[0].clone();
+            let bit = code.value("", Expr::word(1) << index.clone().cast(ScalarType::U32));
+            let word = Place { indices: vec![index >> Expr::word(5)], ..place };
+            let seen = code.fetch(ScalarType::U32, word, AtomicOp::Update(ReduceOp::Or, bit.clone()));
+            return code
+                .push(Statement::when((seen & bit).differs(Expr::word(0)), vec![(self.report)(verdict)]));
+        };
         let raise = |code: &mut Builder<'_>, to| {
             code.fetch(ScalarType::U32, place.clone(), AtomicOp::Update(ReduceOp::Max, to))
         };
         let seen = raise(code, own.clone() | Expr::word(if writes { mark::WRITTEN } else { 0 }));
-        let is_another = self.epoch.clone().at_most(seen.clone())
-            & (seen.clone() & Expr::word(!mark::WRITTEN)).differs(own);
+        let is_another =
+            epoch.clone().at_most(seen.clone()) & (seen.clone() & Expr::word(!mark::WRITTEN)).differs(own);
         if writes {
             return code.push(Statement::when(is_another, vec![(self.report)(verdict)]));
         }
         // A mark holds one number, so a second reader must say so, or the first could write unnoticed.
-        let shared = self.epoch.clone() | Expr::word(mark::SHARED);
+        let shared = epoch.clone() | Expr::word(mark::SHARED);
         code.when(is_another & seen.differs(shared.clone()), |code| {
             let is_written = (raise(code, shared) & Expr::word(mark::WRITTEN)).differs(Expr::word(0));
             code.push(Statement::when(is_written, vec![(self.report)(verdict)]));
@@ -225,14 +239,25 @@ impl Marks {
     }
 
     pub fn inspector(&self, body: &ParallelLoop) -> Option<ParallelLoop> {
+        self.marking(body, Some(epoch()))
+    }
+
+    /// An inspector with a bit for each mark, if the loop only stores to these areas, they are buffers, and no inner loop does.
+    pub fn in_bits(&self, body: &ParallelLoop) -> Option<ParallelLoop> {
+        self.areas.values().all(|watched| watched.is_output && watched.count.0.is_some()).then_some(())?;
+        let is_loop = |own: &Statement| matches!(own, Statement::For { .. } | Statement::Loop { .. });
+        self.marking(body, None).filter(|own| !any_statement(&own.function.body, is_loop))
+    }
+
+    fn marking(&self, body: &ParallelLoop, epoch: Option<Expr>) -> Option<ParallelLoop> {
         let mut function = body.function.clone();
         serialise(&mut function, &body.reductions);
         let found = function.add_variable("verdict", ScalarType::U32);
         let marking = Marking {
             is_shared: &|memory| matches!(memory, Memory::Area(_)),
             locate: &|place, ty| self.locate(place, ty),
-            report: &|verdict| Statement::Reduce(found, ReduceOp::Max, Expr::word(verdict as u32)),
-            epoch: epoch(),
+            report: &reporting(found),
+            epoch,
             axes: &body.axes,
             reductions: &body.reductions,
         };

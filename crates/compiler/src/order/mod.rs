@@ -5,7 +5,7 @@
 //! 1. `accesses` gives each index as a `linear` form, and `pairs` compares those. What they cannot prove is left for
 //!    the host, as [`kernel_abi::order`] describes. For lanes, `enumerate` also tries every value.
 //! 2. `folds` finds the loads and stores that only accumulate, which may then meet.
-//! 3. `inspector` makes the code that checks the rest as it runs.
+//! 3. `inspector` makes the code that checks the rest as it runs, and `glance` a quicker check to try first.
 //!
 //! Before those, `atomics` deals with the buffers of atomics, and `scans` with the reductions that the loop reads.
 
@@ -13,6 +13,7 @@ mod accesses;
 mod atomics;
 mod enumerate;
 mod folds;
+mod glance;
 pub(crate) mod inspector;
 mod linear;
 mod pairs;
@@ -24,7 +25,7 @@ use crate::ir::{Area, Function, Label, Memory, ParallelLoop, Statement, any_stat
 use crate::optimize::{Assumptions, simplify, simplify_loops_kept};
 use crate::resume::load_scalar;
 use accesses::{Accesses, Effect, Iterations};
-use kernel_abi::order::{Doubt, Order};
+use kernel_abi::order::{Doubt, Glance, Order};
 use kernel_abi::{Guard, KernelInfo};
 use pairs::Unproved;
 use rustc_hash::FxHashMap;
@@ -39,6 +40,8 @@ pub struct Dependences {
     pub order_with_lanes: Order,
     /// Marks what an iteration would touch, in `Area::Marks`. Its one reduction is a verdict.
     pub inspector: Option<ParallelLoop>,
+    /// As [`kernel_abi::order::Glance`] describes. Its one reduction is a verdict.
+    pub glance: Option<ParallelLoop>,
     /// The iteration, without the stores that a later one overwrites.
     pub last_stores: Option<ParallelLoop>,
     /// For each lanes loop that must check itself, the memory in which its lanes may meet.
@@ -47,6 +50,8 @@ pub struct Dependences {
     pub scans: Vec<Scan>,
     /// Works out what an iteration adds to the scans. Its reductions are a verdict, and then theirs.
     pub sums: Option<ParallelLoop>,
+    /// The same with checks where those give up, for a guard to settle.
+    pub checked_sums: Option<ParallelLoop>,
 }
 
 /// The most bytes that a workgroup scans at once.
@@ -102,7 +107,7 @@ pub(crate) fn secure(
         Statement::Assign(scan.running, load_scalar(slot.offset, slot.ty))
     };
     body.function.body.splice(..0, scans.iter().map(start));
-    Dependences { scans, sums, ..found }
+    Dependences { scans, sums: sums.clone().map(scans::bounded), checked_sums: sums, ..found }
 }
 
 /// Deals with the memory in which iterations may meet. An unordered loop only has its accumulations rewritten. One with
@@ -164,7 +169,11 @@ fn memory(
         let marks = inspector::Marks::of(&unfolded, &checked, info);
         found.inspector = marks.inspector(&unfolded);
         found.last_stores = found.inspector.as_ref().and_then(|_| marks.last_stores(&folded));
-        found.order.marks = marks.counts();
+        let marks = found.inspector.as_ref().map(|_| &marks);
+        found.order.marks = marks.map(inspector::Marks::counts).unwrap_or_default();
+        if scans.is_empty() {
+            (found.glance, found.order.glance) = glance::of(&unfolded, &checked, marks, info).unzip();
+        }
     }
     let (mut exported, mut placed) = (Guard::default(), FxHashMap::default());
     let mut doubt = |terms: &Assumptions, unproved: &Unproved, reason: String, is_inspected: bool| {
@@ -179,6 +188,9 @@ fn memory(
         let name = name(memory, &flat.function, info);
         let reason = match (unproved.is_exact, &found.inspector) {
             (true, _) => format!("with these arguments two iterations reach one element of {name}"),
+            _ if found.order.glance == Some(Glance::Ranges) => {
+                format!("iterations keep to their own ranges of {name} if those rise")
+            }
             (false, Some(_)) => {
                 format!("the compiler cannot show that iterations keep to their own elements of {name}")
             }
@@ -188,7 +200,7 @@ fn memory(
             terms,
             unproved,
             reason,
-            !unproved.is_exact && found.inspector.is_some(),
+            !unproved.is_exact && (found.inspector.is_some() || found.glance.is_some()),
         ));
     }
 

@@ -5,7 +5,7 @@
 //! and each run from its own start.
 
 use super::accesses::Accesses;
-use super::inspector::{Marking, serialise};
+use super::inspector::{Marking, reporting, serialise};
 use super::linear::Unknown;
 use crate::ir::{
     Area, BinaryOp, Block, Builder, Expr, ExprKind, Function, Memory, ParallelLoop, Place, ReduceOp,
@@ -68,7 +68,7 @@ pub(super) fn open(body: &mut ParallelLoop, layout: &LoopLayout) -> Vec<Scan> {
 }
 
 /// The part of a flat iteration that works out what it adds to each scan, unless that depends on a running variable.
-/// Its reductions are a verdict, and then the scans'.
+/// Its reductions are a verdict, and then the scans'. It still has checks, for [`bounded`] to deal with.
 pub(super) fn sums(body: &ParallelLoop, scans: &[Scan], info: &KernelInfo) -> Option<ParallelLoop> {
     let mut function = body.function.clone();
     serialise(&mut function, &body.reductions);
@@ -92,8 +92,8 @@ pub(super) fn sums(body: &ParallelLoop, scans: &[Scan], info: &KernelInfo) -> Op
     let marking = Marking {
         is_shared: &|memory| matches!(memory, Memory::Area(_)),
         locate: &|_, _| None,
-        report: &|found| Statement::Reduce(verdict, ReduceOp::Max, Expr::word(found as u32)),
-        epoch: Expr::word(0),
+        report: &reporting(verdict),
+        epoch: None,
         axes: &body.axes,
         reductions: &others,
     };
@@ -104,20 +104,25 @@ pub(super) fn sums(body: &ParallelLoop, scans: &[Scan], info: &KernelInfo) -> Op
         make_safe(code, &statement, body.axes[0].count.ty, info);
         code.push(statement);
     });
-    marking.bound(&mut function);
     let reductions = [(verdict, ReduceOp::Max)].into_iter().chain(scanned).collect();
     Some(ParallelLoop { axes: body.axes.clone(), reductions, function })
+}
+
+/// The sums, giving up where one of their checks fails.
+pub(super) fn bounded(mut sums: ParallelLoop) -> ParallelLoop {
+    Marking::bound(&mut sums.function, &reporting(sums.reductions[0].0));
+    sums
 }
 
 /// The site of a check that only makes the sums give up.
 const OWN_CHECK: u32 = u32::MAX;
 
-fn require(code: &mut Builder<'_>, condition: Expr) {
+pub(super) fn require(code: &mut Builder<'_>, condition: Expr) {
     code.push(Statement::Check { condition, site: OWN_CHECK, operands: Vec::new() });
 }
 
 /// Checks the indices or the divisor of a flat statement.
-fn make_safe(code: &mut Builder<'_>, statement: &Statement, size: ScalarType, info: &KernelInfo) {
+pub(super) fn make_safe(code: &mut Builder<'_>, statement: &Statement, size: ScalarType, info: &KernelInfo) {
     let wide = |number: u32| Expr::constant(ScalarType::U64, number.into());
     if let Some((Place { memory, indices }, ty)) = statement.access() {
         for (axis, index) in indices.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use super::liveness::{State, for_each_live, no_facts};
 use super::renumber::renumbered;
-use super::{checkpoints, fixed, identity, iterations, nests, safety};
+use super::{checkpoints, fixed, former, identity, iterations, nests, safety};
 use crate::ir::{ArrayId, Block, Expr, Function, Kernel, Label, Level, PointerWidth, Statement, VariableId};
 use kernel_abi::context::{
     AxisLayout, LoopLayout, Point, ReductionLayout, Slot, stored_element, stored_scalar,
@@ -56,6 +56,8 @@ impl Analysis {
             identity: kernel.identity.unwrap_or_else(|| identity::identity(kernel, &source, &context)),
             fingerprint: identity::fingerprint(kernel, &source, &context),
             parameters: kernel.parameters.clone(),
+            scratch: kernel.sorts.scratch.clone(),
+            former: former::of(kernel, &context),
             context,
             invariants: Default::default(),
             faults: kernel.faults.clone(),

@@ -18,6 +18,7 @@ mod checkpoints;
 mod effects;
 mod fixed;
 pub(crate) mod flow;
+mod former;
 mod halves;
 mod identity;
 mod iterations;
@@ -127,6 +128,7 @@ fn split(kernel: &Kernel, poll_everywhere: bool) -> Program {
         loops,
         dependences,
         halving,
+        sorting: former::sorting_loops(kernel),
         info: analysis.info,
     }
 }

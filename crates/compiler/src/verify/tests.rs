@@ -33,6 +33,7 @@ fn verify(body: Block) -> Result<(), String> {
         parameters,
         views: Vec::new(),
         atomics: Vec::new(),
+        sorts: Default::default(),
         faults: Vec::new(),
         function,
     })

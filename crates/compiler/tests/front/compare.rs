@@ -66,7 +66,8 @@ pub fn case(source: &str, plain: fn(i32, i32, &mut [i32]) -> i64) {
         numbers.iter().flat_map(|&a| numbers.iter().flat_map(move |&b| slices.map(|x| (a, b, x))))
     {
         let mut task =
-            Task::new(vec![a as u32 as u64, b as u32 as u64, x.len() as u64], vec![vec![], vec![], bytes(x)]);
+            Task::new(vec![a as u32 as u64, b as u32 as u64, x.len() as u64], vec![vec![], vec![], bytes(x)])
+                .with_scratch(&kernel.sorts.scratch);
         let mut after = x.to_vec();
         let expected = catch(|| plain(a, b, &mut after));
         let found = interpret(&kernel, &mut task).map(|results| results[0] as i64);

@@ -21,6 +21,8 @@ pub(super) struct Inspections {
     /// With their number.
     marks: Option<(HostMemory, u64)>,
     epoch: u32,
+    /// The marks of the glance that is under way.
+    bits: Option<HostMemory>,
     /// Those of the window that was last summed.
     carries: Vec<u64>,
     /// A pass that has paused, and what it was doing.
@@ -90,7 +92,16 @@ pub(super) unsafe fn run(
             .take()
             .unwrap_or_else(|| inspections.windows.next(order, mode, finished..total));
         let is_whole = iterations.end == total || iterations.end % u64::from(fastest.form.granule) == 0;
+        let words = if step == Step::Glance { order.glance_words(call.arguments) } else { 0 };
+        if !inspections.is_paused() {
+            let bytes = usize::try_from(4 * words).ok().filter(|&bytes| bytes > 0);
+            inspections.bits = bytes.and_then(|bytes| HostMemory::new(bytes).ok());
+        }
         let code = match step {
+            Step::Glance if words > 0 && inspections.bits.is_none() => {
+                inspections.windows.glanced(iterations, Verdict::Depends);
+                continue;
+            }
             Step::Inspect
                 if !inspections.is_paused() && inspections.advance(order.marks(call.arguments)).is_none() =>
             {
@@ -98,6 +109,7 @@ pub(super) unsafe fn run(
                 continue;
             }
             Step::Sum => plan.sums(),
+            Step::Glance => plan.glance(),
             Step::Inspect => plan.inspector(),
             Step::Run(Verdict::Overwrites) => plan.last_stores(),
             Step::Run(_) => Some(if is_whole { fastest } else { plan.general() }),
@@ -110,11 +122,11 @@ pub(super) unsafe fn run(
         };
         let results = match step {
             Step::Sum => 1 + order.scans.len(),
-            Step::Inspect => 1,
+            Step::Glance | Step::Inspect => 1,
             Step::Run(_) => layout.reductions.len(),
         };
-        let marks =
-            inspections.marks.as_ref().map_or(std::ptr::null_mut(), |(memory, _)| memory.as_ptr().cast());
+        let marks = inspections.bits.iter().chain(inspections.marks.iter().map(|(memory, _)| memory)).next();
+        let marks = marks.map_or(std::ptr::null_mut(), |memory| memory.as_ptr().cast());
         let may_halt =
             call.settles && plan.finishing().is_some() && (are_apart || step == Step::Run(Verdict::Apart));
         if let Some(paused) = inspections.paused.as_ref().filter(|_| may_halt) {
@@ -133,7 +145,7 @@ pub(super) unsafe fn run(
             results,
             reductions: &layout.reductions,
         };
-        // SAFETY: the caller answers for all but the marks, which `advance` has made.
+        // SAFETY: the caller answers for all but the marks, which have been made above.
         let ended = unsafe { parallel::run(pool, plan, &pass, call, context, &mut inspections.paused) };
         let Some(ended) = ended.transpose() else {
             inspections.paused_in = Some((pass.iterations, step));
@@ -154,6 +166,8 @@ pub(super) unsafe fn run(
                 let sum = |block, scan| found[block * results + 1 + scan];
                 inspections.carries = order.carries(layout, context, found.len() / results, sum);
                 inspections.windows.summed(finished..next, verdict);
+            } else if step == Step::Glance {
+                inspections.windows.glanced(finished..next, verdict);
             } else {
                 inspections.windows.inspected(finished..next, verdict);
             }

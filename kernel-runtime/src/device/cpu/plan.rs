@@ -17,7 +17,7 @@ const NANOSECONDS_PER_OPERATION: f32 = 0.25;
 #[derive(Debug)]
 pub(crate) struct LoopPlan {
     forms: CpuLoop,
-    functions: [LoopFn; 6],
+    functions: [LoopFn; 7],
     /// A hash of the last run's arguments in the high half, and its nanoseconds for each iteration in the low.
     last_run: AtomicU64,
 }
@@ -30,7 +30,7 @@ pub(super) struct Code<'a> {
 }
 
 impl LoopPlan {
-    pub(crate) fn decode(forms: &[u8], functions: &[[LoopFn; 6]]) -> Vec<Self> {
+    pub(crate) fn decode(forms: &[u8], functions: &[[LoopFn; 7]]) -> Vec<Self> {
         let forms: Vec<CpuLoop> = kernel_abi::decode(forms);
         let plan = |(forms, &functions)| Self { forms, functions, last_run: AtomicU64::new(0) };
         forms.into_iter().zip(functions).map(plan).collect()
@@ -58,6 +58,10 @@ impl LoopPlan {
 
     pub(super) fn finishing(&self) -> Option<Code<'_>> {
         Some(Code { form: self.forms.finishing.as_ref()?, function: self.functions[5] })
+    }
+
+    pub(super) fn glance(&self) -> Option<Code<'_>> {
+        Some(Code { form: self.forms.glance.as_ref()?, function: self.functions[6] })
     }
 
     /// The fastest form that is right for these values.

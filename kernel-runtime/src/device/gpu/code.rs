@@ -7,7 +7,7 @@ use super::memory::GpuMemory;
 use crate::Error;
 use crate::kernel::Kernel;
 use crate::sync::lock;
-use kernel_abi::gpu::{Entry, GpuProgram, ModuleInfo, setting};
+use kernel_abi::gpu::{Entry, GpuProgram, ModuleInfo, OnePass, setting};
 use kernel_abi::{Parameter, ParameterKind};
 use rustc_hash::FxHashMap;
 use std::path::PathBuf;
@@ -132,7 +132,11 @@ impl CodeCache {
             entry.workgroup_bytes <= facts.workgroup_bytes
                 && entry.extra.is_none_or(|extra| facts.extras.contains(&extra))
         };
+        // CUDA promises that a workgroup which has started goes on, and the same cards and lavapipe's threads keep to that.
+        let may_wait = [setting::NVIDIA, setting::LAVAPIPE].iter().any(|id| facts.settings.contains(id));
         for forms in &mut program.loops {
+            let is_unfit = |own: &mut OnePass| !may_wait || !fits(&program.entries[own.form.entry as usize]);
+            forms.checks.one_pass.take_if(is_unfit);
             forms.guarded.retain(|(_, form)| fits(&program.entries[form.entry as usize]));
         }
         program

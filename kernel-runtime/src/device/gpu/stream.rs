@@ -19,6 +19,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 const VOID_SPIN: Duration = Duration::from_millis(1);
+const MOST_KEPT_ZEROS: u64 = 16 << 20;
 const REPORT_BYTES: usize = 4 * report::WORDS as usize;
 
 fn record_bytes(records: u32) -> u64 {
@@ -40,6 +41,8 @@ pub(super) struct Stream {
     returned: Scratch,
     /// What sequential code last said of a long loop: its counter and its end.
     pub progress: Option<[u64; 2]>,
+    /// What a dispatch has as its marks if those start as zero. It is kept while it is small.
+    zeros: Scratch,
     /// One for each batch in flight and one for the open batch, used in turn.
     mailboxes: Vec<Mailbox>,
     /// The device's copies of the context and of inputs too large to travel with a dispatch.
@@ -70,6 +73,8 @@ struct Open {
     draws: bool,
     /// Whether it writes a fault record itself.
     has_fault: bool,
+    /// The bytes of `zeros` that have been cleared for the next dispatch.
+    zeros: Option<u64>,
     /// If it may come again: a hash of all but its scalars.
     key: Option<FxHasher>,
 }
@@ -158,6 +163,7 @@ impl Stream {
             spare_states: Vec::new(),
             returned: None,
             progress: None,
+            zeros: None,
             mailboxes: (0..TURNS).map(mailbox).collect::<Result<_, Error>>()?,
             context: None,
             inputs: None,
@@ -218,6 +224,15 @@ impl Stream {
         Ok(())
     }
 
+    /// Readies this many words of zeros as the marks of the next dispatch.
+    pub fn clear_marks(&mut self, words: u64) -> Result<(), Error> {
+        let bytes = 4 * words;
+        let to = self.blocks.fit(&mut self.zeros, bytes, Location::Device)?.place;
+        self.commands.push(Command::Fill { to, bytes, value: false });
+        self.open.zeros = Some(bytes);
+        Ok(())
+    }
+
     /// Adds a dispatch to the open batch and gives its serial number. `value` supplies the task's own inputs.
     pub fn push(&mut self, request: &Request<'_>, value: impl Fn(Input) -> u64) -> Result<u32, Error> {
         let serial = self.number(request);
@@ -235,6 +250,10 @@ impl Stream {
                 Input::Groups => request.groups.into(),
                 Input::Address(Area::Control) => self.control.place.address,
                 Input::Epoch => self.marks.epoch.into(),
+                Input::Address(Area::Marks) if let Some(bytes) = self.open.zeros.take() => {
+                    self.open.key.iter_mut().for_each(|key| bytes.hash(key));
+                    self.zeros.as_ref().expect("they have been cleared").place.address
+                }
                 Input::Address(Area::Marks) => {
                     self.open.key.iter_mut().for_each(|key| self.marks.clearing.hash(key));
                     self.marks.block.as_ref().expect("an inspection has begun").place.address
@@ -440,6 +459,7 @@ impl Stream {
             // Each run then takes the same turns.
             (self.submitted, self.collected) = (0, 0);
             self.blocks.outgrown.clear();
+            self.zeros.take_if(|block| block.bytes > MOST_KEPT_ZEROS);
         }
         // An abandoned batch touches none of these.
         self.trim_states();

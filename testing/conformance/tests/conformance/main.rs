@@ -28,6 +28,7 @@ mod reductions;
 mod scans;
 mod schedules;
 mod settings;
+mod sorting;
 mod tensors;
 mod validation;
 mod views;
@@ -91,7 +92,7 @@ macro_rules! corpus {
                 large_arrays { in_iterations in_sequential_code_and_lanes tables }
                 meeting {
                     reductions_by_data_flow the_last_store_wins slots_and_links checked_loops_stop
-                    iterations_that_depend_on_others lanes_that_meet unordered
+                    iterations_that_depend_on_others lanes_that_meet unordered sparse_rows wide_extremes
                 }
                 operators {
                     of_i8 of_i16 of_i32 of_i64 of_isize of_u8 of_u16 of_u32 of_u64 of_usize of_f32 of_f64
@@ -124,12 +125,14 @@ macro_rules! corpus {
                 }
                 scans {
                     of_several_operators compaction places_of_extremes that_depend_on_themselves scans_stop
+                    float_scans_stop
                 }
                 schedules {
                     products_in_every_spelling large_products products_with_other_operators batches_of_products
                     sums_of_rows_and_columns rows_in_several_passes transposes windows_of_any_size short_operands
                     stops_between_tiles
                 }
+                sorting { by_digits by_merging sorts_stop in_graphs_and_snapshots searches_keep_their_ties }
                 tensors { layers_in_every_layout large_layers other_sums operands_that_are_computed parts_of_buffers stops }
                 views { two_dimensions }
             }
@@ -193,6 +196,7 @@ mod migration {
                     parts { moved_and_saved }
                     printing { once_across_stops }
                     scans { scans_stop }
+                    sorting { sorts_stop }
                     preemption {
                         blur_of_several_iterations checkpoints_inside_iterations float_reductions histogram
                         state_of_every_type

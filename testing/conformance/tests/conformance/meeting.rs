@@ -249,3 +249,47 @@ pub fn unordered(on: &Target) {
     check!(on, scatter_unordered(&below(n, n), &mut vec![1; n]));
     attempt!(on, scatter_unordered(&[0, 9, 1], &mut [1; 4])).unwrap_err();
 }
+
+#[kernel]
+fn sort_rows(starts: &[u32], values: &mut [u32], rows: &mut [u32]) {
+    #[parallel]
+    for row in 0..starts.len() - 1 {
+        for j in starts[row]..starts[row + 1] {
+            rows[j as usize] = row as u32;
+        }
+    }
+    #[parallel]
+    for ends in starts.windows(2) {
+        if ends[0] < ends[1] {
+            values[ends[0] as usize..ends[1] as usize].sort();
+        }
+    }
+}
+
+pub fn sparse_rows(on: &Target) {
+    let mut starts = below(on.size(6, 5000), 6);
+    (1..starts.len()).for_each(|row| starts[row] += starts[row - 1]);
+    let n = starts[starts.len() - 1] as usize;
+    check!(on, sort_rows(&starts, &mut below(n, 100), &mut vec![0; n]));
+    starts[4] = 0;
+    check!(on, sort_rows(&starts, &mut below(n, 100), &mut vec![0; n]));
+}
+
+#[kernel]
+fn bounds(x: &[i64], most: &mut [u64], least: &mut [i64], lowest: &mut [f64]) {
+    #[parallel]
+    for (i, &v) in x.iter().enumerate() {
+        let bin = i % 7;
+        most[bin] = most[bin].max(v as u64 >> 1 >> (9 * bin));
+        least[bin] = least[bin].min(v);
+        lowest[bin] = lowest[bin].min(if v % 5 == 0 { f64::NAN } else { v as f64 + 0.5 });
+    }
+}
+
+/// Values that differ only in their last bits, at every size.
+pub fn wide_extremes(on: &Target) {
+    for base in [0, -40, 1 << 25, -1 << 40, i64::MAX - 99, i64::MIN] {
+        let x = random(on.size(30, 20_000), |bits| base + (bits % 100) as i64);
+        check!(on, bounds(&x, &mut [0; 7], &mut [i64::MAX; 7], &mut [f64::NAN; 7]));
+    }
+}

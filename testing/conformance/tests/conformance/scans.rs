@@ -125,7 +125,36 @@ fn sum_again(x: &mut [u32], passes: u32) -> u32 {
 }
 
 pub fn scans_stop(on: &Target) {
-    on.until_stopped(|on, scale| {
-        check!(on, sum_again(&mut random(on.size(11, 200_003), |bits| bits as u32), 2 * scale as u32));
+    crate::settings::until_stopped_in_small_loops(on, |on, scale| {
+        check!(on, sum_again(&mut random(on.size(11, 600_011), |bits| bits as u32), 2 * scale as u32));
     });
+}
+
+#[kernel]
+fn integrate(x: &[f32], sums: &mut [f32], passes: u32) -> f32 {
+    let mut sum = 0.0;
+    for _ in 0..passes {
+        #[parallel]
+        for (v, own) in x.iter().zip(sums.iter_mut()) {
+            sum += v;
+            *own = sum;
+        }
+    }
+    sum
+}
+
+/// The sums are rounded, and yet their bits are the same wherever the task stops.
+pub fn float_scans_stop(on: &Target) {
+    let Some((rt, device)) = on.device() else { return };
+    let x = random(1_100_003, |bits| (bits % 1000) as f32 / 999.0);
+    let (input, mut sums) = (rt.buffer(&x).unwrap(), rt.zeros(x.len()).unwrap());
+    let mut run = |stops: u32| {
+        let task = rt.submit(integrate_task(&input, &mut sums, 2).on(device)).unwrap();
+        (0..stops).try_for_each(|_| task.suspend().and_then(|()| task.resume())).unwrap();
+        (task.wait().unwrap(), sums.to_vec().unwrap())
+    };
+    let (whole, exact) = (run(0), 2.0 * x.iter().map(|&v| f64::from(v)).sum::<f64>());
+    assert!((f64::from(whole.0) / exact - 1.0).abs() < 1e-3, "{} for {exact}", whole.0);
+    assert!((whole.1[x.len() - 1] / whole.0 - 1.0).abs() < 1e-3);
+    assert!(run(20) == whole);
 }

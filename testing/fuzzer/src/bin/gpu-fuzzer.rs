@@ -97,10 +97,13 @@ fn interpreted(kernel: &ir::Kernel, inputs: &Inputs) -> (Outcome, bool) {
     let lengths = [a.len(), b.len(), c.len(), p.len(), q.len(), r.len(), u.len()].map(|length| length as u64);
     let buffers: [&[u8]; 7] =
         [cast_slice(a), b, cast_slice(c), cast_slice(p), q, cast_slice(r), cast_slice(u)];
-    let mut task =
-        Task::new(lengths.into_iter().chain(scalars(inputs)).collect(), buffers.map(Vec::from).into());
+    let mut task = Task::new(
+        lengths.into_iter().chain(scalars(inputs)).collect(),
+        buffers.map(Vec::from).into_iter().chain([const { Vec::new() }; 5]).collect(),
+    )
+    .with_scratch(&kernel.sorts.scratch);
     let ended = interpret::kernel(kernel, &mut task);
-    let [_, _, _, p, q, r, u] = &task.buffers[..] else { unreachable!("there are seven buffers") };
+    let [_, _, _, p, q, r, u, ..] = &task.buffers[..] else { unreachable!("there are seven buffers") };
     let outcome = match ended {
         Ok(results) => outcome(&results, elements(p), elements(q), elements(r), elements(u)),
         Err(Trap::Fault(fault)) => {

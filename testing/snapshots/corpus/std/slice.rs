@@ -41,6 +41,9 @@ fn sort_unstable(x: &mut [$T], mut a: [($T, bool); 4]) -> [($T, bool); 4] { x.so
 // for T in u32
 fn sort_by(x: &mut [$T]) { x.sort_by(|a, b| b.cmp(a)) }
 fn sort_by_key(x: &mut [$T]) { x.sort_by_key(|v| v % 8) }
+fn sort_unstable_by(mut a: [$T; 5]) -> [$T; 5] { a.sort_unstable_by(|a, b| b.cmp(a)); a }
+fn sort_unstable_by_key(mut a: [$T; 5]) -> [$T; 5] { a.sort_unstable_by_key(|v| !v); a }
+fn sort_by_cached_key(mut a: [$T; 5]) -> [$T; 5] { a.sort_by_cached_key(|v| v % 8); a }
 fn get_range(x: &[$T], n: usize, y: &mut [$T]) { /* It is `get_range`. */ if let Some(part) = x.get(1..n) { for_save!(v, part, { y[0] += v; }); } }
 fn get_mut_range(x: &mut [$T], n: usize) { /* It is `get_mut_range`. */ if let Some(part) = x.get_mut(n..) { for_save!(v, part, { *v += 1; }); } }
 fn starts_with(x: &[$T], y: &[$T]) -> bool { x.starts_with(y) }

@@ -105,8 +105,8 @@ fn random_forgeries_are_refused_or_run_safely() -> Result<(), Error> {
     let (mut refused, mut failed, mut ran) = (0, 0, 0);
     for (case, path) in CASES.iter().flat_map(|case| case.files().into_iter().map(move |path| (case, path))) {
         let mut real = std::fs::read(path).unwrap();
-        // The last argument only makes each iteration slow.
-        let steps = HEADER + 8 * (word(&real, 12) - 1);
+        // The last argument that users pass only makes each iteration slow.
+        let steps = HEADER + 8 * if case.name == "sorts" { 3 } else { word(&real, 12) - 1 };
         real[steps..][..8].fill(0);
         for _ in 0..if word(&real, 8) == 2 { 200 } else { 40 } {
             let mut bytes = real.clone();

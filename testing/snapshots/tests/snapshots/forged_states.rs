@@ -111,6 +111,10 @@ impl Subject {
             task.arguments[buffer + 1..][..2].copy_from_slice(&[rows, columns]);
             self.set_argument(rng, &mut task, buffer, rows * columns);
         }
+        for (index, scratch) in (count - info.scratch.len()..).zip(&info.scratch) {
+            let length = scratch.length(&task.arguments);
+            self.set_argument(rng, &mut task, index, length);
+        }
         // An argument may be an enum, and the number drawn for it no variant.
         let outcome = interpret::kernel(&self.source, &mut Task { fuel: FUEL, ..task.clone() });
         if matches!(outcome, Err(Trap::Undefined(_))) { self.start(rng) } else { task }

@@ -130,6 +130,23 @@ mod saved {
         values[0] as u64
     }
 
+    /// A sort between checkpoints. Some of its files are from before sorts had stop points and scratch memory.
+    #[kernel]
+    pub fn sorts(input: &[u32], values: &mut [u32], width: usize, steps: usize) -> u64 {
+        let (mut total, mut seen) = (0u64, [0u16; 3]);
+        for_save!(round, 0..3, {
+            #[parallel]
+            for (value, given) in values.iter_mut().zip(input) {
+                *value = churn(*value ^ given, steps / 100);
+                total += *value as u64;
+            }
+            values[width..].sort();
+            checkpoint!();
+            seen[round] = values[width + round] as u16;
+        });
+        seen.iter().fold(total, |all, &own| all.wrapping_mul(131).wrapping_add(own as u64))
+    }
+
     /// Views, whose shapes are arguments.
     #[kernel]
     pub fn views(input: ArrayView2<u32>, mut values: ArrayViewMut2<u32>, steps: usize) -> u64 {

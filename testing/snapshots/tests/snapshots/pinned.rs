@@ -3,7 +3,7 @@
 use crate::corpus::{sources, with_stack};
 use crate::{blessing, files_in, own, stem};
 use kernel_abi::KernelInfo;
-use kernel_compiler::ir::PointerWidth;
+use kernel_compiler::ir::{Kernel, PointerWidth};
 use kernel_compiler::resume;
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -23,6 +23,18 @@ fn describe(info: &KernelInfo) -> String {
     words.join(" ")
 }
 
+/// The description of each kernel whose snapshots this one takes, for both widths.
+fn selves(name: String, kernels: [Kernel; 2]) -> Vec<(String, [String; 2])> {
+    let infos = kernels.each_ref().map(resume::info);
+    let present = infos.each_ref().map(describe);
+    if kernels[0].sorts.in_place.is_none() {
+        return vec![(name, present)];
+    }
+    let former = infos
+        .map(|info| describe(&info.former.unwrap_or_else(|| panic!("{name} lost its former self")).info));
+    vec![(format!("{name}, sorting in parallel"), present), (name, former)]
+}
+
 #[test]
 fn identities_and_layouts_are_as_recorded() {
     with_stack(|| {
@@ -35,15 +47,16 @@ fn identities_and_layouts_are_as_recorded() {
             let [wide, narrow] =
                 [PointerWidth::Bits64, PointerWidth::Bits32].map(|width| source.compile(width));
             for ((name, wide), (_, narrow)) in wide.into_iter().zip(narrow) {
-                let [wide, narrow] = [wide, narrow].map(|kernel| describe(&resume::info(&kernel)));
-                let found = if wide == narrow { wide } else { format!("{wide} | 32-bit: {narrow}") };
-                match recorded.remove(name.as_str()) {
-                    Some(pinned) if pinned == found => {}
-                    Some(pinned) => faults.push(format!("{name}\n   was {pinned}\n    is {found}")),
-                    None if text.contains(&format!("\n{name} = ")) => {
-                        faults.push(format!("{name} is there twice"))
+                for (name, [wide, narrow]) in selves(name, [wide, narrow]) {
+                    let found = if wide == narrow { wide } else { format!("{wide} | 32-bit: {narrow}") };
+                    match recorded.remove(name.as_str()) {
+                        Some(pinned) if pinned == found => {}
+                        Some(pinned) => faults.push(format!("{name}\n   was {pinned}\n    is {found}")),
+                        None if text.contains(&format!("\n{name} = ")) => {
+                            faults.push(format!("{name} is there twice"))
+                        }
+                        None => new.push(format!("{name} = {found}\n")),
                     }
-                    None => new.push(format!("{name} = {found}\n")),
                 }
             }
         }

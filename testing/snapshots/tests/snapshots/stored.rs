@@ -28,13 +28,14 @@ macro_rules! case {
     };
 }
 
-pub const CASES: [Case; 7] = [
+pub const CASES: [Case; 8] = [
     case!(scalars, scalars_task),
     case!(slices, slices_task),
     case!(arrays, arrays_task),
     case!(nest, nest_task),
     case!(inside, inside_task),
     case!(lanes, lanes_task),
+    case!(sorts, sorts_task),
     Case {
         name: "views",
         plain: |input, values, width, steps| {

@@ -38,6 +38,7 @@ files! {
     REVERSE "reverse", MARKERS "markers", PEEKABLE "peekable", STR "str",
     RESULT "result", ORDERING "ordering", WRAPPING "wrapping", TRAITS "traits",
     STAGED "staged", AXES "axes", CHARACTER "char", WIDE "u128", ATOMIC "atomic", HALF "half",
+    SORTING "sorting",
 }
 
 /// Each atomic type, and what it holds.
@@ -98,7 +99,7 @@ pub(super) fn files_of(head: Head) -> &'static [File] {
         Head::Scalar(ty) if ty.is_float() => &[FLOAT, NUMBER],
         Head::Scalar(_) => &[INTEGER, NUMBER],
         Head::Option => &[OPTION],
-        Head::Slice => &[SLICE],
+        Head::Slice => &[SLICE, SORTING],
         Head::Array => &[ARRAY],
         Head::Range(_) => &[RANGE],
         Head::Iterator => &[ITERATOR],

@@ -54,9 +54,33 @@ impl Lowerer<'_> {
             let operand = self.as_scalar(values[0].clone(), span)?;
             return Ok(Value::Scalar(crate::ir::Expr::machine(operand.ty, op, [operand])));
         }
+        if function.library
+            && let Some(lowered) = self.special_call(&instance, &values, span)
+        {
+            return lowered;
+        }
         match function.block {
             Some(_) => self.inline(&instance, values, span),
             None => self.intrinsic(&function.signature.ident.to_string(), values, types, result, span),
+        }
+    }
+
+    /// A call of the library that sorts and searches deal with.
+    fn special_call(&mut self, instance: &Instance, arguments: &[Value], span: Span) -> Option<Flow<Value>> {
+        let (name, owner) =
+            (self.unit.functions[instance.function].signature.ident.to_string(), &instance.arguments[0]);
+        match (owner.head, arguments.first()?) {
+            (Head::Slice, items) if name.starts_with("sorting_") => {
+                let Value::Sequence(items) = items.clone().peeled() else { return None };
+                Some(self.sorting_intrinsic(&name, &items, arguments, &owner.inner(), span))
+            }
+            (Head::Slice, _) if self.parallels.is_empty() => {
+                self.spread_sort(&name, instance, arguments, span)
+            }
+            (Head::Iterator, _) if self.parallels.is_empty() => {
+                self.spread_search(&name, instance, arguments, span)
+            }
+            _ => self.catch_comparison(&name, owner, arguments).map(Ok),
         }
     }
 
@@ -91,7 +115,7 @@ impl Lowerer<'_> {
         self.call_instance(&instance, values, types, &types[0], span)
     }
 
-    fn inline(&mut self, instance: &Instance, arguments: Vec<Value>, span: Span) -> Flow<Value> {
+    pub(super) fn inline(&mut self, instance: &Instance, arguments: Vec<Value>, span: Span) -> Flow<Value> {
         let function = self.unit.functions[instance.function].clone();
         let mut callers = self.frame.callers.clone();
         if callers.contains(instance) {

@@ -85,12 +85,27 @@ impl Lowerer<'_> {
         }
     }
 
-    /// `if v > best { best = v; .. }`, with any comparison.
     fn find_extreme(&self, statement: &mut Statement, variable: VariableId) -> Option<()> {
         let Statement::If { condition, then, otherwise } = statement else { return None };
+        let (op, comparison, at) = self.extreme_in(condition, then, variable)?;
+        let Statement::Assign(_, value) = &then[at] else { return None };
+        let is_alone =
+            comparison == *condition && value.ty.is_integer() && then.len() == 1 && otherwise.is_empty();
+        let reduction = Statement::Reduce(variable, op, value.clone());
+        *if is_alone { statement } else { &mut then[at] } = reduction;
+        Some(())
+    }
+
+    /// For `if v > best { best = v; .. }`, with any comparison: the operator, the comparison and the assignment's place.
+    pub(super) fn extreme_in(
+        &self,
+        condition: &Expr,
+        then: &[Statement],
+        variable: VariableId,
+    ) -> Option<(ReduceOp, Expr, usize)> {
         let at = then.iter().position(|own| matches!(own, Statement::Assign(own, _) if *own == variable))?;
         let Statement::Assign(_, value) = &then[at] else { return None };
-        let mut open = vec![&*condition];
+        let mut open = vec![condition];
         let (op, comparison) = loop {
             let comparison = open.pop()?;
             match &comparison.kind {
@@ -111,16 +126,11 @@ impl Lowerer<'_> {
         };
         let mut is_stale = false;
         for_each_source(comparison, &mut |source| is_stale |= is_written(&then[..at], source));
-        (!is_stale).then_some(())?;
-        let is_alone =
-            comparison == condition && value.ty.is_integer() && then.len() == 1 && otherwise.is_empty();
-        let reduction = Statement::Reduce(variable, op, value.clone());
-        *if is_alone { statement } else { &mut then[at] } = reduction;
-        Some(())
+        (!is_stale).then(|| (op, comparison.clone(), at))
     }
 
     /// The expression, with each variable replaced by its definition where that keeps its value.
-    fn expanded(&self, expr: &Expr) -> Expr {
+    pub(super) fn expanded(&self, expr: &Expr) -> Expr {
         fn expand(lowerer: &Lowerer<'_>, expr: &Expr, steps: &mut u32) -> Expr {
             let definition =
                 expr.as_variable().and_then(|own| lowerer.facts.variable(own).definition.as_ref());

@@ -3,7 +3,7 @@
 use super::holding::Keep;
 use super::jumps::Exit;
 use super::value::{Cells, Sequence, Source};
-use super::{Flow, Lowerer, Stop, Value};
+use super::{Flow, Lowerer, Spreads, Stop, Value};
 use crate::front::check;
 use crate::front::inference::Inference;
 use crate::front::interface::{self, Described, Layout};
@@ -23,6 +23,27 @@ pub(in crate::front) fn kernel(
     name: String,
     fast_math: bool,
 ) -> Option<Kernel> {
+    let mut lower =
+        |spreads, has_log| lower(unit, instance.clone(), name.clone(), fast_math, spreads, has_log);
+    let mut kernel = lower(Spreads::All, false)?;
+    if !kernel.sorts.loops.is_empty() {
+        if !kernel.prints.is_empty() {
+            kernel = lower(Spreads::All, true)?;
+        }
+        kernel.sorts.in_place = Some(Box::new(lower(Spreads::Searches, false)?));
+    }
+    Some(kernel)
+}
+
+/// A log comes before any scratch memory, so a kernel with both must be known to have one.
+fn lower(
+    unit: &mut Unit,
+    instance: Instance,
+    name: String,
+    fast_math: bool,
+    spreads: Spreads,
+    has_log: bool,
+) -> Option<Kernel> {
     let function = unit.functions[instance.function].clone();
     let prototype = unit.prototype(&instance, &mut Inference::default(), false);
     let (rust_parameters, result) = interface::describe(unit, &function.signature, &prototype);
@@ -41,6 +62,10 @@ pub(in crate::front) fn kernel(
         _ = lowerer.recover(bound);
     }
     lowerer.log.parameter = Some(passed.parameters.len() as u32);
+    let kind = ParameterKind::Buffer { element_bytes: 4, mutable: true };
+    let printed = Parameter { name: "printed".into(), kind };
+    passed.parameters.extend(has_log.then(|| printed.clone()));
+    (lowerer.parameters, lowerer.spreads) = (passed.parameters, spreads);
     lowerer.function.results =
         result.iter().flatten().map(|ty| lowerer.variable("result", *ty, true)).collect();
 
@@ -62,10 +87,13 @@ pub(in crate::front) fn kernel(
     lowerer.count_printing_loops(0, &mut block);
     let block = lowerer.without_choices(block);
     lowerer.function.body.extend(block);
-    lowerer.check_contexts();
+    // A sort's own stop points ask nothing of `context_vars!`, so the kernel without them is checked instead.
+    if lowerer.sorts.loops.is_empty() {
+        lowerer.check_contexts();
+    }
     lowerer.enter_line();
 
-    let Lowerer { unit, function: code, faults, mut log, incomplete, .. } = lowerer;
+    let Lowerer { unit, function: code, faults, mut log, incomplete, mut parameters, sorts, .. } = lowerer;
     if incomplete {
         unit.diagnostics.ordinary(span, "part of this kernel could not be compiled");
         return None;
@@ -75,11 +103,8 @@ pub(in crate::front) fn kernel(
     {
         site.texts = unit.texts.clone().into_iter().collect();
     }
-    if !log.sites.is_empty() {
-        let kind = ParameterKind::Buffer { element_bytes: 4, mutable: true };
-        passed.parameters.push(Parameter { name: "printed".into(), kind });
-    }
-    let (line, Passed { parameters, views, atomics }) = (span.start().line as u32, passed);
+    parameters.extend((!has_log && !log.sites.is_empty()).then_some(printed));
+    let (line, views, atomics) = (span.start().line as u32, passed.views, passed.atomics);
     result.map(|_| Kernel {
         name,
         line,
@@ -88,6 +113,7 @@ pub(in crate::front) fn kernel(
         parameters,
         views,
         atomics,
+        sorts,
         faults,
         prints: log.sites,
         identity: None,

@@ -17,6 +17,7 @@ mod context;
 mod evaluation;
 mod exchanges;
 mod expressions;
+mod extremes;
 mod facts;
 mod faults;
 mod folding;
@@ -31,7 +32,9 @@ mod patterns;
 mod places;
 mod printing;
 mod races;
+mod ranks;
 mod reductions;
+mod sorting;
 mod streams;
 mod value;
 
@@ -42,8 +45,8 @@ use super::items::Unit;
 use super::limits;
 use super::tree::{Body, ConstantId, Instance, Node};
 use super::types::Type;
-use crate::ir::{Block, Expr, Function, Statement};
-use kernel_abi::FaultSite;
+use crate::ir::{Block, Expr, Function, Sorts, Statement};
+use kernel_abi::{FaultSite, Parameter};
 use proc_macro2::Span;
 use rustc_hash::FxHashMap;
 use std::fmt::Display;
@@ -80,6 +83,22 @@ struct Lowerer<'u> {
     incomplete: bool,
     /// Whether any reference may lead to one of several places.
     has_choices: bool,
+    parameters: Vec<Parameter>,
+    spreads: Spreads,
+    sorts: Sorts,
+    /// Whether the closure of the latest `sort_by` takes its second item first.
+    sorts_downwards: bool,
+    /// While a comparing closure is examined: the calls that it would make.
+    caught: Option<Vec<ranks::Comparison>>,
+}
+
+/// Which calls of the library become parallel loops, outside any other.
+#[derive(Clone, Copy, PartialEq)]
+enum Spreads {
+    Nothing,
+    Searches,
+    /// Sorts too.
+    All,
 }
 
 /// Why there is no value.
@@ -115,6 +134,11 @@ impl<'u> Lowerer<'u> {
             at: span,
             incomplete: false,
             has_choices: false,
+            parameters: Vec::new(),
+            spreads: Spreads::Nothing,
+            sorts: Sorts::default(),
+            sorts_downwards: false,
+            caught: None,
         }
     }
 

@@ -26,6 +26,13 @@ pub(super) struct Open {
     pub assigned: Vec<(VariableId, Span)>,
 }
 
+impl Open {
+    pub fn new(level: Level, counter: VariableId, count: Option<u64>, exit: usize) -> Self {
+        let (touches, reductions, reads, assigned) = Default::default();
+        Self { level, counter, count, exit, touches, reductions, reads, assigned }
+    }
+}
+
 impl Lowerer<'_> {
     pub(super) fn parallel_loop(
         &mut self,
@@ -54,17 +61,7 @@ impl Lowerer<'_> {
         let (varies, outer) = (self.facts.varies(&count), self.guarded);
         self.facts.of_mut(Source::Variable(counter)).varies = varies | bit;
         self.guarded = (outer | varies) & !bit;
-        let (exit, (touches, reductions, reads, assigned)) = (self.exits.len(), Default::default());
-        self.parallels.push(Open {
-            level,
-            counter,
-            count: constant,
-            exit,
-            touches,
-            reductions,
-            reads,
-            assigned,
-        });
+        self.parallels.push(Open::new(level, counter, constant, self.exits.len()));
         let (label, mut body) = self.counted_body(counted, counter, Some(iteration), span);
         if !counted.is_unordered {
             self.refuse_races();
@@ -72,6 +69,7 @@ impl Lowerer<'_> {
         let mut open = self.parallels.pop().expect("it was pushed above");
         self.guarded = outer;
 
+        let searches = self.take_searches(&mut open, label, &mut body);
         let after = self.settle_assignments(&mut open, &mut body);
         self.refuse_read_reductions(&open, &body, span);
         if level == Level::Device {
@@ -80,7 +78,11 @@ impl Lowerer<'_> {
         self.count_printing_loops(self.parallels.len() + 1, &mut body);
         let axes = vec![Axis { counter, count }];
         let (is_unordered, reductions) = (counted.is_unordered, open.reductions);
-        self.emit(Statement::Parallel(Parallel { label, level, is_unordered, axes, reductions, body }));
+        let parallel = Parallel { label, level, is_unordered, axes, reductions, body };
+        match searches {
+            Some(searches) => self.emit_searches(parallel, searches),
+            None => self.emit(Statement::Parallel(parallel)),
+        }
         after.into_iter().for_each(|statement| self.emit(statement));
         Ok(())
     }

@@ -9,16 +9,21 @@ use kernel_abi::order::Verdict;
 impl Queued {
     /// Whether it finishes no iteration.
     pub(super) fn is_inspection(&self) -> bool {
-        matches!(&self.work, Work::Loop(_, dispatch) if matches!(dispatch.role, Role::Inspection | Role::Sums))
+        matches!(&self.work, Work::Loop(_, dispatch) if matches!(dispatch.role, Role::Inspection | Role::Glance | Role::Sums))
     }
 }
 
 impl Walker<'_, '_> {
-    /// Says whether there is room for the marks. If not, the iterations run in order.
-    pub(super) fn begin_inspection(&mut self, index: usize, dispatch: &Dispatch) -> Result<bool, Error> {
+    /// Readies any marks that a dispatch needs, and says whether there is room for them. If not, the iterations run in order.
+    pub(super) fn ready_marks(&mut self, index: usize, dispatch: &Dispatch) -> Result<bool, Error> {
         let order = &self.variants[self.job].program.loops[index].checks.order;
-        match self.stream.begin_inspection(order.marks(self.jobs[self.job].arguments)) {
-            Err(Error::OutOfMemory { .. }) => {
+        let readied = match dispatch.role {
+            Role::Inspection => self.stream.begin_inspection(order.marks(self.jobs[self.job].arguments)),
+            _ if dispatch.clear_marks > 0 => self.stream.clear_marks(dispatch.clear_marks),
+            _ => Ok(()),
+        };
+        match readied {
+            Err(Error::OutOfMemory { .. }) if dispatch.role != Role::Parallel => {
                 self.windows.forgo(dispatch.iterations.start);
                 Ok(false)
             }
@@ -58,6 +63,8 @@ impl Walker<'_, '_> {
             self.carries =
                 order.carries(layout, context, claims as usize, |block, scan| rows[1 + scan][block]);
             self.windows.summed(window, verdict);
+        } else if dispatch.role == Role::Glance {
+            self.windows.glanced(window, verdict);
         } else {
             self.windows.inspected(window, verdict);
         }

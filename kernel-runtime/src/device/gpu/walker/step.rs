@@ -65,7 +65,7 @@ impl Walker<'_, '_> {
                 if dispatch.iterations.start == 0 || !self.is_under_way && self.open.dispatches == 0 {
                     crate::print::order(job.kernel.info(), index, &forms.checks.order, values);
                 }
-                if dispatch.role == Role::Inspection && !self.begin_inspection(index, &dispatch)? {
+                if !self.ready_marks(index, &dispatch)? {
                     return Ok(());
                 }
                 let wave = if dispatch.role == Role::InOrder { 1 } else { wave };
@@ -110,7 +110,7 @@ impl Walker<'_, '_> {
                 *entry,
                 *claims,
                 match role {
-                    Role::Inspection => 1,
+                    Role::Inspection | Role::Glance => 1,
                     Role::Sums => 1 + variant.program.loops[*index].checks.order.scans.len(),
                     Role::Parallel | Role::InOrder | Role::Finishing => loops[*index].reductions.len(),
                 },

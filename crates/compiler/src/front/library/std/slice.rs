@@ -42,7 +42,7 @@ fn copy_from_slice(&mut self, source: &[T]) {
     for index in 0..self.len() { self[index] = source[index]; }
 }
 
-// An insertion sort, which suits the short arrays of a kernel.
+// An insertion sort, which suits the short arrays of a kernel. `sorting` has what stands in for a buffer.
 fn sort(&mut self) {
     for next in 1..self.len() {
         let (moving, mut place) = (self[next], next);
@@ -65,6 +65,9 @@ fn sort_by(&mut self, compare: impl FnMut(&T, &T) -> Ordering) {
     }
 }
 fn sort_by_key<U>(&mut self, key: impl FnMut(&T) -> U) { self.sort_by(|a, b| if key(a) < key(b) { Ordering::Less } else { Ordering::Equal }) }
+fn sort_unstable_by(&mut self, compare: impl FnMut(&T, &T) -> Ordering) { self.sort_by(compare) }
+fn sort_unstable_by_key<U>(&mut self, key: impl FnMut(&T) -> U) { self.sort_by_key(key) }
+fn sort_by_cached_key<U>(&mut self, key: impl FnMut(&T) -> U) { self.sort_by_key(key) }
 
 // `get` and `get_mut`, where the argument is a range.
 fn get_range<R>(&self, range: R) -> Option<&[T]> { if range.fits(self.len()) { Some(&self[range]) } else { None } }

@@ -1,9 +1,12 @@
 //! Which loops are proved, checked or run in order, and that GPU code gives the plain result for each.
 
+mod ranked;
+
 use kernel_abi::LaunchValues;
+use kernel_abi::order::Glance;
 use kernel_abi::order::Mode::{self, Checked, InOrder, Parallel};
 use kernel_compiler::interpret::{self, Task, Trap};
-use kernel_compiler::ir::{Kernel, Memory, Program, for_each_access};
+use kernel_compiler::ir::{Area, Expr, Kernel, Memory, Place, Program, Statement, for_each_access};
 use kernel_compiler::target::Target;
 use kernel_compiler::{cpu, front, gpu, resume, verify};
 
@@ -60,9 +63,10 @@ fn expect(expected: (Mode, bool), runs: bool, bodies: &[&str]) {
         let module = gpu::lower(&program, &Target::VULKAN.workgroups);
         verify::gpu_module(&module).expect(body);
         let (mut plain, mut parallel) = (task(), task());
-        let outcome = interpret::kernel(&kernel, &mut plain).map(drop);
+        let (sequential, _) = compile(&body.replace("#[parallel]", "").replace("#[parallel(lanes)]", ""));
+        let outcome = interpret::kernel(&sequential, &mut plain).map(drop);
         let found = interpret::gpu(&module, &program.info.context, &[], &mut parallel);
-        let [outcome, found] = [outcome, found].map(|outcome| {
+        let [outcome, found] = [(outcome, &sequential), (found, &kernel)].map(|(outcome, kernel)| {
             outcome.map_err(|trap| match trap {
                 Trap::Fault(fault) => kernel.faults[fault.site as usize].describe(&fault.operands),
                 other => panic!("{other:?} in {body}"),
@@ -214,14 +218,105 @@ fn scans_and_compaction_need_no_check() {
 }
 
 #[test]
+fn an_arg_max_is_a_reduction() {
+    let bodies = [
+        "let (mut best, mut at) = (0, 0); #[parallel] for i in 0..n { if keys[i] > best { best = keys[i]; at = i; } } x[at] = best;",
+        "let (mut best, mut at) = (99, 7); #[parallel] for i in 0..n { if keys[i] >= best { best = keys[i]; at = i; } } x[at] = best;",
+        "let (mut best, mut at) = (9.0, None); #[parallel] for i in 0..n { let v = y[i]; if i > 3 && v <= best { best = v; at = Some(i); } } x[at.unwrap()] = 99;",
+        "let (mut best, mut at) = (-1.0f32, 0); #[parallel] for i in 0..n { let v = (4.0 - y[i]) * 0.0 / y[i]; if v >= best { best = v; at = i; } } x[at] = best.to_bits();",
+        "let (mut best, mut at) = (f64::MAX, 0); #[parallel] for (i, &v) in keys.iter().enumerate() { if v < 3 { continue; } let d = -(v as f64); if d < best { best = d; at = i; } } y[at] = best as f32;",
+        "let (mut low, mut high, mut at, mut id, mut sum) = (i64::MAX, i8::MIN, 0, 0, 0);
+         #[parallel] for i in 0..n { let (v, o) = (keys[i], order[i]); x[i] = v; sum += v;
+            if v as i64 - 9 <= low { low = v as i64 - 9; at = i; } if o as i8 > high { high = o as i8; id = o; } }
+         (y[at], y[400], y[401], y[402]) = (low as f32, high as f32, id as f32, sum as f32);",
+        "let (mut best, mut at) = (0, 0); #[parallel] for i in 0..2 * n { if keys[i] > best { best = keys[i]; at = i; } } x[at] = best;",
+    ];
+    expect((Parallel, false), true, &bodies);
+    for body in bodies {
+        let (_, program) = compile(body);
+        assert!(program.dependences.iter().all(|found| found.scans.is_empty()), "{body}");
+    }
+}
+
+#[test]
+fn plain_scans_take_one_pass() {
+    for body in [
+        "let mut sum = 5; #[parallel] for v in x.iter_mut() { sum += *v; *v = sum; }",
+        "let mut sum = 0.0; #[parallel] for i in 0..n { y[i] = sum; sum += keys[i] as f32; }",
+        "let mut kept = 0; #[parallel] for &v in keys { if v > 20 { x[kept] = v; kept += 1; } }",
+    ] {
+        let (_, program) = compile(body);
+        let mut task = Task { polls_before_stop: 0, ..task() };
+        interpret::program(&program, &mut task).unwrap();
+        let (module, values) = (
+            gpu::lower(&program, &Target::CUDA.workgroups),
+            LaunchValues { arguments: &task.arguments, context: &task.context },
+        );
+        assert!(
+            module.program.loops[0].checks.one_pass.as_ref().is_some_and(|form| form.guard.holds(values)),
+            "{body}"
+        );
+    }
+}
+
+/// Whether the GPU's first loop gets by with a glance, and so runs without its other checks.
+fn passes_at_a_glance(program: &Program) -> bool {
+    let (mut module, mut task) = (gpu::lower(program, &Target::VULKAN.workgroups), task());
+    let checks = &module.program.loops[0].checks;
+    let trap = Statement::Store(Place::area(Area::Tables, Expr::word(1 << 20)), Expr::word(0));
+    for form in checks.inspector.iter().chain(&checks.in_order) {
+        module.functions[form.entry as usize].body = vec![trap.clone()];
+    }
+    interpret::gpu(&module, &program.info.context, &[], &mut task).is_ok()
+}
+
+#[test]
+fn rising_ranges_and_distinct_stores_pass_at_a_glance() {
+    let rows = |offset: &str, row: &str| {
+        let at = |row| offset.replace('@', row);
+        format!("#[parallel] for r in 0..40 {{ let (a, b) = ({}, {}); {row} }}", at("r"), at("(r + 1)"))
+    };
+    let (rising, other) = ("order[@] as usize", "keys[@] as usize");
+    let walks = [
+        "for j in a..b { x[j] = r as u32; }",
+        "for j in a as u32..b as u32 { x[j as usize] = x[j as usize] * 3 + 1; }",
+        "for j in a..b { x[3 * j + 1] = r as u32; y[j] = x[3 * j + 2] as f32; }",
+        "if a < b { for (v, w) in x[a..b].iter_mut().zip(keys) { *v = *v / 2 + w; } }",
+        "if a < b { x[a..b].fill(r as u32); }",
+    ];
+    let mut cases: Vec<_> = walks.iter().map(|row| (rows(rising, row), Glance::Ranges, true)).collect();
+    cases.extend(walks.iter().map(|row| (rows(other, row), Glance::Ranges, false)));
+    cases.extend([
+        (rows(rising, "for j in a..b + 1 { x[j] = r as u32; }"), Glance::Ranges, false),
+        (rows(rising, "for j in a..b { x[j] = x[j + 1]; }"), Glance::Ranges, false),
+        (
+            "#[parallel] for i in 0..w { for j in 0..=i { x[i * (i + 1) / 2 + j] = keys[j]; } }".into(),
+            Glance::Ranges,
+            true,
+        ),
+        ("#[parallel] for i in 0..n { x[order[i] as usize] = keys[i]; }".into(), Glance::Bits, true),
+        ("#[parallel] for i in 0..n { x[keys[i] as usize] = order[i]; }".into(), Glance::Bits, false),
+    ]);
+    for (body, glance, passes) in cases {
+        expect((Checked, false), true, &[&body]);
+        let (_, program) = compile(&body);
+        assert_eq!(
+            (program.dependences[0].order.glance, passes_at_a_glance(&program)),
+            (Some(glance), passes),
+            "{body}"
+        );
+    }
+}
+
+#[test]
 fn the_last_assignment_wins() {
     expect(
         (Checked, false),
         true,
         &[
             "let mut last = 0; #[parallel] for i in 0..n { if keys[i] == 31 { last = i as u32; } } x[0] = last;",
-            "let (mut best, mut at) = (0, 0); #[parallel] for i in 0..n { if keys[i] > best { best = keys[i]; at = i; } } x[at] = best;",
-            "let (mut best, mut at) = (9.0, None); #[parallel] for i in 0..n { let v = y[i]; if i > 3 && v <= best { best = v; at = Some(i); } } x[at.unwrap()] = 99;",
+            "let (mut best, mut id) = (0, 0); #[parallel] for i in 0..n { if keys[i] > best { best = keys[i]; id = order[i]; } } x[0] = id;",
+            "let (mut best, mut second) = (0, 0); #[parallel] for &v in keys { if v > best { second = best; best = v; } } x[0] = second;",
             "let mut end = 0; #[parallel] for &v in keys { x[end..][..v as usize % 3].fill(v); end += v as usize % 3; }",
             "let mut kept = 0; #[parallel] for &v in keys { x[kept] = v; kept += (v > 20) as usize; }",
             "let mut kept = 0u8; #[parallel] for &v in keys { x[kept as usize] = v; kept += 1; }",
@@ -239,8 +334,21 @@ fn the_last_assignment_wins() {
 }
 
 #[test]
-fn wide_counts_need_no_wide_workgroup_atomics() {
-    let source = "#[kernel] fn k(x: &[u8], counts: &mut [u64]) { #[parallel] for &v in x { counts[v as usize] += 1; } }";
+fn wide_histograms_need_no_wide_workgroup_atomics() {
+    for (ty, update) in [
+        ("u64", "+= 1"),
+        ("u64", "= c.max(v as u64)"),
+        ("i64", "= c.min(v as i64)"),
+        ("f64", "= c.max(v as f64)"),
+    ] {
+        let update = update.replace("c.", "bins[v as usize].");
+        has_narrow_bins(&format!(
+            "#[kernel] fn k(x: &[u8], bins: &mut [{ty}]) {{ #[parallel] for &v in x {{ bins[v as usize] {update}; }} }}"
+        ));
+    }
+}
+
+fn has_narrow_bins(source: &str) {
     let program = resume::program(&front::compile_source(source).unwrap()[0].kernel);
     let (module, mut widths) = (gpu::lower(&program, &Target::VULKAN.workgroups), Vec::new());
     for function in &module.functions {
