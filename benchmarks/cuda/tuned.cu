@@ -233,7 +233,9 @@ static const Named KERNELS[] = {
 
 #include "layers.cuh"
 #include "tuned_loops.cuh"
+#include "tuned_ordered.cuh"
 
 extern "C" bool peer_run(Request* request) {
-    return run_named(*request, KERNELS) || run_named(*request, LOOPS) || run_named(*request, LAYERS);
+    return run_named(*request, KERNELS) || run_named(*request, LOOPS) || run_named(*request, LAYERS) ||
+           run_named(*request, ORDERED);
 }

@@ -10,13 +10,14 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-const HEADERS: [(&str, &str); 6] = [
+const HEADERS: [(&str, &str); 7] = [
     ("peer.cuh", include_str!("../cuda/peer.cuh")),
     ("formulas.cuh", include_str!("../cuda/formulas.cuh")),
     ("path_tracer.cuh", include_str!("../cuda/path_tracer.cuh")),
     ("layers.cuh", include_str!("../cuda/layers.cuh")),
     ("plain_loops.cuh", include_str!("../cuda/plain_loops.cuh")),
     ("tuned_loops.cuh", include_str!("../cuda/tuned_loops.cuh")),
+    ("tuned_ordered.cuh", include_str!("../cuda/tuned_ordered.cuh")),
 ];
 
 #[repr(C)]

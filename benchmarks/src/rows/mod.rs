@@ -8,6 +8,7 @@ mod layers;
 mod long_loops;
 mod matrices;
 mod memory;
+mod ordered;
 mod overheads;
 mod path_tracer;
 mod preemption;
@@ -47,6 +48,12 @@ pub const ON_DEVICE: &[(&str, Row)] = &[
     ("loop-transpose", matrices::transpose_row),
     ("loop-vectors", row_loops::vectors_row),
     ("loop-normalise", row_loops::normalise_row),
+    ("running-sum", ordered::running_sum_row),
+    ("compaction", ordered::compaction_row),
+    ("arg-max", ordered::arg_max_row),
+    ("sort", ordered::sort_row),
+    ("sort-pairs", ordered::sort_pairs_row),
+    ("scatter", ordered::scatter_row),
     ("jacobi-loop", stencils::jacobi_loop_row),
     ("specialize", stencils::specialize_row),
     ("empty-task", overheads::empty_task_row),
@@ -73,6 +80,8 @@ pub const ON_CPU: &[(&str, Row)] = &[
     ("rayon-dot", against_rayon::streaming::dot),
     ("rayon-histogram", against_rayon::streaming::histogram),
     ("rayon-sparse", against_rayon::streaming::sparse),
+    ("rayon-running-sum", against_rayon::ordered::running_sum),
+    ("rayon-sort", against_rayon::ordered::sort),
     ("rayon-gaussian", against_rayon::stencils::gaussian),
     ("rayon-jacobi-step", against_rayon::stencils::jacobi_step),
     ("rayon-jacobi-loop", against_rayon::stencils::jacobi_loop),
