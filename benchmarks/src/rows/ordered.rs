@@ -160,7 +160,7 @@ pub fn sort_pairs_row(bench: &Bench) -> Result<Vec<Line>> {
 pub fn scatter_row(bench: &Bench) -> Result<Vec<Line>> {
     let (count, rt) = (length(bench) as u32, &bench.rt);
     // Each step permutes the numbers below a power of two.
-    let mix = |place: u32, _| (place ^ place >> 13).wrapping_mul(0x9E37_79B1) % count;
+    let mix = |place: u32, _| (place ^ (place >> 13)).wrapping_mul(0x9E37_79B1) % count;
     let places: Vec<_> = (0..count).map(|place| (0..3).fold(place, mix)).collect();
     let (input, initial) = (rt.buffer(&places)?, &vec![0; places.len()]);
     let (checked, times) = bench.run(initial, |out| rt.submit(scatter_task(&input, out)))?;

@@ -51,8 +51,8 @@ fn summary(code: &mut Builder<'_>, value: Expr) -> (Expr, Expr) {
     let size = code.value("", is_negative.clone().select(!value.clone(), value).cast(ScalarType::U64));
     let dropped = Expr::word(64 - DIGITS).binary(BinaryOp::Max, size.clone().unary(UnaryOp::LeadingZeros));
     let dropped = code.value("", dropped - size.clone().unary(UnaryOp::LeadingZeros));
-    let word =
-        code.value("", (dropped.clone() << Expr::word(DIGITS)) + (size >> dropped.clone()).cast(WORD) | top);
+    let word = code
+        .value("", ((dropped.clone() << Expr::word(DIGITS)) + (size >> dropped.clone()).cast(WORD)) | top);
     (is_negative.select(!word.clone(), word), dropped.equals(Expr::word(0)))
 }
 

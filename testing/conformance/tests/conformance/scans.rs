@@ -146,7 +146,7 @@ fn integrate(x: &[f32], sums: &mut [f32], passes: u32) -> f32 {
 /// The sums are rounded, and yet their bits are the same wherever the task stops.
 pub fn float_scans_stop(on: &Target) {
     let Some((rt, device)) = on.device() else { return };
-    let x = random(1_100_003, |bits| (bits % 1000) as f32 / 999.0);
+    let x = random(on.size(40, 1_100_003), |bits| (bits % 1000) as f32 / 999.0);
     let (input, mut sums) = (rt.buffer(&x).unwrap(), rt.zeros(x.len()).unwrap());
     let mut run = |stops: u32| {
         let task = rt.submit(integrate_task(&input, &mut sums, 2).on(device)).unwrap();

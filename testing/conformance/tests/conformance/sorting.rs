@@ -34,7 +34,7 @@ fn by_cell(particles: &mut [([u16; 3], u8, f64)], cells: &[u64], skipped: usize)
 }
 
 pub fn by_digits(on: &Target) {
-    let cells = random(250, |bits| (bits % 3) << 50 | bits % 5);
+    let cells = random(250, |bits| ((bits % 3) << 50) | (bits % 5));
     for n in sizes(on) {
         check!(on, sort_again(&mut random(n, |bits| bits as i32), 1));
         let weight = |bits: u64| [0.0, -0.0, f32::INFINITY, -2.5, bits as u8 as f32][bits as usize % 5];
@@ -68,7 +68,7 @@ pub fn sorts_stop(on: &Target) {
 pub fn in_graphs_and_snapshots(on: &Target) {
     let Some((rt, device)) = on.device() else { return };
     let run = || -> Result<(), Error> {
-        let start = random(40_000, |bits| bits as i32);
+        let start = random(on.size(60, 40_000), |bits| bits as i32);
         let (mut x, mut expected, mut graph) = (rt.buffer(&start)?, start.clone(), Graph::new());
         graph.add(sort_again_task(&mut x.slice_mut(..50)?, 1))?;
         graph.update(0, sort_again_task(&mut x, 1))?;
