@@ -229,3 +229,20 @@ fn a_gpu_invocation_loads_each_row_of_a_stencil_once_and_in_32_bits() {
     assert!(woven > 1);
     assert_eq!(loads, 9 * (woven + 2) + 9 * 3);
 }
+
+#[test]
+fn an_element_that_get_has_found_is_loaded_from_its_plain_index() {
+    let program = program(
+        "#[kernel] fn follow(next: &[u32], out: &mut [u32]) {
+            #[parallel] for i in 0..out.len() {
+                let mut at = i;
+                while let Some(&to) = next.get(at) { at = to as usize; out[i] += to; }
+            }
+        }",
+    );
+    let mut selects = 0;
+    for_each_expr(&forms(&program, 0).general.function.body, &mut |expr| {
+        selects += usize::from(matches!(expr.kind, ExprKind::Select(_)));
+    });
+    assert_eq!(selects, 0);
+}

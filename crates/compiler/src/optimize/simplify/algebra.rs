@@ -68,6 +68,10 @@ impl Values<'_> {
         use BinaryOp::{Add, And, Divide, Equal, Less, LessEqual, Max, Min, Multiply, NotEqual, Or};
         use BinaryOp::{Remainder, RotateLeft, ShiftLeft, ShiftRight, Xor};
         let ty = left.ty;
+        // A sum of floats starts from negative zero, which changes no number.
+        if ty.is_float() && op == Add && left.as_constant() == Some(ty.float_bits(-0.0)) {
+            return right;
+        }
         if ty.is_float() {
             return self.compute(left.binary(op, right));
         }

@@ -253,6 +253,9 @@ impl Simplifier<'_> {
         let otherwise = self.nested(otherwise, |this| this.values.settle(&condition, false));
         self.forget(&changed);
         self.reshaped |= shape::is_worth_speculating(&then, &otherwise);
+        if diverges(&then) != diverges(&otherwise) {
+            self.values.settle(&condition, diverges(&otherwise));
+        }
         self.values.output.push(Statement::If { condition, then, otherwise });
     }
 }

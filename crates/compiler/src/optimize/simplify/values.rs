@@ -144,12 +144,26 @@ impl<'a> Values<'a> {
                 self.settle(&left, value);
                 self.settle(&right, value);
             }
+            (Some(ExprKind::Binary(op @ (BinaryOp::Less | BinaryOp::LessEqual), left, right)), _)
+                if left.ty.is_integer() =>
+            {
+                let opposite = if op == BinaryOp::Less { right.at_most(*left) } else { right.less(*left) };
+                self.find(&self.key(opposite))
+                    .into_iter()
+                    .for_each(|opposite| self.settle(&opposite, !value));
+            }
             _ => {}
         }
     }
 
-    /// `atom`, or its value if that is settled.
+    /// `atom`, or its value if that is settled. So the index of `x.get(i)` is plain `i` once the result is known to be `Some`.
     pub fn settled(&self, atom: Expr) -> Expr {
+        if let Some(Expr { kind: ExprKind::Select(operands), .. }) =
+            atom.as_variable().and_then(|own| self.definitions.get(&own))
+            && let Some(value) = self.find(&Key::Settled(operands[0].clone()))
+        {
+            return self.settled(operands[if value.as_constant() == Some(1) { 1 } else { 2 }].clone());
+        }
         if atom.ty == ScalarType::Bool {
             self.find(&Key::Settled(atom.clone())).unwrap_or(atom)
         } else {
