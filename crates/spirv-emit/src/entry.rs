@@ -4,9 +4,9 @@ use crate::flavour::Flavour;
 use crate::function::Writer;
 use crate::module::{Module, Unique, text};
 use crate::statement::Blocks;
-use crate::structure::structured;
 use kernel_abi::gpu::{DIRECT_INPUT_BYTES, Entry, Need};
 use kernel_compiler::ir::{Function, Routine, ScalarType};
+use kernel_compiler::legalize::structured;
 use spirv::{Capability, ExecutionMode, ExecutionModel, FunctionControl, Op, Word};
 
 pub(crate) fn routine(module: &mut Module<'_>, routine: &Routine) {

@@ -10,7 +10,6 @@ mod function;
 mod memory;
 mod module;
 mod statement;
-mod structure;
 mod variables;
 
 pub use flavour::{Flavour, binding};

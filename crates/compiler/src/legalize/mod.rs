@@ -20,10 +20,12 @@ mod library;
 mod needs;
 mod operators;
 mod speculation;
+mod structure;
 mod typed_areas;
 mod widen;
 
 pub use library::error_bound;
+pub use structure::structured;
 
 use crate::ir::{Function, GpuModule, expand_halves};
 use crate::target::{Disguises, Instructions};

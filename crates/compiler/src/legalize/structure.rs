@@ -1,9 +1,9 @@
-//! Fits jumps into SPIR-V's rule that only the innermost loop may be left or continued.
+//! Fits jumps into SPIR-V's rule that only the innermost loop may be left or continued. Deep nests in PTX follow it too.
 //!
 //! A scope is printed as a loop that runs once, so most are first turned into plain `If`s. A jump that still
 //! crosses a construct sets a flag, which is tested after each construct that it leaves.
 
-use kernel_compiler::ir::{Block, Expr, Function, Label, ScalarType, Statement, VariableId};
+use crate::ir::{Block, Expr, Function, Label, ScalarType, Statement, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Below this depth nothing more is moved into an `If`'s arm, since drivers limit nesting.
@@ -38,7 +38,7 @@ impl Jump {
 }
 
 /// The same function, ending in `Return`, in which every jump names the innermost scope or loop.
-pub(crate) fn structured(function: &Function) -> Function {
+pub fn structured(function: &Function) -> Function {
     let mut function = function.clone();
     let mut body = std::mem::take(&mut function.body);
     body.push(Statement::Return);
