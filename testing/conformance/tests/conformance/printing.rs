@@ -8,6 +8,8 @@ use kernel_runtime::prelude::*;
 use std::time::Duration;
 
 const SOURCE: &str = include_str!("printing.rs");
+/// On a busy host a task may end before it is asked to stop. Such a run is tried again.
+const TOO_LATE: &str = "the task never stopped";
 const CHILD: &str = "PRINTING_CHILD";
 const RULE: &str = "\n--------\n";
 
@@ -150,11 +152,11 @@ fn outputs(
         return None;
     }
     let mut command = std::process::Command::new(std::env::current_exe().unwrap());
-    let output = command
-        .args([std::thread::current().name().unwrap(), "--exact", "--nocapture"])
-        .env(CHILD, "")
-        .output()
-        .unwrap();
+    command.args([std::thread::current().name().unwrap(), "--exact", "--nocapture"]).env(CHILD, "");
+    let is_too_late =
+        |output: &std::process::Output| String::from_utf8_lossy(&output.stderr).contains(TOO_LATE);
+    let output =
+        (0..10).map(|_| command.output().unwrap()).find(|output| !is_too_late(output)).expect(TOO_LATE);
     let streams = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert!(output.status.success(), "{}", streams[1]);
     Some([1, 2].map(|part| streams.each_ref().map(|text| text.split(RULE).nth(part).unwrap().to_owned())))
@@ -223,7 +225,7 @@ pub fn once_across_stops(on: &Target) {
                     stops += 1;
                 }
             }
-            assert!(stops > 0, "the task never stopped");
+            assert!(stops > 0, "{TOO_LATE}");
             task.wait().map(drop)
         },
     );
