@@ -139,7 +139,7 @@ fn time_sort<T: Element>(
 
 pub fn sort_row(bench: &Bench) -> Result<Vec<Line>> {
     let keys = random(length(bench), 1, |random| random.u32(..));
-    let found = time_sort(bench, &keys, |from, to| refill_task(from, to), |keys| sort_task(keys))?;
+    let found = time_sort(bench, &keys, refill_task, sort_task)?;
     let work = Work { kernel: "sort", inputs: &[bytes(&keys)], initial: &keys, numbers: &[], tolerance: 0.0 };
     Ok(in_table(bench.compare("sort, u32", work, found, sort)))
 }
@@ -148,8 +148,7 @@ pub fn sort_pairs_row(bench: &Bench) -> Result<Vec<Line>> {
     let keys = random(length(bench), 1, |random| random.u32(..));
     let values: Vec<_> = (0..keys.len() as u32).collect();
     let pairs: Vec<_> = keys.iter().zip(&values).map(|(&key, &value)| [key, value]).collect();
-    let (sorted, times) =
-        time_sort(bench, &pairs, |from, to| refill_task(from, to), |pairs| sort_pairs_task(pairs))?;
+    let (sorted, times) = time_sort(bench, &pairs, refill_task, sort_pairs_task)?;
     let (found, inputs) =
         ((sorted.iter().map(|pair| pair[1]).collect(), times), &[bytes(&keys), bytes(&values)]);
     let work = Work { kernel: "sort_pairs", inputs, initial: &values, numbers: &[], tolerance: 0.0 };

@@ -21,6 +21,7 @@ fn a_description_reads_the_same_however_it_was_saved() {
 fn descriptions_of_version_1_keep_their_meaning_and_their_hash() {
     let defaults = Shell {
         version: 1,
+        language: Language::C,
         part: "xc7z020clg400-1".into(),
         clock_mhz: 100,
         regions: 2,

@@ -96,6 +96,7 @@ mod less_common {
     }
 
     #[kernel]
+    #[allow(clippy::drop_non_drop)]
     pub fn all(x: &[u32]) -> usize {
         let mut items = std::iter::repeat_with(|| 2).take(2).chain(x.iter().copied()).peekable();
         let first = items.next_if_eq(&2).map(Reverse).min(Some(Reverse(5)));

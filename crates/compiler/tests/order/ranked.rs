@@ -123,7 +123,7 @@ fn searches_keep_the_ties_of_std() {
         { x.iter().enumerate().max_by_key(|(_, v)| **v % 50).map_or(0, |(i, _)| i as u64) }
         { x.iter().enumerate().min_by_key(|(_, v)| (**v % 50) as i64 - 9).map_or(0, |(i, _)| i as u64) }
         { (0..x.len()).min_by_key(|_| u32::MAX).unwrap() as u64 }
-        { (0..x.len()).rev().filter(|&i| x[i] > 590).min_by_key(|&i| (x[i] % 2 == 0, x[i] as u8 / 64)).unwrap_or(9) as u64 }
+        { (0..x.len()).rev().filter(|&i| x[i] > 590).min_by_key(|&i| (x[i] & 1 == 0, x[i] as u8 / 64)).unwrap_or(9) as u64 }
         { x.iter().filter(|v| **v > 700).max_by_key(|v| **v).is_some() as u64 }
         { y.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1)).unwrap().0 as u64 }
         { y.iter().map(|v| v * 0.0).enumerate().filter(|(_, v)| !v.is_nan()).min_by(|a, b| a.1.partial_cmp(&b.1).unwrap()).unwrap().0 as u64 }

@@ -148,7 +148,11 @@ fn outputs(
     let (rt, device) = on.device()?;
     if std::env::var_os(CHILD).is_some() {
         let rule = || (print!("{RULE}"), eprint!("{RULE}"));
-        (rule(), plain(), rule(), launch(rt, device).unwrap(), rule());
+        rule();
+        plain();
+        rule();
+        launch(rt, device).unwrap();
+        rule();
         return None;
     }
     let mut command = std::process::Command::new(std::env::current_exe().unwrap());

@@ -21,6 +21,7 @@ pub(super) struct PausedDispatch {
 }
 
 /// What a job keeps from one run to the next.
+#[expect(clippy::large_enum_variant, reason = "there is one for a paused job, and it is boxed whole")]
 enum Paused {
     OnHost(Vec<u32>),
     OnDevice {
