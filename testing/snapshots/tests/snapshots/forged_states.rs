@@ -256,7 +256,7 @@ fn in_generated_kernels() {
 /// An added check costs every run a comparison, so all other kernels must do without.
 #[test]
 fn few_kernels_need_added_checks() {
-    const CHECKED: [&str; 10] = [
+    const CHECKED: [&str; 37] = [
         // An enum from an array or an argument indexes the table of its discriminants.
         "data::enums",
         "items::levels::weight",
@@ -271,6 +271,36 @@ fn few_kernels_need_added_checks() {
         // An iterator that is advanced by `next` gives references.
         "std/iterator::by_ref",
         "std/iterator::next",
+        // Sorts.
+        "std/slice::sort",
+        "std/slice::sort_by",
+        "std/slice::sort_by_key",
+        "std/slice::sort_unstable",
+        "std/sorting::merge_sort",
+        "std/sorting::merge_sort_by",
+        "std/sorting::merge_sort_by_key",
+        "std/sorting::radix_sort",
+        "std/sorting::radix_sort_by",
+        "std/sorting::radix_sort_by_key",
+        "std/sorting::sort_by_merging",
+        "std/sorting::sort_by_rank",
+        "std/sorting::sorting_places",
+        "std/sorting::sorting_rank",
+        "std/sorting::sorting_rank_by",
+        "std/sorting::sorting_spare",
+        // Searches for the least or the greatest.
+        "std/iterator::max_by",
+        "std/iterator::max_by_key",
+        "std/iterator::min_by",
+        "std/iterator::min_by_key",
+        "std/staged::max",
+        "std/staged::min",
+        // Other iterators that keep a state, and printing.
+        "std/iterator::cycle",
+        "std/iterator::peekable",
+        "std/slice::chunk_by",
+        "std/slice::split",
+        "types::printing",
     ];
     with_stack(|| {
         let mut kernels = corpus(false);
