@@ -167,6 +167,9 @@ pub mod gpt2 {
     use super::layers::{Number, Span, attention, gelu, layer_norm, linear, log_sum_exp};
     use kernel_runtime::half::bf16;
 
+    /// So many positions attend at once. They skip all later keys, and their scores take little room.
+    pub const QUERIES: usize = 256;
+
     /// A model's sizes.
     #[derive(Clone, Copy, Debug)]
     pub struct Shape {
@@ -243,7 +246,16 @@ pub mod gpt2 {
             linear(narrow, matrix, [rows, width, 3 * width], |row, i, sum| {
                 fresh[row * 3 * width + i] = T::new(sum + biases[i].get());
             });
-            attention(cache, span, [heads, width / heads], (scores, wide), narrow);
+            for start in (0..span.count).step_by(QUERIES) {
+                let part = Span { first: span.first + start, count: QUERIES.min(span.count - start), ..span };
+                attention(
+                    cache,
+                    part,
+                    [heads, width / heads],
+                    (scores, wide),
+                    &mut narrow[start * sequences * width..],
+                );
+            }
             let (matrix, biases) = (take(w, width * width), take(w, width));
             linear(narrow, matrix, [rows, width, width], |row, i, sum| {
                 x[row * width + i] += sum + biases[i].get();

@@ -1,6 +1,6 @@
 //! The batch job: how unlikely the model finds each token of a text.
 
-use crate::model::gpt2::score_task;
+use crate::model::gpt2::{QUERIES, score_task};
 use crate::{Model, Needs, Room, Stored};
 use anyhow::{Result, ensure};
 use kernel_runtime::prelude::*;
@@ -55,7 +55,7 @@ impl<'a, T: Stored> Scoring<'a, T> {
             cut,
             room: Room::new(
                 model,
-                Needs { rows, pairs: rows * window, cached_rows: rows, rows_of_logits: window },
+                Needs { rows, pairs: rows * window.min(QUERIES), cached_rows: rows, rows_of_logits: window },
             )?,
             padding: rt.zeros(cut.sequences)?,
             targets: rt.buffer(&cut.arrange(&text[1..]))?,

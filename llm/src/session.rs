@@ -1,6 +1,6 @@
 //! A batch of sequences that grow token by token, at the most urgent priority.
 
-use crate::model::gpt2::predict_task;
+use crate::model::gpt2::{QUERIES, predict_task};
 use crate::{Model, Needs, Room, Stored};
 use anyhow::{Result, ensure};
 use kernel_runtime::prelude::*;
@@ -26,7 +26,7 @@ impl<'a, T: Stored> Session<'a, T> {
         let capacity = longest.saturating_add(more).min(shape.context);
         let needs = Needs {
             rows: sequences * longest,
-            pairs: sequences * capacity.max(longest * longest),
+            pairs: sequences * capacity.max(longest * longest.min(QUERIES)),
             cached_rows: shape.blocks * capacity * sequences,
             rows_of_logits: 0,
         };
