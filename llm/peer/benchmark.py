@@ -16,19 +16,20 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-import timeline
 import torch
-from pytorch import Decoder, Model, captured
 from transformers import GPT2Config, GPT2LMHeadModel
 
+import timeline
+from pytorch import Decoder, Model, captured
+
 # As in `llm bench`.
-PROMPT, BATCH, PAUSE = 32, 8, 0.002
-LENGTH, CPU_LENGTH, BATCHES = 256, 32, 12
+PROMPT, BATCH, PAUSE = 32, 8, 0.001
+LENGTH, CPU_LENGTH, BATCHES = 256, 32, 10
 DTYPES = {"f32": torch.float32, "bf16": torch.bfloat16}
 # Of a logit or a loss, from that of `transformers` in f32.
 TOLERANCES = {"f32": 1e-3, "bf16": 0.1}
 
-Sharing = dict[str, Any]
+Results = dict[str, Any]
 
 
 def text(length: int) -> list[int]:
@@ -48,11 +49,11 @@ def timed(work: Callable[[], object], pause: float = 0) -> float:
     return time.perf_counter() - start
 
 
-def load(folder: Path, dtype: str, device: str) -> Any:
+def load(folder: Path, dtype: str, device: str) -> GPT2LMHeadModel:
     return GPT2LMHeadModel.from_pretrained(folder, dtype=DTYPES[dtype]).to(device).eval()
 
 
-def eager(source: Any, length: int) -> tuple[torch.Tensor, list[int], float]:
+def eager(source: GPT2LMHeadModel, length: int) -> tuple[torch.Tensor, list[int], float]:
     """The prompt's logits, the greedy tokens and the time for one, from `transformers`."""
     out = source(torch.tensor([text(PROMPT)], device=source.device))
     logits, tokens = out.logits[0, -1].float().cpu(), [int(out.logits[0, -1].argmax())]
@@ -83,17 +84,15 @@ class Job:
 
 @torch.inference_mode()
 def other_process(pipe: Connection) -> None:
-    """Loads each model that it is sent, and runs the job for each `None`."""
-    pipe.send(torch.zeros(1, device="cuda").item())
+    """Loads the model that it is sent, and then runs the job for each message."""
+    job = Job(Model(load(pipe.recv(), "f32", "cuda")))
     while True:
-        if request := pipe.recv():
-            job = Job(Model(load(*request)))
-        else:
-            job.run()
+        job.run()
         pipe.send(None)
+        pipe.recv()
 
 
-def share(decoder: Decoder, start: Callable[[], object], is_finished: Callable[[], bool]) -> Sharing:
+def share(decoder: Decoder, start: Callable[[], object], is_finished: Callable[[], bool]) -> Results:
     def run(meanwhile: Callable[[], object]) -> None:
         start()
         while not is_finished():
@@ -102,14 +101,23 @@ def share(decoder: Decoder, start: Callable[[], object], is_finished: Callable[[
     busy: list[float] = []
     alone = timed(lambda: run(lambda: None))
     shared = timed(lambda: run(lambda: busy.append(timed(decoder.next, PAUSE))))
-    return {"alone": alone, "shared": shared, "busy": busy, "idle": [timed(decoder.next, PAUSE) for _ in busy]}
+    return {
+        "alone": alone,
+        "shared": shared,
+        "busy": busy,
+        "idle": [timed(decoder.next, PAUSE) for _ in busy],
+    }
 
 
 def row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def sharing_row(name: str, found: Sharing) -> None:
+def speed_row(name: str, ours: float, fewest: float, usual: float | None = None) -> None:
+    row(name, *(f"{1e3 * own:.3g}" if own else "" for own in (ours, fewest, usual)), f"{ours / fewest:.2f}")
+
+
+def sharing_row(name: str, found: Results) -> None:
     idle, busy = (sorted(found[which]) for which in ("idle", "busy"))
     times = [1e3 * own[int(part * len(own))] for own in (idle, busy) for part in (0.5, 0.99)]
     room = found["shared"] - len(busy) * fmean(idle)
@@ -117,10 +125,10 @@ def sharing_row(name: str, found: Sharing) -> None:
     row(name, *(f"{own:.2f}" for own in times), f"{times[3] / times[1]:.2f}", throughput, len(busy))
 
 
-def compare(what: str, found: list[float], expected: torch.Tensor, tolerance: float) -> bool:
+def compare(what: str, found: list[float], expected: torch.Tensor, dtype: str) -> bool:
     error = (torch.tensor(found) - expected).abs().max().item()
-    print(f"{what}: off by at most {error:.2g}, where {tolerance} is allowed")
-    return error <= tolerance
+    print(f"{what}, {dtype}: off by at most {error:.2g}, where {TOLERANCES[dtype]} is allowed")
+    return error <= TOLERANCES[dtype]
 
 
 def same_tokens(what: str, found: list[int], expected: list[int]) -> bool:
@@ -129,64 +137,79 @@ def same_tokens(what: str, found: list[int], expected: list[int]) -> bool:
     return are_same
 
 
-@torch.inference_mode()
-def measure(program: Path, folder: Path, picture: Path, pipe: Connection) -> bool:
-    def ours(dtype: str, device: str, length: int, batches: int, trace: str = "") -> Any:
-        command = [program, "bench", f"--model={folder}", f"--dtype={dtype}", f"--length={length}"]
+class Benchmark:
+    """Each part prints its rows as it ends."""
+
+    def __init__(self, program: Path, folder: Path) -> None:
+        self.program, self.folder = program, folder
+        # With the usual 0.02 the model would only repeat one token.
+        torch.manual_seed(0)
+        with torch.device("cuda"):
+            source = GPT2LMHeadModel(GPT2Config(initializer_range=0.04)).eval()
+        source.save_pretrained(folder)
+        self.logits, self.tokens, _ = eager(source, 32)
+        inputs, targets = windows()
+        every = source(inputs).logits.flatten(0, 1)
+        self.losses = torch.nn.functional.cross_entropy(every, targets.flatten(), reduction="none").cpu()
+        self.checks: list[bool] = []
+
+    def ours(self, device: str, *arguments: str, trace: str = "") -> Results:
+        command = [str(self.program), "bench", f"--model={self.folder}", *arguments]
         environment = os.environ | {"KERNEL_DEVICE": device, "KERNEL_TRACE": trace}
-        return json.loads(subprocess.check_output([*map(str, command), f"--batches={batches}"], env=environment))
+        return dict(json.loads(subprocess.check_output(command, env=environment)))
 
-    def ask(request: tuple[Path, str, str] | None) -> None:
-        while pipe.poll():
-            pipe.recv()
-        pipe.send(request)
-
-    # With the usual 0.02 the model would only repeat one token.
-    torch.manual_seed(0)
-    GPT2LMHeadModel(GPT2Config(initializer_range=0.04)).save_pretrained(folder)
-    pipe.recv()
-    checks, speeds, shares = [], [], []
-    for dtype in DTYPES:
-        found, source = ours(dtype, "cuda", LENGTH, BATCHES), load(folder, dtype, "cuda")
-        own_logits, own_tokens, eager_time = eager(source, LENGTH)
-        if dtype == "f32":
-            logits, tokens, (inputs, targets) = own_logits, own_tokens, windows()
-            every = source(inputs).logits.flatten(0, 1)
-            losses = torch.nn.functional.cross_entropy(every, targets.flatten(), reduction="none").cpu()
-        checks.append(compare(f"{dtype} logits", found["logits"], logits, TOLERANCES[dtype]))
-        checks.append(compare(f"{dtype} losses", found["batch"]["losses"], losses, TOLERANCES[dtype]))
+    def on_the_card(self, dtype: str, batches: int) -> tuple[Results, Decoder, Job]:
+        found = self.ours("cuda", f"--dtype={dtype}", f"--length={LENGTH}", f"--batches={batches}")
+        self.checks.append(compare("logits", found["logits"], self.logits, dtype))
+        self.checks.append(compare("losses", found["batch"]["losses"], self.losses, dtype))
+        source = load(self.folder, dtype, "cuda")
         model = Model(source)
         decoder, job = Decoder(model, text(PROMPT), LENGTH, torch.cuda.Stream(priority=-100)), Job(model)
         graphed = [decoder.first, *(decoder.next() for _ in range(LENGTH))]
         if dtype == "f32":
-            checks += [same_tokens("ours", found["tokens"], tokens), same_tokens("the graph", graphed, tokens)]
-        graph_time = median(timed(decoder.next) for _ in range(LENGTH))
-        speeds.append((f"a token, {dtype}", median(found["decoding"]), graph_time, eager_time))
-        batch_time = median(timed(lambda job=job: job.run(1)) for _ in range(5))  # type: ignore[misc]
-        speeds.append((f"{BATCH} x 1,024 tokens, {dtype}", median(found["batch"]["times"]), batch_time, 0))
-        shares.append((f"ours, {dtype}", found["sharing"]))
-        shares.append((f"PyTorch with stream priorities, {dtype}", share(decoder, job.start, job.stream.query)))
-        ask((folder, dtype, "cuda"))
+            self.checks.append(same_tokens("ours", found["tokens"], self.tokens))
+            self.checks.append(same_tokens("PyTorch's graph", graphed, self.tokens))
+        fewest = median(timed(decoder.next) for _ in range(LENGTH))
+        speed_row(f"a token, {dtype}", median(found["decoding"]), fewest, eager(source, LENGTH)[2])
+        fewest = median(timed(lambda: job.run(1)) for _ in range(5))
+        speed_row(f"{BATCH} x 1,024 tokens, {dtype}", median(found["batch"]["times"]), fewest)
+        return found, decoder, job
+
+    def on_the_cpu(self) -> None:
+        found = self.ours("cpu", f"--length={CPU_LENGTH}", "--only-decoding")
+        self.checks.append(compare("logits on the CPU", found["logits"], self.logits, "f32"))
+        source = load(self.folder, "f32", "cpu")
+        decoder = Decoder(Model(source), text(PROMPT), CPU_LENGTH, None)
+        fewest = median(timed(decoder.next) for _ in range(CPU_LENGTH))
+        speed_row("a token on the CPU, f32", median(found["decoding"]), fewest, eager(source, CPU_LENGTH)[2])
+
+    def draw(self, picture: Path) -> None:
+        trace = self.folder / "trace.json"
+        self.ours("cuda", "--batches=1", trace=str(trace))
+        picture.write_text(timeline.draw(json.loads(trace.read_text())))
+
+
+@torch.inference_mode()
+def measure(program: Path, folder: Path, picture: Path, pipe: Connection) -> bool:
+    def run_elsewhere() -> None:
         pipe.recv()
-        shares.append((f"PyTorch as two processes, {dtype}", share(decoder, lambda: ask(None), pipe.poll)))
+        pipe.send(None)
 
-    ours("f32", "cuda", CPU_LENGTH, 1, trace=str(folder / "trace.json"))
-    picture.write_text(timeline.draw(json.loads((folder / "trace.json").read_text())))
-    found, source = ours("f32", "cpu", CPU_LENGTH, 0), load(folder, "f32", "cpu")
-    checks.append(compare("f32 logits on the CPU", found["logits"], logits, TOLERANCES["f32"]))
-    decoder = Decoder(Model(source), text(PROMPT), CPU_LENGTH, None)
-    fewest = median(timed(decoder.next) for _ in range(CPU_LENGTH))
-    speeds.append(("a token on the CPU, f32", median(found["decoding"]), fewest, eager(source, CPU_LENGTH)[2]))
-
-    print(f"\n{torch.cuda.get_device_name()}, {torch.get_num_threads()} threads, PyTorch {torch.__version__}\n")
+    print(f"{torch.cuda.get_device_name()}, {torch.get_num_threads()} threads, PyTorch {torch.__version__}")
+    benchmark = Benchmark(program, folder)
     row("work", "ours (ms)", "PyTorch (ms)", "`transformers` (ms)", "ours / PyTorch")
-    for name, *times in speeds:
-        row(name, *(f"{1e3 * own:.3g}" if own else "" for own in times), f"{times[0] / times[1]:.2f}")
-    print()
+    found, decoder, job = benchmark.on_the_card("f32", BATCHES)
+    benchmark.on_the_card("bf16", 0)
+    benchmark.draw(picture)
+    benchmark.on_the_cpu()
+
     row("a token (ms)", "idle p50", "idle p99", "busy p50", "busy p99", "p99 ratio", "the job", "tokens")
-    for name, sharing in shares:
-        sharing_row(name, sharing)
-    return all(checks)
+    sharing_row("ours", found["sharing"])
+    sharing_row("PyTorch with stream priorities", share(decoder, job.start, job.stream.query))
+    pipe.send(folder)
+    pipe.poll(None)
+    sharing_row("PyTorch as two processes", share(decoder, run_elsewhere, pipe.poll))
+    return all(benchmark.checks)
 
 
 def main() -> None:

@@ -11,7 +11,8 @@ from transformers import AutoTokenizer, GPT2LMHeadModel
 
 MODEL = "distilbert/distilgpt2"
 PROMPTS = ["The capital of France is", "In a café in 東京, a long time ago, two old friends sat down and"]
-TEXT = "It was the first warm day of the year.\nThe river had thawed, and the ferry ran again.\n"
+# More tokens than attend at once.
+TEXT = "".join(f"On day {day} the river rose by {day * 7 % 13} inches.\n" for day in range(25))
 TOKENS = 32
 TOLERANCE = 1e-3
 

@@ -1,11 +1,12 @@
 """GPT-2 as the fewest PyTorch calls, which a CUDA graph can hold. It is faster than `transformers`."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+from transformers import GPT2LMHeadModel
+from transformers.pytorch_utils import Conv1D
 
 Attention = Callable[[int, Tensor], Tensor]
 
@@ -13,14 +14,14 @@ Attention = Callable[[int, Tensor], Tensor]
 class Model:
     """The weights of a `GPT2LMHeadModel`, on its device and in its precision."""
 
-    def __init__(self, source: Any) -> None:
+    def __init__(self, source: GPT2LMHeadModel) -> None:
         self.config, self.parts = source.config, source.transformer
         self.embeddings: Tensor = self.parts.wte.weight
         # A row for each output, as `torch.nn.Linear` has it.
-        layers = [layer for layer in self.parts.h.modules() if hasattr(layer, "nf")]
+        layers = [layer for layer in self.parts.h.modules() if isinstance(layer, Conv1D)]
         self.matrices = {layer: layer.weight.T.contiguous() for layer in layers}
 
-    def linear(self, layer: Any, x: Tensor) -> Tensor:
+    def linear(self, layer: Conv1D, x: Tensor) -> Tensor:
         return functional.linear(x, self.matrices[layer], layer.bias)
 
     def logits(self, tokens: Tensor, positions: Tensor, attend: Attention) -> Tensor:
@@ -62,7 +63,9 @@ def captured(work: Callable[[], object], stream: torch.cuda.Stream | None) -> Ca
 class Decoder:
     """Decodes greedily with a cache of fixed size. The token and its position stay on the device."""
 
-    def __init__(self, model: Model, prompt: list[int], length: int, stream: torch.cuda.Stream | None) -> None:
+    def __init__(
+        self, model: Model, prompt: list[int], length: int, stream: torch.cuda.Stream | None
+    ) -> None:
         config, like = model.config, model.embeddings
         self.start, self.end, self.stream = len(prompt), len(prompt) + length, stream
         shape = (config.n_layer, 2, 1, config.n_head, self.end, config.n_embd // config.n_head)

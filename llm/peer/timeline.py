@@ -2,7 +2,7 @@
 
 from typing import Any
 
-LEFT, RIGHT, MICROSECONDS = 120, 780, 12_000
+LEFT, RIGHT, MICROSECONDS = 120, 780, 8_000
 LANES = [("predict", "a token", "#d1495b", 34), ("score", "the batch job", "#2a7f9e", 72)]
 
 
@@ -29,7 +29,7 @@ def draw(events: list[dict[str, Any]]) -> str:
             parts.append(f'<path d="M{x(event["ts"]):.1f} 32l-5 -9h10z"/>')
     parts.append(f'<text x="{LEFT - 10}" y="30" text-anchor="end">asked for</text>')
     parts.append(f'<path d="M{LEFT} 110H{RIGHT}" stroke="black"/>')
-    for millisecond in range(0, MICROSECONDS // 1000 + 1, 2):
+    for millisecond in range(MICROSECONDS // 1000 + 1):
         at = x(origin + 1000 * millisecond)
         parts.append(f'<path d="M{at:.1f} 110v5" stroke="black"/>')
         parts.append(f'<text x="{at:.1f}" y="132" text-anchor="middle">{millisecond} ms</text>')

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 const PROMPT: usize = 32;
 const BATCH: usize = 8;
 /// The time from one urgent token to the request for the next.
-const PAUSE: Duration = Duration::from_millis(2);
+const PAUSE: Duration = Duration::from_millis(1);
 
 /// Times the model, and prints the results and every time in seconds as JSON.
 #[derive(Args)]
@@ -21,9 +21,12 @@ pub struct Options {
     /// The tokens that follow the prompt, before the sequence starts again.
     #[arg(long, default_value_t = 256)]
     length: usize,
-    /// The batches of the background job. With 0, only decoding is timed.
+    /// The batches of the job that shares the device. With 0, there is no such job.
     #[arg(long, default_value_t = 16)]
     batches: usize,
+    /// Times no batch, which takes a CPU minutes.
+    #[arg(long)]
+    only_decoding: bool,
 }
 
 /// A text that needs no tokenizer, and that the peer can make too.
@@ -63,7 +66,7 @@ impl<T: Stored> Decoder<'_, T> {
     }
 }
 
-pub fn run<T: Stored>(&Options { length, batches }: &Options, model: &Model<T>) -> Result<()> {
+pub fn run<T: Stored>(&Options { length, batches, only_decoding }: &Options, model: &Model<T>) -> Result<()> {
     let (shape, device) = (model.shape, &model.rt.devices()[0]);
     ensure!(
         (1..=shape.context.saturating_sub(PROMPT)).contains(&length),
@@ -76,8 +79,10 @@ pub fn run<T: Stored>(&Options { length, batches }: &Options, model: &Model<T>) 
     decoder.time_tokens(length, Duration::ZERO)?;
     let mut results = json!({ "device": device.model(), "logits": logits, "tokens": decoder.tokens });
     results["decoding"] = json!(decoder.time_tokens(length, Duration::ZERO)?);
-    if batches > 0 {
+    if !only_decoding {
         results["batch"] = time_batch(model)?;
+    }
+    if !only_decoding && batches > 0 {
         results["sharing"] = share(model, &mut decoder, batches)?;
     }
     println!("{results}");
@@ -105,7 +110,8 @@ fn share<T: Stored>(model: &Model<T>, decoder: &mut Decoder<'_, T>, batches: usi
     let mut job = job_of(model, batches)?;
     // The first run also allocates.
     time_job(model, &mut job)?;
-    let (alone, undisturbed) = (time_job(model, &mut job)?, job.losses()?);
+    let undisturbed = job.losses()?;
+    let alone = time_job(model, &mut job)?;
     let (start, mut busy) = (Instant::now(), Vec::new());
     let task = model.rt.submit(job.launch())?;
     while !task.is_finished() {
