@@ -66,6 +66,7 @@ mod graph;
 mod kernel;
 mod launch;
 mod launch_builder;
+mod loop_times;
 pub mod low_level;
 mod memory;
 mod poison;

@@ -1,6 +1,7 @@
 //! `KERNEL_PRINT`: a kernel's compiled forms and its launches, on standard error.
 
 use crate::kernel::Kernel;
+use crate::loop_times::LoopTime;
 use crate::print_topics::{Topic, topics, wanted};
 use crate::sync::lock;
 use crate::work::{Step, Work};
@@ -69,6 +70,15 @@ pub(crate) fn launch(steps: &[Step], device: &str, slot: usize, priority: u8, is
             line(format_args!("{verb} {call} on {device}, slot {slot}, priority {priority}"));
         }
     }
+}
+
+pub(crate) fn is_launch_wanted() -> bool {
+    wanted(Topic::Launch)
+}
+
+/// Prints how a launch that has ended ran its loops, if launches are wanted.
+pub(crate) fn loop_times(times: &[LoopTime]) {
+    times.iter().filter(|_| is_launch_wanted()).for_each(|time| line(format_args!("{time}")));
 }
 
 /// Prints why a parallel loop is checked or runs in order, if it does and launches are wanted.

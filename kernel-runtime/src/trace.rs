@@ -1,10 +1,11 @@
 //! `KERNEL_TRACE`: a file in Chrome's JSON trace format, with a process for each runtime and a track for each slot.
 //!
 //! Events are written as each launch ends, over the closing bracket, so the file is whole however the program exits.
-//! Every string in them is a Rust identifier or a device's name, so none needs escaping. There is no JSON crate here,
+//! Every string in them is made of Rust identifiers, devices' names and plain words, so none needs escaping. There is no JSON crate here,
 //! as its `PartialEq` impls for numbers would break type inference in users' code.
 
 use crate::Error;
+use crate::loop_times::{LoopTime, Schedule};
 use crate::sync::lock;
 use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
@@ -30,7 +31,7 @@ pub(crate) struct Trace {
 }
 
 /// One stay of a task in a slot.
-pub(crate) struct Launch {
+pub(crate) struct Launch<'a> {
     pub slot: usize,
     pub task: u64,
     pub kernel: &'static str,
@@ -41,11 +42,21 @@ pub(crate) struct Launch {
     pub run: Option<Range<Instant>>,
     /// Set if that request stopped it in mid-run.
     pub stop_requested: Option<Instant>,
+    pub loop_times: &'a [LoopTime],
     pub end: &'static str,
 }
 
 fn microseconds(time: Duration) -> f64 {
     time.as_nanos() as f64 / 1e3
+}
+
+fn loop_object(LoopTime { schedule, runs, time }: &LoopTime) -> String {
+    let Schedule { kernel, line, form, reasons } = schedule;
+    let (line, why) = (line.map_or("null".into(), |line| line.to_string()), reasons.join("; "));
+    let time = microseconds(*time);
+    format!(
+        r#"{{"kernel":"{kernel}","line":{line},"form":"{form}","runs":{runs},"us":{time},"why":"{why}"}}"#
+    )
 }
 
 /// A slot's thread id. Perfetto would call one that equals its process's the main thread.
@@ -86,7 +97,7 @@ impl Trace {
         Ok(Self { path: path.into(), file: Mutex::new(Some(file)), process, slot_names })
     }
 
-    pub(crate) fn launch(&self, launch: &Launch) {
+    pub(crate) fn launch(&self, launch: &Launch<'_>) {
         let Launch { slot, task, kernel, priority, end, .. } = *launch;
         let about = format!(r#""task":{task},"kernel":"{kernel}","priority":{priority}"#);
         // Waits overlap, so they are asynchronous events, which viewers stack on one track for each name. An id is
@@ -101,7 +112,9 @@ impl Trace {
             events.push(self.span(slot, ["transfer"; 2], time, &format!(r#"{about},"bytes":{bytes}"#)));
         }
         if let Some(time) = &launch.run {
-            events.push(self.span(slot, ["run", kernel], time, &format!(r#"{about},"end":"{end}""#)));
+            let loops: Vec<_> = launch.loop_times.iter().map(loop_object).collect();
+            let about_run = format!(r#"{about},"end":"{end}","loops":[{}]"#, loops.join(","));
+            events.push(self.span(slot, ["run", kernel], time, &about_run));
             if let Some(requested) = launch.stop_requested {
                 let stopping = requested.clamp(time.start, time.end)..time.end;
                 events.push(self.span(slot, ["preemption"; 2], &stopping, &about));

@@ -25,6 +25,20 @@ pub struct ContextLayout {
     pub points: Vec<Point>,
     /// The parallel loops that are not inside another, in source order.
     pub loops: Vec<LoopLayout>,
+    /// How much of all that, at its end, no snapshot holds.
+    pub hidden: Hidden,
+}
+
+/// What serves the sequential loops that the compiler has made parallel. Their heads follow the stop points, and they follow
+/// the author's loops. A task can pause at such a head, but only on the CPU or a GPU, and it cannot be saved there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Hidden {
+    /// A multiple of 8.
+    pub bytes: u32,
+    /// The number of slots.
+    pub slots: u32,
+    /// The number of points, and of loops.
+    pub points: u32,
 }
 
 /// Where one variable or local array is saved.
@@ -52,6 +66,8 @@ pub struct Point {
 /// How far a parallel loop has come. Its iterations are numbered in row-major order of its axes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LoopLayout {
+    /// Where it stands in its file.
+    pub line: u32,
     /// Outermost first.
     pub axes: Vec<AxisLayout>,
     /// Each holds its starting value folded with all finished iterations.
@@ -79,6 +95,21 @@ pub struct ReductionLayout {
 }
 
 impl ContextLayout {
+    /// The size of the context in a snapshot.
+    pub fn saved_bytes(&self) -> u32 {
+        self.bytes - self.hidden.bytes
+    }
+
+    /// The points at which a task can be saved.
+    pub fn stop_points(&self) -> &[Point] {
+        &self.points[..self.points.len() - self.hidden.points as usize]
+    }
+
+    /// Whether `position` is the head of a hidden loop.
+    pub fn is_hidden(&self, position: u32) -> bool {
+        (self.stop_points().len() + 1..=self.points.len()).contains(&(position as usize))
+    }
+
     /// The index of the parallel loop whose head `position` is, if any.
     #[inline]
     pub fn loop_at(&self, position: u32) -> Option<usize> {

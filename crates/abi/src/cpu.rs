@@ -1,7 +1,8 @@
 //! How the runtime calls a kernel's generated Rust.
 
+use crate::guard::Term;
 use crate::order::Order;
-use crate::{Fault, Guard, ReduceOp, ScalarType};
+use crate::{Fault, Guard, LaunchValues, ReduceOp, ScalarType};
 use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
@@ -72,6 +73,8 @@ pub struct CpuLoop {
     pub general: Form,
     /// Right where its guard holds.
     pub fast: Option<(Guard, Form)>,
+    /// Likewise, and faster still. Its granule is 1.
+    pub tiled: Option<(Guard, Form)>,
     /// When threads may run those side by side.
     pub order: Order,
     /// As in [`crate::gpu::Checks`]. Its granule is 1.
@@ -95,6 +98,29 @@ pub struct Form {
     pub cost: Option<u32>,
     /// The buffers that the loop only updates, each with one operator. A thread may work on copies of them.
     pub histograms: Vec<Histogram>,
+    /// The iterations that it is quickest to run together, if it gains from more than a granule.
+    pub band: Option<Band>,
+}
+
+/// Some rows of iterations.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Band {
+    /// The iterations of one: a constant or a value, and positive.
+    pub row: Term,
+    /// Their number is best a multiple of this.
+    pub fewest_rows: u32,
+    /// More gain nothing.
+    pub most_rows: u32,
+}
+
+impl Band {
+    /// The iterations that a claim should be a multiple of, for each of so many threads to have some of `total`.
+    pub fn iterations(&self, values: LaunchValues<'_>, total: u64, threads: u64) -> u64 {
+        let row = self.row.evaluate(|_| None, |source, ty| values.get(source, ty).into());
+        let row = row.expect("the term has no operands") as u64;
+        let rows = (total / row).div_ceil(threads).clamp(1, self.most_rows.into());
+        rows.next_multiple_of(self.fewest_rows.into()) * row
+    }
 }
 
 /// A buffer whose updates may be gathered apart and folded in later.

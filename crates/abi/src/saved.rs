@@ -34,12 +34,12 @@ fn rebuild(
     convert: impl Fn(&Slot, ScalarType, u64) -> Result<u64, String>,
 ) -> Result<Vec<u8>, String> {
     let position = context::position(saved);
-    let live = match position.checked_sub(1).map(|point| layout.points.get(point as usize)) {
+    let live = match position.checked_sub(1).map(|point| layout.stop_points().get(point as usize)) {
         None => &[][..],
         Some(Some(point)) => &point.live,
         Some(None) => return Err(format!("its position, {position}, is not a place where the kernel stops")),
     };
-    let mut rebuilt = vec![0; saved.len()];
+    let mut rebuilt = vec![0; layout.bytes as usize];
     context::write_scalar(&mut rebuilt, 0, ScalarType::U32, position.into());
     for slot in live.iter().map(|&slot| &layout.slots[slot as usize]) {
         let (stored, ranges) = values(slot);
@@ -55,7 +55,9 @@ fn rebuild(
 
 /// A stopped task's context as a snapshot holds it, without what devices leave in dead slots.
 pub fn for_saving(layout: &ContextLayout, stopped: &[u8]) -> Result<Vec<u8>, String> {
-    rebuild(layout, stopped, |slot, _, bits| Ok(bits & slot.ty.mask()))
+    let mut saved = rebuild(layout, stopped, |slot, _, bits| Ok(bits & slot.ty.mask()))?;
+    saved.truncate(layout.saved_bytes() as usize);
+    Ok(saved)
 }
 
 /// A saved context to run from, if it is safe to with these arguments, each of which fits its type.
@@ -164,7 +166,9 @@ mod tests {
             ],
             results: Vec::new(),
             points: vec![Point { live: (0..6).collect(), parallel_loop: Some(0) }],
+            hidden: Default::default(),
             loops: vec![LoopLayout {
+                line: 1,
                 axes: vec![AxisLayout { counter: 8, count: 16 }, AxisLayout { counter: 24, count: 32 }],
                 reductions: Vec::new(),
             }],

@@ -208,6 +208,7 @@ impl Printer<'_> {
                 format!("{} = words at {}", words.join(", "), self.expr(&Expr::load(*unit, place.clone())))
             }
             Statement::Tensor(op) => self.tensor(op),
+            Statement::Fence => "fence".into(),
             Statement::Barrier { buffers: false } => "barrier".into(),
             Statement::Barrier { buffers: true } => "barrier with buffers".into(),
         }

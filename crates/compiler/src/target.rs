@@ -92,6 +92,8 @@ pub struct Staging {
     pub tensors: &'static [TensorShape],
     /// For iterations that share loads along two axes.
     pub contractions: &'static [ContractionShape],
+    /// For iterations that fold a contraction's results into a vector of their own. The shortest come first.
+    pub vectors: &'static [VectorShape],
     /// For iterations that each walk along their own row.
     pub rows: &'static [RowShape],
     /// For iterations that walk down neighbouring columns.
@@ -160,6 +162,17 @@ impl Workgroups {
     }
 }
 
+/// A contraction whose rows each keep a vector in the registers of their lanes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct VectorShape {
+    /// Its registers hold the vectors too.
+    pub contraction: ContractionShape,
+    /// The elements of one vector that an invocation keeps, a multiple of four.
+    pub elements: u32,
+    /// The columns between two barriers, which divide the tile's.
+    pub columns: u32,
+}
+
 /// A few iterations, whose inner loops a workgroup runs many steps at a time.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RowShape {
@@ -171,6 +184,30 @@ pub struct RowShape {
     pub fewest_steps: u32,
     /// The most iterations of a loop. With more, a later form fills the device as well.
     pub most_iterations: u32,
+    /// The same for each of its steps.
+    pub most_iterations_per_step: u32,
+    /// The fewest inner loops. With several, it pays to have so few rows under way that they stay in a cache.
+    pub fewest_loops: usize,
+    /// Further lanes, which only run the operations that must wait; zero if the tile's own lanes do those too.
+    pub owners_apart: u32,
+    /// How many steps of those are taken at once, for as long as so many are left. The last is 1.
+    pub runs: &'static [u32],
+    /// If workgroups share an iteration's steps, the tiles that a claim takes.
+    pub rounds_of_part: Option<u32>,
+}
+
+impl RowShape {
+    /// Whether a loop that all iterations share is at least as long as the tile is wide.
+    pub fn has_whole_round(&self) -> bool {
+        self.fewest_steps >= self.tile.size()[1]
+    }
+}
+
+impl VectorShape {
+    /// The most elements of a vector.
+    pub fn longest(&self) -> u32 {
+        self.contraction.tile.lanes[1] * self.elements
+    }
 }
 
 impl TileShape {
@@ -264,6 +301,30 @@ pub(crate) mod host {
     /// arrays stay in the first-level cache.
     pub(crate) const STRIP: u32 = 512;
     pub(crate) const STRIP_VARIABLES: usize = 4;
+    /// The iterations that go through an inner loop side by side. So many sums keep two adders busy.
+    pub(crate) const ABREAST: u32 = 8;
+    /// A tile's accumulators take twelve of AVX2's sixteen registers.
+    pub(crate) const TILES: Tiles = Tiles {
+        rows: 6,
+        row_bytes: 64,
+        block: [96, 256, 128],
+        fewest_steps: 1 << 21,
+        polling: Polling { operations: 1 << 20, ..POLLING },
+    };
+
+    /// How a contraction is cut up.
+    pub(crate) struct Tiles {
+        /// The rows of a tile, and the accumulators in each. Together they fill 12 of 16 vector registers.
+        pub rows: u32,
+        pub row_bytes: u32,
+        /// The rows, columns and steps whose operands are copied at a time. The copies stay in the second-level cache.
+        pub block: [u32; 3],
+        /// The fewest steps in all of a loop's iterations, for which it pays to set up those copies.
+        pub fewest_steps: u32,
+        /// Most of what counts as an operation is an index, or one lane of a vector.
+        pub polling: Polling,
+    }
+
     /// About how many operations may run between two polls.
     pub(crate) const OPERATIONS_BETWEEN_POLLS: u64 = 4096;
     /// The same for pauses. Were every load to miss the cache, a thread would still poll each half millisecond.
@@ -299,6 +360,53 @@ const WORKGROUPS: Workgroups = Workgroups {
     staging: STAGING,
 };
 
+const ANY_ROWS: RowShape = RowShape {
+    tile: TileShape { lanes: [8, 32], each: [8, 1], registers: 64 },
+    serial_operations: 64,
+    fewest_steps: 20,
+    most_iterations: u32::MAX,
+    most_iterations_per_step: u32::MAX,
+    fewest_loops: 1,
+    owners_apart: 0,
+    runs: &[16, 1],
+    rounds_of_part: None,
+};
+
+const LONG_ROWS: RowShape = RowShape {
+    tile: TileShape { lanes: [8, 32], each: [1, 8], registers: 56 },
+    serial_operations: 8,
+    fewest_steps: 256,
+    owners_apart: 32,
+    runs: &[64, 8, 1],
+    ..ANY_ROWS
+};
+
+const FREE_ROWS: RowShape = RowShape {
+    tile: TileShape { lanes: [1, 256], each: [1, 8], registers: 64 },
+    serial_operations: 0,
+    fewest_steps: 1 << 12,
+    ..ANY_ROWS
+};
+
+const COLUMN_PARTS: RowShape = RowShape {
+    tile: TileShape { lanes: [32, 8], each: [1, 16], registers: 64 },
+    fewest_steps: 1 << 13,
+    most_iterations: 1 << 12,
+    rounds_of_part: Some(16),
+    ..FREE_ROWS
+};
+
+const SHORT_VECTORS: VectorShape = VectorShape {
+    contraction: ContractionShape {
+        tile: TileShape { lanes: [16, 8], each: [4, 8], registers: 168 },
+        depth: 16,
+        shortest_side: 16,
+        fewest_iterations: 0,
+    },
+    elements: 8,
+    columns: 16,
+};
+
 /// Measured on the H100.
 const STAGING: Staging = Staging {
     bytes: 48 << 10,
@@ -318,26 +426,51 @@ const STAGING: Staging = Staging {
             fewest_iterations: 1 << 12,
         },
     ],
-    rows: &[
-        RowShape {
-            tile: TileShape { lanes: [1, 256], each: [8, 1], registers: 64 },
-            serial_operations: 8,
-            fewest_steps: 512,
-            most_iterations: u32::MAX,
-        },
-        RowShape {
-            tile: TileShape { lanes: [8, 32], each: [8, 1], registers: 64 },
-            serial_operations: 64,
-            fewest_steps: 20,
-            most_iterations: u32::MAX,
+    vectors: &[
+        SHORT_VECTORS,
+        VectorShape {
+            contraction: ContractionShape {
+                tile: TileShape { lanes: [16, 16], each: [4, 4], registers: 128 },
+                ..SHORT_VECTORS.contraction
+            },
+            elements: 8,
+            columns: 8,
         },
     ],
-    columns: &[RowShape {
-        tile: TileShape { lanes: [16, 16], each: [1, 8], registers: 64 },
-        serial_operations: 16,
-        fewest_steps: 128,
-        most_iterations: 1 << 16,
-    }],
+    rows: &[
+        RowShape { fewest_steps: 1 << 15, most_iterations: 1 << 10, rounds_of_part: Some(16), ..FREE_ROWS },
+        FREE_ROWS,
+        RowShape {
+            tile: TileShape { lanes: [4, 64], each: [1, 8], registers: 56 },
+            fewest_steps: 2048,
+            fewest_loops: 2,
+            ..LONG_ROWS
+        },
+        RowShape { most_iterations_per_step: 128, ..LONG_ROWS },
+        RowShape {
+            tile: TileShape { lanes: [8, 32], each: [2, 4], registers: 64 },
+            fewest_steps: 128,
+            fewest_loops: 2,
+            ..ANY_ROWS
+        },
+        ANY_ROWS,
+    ],
+    columns: &[
+        RowShape {
+            tile: TileShape { lanes: [8, 32], each: [1, 16], registers: 64 },
+            most_iterations: 16,
+            ..COLUMN_PARTS
+        },
+        COLUMN_PARTS,
+        RowShape { most_iterations: 1 << 12, ..LONG_ROWS },
+        RowShape {
+            tile: TileShape { lanes: [16, 16], each: [1, 8], registers: 64 },
+            serial_operations: 16,
+            fewest_steps: 128,
+            most_iterations: 1 << 16,
+            ..ANY_ROWS
+        },
+    ],
     transposes: &[TileShape { lanes: [4, 64], each: [16, 1], registers: 64 }],
 };
 

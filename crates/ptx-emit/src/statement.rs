@@ -55,6 +55,7 @@ impl Writer<'_> {
             }
             Statement::Return => self.leave(),
             // It orders all memory among the workgroup.
+            Statement::Fence => self.instruction(&["fence", "acq_rel", "gpu"], &[]),
             Statement::Barrier { .. } => self.instruction(&["bar", "sync"], &[&0]),
             other => unreachable!("not legal IR: {other:?}"),
         }

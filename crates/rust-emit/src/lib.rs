@@ -29,9 +29,10 @@ pub fn print(module: &CpuModule) -> String {
     let mut table = String::new();
     for (index, forms) in module.functions.iter().enumerate() {
         table.push('[');
-        for (kind, form) in ["general", "fast", "inspector", "last_stores", "sums", "finishing", "glance"]
-            .into_iter()
-            .zip(forms)
+        for (kind, form) in
+            ["general", "fast", "inspector", "last_stores", "sums", "finishing", "glance", "tiled"]
+                .into_iter()
+                .zip(forms)
         {
             let name = format!("{}{index}", if form.is_some() { kind } else { "general" });
             form.iter().for_each(|form| print(&name, form, Role::Loop));
@@ -39,6 +40,6 @@ pub fn print(module: &CpuModule) -> String {
         }
         table.push_str("],");
     }
-    emit!(text, "const LOOPS: &[[LoopFn; 7]] = &[{table}];\n");
+    emit!(text, "const LOOPS: &[[LoopFn; 8]] = &[{table}];\n");
     text
 }

@@ -74,6 +74,7 @@ impl Printer<'_> {
             | Statement::Checkpoint
             | Statement::LoadWords { .. }
             | Statement::Tensor(_)
+            | Statement::Fence
             | Statement::Barrier { .. } => unreachable!("not lowered for the CPU: {statement:?}"),
         }
     }

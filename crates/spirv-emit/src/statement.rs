@@ -102,6 +102,7 @@ impl<'w, 'a, 'module> Blocks<'w, 'a, 'module> {
                     None => self.close(Op::Return, &[]),
                 };
             }
+            Statement::Fence => self.fence(),
             Statement::Barrier { buffers } => self.barrier(*buffers),
             other => unreachable!("not legal IR: {other:?}"),
         }
@@ -174,12 +175,22 @@ impl<'w, 'a, 'module> Blocks<'w, 'a, 'module> {
         self.open_merge(merge, is_left);
     }
 
-    fn barrier(&mut self, buffers: bool) {
-        let module = &mut *self.writer.module;
-        let (order, areas) = match module.is_opencl() {
+    /// The strongest order, and the memory in which areas lie.
+    fn semantics(&self) -> (MemorySemantics, MemorySemantics) {
+        match self.writer.module.is_opencl() {
             true => (MemorySemantics::SEQUENTIALLY_CONSISTENT, MemorySemantics::CROSS_WORKGROUP_MEMORY),
             false => (MemorySemantics::ACQUIRE_RELEASE, MemorySemantics::UNIFORM_MEMORY),
-        };
+        }
+    }
+
+    fn fence(&mut self) {
+        let ((order, areas), module) = (self.semantics(), &mut *self.writer.module);
+        let operands = [module.word(Scope::Device as u32), module.word((order | areas).bits())];
+        self.writer.effect(Op::MemoryBarrier, &operands);
+    }
+
+    fn barrier(&mut self, buffers: bool) {
+        let ((order, areas), module) = (self.semantics(), &mut *self.writer.module);
         let mut semantics = order | MemorySemantics::WORKGROUP_MEMORY;
         semantics.set(areas, buffers);
         let (scope, semantics) = (module.word(Scope::Workgroup as u32), module.word(semantics.bits()));

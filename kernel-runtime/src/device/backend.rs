@@ -5,6 +5,7 @@
 
 use crate::Error;
 use crate::kernel::Kernel;
+use crate::loop_times::LoopTimes;
 use crate::sync::lock;
 use kernel_abi::halves::Halves;
 use std::any::Any;
@@ -157,6 +158,8 @@ pub(crate) struct RunControl {
     pub halves: Mutex<Halves>,
     /// Whether a job that has paused is to run only as far as its next stop point.
     pub settles: AtomicBool,
+    /// Where a device that has forms of loops says which it has run.
+    pub loop_times: LoopTimes,
 }
 
 /// The state of a job that has paused. Only the device that made it can read it.

@@ -3,6 +3,7 @@
 use super::Engine;
 use super::task_state::Run;
 use crate::device::backend::RunReport;
+use crate::loop_times::LoopTime;
 use crate::sync::lock;
 use crate::{Error, Progress, trace};
 use std::time::{Duration, Instant};
@@ -29,6 +30,7 @@ pub(super) struct Measured {
     /// The time since then that went to bringing in more.
     later_transfers: Duration,
     pub report: RunReport,
+    pub loop_times: Vec<LoopTime>,
 }
 
 impl Measured {
@@ -87,6 +89,7 @@ impl Engine {
                     .then_some((began..run_began, measured.transferred_bytes)),
                 run: measured.run_began.map(|run_began| run_began..ended),
                 stop_requested,
+                loop_times: &measured.loop_times,
                 end: match ending {
                     Ending::Done(_) => "done",
                     Ending::Failed(_) | Ending::NoRoom(_) => "failed",

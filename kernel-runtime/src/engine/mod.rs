@@ -7,6 +7,7 @@ mod accounting;
 mod aligned;
 mod contexts;
 mod core;
+mod hidden;
 mod lifetime;
 mod open_device;
 mod orders;

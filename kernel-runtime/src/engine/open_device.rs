@@ -1,5 +1,6 @@
 //! What the engine keeps for each open device.
 
+use super::hidden;
 use crate::device::backend::{Backend, Description, Job, RunControl, RunReport};
 use crate::kernel::Kernel;
 use crate::memory::{HOST, Heap, Residence};
@@ -78,14 +79,14 @@ impl OpenDevice {
         control: &RunControl,
     ) -> Result<RunReport, Error> {
         if !self.is_first(jobs.iter().map(|job| job.kernel)) {
-            return self.call(|backend| backend.run(slot, jobs, control));
+            return self.call(|backend| hidden::run(jobs, control, |jobs| backend.run(slot, jobs, control)));
         }
         let first_run = |backend: &dyn Backend| {
             for kernel in jobs.iter().map(|job| job.kernel) {
                 let suits = backend.suits_any_thread(kernel);
                 lock(&self.have_run).insert(kernel.key(), suits);
             }
-            backend.run(slot, jobs, control)
+            hidden::run(jobs, control, |jobs| backend.run(slot, jobs, control))
         };
         exit::staying_first(|| self.call(first_run))
     }

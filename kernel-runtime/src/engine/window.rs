@@ -70,8 +70,11 @@ impl Engine {
         let mut contexts = lock(&run.task.contexts);
         control.settles.store(run.settles, Ordering::Relaxed);
         *lock(&control.paused) = lock(&run.task.paused).take();
+        control.loop_times.begin(self.trace.is_some() || print::is_launch_wanted());
         let ending = self.run_until_stopped(run, &mut contexts, measured);
         *lock(&run.task.paused) = lock(&control.paused).take();
+        measured.loop_times = control.loop_times.take();
+        print::loop_times(&measured.loop_times);
         ending
     }
 

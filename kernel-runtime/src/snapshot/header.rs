@@ -23,13 +23,15 @@ pub(super) struct Header {
 
 impl Header {
     pub(super) fn new(kernel: &KernelInfo, buffer_bytes: u64) -> Self {
-        let fixed =
-            HEADER_BYTES + 8 * kernel.parameters.len() + kernel.context.bytes as usize + CHECKSUM_BYTES;
+        let fixed = HEADER_BYTES
+            + 8 * kernel.parameters.len()
+            + kernel.context.saved_bytes() as usize
+            + CHECKSUM_BYTES;
         Self {
             file_bytes: (fixed as u64).saturating_add(buffer_bytes),
             has_halves: false,
             parameters: kernel.parameters.len() as u32,
-            context_bytes: kernel.context.bytes,
+            context_bytes: kernel.context.saved_bytes(),
             identity: kernel.identity,
             name: short_name(kernel).into(),
         }

@@ -26,7 +26,7 @@ pub(crate) fn restore(path: &Path, engine: Option<&Engine>, given: &Work) -> Res
     let present = code.info();
     let kernel = former.map_or(present, |former| &former.info);
 
-    let mut saved = vec![0; 8 * kernel.parameters.len() + kernel.context.bytes as usize];
+    let mut saved = vec![0; 8 * kernel.parameters.len() + kernel.context.saved_bytes() as usize];
     reader.read(&mut saved)?;
     let (arguments, context) = saved.split_at(8 * kernel.parameters.len());
     let records = reader.halves(kernel.context.bytes)?;

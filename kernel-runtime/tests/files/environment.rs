@@ -36,6 +36,11 @@ fn the_variables_work_on_any_program() {
     for once in ["== IR of `stir` ==", "== SPIR-V for Vulkan of `stir` ==", "== HLS C of `stir` ==", launch] {
         assert_eq!(printed.matches(once).count(), 1, "{once} in:\n{printed}");
     }
+    let line =
+        include_str!("main.rs").lines().position(|line| line.contains("for i in 0..values.len()")).unwrap()
+            + 1;
+    let summary = |text: &str| text.starts_with(&format!("loop at line {line} of `stir`: form fast, "));
+    assert!(printed.lines().any(|text| summary(text) && text.ends_with("s in 2 runs")), "{printed}");
     assert_eq!(printed.contains(".target sm_70"), cfg!(feature = "cuda"));
     assert_eq!(printed.contains("OpEntryPoint GLCompute"), cfg!(feature = "vulkan"));
 
@@ -50,6 +55,9 @@ fn the_variables_work_on_any_program() {
     assert!(
         runs[0]["name"] == "stir" && runs[0]["args"]["end"] == "stopped" && runs[1]["args"]["end"] == "done"
     );
+    let timed = &runs[1]["args"]["loops"][0];
+    assert!(timed["line"] == line && timed["form"] == "fast" && timed["runs"] == 2, "{timed}");
+    assert!((f64::MIN_POSITIVE..=runs[1]["dur"].as_f64().unwrap()).contains(&timed["us"].as_f64().unwrap()));
     assert!(
         (end(preemptions[0]) - end(runs[0])).abs() < 1e-3 && end(runs[0]) <= runs[1]["ts"].as_f64().unwrap()
     );

@@ -18,6 +18,43 @@ fn a_task_and_its_snapshot_both_finish() -> Result<(), Error> {
     Ok(())
 }
 
+/// It spends nearly all its time in loops that the compiler has made parallel, where it can pause but not be saved.
+#[kernel]
+fn refill(values: &mut [i32], rounds: u32) -> i32 {
+    let mut total = 1;
+    for_save!(round, 0..rounds, {
+        values.fill(total % 7 + round as i32);
+        total ^= values.iter().sum::<i32>();
+    });
+    total
+}
+
+#[test]
+fn a_task_that_has_paused_in_a_hidden_loop_runs_on_to_be_saved() -> Result<(), Error> {
+    let (rt, file, length) = (cpu(), tempfile::NamedTempFile::new().unwrap(), 100_000);
+    for rounds in (2..).map(|power| 1 << power) {
+        let (mut values, mut restored) = (rt.zeros(length)?, rt.zeros(length)?);
+        let task = rt.submit(refill_task(&mut values, rounds))?;
+        let is_inside = || (1..length as u64).contains(&task.progress().finished);
+        task.suspend()?;
+        while !task.is_finished() && !is_inside() {
+            task.resume()?;
+            std::thread::sleep(std::time::Duration::from_micros(200));
+            task.suspend()?;
+        }
+        if task.is_finished() || task.snapshot(&file).is_err() && task.is_finished() {
+            continue;
+        }
+        let mut expected = vec![0; length];
+        let total = refill(&mut expected, rounds);
+        assert_eq!(rt.submit(refill_task(&mut restored, 0).restore(&file)?)?.wait()?, total);
+        task.resume()?;
+        assert_eq!((task.wait()?, values.to_vec()?, restored.to_vec()?), (total, expected.clone(), expected));
+        break;
+    }
+    Ok(())
+}
+
 #[test]
 fn inputs_come_from_the_file_and_the_given_ones_do_not_change() -> Result<(), Error> {
     let (rt, file) = (cpu(), tempfile::NamedTempFile::new().unwrap());

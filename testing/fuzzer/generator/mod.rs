@@ -126,10 +126,7 @@ pub fn kernel(seed: u64) -> String {
         } else if seed < matrices::FIRST_SEED {
             this.entry(Generator::dense_body);
         } else {
-            this.entry(
-                [Generator::contraction, Generator::row_loops, Generator::transpose, Generator::nested_loops]
-                    [seed as usize % 4],
-            );
+            this.entry(matrices::KINDS[seed as usize % matrices::KINDS.len()]);
         }
     });
     generator.text

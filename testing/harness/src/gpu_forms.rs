@@ -7,7 +7,7 @@ use kernel_compiler::ir::{ExprKind, GpuModule, Program, for_each_expr};
 use kernel_compiler::legalize::legalize_in_steps;
 use kernel_compiler::optimize::Forms;
 use kernel_compiler::target::{
-    ContractionShape, Functions, Polling, RowShape, Staging, Target, TileShape, Workgroups,
+    ContractionShape, Functions, Polling, RowShape, Staging, Target, TileShape, VectorShape, Workgroups,
 };
 use kernel_compiler::{gpu, verify};
 
@@ -49,18 +49,44 @@ const SMALL_TILES: Staging = {
         serial_operations: u32::MAX,
         fewest_steps: 1,
         most_iterations: u32::MAX,
+        most_iterations_per_step: u32::MAX,
+        fewest_loops: 1,
+        owners_apart: 0,
+        runs: &[4, 1],
+        rounds_of_part: None,
     };
+    const WALKS: &[RowShape] = &[
+        RowShape {
+            tile: TileShape { lanes: [2, 2], each: [1, 2], registers: 64 },
+            serial_operations: 0,
+            fewest_steps: 12,
+            rounds_of_part: Some(2),
+            ..ROWS
+        },
+        RowShape { fewest_steps: 19, owners_apart: 4, runs: &[8, 2, 1], ..ROWS },
+        ROWS,
+    ];
+    // It has a lane for each row, as a fold needs.
+    const WIDE: ContractionShape = ContractionShape {
+        tile: TileShape { lanes: [2, 4], ..TILE },
+        depth: 4,
+        shortest_side: 8,
+        fewest_iterations: 0,
+    };
+    const VECTORS: VectorShape =
+        VectorShape { contraction: ContractionShape { shortest_side: 1, ..WIDE }, elements: 4, columns: 4 };
     Staging {
         // Those of warps. CUDA itself has those of warpgroups.
         tensors: std::slice::from_ref(
             Target::CUDA.workgroups.staging.tensors.last().expect("there are some"),
         ),
         contractions: &[
-            ContractionShape { tile: TILE, depth: 4, shortest_side: 8, fewest_iterations: 0 },
+            WIDE,
             ContractionShape { tile: TILE, depth: 2, shortest_side: 1, fewest_iterations: 0 },
         ],
-        rows: &[ROWS],
-        columns: &[ROWS],
+        vectors: &[VECTORS, VectorShape { elements: 12, columns: 2, ..VECTORS }],
+        rows: WALKS,
+        columns: WALKS,
         transposes: &[TileShape { lanes: [2, 4], each: [2, 1], registers: 64 }],
         ..Target::CUDA.workgroups.staging
     }

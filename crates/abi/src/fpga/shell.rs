@@ -221,7 +221,7 @@ impl Shell {
             ("buffers", needed.buffers.into(), self.buffers),
             ("integers", needed.integers.into(), self.integers),
             ("floats", needed.floats.into(), self.floats),
-            ("context_bytes", context_ram::bytes_needed(kernel.context.bytes), self.context_bytes),
+            ("context_bytes", context_ram::bytes_needed(kernel.context.saved_bytes()), self.context_bytes),
         ];
         let lacking: Vec<String> = sizes
             .into_iter()

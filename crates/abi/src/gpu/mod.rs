@@ -44,8 +44,16 @@ pub mod control {
     /// In code that cannot pause: the complement of the least [`super::fault_record::ITERATION`] that has failed so far, so
     /// that later iterations leave loops that might never end.
     pub const FAILING: u32 = 1;
+    /// For each band of a dispatch whose claims are parts of its iterations: how many have finished, until all have.
+    pub const BANDS: u32 = 32;
+    /// The most bands of such a dispatch.
+    pub const BAND_COUNT: u32 = 1024;
+    /// What those claims leave for the one that finishes their band. These words may start as anything.
+    pub const TOTALS: u32 = BANDS + BAND_COUNT;
+    /// Their number.
+    pub const TOTAL_WORDS: u32 = 1 << 16;
     /// The first word of the first record.
-    pub const RECORDS: u32 = 32;
+    pub const RECORDS: u32 = TOTALS + TOTAL_WORDS;
     /// The size of a record. The dispatch with serial number `s` uses record `s % RECORD_COUNT`, which must be zero
     /// unless it has a workgroup for each claim. Such a dispatch never reads it, and writes it only if it faults.
     pub const RECORD_WORDS: u32 = 2;

@@ -37,6 +37,8 @@ pub enum Columns {
     Split(Term),
     /// A row is one iteration, which has this many columns of its own.
     Inner(Term),
+    /// The loop's last axis counts as whole planes of so many rows. A row is one iteration, and a band is one claim.
+    InnerOfPlanes(Term),
 }
 
 /// The work of one dispatch.
@@ -91,6 +93,10 @@ impl Bands {
                         counts[1]
                     }
                     Columns::Inner(length) => number(length),
+                    Columns::InnerOfPlanes(rows) => {
+                        counts = vec![number(rows)];
+                        1
+                    }
                 };
                 Self {
                     row_iterations: counts[1..].iter().product(),

@@ -5,17 +5,21 @@
 //! `Input::Groups` is 1 when no other thread shares its histograms. `Poll` says whether an earlier iteration failed.
 //! `Area::Stop`, `Area::Pauses` and `Area::Report` are the frame's `pause`, `paused` and `progress`.
 
+mod abreast;
 mod pauses;
 mod range;
 mod serial;
 mod sharing;
 mod strips;
+mod tiles;
+mod totals;
 
 use crate::ir::{Area, AtomicOp, Builder, Expr, Function, ParallelLoop, Place, Program, ScalarType};
 use crate::optimize::{self, Assumptions};
 use crate::order::Scan;
 use crate::target::host;
-use kernel_abi::cpu::{CpuLoop, Form};
+use kernel_abi::cpu::{Band, CpuLoop, Form};
+use kernel_abi::guard::Term;
 use kernel_abi::{Guard, KernelInfo};
 
 /// A kernel ready to be printed as Rust: device IR without `Barrier` or workgroup arrays.
@@ -28,8 +32,8 @@ pub struct CpuModule {
     /// What the runtime is told of each parallel loop.
     pub loops: Vec<CpuLoop>,
     /// The code of each parallel loop: its general form, and any fast form, inspector, form for last stores, sums, form that
-    /// finishes half-done iterations, and glance.
-    pub functions: Vec<[Option<Function>; 7]>,
+    /// finishes half-done iterations, glance and tiled form.
+    pub functions: Vec<[Option<Function>; 8]>,
 }
 
 /// Lowers all of a kernel.
@@ -43,7 +47,7 @@ pub fn lower(program: &Program) -> CpuModule {
     CpuModule { info: program.info.clone(), sequential, loops, functions }
 }
 
-fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; 7]) {
+fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; 8]) {
     let found = &program.dependences[index];
     let halving = program.halving[index].as_ref();
     let body = halving.map_or(&program.loops[index], |halving| &halving.marked);
@@ -71,6 +75,8 @@ fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; 7
     let (sums, sums_function) = aside(&found.sums, &[]);
     let (finishing, finishing_function) = aside(&halving.map(|halving| halving.finishing.clone()), &[]);
     let (glance, glance_function) = aside(&found.glance, &[]);
+    let may_tile = scans.is_empty() && halving.is_none();
+    let (tiled, tiled_function) = may_tile.then(|| tiled_form(program, index)).flatten().unzip();
     let functions = [
         Some(general_function),
         fast_function,
@@ -79,11 +85,13 @@ fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; 7
         sums_function,
         finishing_function,
         glance_function,
+        tiled_function,
     ];
     (
         CpuLoop {
             general,
             fast,
+            tiled,
             order: found.order.clone(),
             inspector,
             last_stores,
@@ -95,14 +103,35 @@ fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; 7
     )
 }
 
+fn tiled_form(program: &Program, index: usize) -> Option<((Guard, Form), Function)> {
+    let (guard, band, mut function) = tiles::form(&program.loops[index], &program.info.parameters)?;
+    crate::ir::expand_halves(&mut function, &[]);
+    pauses::in_iterations(&mut function, host::TILES.polling);
+    Some(((guard, Form { granule: 1, cost: None, histograms: Vec::new(), band: Some(band) }), function))
+}
+
 /// Only the form that is expected to run is `tuned`, which costs code size.
 fn lower_form(parallel: &ParallelLoop, scans: &[Scan], short_axes: usize, tuned: bool) -> (Form, Function) {
     let cost = host::COSTS.time(&parallel.function, &parallel.function.body);
     let row_axis = parallel.axes.len() - 1 - short_axes;
     let spread = tuned && cost.is_some_and(|cost| cost <= host::VECTORISABLE);
     let strip = (tuned && !spread && short_axes == 0).then(|| strips::Strip::of(parallel)).flatten();
-    let interior = (tuned && strip.is_none()).then(|| optimize::interior(parallel, row_axis)).flatten();
-    let shape = range::Walk { row_axis, interior, strip, spread };
+    let (mut parallel, mut abreast) = (parallel.clone(), None);
+    let parallel = &mut parallel;
+    let has_long_loops = tuned && !spread && strip.is_none();
+    let is_spread_inside = has_long_loops && totals::spread(&mut parallel.function);
+    let interior = (tuned && strip.is_none() && !is_spread_inside)
+        .then(|| optimize::interior(parallel, row_axis))
+        .flatten();
+    if has_long_loops && !is_spread_inside && interior.is_none() && short_axes == 0 {
+        abreast = abreast::Abreast::of(parallel);
+    }
+    let band = abreast.is_some().then_some(Band {
+        row: Term::Constant(1),
+        fewest_rows: 1,
+        most_rows: host::ABREAST,
+    });
+    let shape = range::Walk { row_axis, interior, strip, abreast, spread };
     let granule = range::granule(parallel, row_axis);
     let mut function = range::over_iterations(parallel, shape);
     let starts = Builder::block(&mut function, |code| {
@@ -118,8 +147,8 @@ fn lower_form(parallel: &ParallelLoop, scans: &[Scan], short_axes: usize, tuned:
     serial::lower(&mut function);
     crate::ir::expand_halves(&mut function, &[]);
     if cost.is_none_or(|cost| cost > host::POLLING.operations.into()) {
-        pauses::in_iterations(&mut function);
+        pauses::in_iterations(&mut function, host::POLLING);
     }
     let cost = cost.map(|cost| cost.try_into().unwrap_or(u32::MAX));
-    (Form { granule, cost, histograms }, function)
+    (Form { granule, cost, histograms, band }, function)
 }

@@ -2,7 +2,7 @@
 
 use crate::ir::{Area, AtomicOp, BinaryOp, Builder, Expr, Function, Place, ScalarType, Statement};
 use crate::pause::{self, Options, Pausing, load_value, store_value};
-use crate::target::host;
+use crate::target::{Polling, host};
 
 fn pause_requested(code: &mut Builder<'_>) -> Expr {
     code.fetch(ScalarType::U32, Place::area(Area::Stop, Expr::word(0)), AtomicOp::Load).differs(Expr::word(0))
@@ -10,8 +10,8 @@ fn pause_requested(code: &mut Builder<'_>) -> Expr {
 
 /// For a call of a parallel loop. It also pauses once an earlier call has failed: the plain function never reaches its
 /// iterations, so they might not end.
-pub(super) fn in_iterations(function: &mut Function) {
-    lower(function, |code, _, _| {
+pub(super) fn in_iterations(function: &mut Function, polling: Polling) {
+    lower(function, polling, |code, _, _| {
         let failed = code.function.add_variable("failed", ScalarType::Bool);
         code.push(Statement::Poll { stop: failed, progress: None });
         pause_requested(code) | code.function.read(failed)
@@ -20,7 +20,7 @@ pub(super) fn in_iterations(function: &mut Function) {
 
 /// For sequential code.
 pub(super) fn in_sequence(function: &mut Function) {
-    lower(function, |code, progress, was_asked| {
+    lower(function, host::POLLING, |code, progress, was_asked| {
         for (value, index) in progress.into_iter().flatten().zip(0..) {
             let value =
                 value.clone().binary(BinaryOp::Max, Expr::constant(value.ty, 0)).cast(ScalarType::U64);
@@ -37,6 +37,7 @@ pub(super) fn in_sequence(function: &mut Function) {
 
 fn lower(
     function: &mut Function,
+    polling: Polling,
     ask: impl Fn(&mut Builder<'_>, Option<&[Expr; 2]>, crate::ir::VariableId) -> Expr,
 ) {
     let (place, was_asked) = (
@@ -44,7 +45,7 @@ fn lower(
         function.add_variable("was_asked", ScalarType::Bool),
     );
     let options = Options {
-        polling: host::POLLING,
+        polling,
         ask: &|code, progress, _| ask(code, progress, was_asked),
         group_size: 1,
         home: &|_| Expr::word(0),

@@ -4,6 +4,7 @@
 //! A segment ends with its row, with the range, or where the interior starts or ends. Only the first iteration's
 //! place is found by division. Short constant axes inside the row axis are loops within the body.
 
+use super::abreast::Abreast;
 use super::strips::Strip;
 use crate::ir::{
     Area, Array, Axis, BinaryOp, Block, Expr, ExprKind, Function, ParallelLoop, Place, Query, coordinates,
@@ -28,6 +29,8 @@ pub(super) struct Walk {
     pub interior: Option<Interior>,
     /// What runs a segment's iterations together, where there is neither an interior nor a spread.
     pub strip: Option<Strip>,
+    /// What runs a few of them at a time, where there is none of those.
+    pub abreast: Option<Abreast>,
     /// Whether float reductions get several accumulators.
     pub spread: bool,
 }
@@ -80,9 +83,9 @@ pub(super) fn over_iterations(parallel: &ParallelLoop, shape: Walk) -> Function 
         length = length.binary(BinaryOp::Min, Expr::constant(ScalarType::U64, host::STRIP.into()));
     }
     let mut step = vec![Statement::Assign(to, from_value.clone() + length.cast(size))];
-    let together = shape
-        .strip
-        .map(|strip| strip.write(&mut function, &mut code, [from_value.clone(), to_value.clone()]));
+    let ends = || [from_value.clone(), to_value.clone()];
+    let together = shape.strip.map(|strip| strip.write(&mut function, &mut code, ends()));
+    let together = together.or_else(|| Some(shape.abreast?.write(&mut function, body.clone(), ends())));
 
     let mut segment = |mut body: Block| {
         let lane = function.read(row.counter) - from_value.clone();

@@ -28,7 +28,9 @@ pub(super) fn cover_claim(
                 code.block.extend(iteration);
             })
         }
-        Spread::Linear { each } => linear(body, schedule, schedule.group_size * each, origin, claim, program),
+        Spread::Linear { each, .. } => {
+            linear(body, schedule, schedule.group_size * each, origin, claim, program)
+        }
         Spread::Tiles { row_axis, columns, lead } => {
             tile(body, schedule, row_axis, [columns, lead], claim, program)
         }
@@ -107,8 +109,15 @@ fn linear(
             let mut body = Builder::block(code.function, |code| {
                 code.count(Expr::word(0), rounds, |code, round| {
                     let step = |copy| round.clone() * Expr::word(schedule.woven) + Expr::word(copy);
+                    let packed = step(0) * width.clone() + local_index() * Expr::word(schedule.woven);
+                    let iteration = |copy| match schedule.spread {
+                        Spread::Linear { is_packed: true, .. } => {
+                            first.clone() + (packed.clone() + Expr::word(copy)).cast(ty)
+                        }
+                        _ => number(step(copy)),
+                    };
                     let copies: Vec<_> =
-                        (0..schedule.woven).map(|copy| counters(axes, number(step(copy)))).collect();
+                        (0..schedule.woven).map(|copy| counters(axes, iteration(copy))).collect();
                     may_retry = weave(code, &copies, program, label);
                     if may_retry {
                         code.assign(reached, step(schedule.woven));

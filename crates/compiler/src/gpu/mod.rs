@@ -24,7 +24,7 @@ mod scans;
 mod schedule;
 mod sequential;
 mod sorting;
-mod staged;
+pub(crate) mod staged;
 mod turns;
 
 use crate::ir::{Function, GpuModule, ParallelLoop, Program};

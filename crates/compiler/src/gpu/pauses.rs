@@ -5,7 +5,7 @@ use crate::ir::{
     Area, ArrayId, AtomicOp, BinaryOp, Block, Builder, Expr, ExprKind, Function, Memory, Place, Query,
 };
 use crate::ir::{ScalarType, Statement, Storage, VariableId, coordinates};
-use crate::ir::{for_each_access, for_each_statement_mut, rewrite_exprs};
+use crate::ir::{any_statement, for_each_access, for_each_statement_mut, rewrite_exprs};
 use crate::pause::{self, Options, Pausing, load_value, store_value, words};
 use crate::target::{Polling, Workgroups};
 use kernel_abi::gpu::pause::{FIRST_POLLS, group, header};
@@ -53,7 +53,11 @@ pub(super) fn lower(
         Statement::Loop { label, .. } if !shared.is_empty() => Some((*label, first)),
         _ => None,
     });
-    let Some(mut polling) = target.polling else { return without_pauses(function, body) };
+    // Workgroups that leave values for each other would lose them to the next task. Their claims are short.
+    let is_joined = any_statement(&body, |statement| *statement == Statement::Fence);
+    let Some(mut polling) = target.polling.filter(|_| !is_joined) else {
+        return without_pauses(function, body);
+    };
     // A workgroup that has no claim left does not pause.
     let is_drawing = |statement: &Statement| claims.is_some() && matches!(statement, Statement::Loop { .. });
     let ending = body.split_off(body.iter().position(is_drawing).map_or(body.len(), |at| at + 1));

@@ -3,7 +3,9 @@
 use super::protocol::{WORD, divide_up};
 use crate::ir::{
     Axis, Expr, ExprKind, Function, Memory, ParallelLoop, Place, Statement, Storage, for_each_statement,
+    written_memories,
 };
+use crate::optimize::accesses::{Accesses, Direction};
 use crate::optimize::{Assumptions, Offsets, Scoping};
 use crate::target::Workgroups;
 use kernel_abi::gpu::{Columns, MAX_ITERATIONS, Tiling};
@@ -39,8 +41,9 @@ pub(super) struct Schedule {
 pub(super) enum Spread {
     /// A claim is one iteration, run by the whole workgroup.
     Lanes,
-    /// Each invocation takes this many iterations of a claim, a workgroup's width apart.
-    Linear { each: u32 },
+    /// Each invocation takes this many iterations of a claim, a workgroup's width apart. Those that it weaves are
+    /// neighbours if it `is_packed`.
+    Linear { each: u32, is_packed: bool },
     /// Each invocation takes one column of `woven` rows, and this many lie side by side. The first tile
     /// starts `lead` columns early.
     Tiles { row_axis: usize, columns: u32, lead: u32 },
@@ -87,7 +90,14 @@ impl Schedule {
         let group_size = if has_scratch { target.size_with_scratch } else { target.size };
         let tiled = if version == Version::Fast { tiled_axes(body) } else { None };
         let operations = survey.operations.max(1) * tiled.map_or(1, |(_, channels)| channels);
+        let packed = packed_iterations(body).filter(|&count| {
+            version == Version::Fast
+                && !survey.loops
+                && !survey.arrays
+                && count * operations <= target.woven_operations
+        });
         let woven = match target.cheap_rows {
+            _ if let Some(count) = packed => count,
             _ if tiled.is_some() && !survey.arrays && is_window(&body.function) => target.window_rows,
             _ if version == Version::General || survey.loops || survey.arrays => 1,
             (rows, cheap) if tiled.is_some() && operations <= cheap => rows,
@@ -99,13 +109,13 @@ impl Schedule {
                 columns: if woven == 1 { target.tile_columns.1 } else { target.tile_columns.0 },
                 lead: if channels == 1 { lead(&body.function) } else { 0 },
             },
-            None if survey.loops => Spread::Linear { each: 1 },
+            None if survey.loops => Spread::Linear { each: 1, is_packed: false },
             None => {
                 // A reduction ends each claim with a fold across the workgroup, so its claims are larger.
                 let bytes = target.claim_bytes * if body.reductions.is_empty() { 1 } else { 2 };
                 let for_traffic = bytes.div_ceil(group_size * survey.bytes.max(2));
                 let each = for_traffic.min(target.claim_operations / operations).max(woven);
-                Spread::Linear { each: each.next_power_of_two() }
+                Spread::Linear { each: each.next_power_of_two(), is_packed: packed.is_some() }
             }
         };
         Self { group_size, woven, spread }
@@ -124,7 +134,7 @@ impl Schedule {
     pub fn tiling(&self) -> Tiling {
         match self.spread {
             Spread::Lanes => Tiling::Linear(1),
-            Spread::Linear { each } => Tiling::Linear(self.group_size * each),
+            Spread::Linear { each, .. } => Tiling::Linear(self.group_size * each),
             Spread::Tiles { row_axis, columns, lead } => Tiling::Tiles {
                 row_axis: row_axis as u32,
                 rows: self.tile_rows(columns),
@@ -160,6 +170,32 @@ impl Schedule {
             keep_within(terms, width, FEWEST_COLUMNS, columns * MOST_BAND_CLAIMS);
         }
     }
+}
+
+/// The iterations whose loads make 16 bytes, if all that they do to buffers is load neighbouring narrow elements.
+fn packed_iterations(body: &ParallelLoop) -> Option<u32> {
+    let ([axis], mut function) = (&body.axes[..], body.function.clone()) else { return None };
+    let [plane, row, step] = [(); 3].map(|()| function.add_variable("", WORD));
+    let mut accesses = Accesses::new([plane, row, axis.counter, step], written_memories(&function.body));
+    let (scoping, mut sizes) = (Scoping::of(&function), Vec::new());
+    for statement in &function.body {
+        match statement {
+            Statement::Assign(variable, value) if scoping.is_temporary(*variable) => {
+                _ = accesses.define(*variable, value)
+            }
+            Statement::Check { .. } => return None,
+            _ => {}
+        }
+    }
+    for_each_statement(&function.body, &mut |statement| {
+        if let Some((Place { memory: memory @ Memory::Area(_), indices }, ty)) = statement.access() {
+            let stride = accesses.strides(&indices[0]).and_then(|index| index.along(Direction::Column));
+            let is_packed =
+                stride == Some(1) && ty.is_integer() && ty.bytes() < 4 && !accesses.written.contains(memory);
+            sizes.extend((stride != Some(0)).then(|| is_packed.then_some(ty.bytes())));
+        }
+    });
+    Some(16 / sizes.into_iter().min()??)
 }
 
 /// Whether an iteration has no check and loops inside loops, all with bounds that every iteration shares, as a filter of any

@@ -134,7 +134,7 @@ fn walk(
         if plan.role != Role::Finishing {
             slots.set_finished(&mut task.context, plan.finished_after(claims));
         }
-        if report[report::HALTED as usize] != 0 {
+        if report[report::HALTED as usize] != 0 && !layout.is_hidden(context::position(&task.context)) {
             return Ok(());
         }
     }
@@ -166,6 +166,8 @@ fn dispatch(
     let values = LaunchValues { arguments: &task.arguments, context: &task.context };
     let value = |input| match (input, plan) {
         (Input::Value(source, ty), _) => values.get(source, ty),
+        // Every other buffer is aligned for no wide load.
+        (Input::Address(Area::Buffer(index)), _) => 8 * u64::from(index),
         (Input::Serial, _) => 1,
         (Input::Resumed | Input::Address(_), _) => 0,
         (Input::Groups, _) => groups.into(),

@@ -60,9 +60,10 @@ fn host<'a>(
         if let Some(index) = layout.loop_at(context::position(&task.context)) {
             let slots = &layout.loops[index];
             let body = choose(index, LaunchValues { arguments: &task.arguments, context: &task.context });
-            let total = slots.total(&task.context);
+            let (total, is_hidden) =
+                (slots.total(&task.context), layout.is_hidden(context::position(&task.context)));
             loop {
-                if std::mem::replace(&mut may_stop, true) && task.poll() {
+                if std::mem::replace(&mut may_stop, true) && !is_hidden && task.poll() {
                     return Ok(());
                 }
                 if slots.finished(&task.context) >= total {

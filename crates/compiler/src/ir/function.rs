@@ -41,6 +41,10 @@ pub struct Variable {
     pub ty: ScalarType,
     /// Where it came from.
     pub origin: Origin,
+    /// Whether a sequential loop's float sum or product into it may take another order. It is no part of the identity.
+    pub is_unordered: bool,
+    /// For a loop's counter, the line of that loop in the user's code; else 0.
+    pub line: u32,
 }
 
 /// An array of scalars. An array of structs or tuples is one array for each field.
@@ -101,7 +105,7 @@ impl Function {
         ty: ScalarType,
         origin: Origin,
     ) -> VariableId {
-        self.variables.push(Variable { name: name.into(), ty, origin });
+        self.variables.push(Variable { name: name.into(), ty, origin, is_unordered: false, line: 0 });
         VariableId(self.variables.len() as u32 - 1)
     }
 

@@ -56,6 +56,8 @@ pub enum Statement {
     Barrier { buffers: bool },
     /// A step of the tensor cores' work, in an entry point whose `extra` has them.
     Tensor(Box<super::tensor::TensorOp>),
+    /// Orders this invocation's earlier and later accesses to areas, as every invocation of the dispatch sees them.
+    Fence,
 }
 
 /// What an atomic access does.

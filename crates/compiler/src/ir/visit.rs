@@ -67,7 +67,8 @@ macro_rules! accessors {
                     | Self::Return
                     | Self::Checkpoint
                     | Self::Commit(_)
-                    | Self::Barrier { .. } => {}
+                    | Self::Fence
+| Self::Barrier { .. } => {}
                 }
             }
 
@@ -173,6 +174,7 @@ impl Statement {
             | Self::Return
             | Self::Checkpoint
             | Self::Commit(_)
+            | Self::Fence
             | Self::Barrier { .. } => {}
         }
     }

@@ -3,6 +3,7 @@
 //!
 //! A pack is an aligned part of one element, so it is in bounds whenever one of its scalars is.
 
+use super::neighbours::{self, Neighbours};
 use crate::ir::{
     Area, Block, Builder, Expr, ExprKind, Function, GpuModule, MachineOp, Memory, Place, ScalarType,
 };
@@ -40,7 +41,22 @@ impl Addressing<'_> {
     fn block(&self, function: &mut Function, block: Block) -> Block {
         let mut loaded = FxHashMap::default();
         Builder::block(function, |code| {
-            for mut statement in block {
+            let (mut rest, mut near) = (block.into_iter(), FxHashMap::default());
+            while let Some(mut statement) = rest.next() {
+                if self.parameters.is_some()
+                    && !matches!(&statement, Statement::Assign(variable, _) if near.contains_key(variable))
+                    && let Some(Neighbours { words, parts }) =
+                        neighbours::load(code, &self.offsets, &self.written, &statement, rest.as_slice())
+                {
+                    near.extend(
+                        parts.into_iter().map(|(variable, within)| (variable, (words.clone(), within))),
+                    );
+                }
+                if let Statement::Assign(variable, value) = &mut statement
+                    && let Some((words, within)) = near.remove(variable)
+                {
+                    *value = field(code.function, &words, within, value.ty);
+                }
                 for inner in statement.blocks_mut() {
                     *inner = self.block(code.function, std::mem::take(inner));
                 }

@@ -18,6 +18,7 @@ mod floats;
 mod inlining;
 mod library;
 mod needs;
+mod neighbours;
 mod operators;
 mod speculation;
 mod structure;

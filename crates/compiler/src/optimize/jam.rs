@@ -21,6 +21,15 @@ pub(crate) struct Woven {
 /// The iterations of a flat body with no local arrays, one for each entry of `copies`. An entry gives a value to
 /// each input that differs between them.
 pub(crate) fn jam(function: &mut Function, copies: &[Vec<(VariableId, Expr)>]) -> Woven {
+    jam_loops(function, copies, |_, _| true)
+}
+
+/// The same, but they share only the inner loops whose bodies are `wanted`.
+pub(crate) fn jam_loops(
+    function: &mut Function,
+    copies: &[Vec<(VariableId, Expr)>],
+    wanted: fn(&Function, &[Statement]) -> bool,
+) -> Woven {
     let scoping = Scoping::of(function);
     let body = function.body.clone();
     let (mut written, mut assigned, mut reduced) = (FxHashSet::default(), Vec::new(), FxHashSet::default());
@@ -33,8 +42,14 @@ pub(crate) fn jam(function: &mut Function, copies: &[Vec<(VariableId, Expr)>]) -
     });
     let varying = assigned.into_iter().filter(|variable| !reduced.contains(variable));
     let varying = varying.chain(copies[0].iter().map(|(input, _)| *input)).collect();
-    let mut weaver =
-        Weaver { function, scoping, written, varying, renamed: vec![FxHashMap::default(); copies.len()] };
+    let mut weaver = Weaver {
+        function,
+        wanted,
+        scoping,
+        written,
+        varying,
+        renamed: vec![FxHashMap::default(); copies.len()],
+    };
     let mut woven = Block::new();
     for (copy, inputs) in copies.iter().enumerate() {
         woven.extend(
@@ -62,6 +77,7 @@ pub(crate) fn jam(function: &mut Function, copies: &[Vec<(VariableId, Expr)>]) -
 
 struct Weaver<'a> {
     function: &'a mut Function,
+    wanted: fn(&Function, &[Statement]) -> bool,
     scoping: Scoping,
     written: FxHashSet<Memory>,
     /// The variables that each copy has its own of. One leaves the set when it is found to be the same in all.
@@ -95,7 +111,9 @@ impl Weaver<'_> {
                     let (then, otherwise) = (self.block(then), self.block(otherwise));
                     woven.push(Statement::If { condition: condition.clone(), then, otherwise });
                 }
-                Statement::For { label, counter, start, end, body } if common => {
+                Statement::For { label, counter, start, end, body }
+                    if common && (self.wanted)(self.function, body) =>
+                {
                     self.varying.remove(counter);
                     let (start, end, body) = (start.clone(), end.clone(), self.block(body));
                     woven.push(Statement::For { label: *label, counter: *counter, start, end, body });

@@ -15,6 +15,7 @@ mod jam;
 mod jumps;
 mod narrow;
 mod offsets;
+mod origins;
 mod ranges;
 mod scalarize;
 mod scoping;
@@ -22,6 +23,7 @@ mod sharing;
 mod simplify;
 #[cfg(test)]
 mod tests;
+pub(crate) mod totals;
 mod unroll;
 pub(crate) mod variables;
 
@@ -30,10 +32,11 @@ pub use interior::{Interior, interior};
 pub(crate) use checks::remove_settled_checks;
 pub(crate) use dead_code::remove as remove_dead_code;
 pub(crate) use full_rows::assume_full_rows;
-pub(crate) use jam::{Woven, jam};
+pub(crate) use jam::{Woven, jam, jam_loops};
 pub(crate) use jumps::{jumps_to, may_leave};
 pub(crate) use narrow::narrow;
 pub(crate) use offsets::{Offsets, Pack};
+pub(crate) use origins::restore_origins;
 pub(crate) use ranges::{Assumptions, Needs, Range, Ranges, TermId};
 pub(crate) use scoping::Scoping;
 pub(crate) use sharing::{expand_update, ordered_areas, shared_areas};

@@ -4,7 +4,7 @@ use super::scoping::Scoping;
 use crate::ir::for_each_statement;
 use crate::ir::{Area, BinaryOp, Expr, ExprKind, Function, Memory, Place, ScalarType, Statement, VariableId};
 use kernel_abi::{Parameter, ParameterKind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The widest load.
 const MOST_PACK_BYTES: u32 = 16;
@@ -14,6 +14,7 @@ const MOST_PACK_BYTES: u32 = 16;
 pub(crate) struct Offsets {
     sums: FxHashMap<VariableId, (Expr, i32)>,
     low_zeros: FxHashMap<VariableId, u32>,
+    temporaries: FxHashSet<VariableId>,
 }
 
 /// A part of one element of a buffer, which is aligned to its size and holds several scalars.
@@ -35,6 +36,7 @@ impl Offsets {
                 && value.ty.is_integer()
                 && scoping.is_temporary(*variable)
             {
+                offsets.temporaries.insert(*variable);
                 offsets.note(*variable, value, &scoping);
             }
         });
@@ -59,6 +61,11 @@ impl Offsets {
             _ => return,
         };
         self.low_zeros.insert(variable, zeros.min(value.ty.bits()));
+    }
+
+    /// Whether it is an integer with one assignment, which every read sees.
+    pub fn is_temporary(&self, variable: VariableId) -> bool {
+        self.temporaries.contains(&variable)
     }
 
     /// An integer as another and a constant to add to it, which is within [`Place::MOST_OFFSET`].

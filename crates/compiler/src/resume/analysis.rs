@@ -2,7 +2,7 @@
 
 use super::liveness::{State, for_each_live, no_facts};
 use super::renumber::renumbered;
-use super::{checkpoints, fixed, former, identity, iterations, nests, safety};
+use super::{checkpoints, fixed, former, identity, iterations, nests, safety, unordered};
 use crate::ir::{ArrayId, Block, Expr, Function, Kernel, Label, Level, PointerWidth, Statement, VariableId};
 use kernel_abi::context::{
     AxisLayout, LoopLayout, Point, ReductionLayout, Slot, stored_element, stored_scalar,
@@ -23,6 +23,8 @@ pub(super) struct Analysis {
     pub fixed: BTreeMap<VariableId, Expr>,
     /// Each outermost parallel loop's label and the positions from its head to the end of its body.
     pub heads: Vec<(Label, Range<u32>)>,
+    /// The runtime's number for each position, where [`super::hidden`] has made them differ.
+    pub positions: Vec<u32>,
 }
 
 /// What a slot holds.
@@ -38,6 +40,7 @@ impl Analysis {
     pub fn of(kernel: &Kernel) -> Self {
         let source = renumbered(kernel.function.clone(), []);
         let mut function = source.clone();
+        unordered::mark(&mut function, kernel.fast_math);
         nests::normalise(&mut function);
         checkpoints::normalise(&mut function.body);
         let mut function = renumbered(function, []);
@@ -64,7 +67,8 @@ impl Analysis {
             prints: kernel.prints.clone(),
         };
         iterations::name(&mut function, &mut info.faults);
-        let mut analysis = Self { function, info, width: kernel.width, contents, fixed, heads };
+        let mut analysis =
+            Self { function, info, width: kernel.width, contents, fixed, heads, positions: Vec::new() };
         safety::secure(kernel, &mut analysis);
         analysis
     }
@@ -87,7 +91,7 @@ impl Analysis {
     }
 }
 
-fn mark_points(block: &mut Block, next: &mut u32, heads: &mut Vec<(Label, Range<u32>)>) {
+pub(super) fn mark_points(block: &mut Block, next: &mut u32, heads: &mut Vec<(Label, Range<u32>)>) {
     for statement in block {
         let position = *next;
         match statement {
@@ -105,7 +109,11 @@ fn mark_points(block: &mut Block, next: &mut u32, heads: &mut Vec<(Label, Range<
     }
 }
 
-fn live_at_points(function: &Function, heads: &[(Label, Range<u32>)], points: usize) -> Vec<State> {
+pub(super) fn live_at_points(
+    function: &Function,
+    heads: &[(Label, Range<u32>)],
+    points: usize,
+) -> Vec<State> {
     let mut live = vec![no_facts(function); points];
     if points > 0 {
         for_each_live(function, |statement, facts| match statement {
@@ -168,7 +176,12 @@ fn lay_out(
         }
         let reduction =
             |&(id, op)| ReductionLayout { offset: slots.offset(variables[&id]), ty: function[id].ty, op };
-        loops.push(LoopLayout { axes, reductions: parallel.reductions.iter().map(reduction).collect() });
+        let line = function[parallel.axes[0].counter].line;
+        loops.push(LoopLayout {
+            line,
+            axes,
+            reductions: parallel.reductions.iter().map(reduction).collect(),
+        });
     }
 
     let arrays: BTreeSet<_> = live.iter().flat_map(|state| &state.arrays).collect();
@@ -178,21 +191,28 @@ fn lay_out(
         point.live.extend(state.arrays.iter().map(|id| arrays[id]));
     }
     (
-        ContextLayout { bytes: slots.end.next_multiple_of(8), slots: slots.slots, results, points, loops },
+        ContextLayout {
+            bytes: slots.end.next_multiple_of(8),
+            slots: slots.slots,
+            results,
+            points,
+            loops,
+            hidden: Default::default(),
+        },
         slots.contents,
     )
 }
 
-struct Slots<'a> {
-    function: &'a Function,
-    slots: Vec<Slot>,
-    contents: Vec<Content>,
-    end: u32,
+pub(super) struct Slots<'a> {
+    pub function: &'a Function,
+    pub slots: Vec<Slot>,
+    pub contents: Vec<Content>,
+    pub end: u32,
 }
 
 impl Slots<'_> {
     /// Adds a slot that shares no 32-bit word with another, and gives its index.
-    fn add(&mut self, name: &str, content: Content) -> u32 {
+    pub fn add(&mut self, name: &str, content: Content) -> u32 {
         let (ty, length) = match &content {
             Content::Variable(id) => (self.function[*id].ty, None),
             Content::Output(value) => (value.ty, None),
@@ -207,7 +227,7 @@ impl Slots<'_> {
         self.slots.len() as u32 - 1
     }
 
-    fn offset(&self, index: u32) -> u32 {
+    pub fn offset(&self, index: u32) -> u32 {
         self.slots[index as usize].offset
     }
 }

@@ -1,5 +1,6 @@
 //! Matches a kernel's stop points with those that it has where its sorts run in place.
 
+use super::analysis::Analysis;
 use super::nests::outermost_parallel_loops;
 use crate::ir::Kernel;
 use kernel_abi::context::Point;
@@ -13,7 +14,7 @@ pub(super) fn sorting_loops(kernel: &Kernel) -> Vec<usize> {
 
 /// As [`kernel_abi::KernelInfo::former`], for a kernel with this layout.
 pub(super) fn of(kernel: &Kernel, layout: &ContextLayout) -> Option<Box<Former>> {
-    let info = super::info(kernel.sorts.in_place.as_deref()?);
+    let info = Analysis::of(kernel.sorts.in_place.as_deref()?).info;
     let sorting = sorting_loops(kernel);
     let is_of_sort =
         |point: &Point| point.parallel_loop.is_some_and(|index| sorting.contains(&(index as usize)));

@@ -146,6 +146,7 @@ impl Encoder {
             | Statement::Atomic { .. }
             | Statement::LoadWords { .. }
             | Statement::Tensor(_)
+            | Statement::Fence
             | Statement::Barrier { .. } => {
                 unreachable!("source IR has no {statement:?}")
             }

@@ -9,17 +9,19 @@
 //! Snapshots depend on all three. A change to what they give must come with a new `identity::VERSION`.
 //!
 //! The rest may change freely: `safety` makes it safe to resume from any state, `thin` decides which points poll,
-//! `structure` adds the paths that lead back to each point, `transfer` makes the loads and stores of the context, and
-//! `outline` and `halves` cut out the parallel loops. Between `analysis` and `structure`, a point is marked by a bare `Commit` of
-//! its position.
+//! `bulk` and `hidden` make more loops parallel, `structure` adds the paths that lead back to each point, `transfer` makes the
+//! loads and stores of the context, and `outline` and `halves` cut out the parallel loops. Between `analysis` and
+//! `structure`, a point is marked by a bare `Commit` of its position.
 
 mod analysis;
+mod bulk;
 mod checkpoints;
 mod effects;
 mod fixed;
 pub(crate) mod flow;
 mod former;
 mod halves;
+mod hidden;
 mod identity;
 mod iterations;
 mod liveness;
@@ -35,6 +37,7 @@ mod structure;
 mod tests;
 mod thin;
 mod transfer;
+mod unordered;
 
 pub(crate) use effects::{Effects, for_each_accessed, for_each_loaded, for_each_read};
 pub(crate) use liveness::{changing_state, live_at_start};
@@ -70,7 +73,7 @@ pub enum Stopping {
 /// A resumable kernel as one sequential function, for FPGAs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Whole {
-    /// The same as in the kernel's [`Program`].
+    /// As in the kernel's [`Program`], but that its context has nothing hidden.
     pub info: KernelInfo,
     /// As in [`Kernel`].
     pub width: PointerWidth,
@@ -86,7 +89,7 @@ pub struct Whole {
 
 /// What the runtime is told about a kernel.
 pub fn info(kernel: &Kernel) -> KernelInfo {
-    Analysis::of(kernel).info
+    hidden::with_hidden_loops(kernel, Analysis::of(kernel)).published()
 }
 
 /// Splits a kernel at its parallel loops, for the CPU and GPUs.
@@ -100,7 +103,7 @@ pub fn program_polling_everywhere(kernel: &Kernel) -> Program {
 }
 
 fn split(kernel: &Kernel, poll_everywhere: bool) -> Program {
-    let analysis = Analysis::of(kernel);
+    let analysis = hidden::with_hidden_loops(kernel, Analysis::of(kernel));
     let mut function = analysis.function.clone();
     let periods = thin::thin(&mut function, poll_everywhere);
     let mut loops = outline::parallel_loops(&analysis);
@@ -120,7 +123,7 @@ fn split(kernel: &Kernel, poll_everywhere: bool) -> Program {
         .enumerate()
         .map(halves)
         .collect();
-    Program {
+    let mut program = Program {
         width: kernel.width,
         fast_math: kernel.fast_math,
         sequential: structure::resumable(&analysis, function, Stopping::Cooperative, &periods),
@@ -129,8 +132,10 @@ fn split(kernel: &Kernel, poll_everywhere: bool) -> Program {
         dependences,
         halving,
         sorting: former::sorting_loops(kernel),
-        info: analysis.info,
-    }
+        info: analysis.published(),
+    };
+    analysis.publish(&mut program);
+    program
 }
 
 /// Makes a kernel one sequential function.

@@ -63,8 +63,10 @@ impl Numbering {
 
     fn variable(&mut self, id: &mut VariableId) {
         let old = &self.old[*id];
-        *id = *self.variables[id.0 as usize]
-            .get_or_insert_with(|| self.new.add_variable_from(&old.name, old.ty, old.origin));
+        *id = *self.variables[id.0 as usize].get_or_insert_with(|| {
+            self.new.variables.push(old.clone());
+            VariableId(self.new.variables.len() as u32 - 1)
+        });
     }
 
     fn array(&mut self, id: &mut ArrayId) {

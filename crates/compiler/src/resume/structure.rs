@@ -137,6 +137,15 @@ impl<'a> Builder<'a> {
         let layout = &analysis.info.context;
         let is_done = Expr::word(layout.points.len() as u32).less(self.position());
         let mut restore = vec![Statement::when(is_done, vec![Statement::Return])];
+        for (position, &number) in
+            (0..).zip(&analysis.positions).filter(|(position, number)| position != *number)
+        {
+            let is_here = transfer::load_scalar(0, ScalarType::U32).equals(Expr::word(number));
+            restore.push(Statement::Assign(
+                self.resume_at,
+                is_here.select(Expr::word(position), self.position()),
+            ));
+        }
         for (index, (slot, content)) in (0..).zip(layout.slots.iter().zip(&analysis.contents)) {
             match content {
                 Content::Variable(id) => {

@@ -48,7 +48,7 @@ pub(super) fn for_each_element(
 /// Stores all that is live at `position`, and commits it.
 pub(super) fn save(analysis: &Analysis, function: &mut Function, position: u32) -> Block {
     let mut stores = store_slots(analysis, function, analysis.live(position).iter().copied());
-    stores.push(Statement::Commit(position));
+    stores.push(Statement::Commit(analysis.number(position)));
     stores
 }
 

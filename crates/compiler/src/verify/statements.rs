@@ -104,7 +104,10 @@ impl<'a> Verifier<'a> {
                     .and_then(|()| self.place(place, *unit, false))
             }
             Statement::Tensor(op) => self.tensor(op),
-            Statement::Scope { .. } | Statement::Loop { .. } | Statement::Barrier { .. } => Ok(()),
+            Statement::Scope { .. }
+            | Statement::Loop { .. }
+            | Statement::Barrier { .. }
+            | Statement::Fence => Ok(()),
         }
     }
 
@@ -143,7 +146,10 @@ impl<'a> Verifier<'a> {
             Statement::Return => &[Stage::Source, Stage::Sequential, Stage::Gpu],
             Statement::Poll { .. } | Statement::Commit(_) => &[Stage::Sequential],
             Statement::Atomic { .. } => &[Stage::Iteration, Stage::Gpu],
-            Statement::LoadWords { .. } | Statement::Tensor(_) | Statement::Barrier { .. } => &[Stage::Gpu],
+            Statement::LoadWords { .. }
+            | Statement::Tensor(_)
+            | Statement::Barrier { .. }
+            | Statement::Fence => &[Stage::Gpu],
             _ => return true,
         };
         self.stage == Stage::Any || stages.contains(&self.stage)

@@ -74,6 +74,7 @@ pub(super) unsafe fn finish(
             iterations: 0..records,
             step: Step::Run(Verdict::Apart),
             block: None,
+            band: None,
             marks: (std::ptr::null_mut(), 0),
             carries: &[],
             halves: area.for_pass(call),

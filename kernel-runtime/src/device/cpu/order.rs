@@ -6,13 +6,16 @@ use super::halves;
 use super::parallel::{self, Pass};
 use super::plan::{LoopPlan, reduction_block};
 use super::pool::Pool;
+use crate::device::backend::RunControl;
 use crate::device::host_memory::HostMemory;
+use crate::loop_times::Schedule;
 use crate::sync::lock;
 use kernel_abi::context::LoopLayout;
 use kernel_abi::order::{Mode, Step, Verdict, Windows, mark};
 use kernel_abi::{Fault, LaunchValues};
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 /// What one job's loops keep between their passes.
 #[derive(Default)]
@@ -44,6 +47,22 @@ impl Inspections {
             self.marks = Some((HostMemory::new((4 * marks).try_into().ok()?).ok()?, marks));
         }
         Some(())
+    }
+}
+
+/// Adds a loop's time to the launch's, however it ends.
+struct Timer<'a> {
+    control: &'a RunControl,
+    schedule: Option<Schedule>,
+    started: Instant,
+}
+
+impl Drop for Timer<'_> {
+    fn drop(&mut self) {
+        self.schedule
+            .take()
+            .into_iter()
+            .for_each(|own| self.control.loop_times.add(own, self.started.elapsed()));
     }
 }
 
@@ -85,6 +104,17 @@ pub(super) unsafe fn run(
     let (fastest, order) = (plan.choose(values), plan.order());
     let mode = if pool.threads() > 1 { order.mode(values) } else { Mode::InOrder };
     let are_apart = order.mode(values) == Mode::Parallel;
+    let band = fastest.form.band.map(|band| band.iterations(values, total, pool.threads() as u64));
+    let schedule = call
+        .control
+        .loop_times
+        .is_wanted()
+        .then(|| Schedule::of_loop(call.info, index, plan.name(fastest.form), order, values));
+    let _timer = schedule.map(|schedule| Timer {
+        control: call.control,
+        schedule: Some(schedule),
+        started: Instant::now(),
+    });
     let has_floats = layout.reductions.iter().any(|reduction| reduction.ty.is_float());
     while finished < total {
         let (iterations, step) = inspections
@@ -139,6 +169,7 @@ pub(super) unsafe fn run(
             iterations,
             step,
             block,
+            band,
             marks,
             carries,
             halves,

@@ -31,6 +31,8 @@ pub(super) struct Pass<'a> {
     pub step: Step,
     /// Calls end at multiples of this, if anything depends on where they do.
     pub block: Option<u64>,
+    /// Otherwise claims do, if that is quicker.
+    pub band: Option<u64>,
     /// As in [`Iterations`], with the epoch.
     pub marks: (*mut u32, u32),
     /// Those of each block, unless the pass sums them or runs in order.
@@ -217,7 +219,7 @@ impl Run<'_> {
 
     /// Claims end at multiples of this.
     fn unit(&self) -> u64 {
-        self.pass.block.unwrap_or(self.code.form.granule.into())
+        self.pass.block.or(self.pass.band).unwrap_or(self.code.form.granule.into())
     }
 
     /// A stop counts only after the first claim, so that every run makes progress.

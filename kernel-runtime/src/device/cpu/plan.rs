@@ -1,8 +1,8 @@
 //! A parallel loop's code, with what earlier runs showed of its speed.
 
-use kernel_abi::LaunchValues;
 use kernel_abi::cpu::{CpuLoop, Form, LoopFn};
 use kernel_abi::order::Order;
+use kernel_abi::{Guard, LaunchValues};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// About how many operations a block of a float reduction holds. It must stay short, as a stop waits for it.
@@ -17,7 +17,7 @@ const NANOSECONDS_PER_OPERATION: f32 = 0.25;
 #[derive(Debug)]
 pub(crate) struct LoopPlan {
     forms: CpuLoop,
-    functions: [LoopFn; 7],
+    functions: [LoopFn; 8],
     /// A hash of the last run's arguments in the high half, and its nanoseconds for each iteration in the low.
     last_run: AtomicU64,
 }
@@ -30,7 +30,7 @@ pub(super) struct Code<'a> {
 }
 
 impl LoopPlan {
-    pub(crate) fn decode(forms: &[u8], functions: &[[LoopFn; 7]]) -> Vec<Self> {
+    pub(crate) fn decode(forms: &[u8], functions: &[[LoopFn; 8]]) -> Vec<Self> {
         let forms: Vec<CpuLoop> = kernel_abi::decode(forms);
         let plan = |(forms, &functions)| Self { forms, functions, last_run: AtomicU64::new(0) };
         forms.into_iter().zip(functions).map(plan).collect()
@@ -66,9 +66,23 @@ impl LoopPlan {
 
     /// The fastest form that is right for these values.
     pub(super) fn choose(&self, values: LaunchValues<'_>) -> Code<'_> {
+        if let Some((_, form)) = self.forms.tiled.as_ref().filter(|(guard, _)| guard.holds(values)) {
+            return Code { form, function: self.functions[7] };
+        }
         match &self.forms.fast {
             Some((guard, form)) if guard.holds(values) => Code { form, function: self.functions[1] },
             _ => self.general(),
+        }
+    }
+
+    /// What users are told that a form is.
+    pub(super) fn name(&self, form: &Form) -> &'static str {
+        let is =
+            |guarded: &Option<(Guard, Form)>| guarded.as_ref().is_some_and(|own| std::ptr::eq(&own.1, form));
+        match form {
+            _ if is(&self.forms.tiled) => "tiled",
+            _ if is(&self.forms.fast) => "fast",
+            _ => "general",
         }
     }
 

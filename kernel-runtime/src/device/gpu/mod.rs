@@ -29,7 +29,7 @@ use crate::kernel::Kernel;
 use code::{CodeCache, Variant};
 use driver::{Driver, Facts, Purpose};
 use heap::Heap;
-use kernel_abi::gpu::{Entry, GpuLoop, Need};
+use kernel_abi::gpu::{Entry, Need};
 use memory::GpuMemory;
 use slot::Slot;
 use staging::Staging;
@@ -126,23 +126,13 @@ impl Gpu {
         Ok(variant.tables.get().map_or(0, |memory| memory.span.place.address))
     }
 
-    /// `unstaged` is the loop, if the entry point is its fast or its general form.
-    fn print_dispatch(
-        &self,
-        kernel: &Kernel,
-        entry: &Entry,
-        groups: u32,
-        claims: u32,
-        unstaged: Option<&GpuLoop>,
-    ) {
-        if crate::print_topics::wanted(crate::print_topics::Topic::Launch) {
+    fn print_dispatch(&self, kernel: &Kernel, entry: &Entry, groups: u32, claims: u32) {
+        if crate::print::is_launch_wanted() {
             let (device, kernel) = (self.driver.facts().name(), &kernel.info().name);
             let (entry, size) = (&entry.name, entry.group_size);
-            let why =
-                unstaged.map_or(String::new(), |forms| format!("; not staged, as {}", forms.why_unstaged));
-            eprintln!(
-                "dispatch of `{kernel}` on {device}: entry {entry}, {groups} groups of {size}, {claims} claims{why}"
-            );
+            crate::print::line(format_args!(
+                "dispatch of `{kernel}` on {device}: entry {entry}, {groups} groups of {size}, {claims} claims"
+            ));
         }
     }
 }

@@ -3,6 +3,8 @@
 //! A test's name is `TARGET::FILE::FUNCTION`. The binary needs no other file, except on `fpga-emu` and `fpga-sim`.
 
 mod atomics;
+mod bulk;
+mod causal;
 mod control;
 mod data;
 mod faults;
@@ -130,10 +132,15 @@ macro_rules! corpus {
                 schedules {
                     products_in_every_spelling large_products products_with_other_operators batches_of_products
                     sums_of_rows_and_columns rows_in_several_passes transposes windows_of_any_size short_operands
-                    stops_between_tiles
+                    stops_between_tiles products_in_blocks
                 }
                 sorting { by_digits by_merging sorts_stop in_graphs_and_snapshots searches_keep_their_ties }
                 tensors { layers_in_every_layout large_layers other_sums operands_that_are_computed parts_of_buffers stops }
+                causal {
+                    rows_that_differ_in_length products_of_triangles rows_that_carry_a_vector totals_in_any_order
+                    steps_that_store_what_they_carry
+                }
+                bulk { moves_and_folds stops_among_them }
                 views { two_dimensions }
             }
         }

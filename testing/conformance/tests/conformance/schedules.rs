@@ -2,7 +2,7 @@
 
 use crate::inputs::{bytes, floats, integers};
 use harness::{Target, attempt, check};
-use kernel_compiler::{front, gpu, interpret, resume, target};
+use kernel_compiler::{cpu, front, gpu, interpret, resume, target};
 use kernel_runtime::prelude::*;
 
 const SOURCE: &str = include_str!("schedules.rs");
@@ -71,6 +71,17 @@ pub fn products_in_every_spelling(on: &Target) {
 pub fn large_products(on: &Target) {
     let (m, n, k) = on.size((17, 9, 5), (1259, 1263, 17));
     check!(on, by_one_counter_in_place(&floats(m * k), &floats(k * n), &mut floats(m * n), m, n, k));
+}
+
+/// Enough work for the CPU's tiles, with several blocks of rows, of columns and of steps.
+pub fn products_in_blocks(on: &Target) {
+    let (m, n, k) = if on.name() == "cpu" { (101, 259, 131) } else { (5, 9, 3) };
+    let (a, b, c) = (floats(m * k), floats(k * n), floats(m * n));
+    check!(on, by_slices(&a, &b, &mut c.clone(), m, n, k));
+    check!(on, by_whole_rows(&a, &b, &mut c.clone(), m, n, k));
+    let (count, n) = if on.name() == "cpu" { (7, 69) } else { (1, 3) };
+    let a = integers(count * n * n);
+    check!(on, batches(&a, &a, &integers(n), &mut a.clone(), count, n));
 }
 
 #[kernel]
@@ -304,23 +315,25 @@ pub fn stops_between_tiles(on: &Target) {
     });
 }
 
+/// The form in which CUDA would run the first loop of a kernel of `source`.
+pub fn form(source: &str, name: &str, arguments: &[u64]) -> String {
+    let kernels = front::compile_source(source).unwrap();
+    let kernel = &kernels.iter().find(|compiled| compiled.kernel.name == name).unwrap().kernel;
+    let program = resume::program(kernel);
+    let module = gpu::lower(&program, &target::Target::CUDA.workgroups).program;
+    let mut task = interpret::Task::new(arguments.into(), vec![Vec::new(); arguments.len()]);
+    task.polls_before_stop = 0;
+    interpret::program(&program, &mut task).unwrap();
+    let values = kernel_abi::LaunchValues { arguments, context: &task.context };
+    let dispatch =
+        module.loops[0].next(&program.info.context.loops[0], values, u32::MAX, &mut Default::default());
+    module.entries[dispatch.unwrap().entry as usize].name.replace("loop0_", "")
+}
+
 /// The sizes above must reach the forms that they are meant for.
 #[test]
 fn each_spelling_gets_its_form() {
-    let kernels = front::compile_source(SOURCE).unwrap();
-    let forms = |name: &str, arguments: &[u64]| {
-        let kernel = &kernels.iter().find(|compiled| compiled.kernel.name == name).unwrap().kernel;
-        let program = resume::program(kernel);
-        let module = gpu::lower(&program, &target::Target::CUDA.workgroups).program;
-        let mut task = interpret::Task::new(arguments.into(), vec![Vec::new(); arguments.len()]);
-        task.polls_before_stop = 0;
-        interpret::program(&program, &mut task).unwrap();
-        let values = kernel_abi::LaunchValues { arguments, context: &task.context };
-        let dispatch = module.loops[0]
-            .next(&program.info.context.loops[0], values, u32::MAX, &mut Default::default())
-            .unwrap();
-        module.entries[dispatch.entry as usize].name.replace("loop0_", "")
-    };
+    let forms = |name: &str, arguments: &[u64]| form(SOURCE, name, arguments);
     let product = |m, n, k| [m * k, k * n, m * n, m, n, k];
     for name in ["by_indices", "by_slices", "by_one_counter_in_place", "by_whole_rows"] {
         assert_eq!(forms(name, &product(17, 259, 16)), "contraction_64x64", "{name}");
@@ -330,12 +343,12 @@ fn each_spelling_gets_its_form() {
     assert_eq!(forms("distances", &[70 * 35, 67 * 35, 35, 70 * 67, 67, 35]), "contraction_64x64");
     assert_eq!(forms("nearest", &[70 * 35, 67 * 35, 70, 35]), "contraction_64x64");
     assert_eq!(forms("batches", &[3 * 69 * 69, 3 * 69 * 69, 69, 3 * 69 * 69, 3, 69]), "contraction_64x64");
-    for (m, k, form) in [(11, 1301, "rows_8x256"), (67, 263, "rows_64x32"), (131, 37, "rows_64x32")] {
+    for (m, k, form) in [(11, 1301, "rows_8x256"), (67, 263, "rows_8x256"), (131, 37, "rows_64x32")] {
         assert_eq!(forms("row_sums", &[m * k, m, k]), form);
         assert_eq!(forms("best_scores", &[3 * m * k, k, 3 * m, m, 3]), form);
         assert_eq!(forms("normalise", &[m * k, k, m * k, k]), form);
     }
-    assert_eq!(forms("times_columns", &[67 * 263, 263, 67]), "columns_16x128");
+    assert_eq!(forms("times_columns", &[67 * 263, 263, 67]), "columns_8x256");
     assert_eq!(forms("in_every_form", &[331 * 67, 331 * 67, 67, 1]), "contraction_64x64");
     for name in ["scatter_across", "add_across"] {
         assert_eq!(forms(name, &[67 * 131, 67 * 131, 67, 131]), "transpose_64x64", "{name}");
@@ -343,11 +356,23 @@ fn each_spelling_gets_its_form() {
 }
 
 #[test]
+fn each_spelling_gets_tiles_on_the_cpu() {
+    let tiled = front::compile_source(SOURCE)
+        .unwrap()
+        .into_iter()
+        .map(|compiled| compiled.kernel)
+        .filter(|kernel| cpu::lower(&resume::program(kernel)).loops[0].tiled.is_some());
+    let expected =
+        ["by_indices", "by_slices", "by_one_counter_in_place", "by_whole_rows", "batches", "in_every_form"];
+    assert_eq!(tiled.map(|kernel| kernel.name).collect::<Vec<_>>(), expected);
+}
+
+#[test]
 fn a_loop_says_why_it_is_not_staged() {
     for (inside, reason) in [
         ("y[i] = x[i];", "need no staging"),
         ("for p in 0..n { y[i] += x[x[i * n + p] as usize]; }", "a check that its arguments do not settle"),
-        ("for p in 0..i { y[i] += x[i * n + p]; }", "the length of an inner loop"),
+        ("for p in 0..y[i] as u8 { y[i] += x[i * n + p as usize]; }", "the length of an inner loop"),
         ("for p in 0..n { y[0] += x[i * n + p]; }", "two iterations may update"),
         ("for p in 0..n { if x[p] < 0.0 { break; } y[i] += x[i * n + p]; }", "is left early"),
     ] {

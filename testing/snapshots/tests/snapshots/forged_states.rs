@@ -149,7 +149,7 @@ impl Subject {
             context::position(&task.context).checked_sub(1).map(|point| &layout.points[point as usize]);
         match (rng.u32(..8), point.and_then(|point| rng.choice(&point.live))) {
             (0, _) => {
-                let position = rng.usize(..=layout.points.len()) as u64;
+                let position = rng.usize(..=layout.stop_points().len()) as u64;
                 context::write_scalar(&mut task.context, 0, ScalarType::U32, position);
             }
             (3.., Some(&slot)) => {
@@ -180,7 +180,7 @@ impl Subject {
     fn forge(&self, rng: &mut Rng, tally: &mut Tally) {
         let states = self.real_states(rng);
         tally.real += states.len() as u32;
-        let has_state = self.info().context.points.iter().any(|point| !point.live.is_empty());
+        let has_state = self.info().context.stop_points().iter().any(|point| !point.live.is_empty());
         for _ in 0..forgeries() * if has_state { 8 } else { 1 } {
             let (mut task, form) = (rng.choice(&states).unwrap().clone(), rng.u32(..3));
             (0..rng.u32(1..4)).for_each(|_| self.alter(rng, &mut task));
@@ -233,7 +233,7 @@ fn in_the_corpus() {
         let mut kernels = corpus(forgeries() >= 100);
         // A kernel that never stops is also tried with a checkpoint before all its code.
         for (name, mut kernel) in kernels.clone() {
-            if resume::info(&kernel).context.points.is_empty() {
+            if resume::info(&kernel).context.stop_points().is_empty() {
                 kernel.function.body.insert(0, Statement::Checkpoint);
                 kernels.push((format!("{name} after a checkpoint"), kernel));
             }

@@ -11,12 +11,12 @@ use std::io::Write;
 /// The start of the identity, then the context: its size, its slots, and the slots that are live at each point.
 fn describe(info: &KernelInfo) -> String {
     let layout = &info.context;
-    let mut words = vec![info.identity.to_string()[..16].to_owned(), layout.bytes.to_string()];
-    for slot in &layout.slots {
+    let mut words = vec![info.identity.to_string()[..16].to_owned(), layout.saved_bytes().to_string()];
+    for slot in &layout.slots[..layout.slots.len() - layout.hidden.slots as usize] {
         let length = slot.length.map_or(String::new(), |length| format!("[{length}]"));
         words.push(format!("{}:{}{length}", slot.offset, slot.ty.name()));
     }
-    for point in &layout.points {
+    for point in layout.stop_points() {
         let kind = if point.parallel_loop.is_some() { "loop" } else { "point" };
         words.push(format!("{kind}{:?}", point.live).replace(' ', ""));
     }

@@ -99,6 +99,7 @@ impl Lowerer<'_> {
         iteration: Option<&Iteration>,
         span: Span,
     ) -> (Label, Block) {
+        self.function.variables[counter.0 as usize].line = self.position(span).1;
         let (label, _, body, result) = self.within(Some(counted.target), &Type::unit(), span, |lowerer| {
             if counted.saves && counted.parallel != Some(Level::Device) {
                 let saved = lowerer.checkpoint(span);

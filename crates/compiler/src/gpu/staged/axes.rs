@@ -24,23 +24,8 @@ pub(super) fn sources(function: &Function) -> impl Fn(&Expr) -> Expr + use<> {
     move |atom| atom.as_variable().and_then(|variable| casts.get(&variable)).unwrap_or(atom).clone()
 }
 
-/// A value of a flat block as an expression of constants, arguments and captured scalars, if it is one.
-pub(super) fn from_inputs(block: &[Statement], value: &Expr) -> Option<Expr> {
-    let mut whole = value.clone();
-    for statement in block.iter().rev() {
-        if let Statement::Assign(variable, definition) = statement {
-            whole.rewrite(&mut |part| {
-                if part.as_variable() == Some(*variable) {
-                    *part = definition.clone();
-                }
-            });
-        }
-    }
-    (!whole.any(|part| matches!(part.kind, ExprKind::Variable(_) | ExprKind::Load(_)))).then_some(whole)
-}
-
 /// A constant, an argument or a captured scalar, as the host evaluates it.
-pub(super) fn as_term(atom: &Expr) -> Option<Term> {
+pub(crate) fn as_term(atom: &Expr) -> Option<Term> {
     atom.as_source().map(|source| Term::Value(source, atom.ty)).or(atom.as_number().map(Term::Constant))
 }
 

@@ -14,7 +14,7 @@ use super::{Stage, StagedForm, plus};
 use crate::ir::{Block, Builder, Expr, ExprKind, Statement, VariableId, written_memories};
 use crate::optimize::accesses::{Direction, Strides};
 use crate::optimize::variables::{assigned, read};
-use crate::target::{ContractionShape, Staging, TileShape};
+use crate::target::{ContractionShape, Staging, TileShape, VectorShape};
 use kernel_abi::gpu::MAX_ITERATIONS;
 use rustc_hash::FxHashSet;
 
@@ -23,14 +23,19 @@ const QUAD: u32 = 4;
 
 /// A load that the iterations of a row or of a column share.
 #[derive(Clone, Copy)]
-struct Operand {
-    load: VariableId,
+pub(crate) struct Operand {
+    pub load: VariableId,
     /// The side along which it differs.
-    side: usize,
-    index: Strides,
+    pub side: usize,
+    pub index: Strides,
 }
 
-pub(super) fn form(nest: &Nest, shape: &ContractionShape, staging: &Staging) -> Option<StagedForm> {
+/// The second shape is that of a fold's vector.
+pub(super) fn form(
+    nest: &Nest,
+    (shape, vector): (&ContractionShape, Option<&VectorShape>),
+    staging: &Staging,
+) -> Option<StagedForm> {
     let operands: Vec<_> = nest.loops.iter().map(|inner| operands(nest, inner)).collect::<Option<_>>()?;
     let carried = nest.loops.iter().flat_map(|inner| &assigned(&inner.body) - &nest.within_step);
     let words: u32 = carried.map(|variable| nest.function()[variable].ty.bytes().div_ceil(4)).sum();
@@ -42,7 +47,12 @@ pub(super) fn form(nest: &Nest, shape: &ContractionShape, staging: &Staging) -> 
 
     let mut outline = grid::outline("contraction", nest, &shape.tile, shape.shortest_side)?;
     let folding = match &nest.fold {
-        Some(fold) => Some(Folding::of(nest, fold, shape, staging)?),
+        Some(fold) => {
+            if let Some((length, vector)) = fold.vector.length.as_ref().zip(vector) {
+                keep_within(&mut outline.terms, length.term, 1, vector.longest());
+            }
+            Some(Folding::of(nest, fold, (shape, vector), staging)?)
+        }
         None => {
             keep_within(&mut outline.terms, nest.iterations, shape.fewest_iterations, MAX_ITERATIONS);
             None
@@ -51,7 +61,7 @@ pub(super) fn form(nest: &Nest, shape: &ContractionShape, staging: &Staging) -> 
     for inner in &nest.loops {
         keep_within(&mut outline.terms, inner.steps.term, depth, MAX_ITERATIONS);
     }
-    Some(outline.finish(nest, |code, claim| {
+    let mut form = outline.finish(nest, |code, claim| {
         let tile = Tile::new(code, nest, &shape.tile, shape.shortest_side, claim);
         // Neighbouring lanes take two rows in turn, so that each pair of them reads one quad, which halves the traffic.
         let (two, across) = (Expr::word(2), Expr::word(shape.tile.lanes[1]));
@@ -74,11 +84,13 @@ pub(super) fn form(nest: &Nest, shape: &ContractionShape, staging: &Staging) -> 
             Some(folding) => folding.write(code, tile, &lane, accumulate),
             None => _ = accumulate(&mut Copies::new(nest), code, tile),
         }
-    }))
+    });
+    form.name.extend(vector.map(|vector| format!("_vector_{}", vector.longest())));
+    Some(form)
 }
 
 /// `None` unless a loop shares loads both ways, and has no access of a single iteration's own.
-fn operands(nest: &Nest, inner: &Inner) -> Option<Vec<Operand>> {
+pub(super) fn operands(nest: &Nest, inner: &Inner) -> Option<Vec<Operand>> {
     let mut operands = Vec::new();
     for (load, index) in nest.loads(&inner.body).into_iter().filter(|(_, index)| index.moves(Direction::Step))
     {

@@ -7,11 +7,11 @@ use super::plus;
 use crate::ir::{Builder, Expr, ExprKind, Statement, VariableId, for_each_statement_mut};
 use crate::optimize::accesses::Direction;
 use crate::optimize::variables::read;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A coordinate in range, as a `u32` variable that is set once, plus a constant.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Position {
+pub(crate) struct Position {
     base: VariableId,
     offset: u32,
 }
@@ -28,7 +28,7 @@ impl Position {
 
 /// A position in each direction that matters.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(super) struct Point([Option<Position>; 4]);
+pub(crate) struct Point([Option<Position>; 4]);
 
 impl Point {
     pub fn with(mut self, direction: Direction, position: Position) -> Self {
@@ -39,19 +39,30 @@ impl Point {
 
 /// One run of some statements.
 #[derive(Clone)]
-pub(super) struct Instance {
+pub(crate) struct Instance {
     pub point: Point,
     /// Whether it has its effects. Beyond a loop's edge, an instance repeats another without them.
     pub is_real: Expr,
 }
 
-pub(super) struct Copies<'a> {
+pub(crate) struct Copies<'a> {
     pub nest: &'a Nest,
     /// The derived values that have been computed on the way here, and the order in which they were.
     values: FxHashMap<(VariableId, Point), Expr>,
     order: Vec<(VariableId, Point)>,
     renamed: FxHashMap<(VariableId, Point), VariableId>,
-    is_single: bool,
+    /// As in [`Nest`].
+    pub within_step: FxHashSet<VariableId>,
+    apart: Apart,
+}
+
+/// What has variables of its own, of those that are not derived.
+#[derive(PartialEq)]
+enum Apart {
+    Iterations,
+    Nothing,
+    /// The elements of each row's vector.
+    Elements,
 }
 
 impl<'a> Copies<'a> {
@@ -61,13 +72,19 @@ impl<'a> Copies<'a> {
             values: FxHashMap::default(),
             order: Vec::new(),
             renamed: FxHashMap::default(),
-            is_single: false,
+            within_step: nest.within_step.clone(),
+            apart: Apart::Iterations,
         }
     }
 
     /// For one iteration, whose variables keep their values from one column to the next.
     pub fn single(nest: &'a Nest) -> Self {
-        Self { is_single: true, ..Self::new(nest) }
+        Self { apart: Apart::Nothing, ..Self::new(nest) }
+    }
+
+    /// For the loops over a vector, whose steps keep their variables' values from one column to the next.
+    pub fn of_elements(nest: &'a Nest) -> Self {
+        Self { apart: Apart::Elements, ..Self::new(nest) }
     }
 
     /// A variable, with as much of a point as tells its copies apart.
@@ -78,8 +95,9 @@ impl<'a> Copies<'a> {
                     point.0[direction as usize].take_if(|_| !derived.strides.moves(direction));
                 }
             }
-            None if self.is_single => point = Point::default(),
-            None if self.nest.within_step.contains(&variable) => {}
+            None if self.apart == Apart::Nothing => point = Point::default(),
+            None if self.apart == Apart::Elements => point.0[Direction::Column as usize] = None,
+            None if self.within_step.contains(&variable) => {}
             None => point.0[Direction::Step as usize] = None,
         }
         (variable, point)
@@ -198,6 +216,9 @@ impl<'a> Copies<'a> {
         condition: Expr,
         write: impl FnOnce(&mut Self, &mut Builder<'_>),
     ) {
+        if condition == Expr::boolean(true) {
+            return self.scoped(|this| write(this, code));
+        }
         self.scoped(|this| code.when(condition, |code| write(this, code)));
     }
 
@@ -208,5 +229,26 @@ impl<'a> Copies<'a> {
         write: impl FnOnce(&mut Self, &mut Builder<'_>, Expr),
     ) {
         self.scoped(|this| code.count(start, end, |code, number| write(this, code, number)));
+    }
+
+    /// Covers the `count` numbers from `start` on with runs of each of these `lengths` in turn, of which each divides the one
+    /// before. `write` is given a run's start and its length.
+    pub fn in_runs(
+        &mut self,
+        code: &mut Builder<'_>,
+        [start, count]: [Expr; 2],
+        lengths: &[u32],
+        mut write: impl FnMut(&mut Self, &mut Builder<'_>, Expr, u32),
+    ) {
+        let (mut start, mut left) = (code.atom(start), code.atom(count));
+        for &length in lengths {
+            let runs = code.value("runs", left.clone() / Expr::word(length));
+            self.count(code, [Expr::word(0), runs.clone()], |this, code, run| {
+                let start = code.value("", start.clone() + run * Expr::word(length));
+                write(this, code, start, length)
+            });
+            start = code.value("", start + runs * Expr::word(length));
+            left = code.value("", left % Expr::word(length));
+        }
     }
 }

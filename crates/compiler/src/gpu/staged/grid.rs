@@ -12,7 +12,7 @@ use crate::target::TileShape;
 use kernel_abi::gpu::{Input, MAX_ITERATIONS, Tiling};
 
 /// The directions of a tile's rows and columns, by which pairs are indexed.
-pub(super) const SIDES: [Direction; 2] = [Direction::Row, Direction::Column];
+pub(crate) const SIDES: [Direction; 2] = [Direction::Row, Direction::Column];
 
 /// A form whose claims are tiles, for a loop with at least this many rows and columns.
 pub(super) fn outline<'a>(
@@ -69,10 +69,9 @@ impl Side {
         Self { first, count, moved }
     }
 
-    /// How far into a tile of this length its own places start and end.
-    pub fn own(&self, length: u32) -> [Expr; 2] {
-        let start = self.moved.as_ref().unwrap_or(&self.first);
-        [self.first.clone() - start.clone(), minimum(self.count.clone() - start.clone(), Expr::word(length))]
+    /// The places from `first` on, of which those before `end` are real.
+    pub fn between(first: Expr, end: Expr) -> Self {
+        Self { first, count: end, moved: None }
     }
 
     /// The places that lie `start`, and then each `apart` more, into the tile.

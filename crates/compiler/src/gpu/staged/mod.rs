@@ -8,22 +8,33 @@ mod contraction;
 mod copies;
 mod fold;
 mod grid;
+mod lengths;
 mod nest;
+mod pad;
 mod rows;
-mod serial;
 mod settle;
 mod tensor;
+mod stage;
 mod transpose;
+mod vector;
 mod widen;
 
 use super::claims;
-use super::protocol::{WORD, workgroup_array};
-use crate::ir::{ArrayId, Builder, Expr, Function, ParallelLoop, Place, ScalarType, Statement, Storage};
+use super::protocol::WORD;
+use crate::ir::{Builder, Expr, Function, ParallelLoop, Storage};
 use crate::optimize::Assumptions;
 use crate::target::{TileShape, Workgroups};
 use kernel_abi::gpu::{Columns, Extra, Tiling};
 use kernel_abi::{Guard, Parameter};
-use nest::Nest;
+use settle::Settled;
+use stage::Stage;
+
+pub(crate) use axes::as_term;
+pub(crate) use contraction::Operand;
+pub(crate) use copies::{Copies, Instance, Point, Position};
+pub(crate) use grid::SIDES;
+pub(crate) use nest::Nest;
+pub(crate) use settle::keep_within;
 
 /// A whole entry point.
 pub(super) struct StagedForm {
@@ -38,6 +49,7 @@ pub(super) struct StagedForm {
 
 /// Why a loop has no staged form, in words for its author.
 pub(super) type Reason = &'static str;
+const NO_CONTRACTION: Reason = "its nested loops are no contraction";
 const NO_GAIN: Reason = "its loads need no staging, or its iterations are too large for it";
 
 /// The forms that suit a simplified loop, the fastest first. There is at least one.
@@ -49,22 +61,64 @@ pub(super) fn forms(
     (target.staging.bytes > 0).then_some(()).ok_or("the target has no staged forms")?;
     let settled = settle::settle(body, parameters)?;
     let some = |nest: Nest| Some(forms_of(&nest, target)).filter(|forms| !forms.is_empty());
-    match Nest::widened(&settled).and_then(some).or_else(|| Nest::folded(&settled).and_then(some)) {
-        Some(forms) => Ok(forms),
-        None => some(Nest::plain(settled)?).ok_or(NO_GAIN),
+    let nested = |settled: &Settled| Nest::widened(settled).filter(Nest::is_even).and_then(some);
+    let padded = pad::padded(&settled);
+    if let Some(forms) = nested(&settled).or_else(|| nested(padded.as_ref()?)) {
+        return Ok(forms);
     }
+    let shares_loads =
+        |nest: &Nest| nest.loops.iter().all(|inner| contraction::operands(nest, inner).is_some());
+    match Nest::folded(&settled) {
+        Some(folded) => Some(folded?).filter(Nest::is_even).and_then(some).ok_or(NO_CONTRACTION),
+        None => {
+            match padded.and_then(|padded| Nest::plain(padded).ok()).filter(shares_loads).and_then(some) {
+                Some(forms) => Ok(forms),
+                None => some(Nest::plain(settled)?).ok_or(NO_GAIN),
+            }
+        }
+    }
+}
+
+/// A simplified loop as rows and columns whose one inner loop has these operands, for the CPU's tiles.
+pub(crate) fn single_contraction(
+    body: &ParallelLoop,
+    parameters: &[Parameter],
+) -> Option<(Nest, Vec<Operand>)> {
+    let settled = settle::settle(body, parameters).ok()?;
+    let single = |nest: Nest| {
+        let [inner] = &nest.loops[..] else { return None };
+        let operands = contraction::operands(&nest, inner).filter(|_| nest.is_even())?;
+        Some((nest, operands))
+    };
+    Nest::widened(&settled).and_then(single).or_else(|| single(Nest::plain(settled).ok()?))
 }
 
 fn forms_of(nest: &Nest, target: &Workgroups) -> Vec<StagedForm> {
     let staging = &target.staging;
     let suits = |tile: &TileShape| nest.statements * tile.each[0] * tile.each[1] <= staging.statements;
-    let contractions = staging.contractions.iter().filter(|shape| suits(&shape.tile));
-    let transposes = staging.transposes.iter().filter(|shape| suits(shape));
-    let mut forms: Vec<StagedForm> =
-        contractions.filter_map(|shape| contraction::form(nest, shape, staging)).collect();
-    forms.extend(transposes.filter_map(|shape| transpose::form(nest, shape)));
+    let mut forms = Vec::new();
+    match nest.fold.as_ref().and_then(|fold| fold.vector.length.as_ref()) {
+        Some(length) => {
+            for shape in staging.vectors.iter().filter(|shape| suits(&shape.contraction.tile)) {
+                let known = nest.terms.as_constant(length.term).map(|known| known <= shape.longest().into());
+                if known != Some(false) {
+                    forms.extend(contraction::form(nest, (&shape.contraction, Some(shape)), staging));
+                }
+                if known == Some(true) {
+                    break;
+                }
+            }
+        }
+        None if nest.is_even() => {
+            let shapes = staging.contractions.iter().filter(|shape| suits(&shape.tile));
+            forms.extend(shapes.filter_map(|shape| contraction::form(nest, (shape, None), staging)));
+            let shapes = staging.transposes.iter().filter(|shape| suits(shape));
+            forms.extend(shapes.filter_map(|shape| transpose::form(nest, shape)));
+        }
+        None => {}
+    }
     if forms.is_empty()
-        && !matches!(nest.columns, Columns::Inner(_))
+        && matches!(nest.columns, Columns::Axis | Columns::Split(_))
         && let Some(walk) = rows::Walk::of(nest, &target.costs)
     {
         let shapes = if walk.is_along_rows { staging.rows } else { staging.columns };
@@ -74,7 +128,9 @@ fn forms_of(nest: &Nest, target: &Workgroups) -> Vec<StagedForm> {
         let shared = form.function.arrays.iter().filter(|array| array.storage == Storage::Workgroup);
         shared.map(|array| array.length() * array.element.bytes()).sum::<u32>() <= staging.bytes
     });
-    forms.splice(..0, tensor::forms(nest, staging));
+    if nest.is_even() {
+        forms.splice(..0, tensor::forms(nest, staging));
+    }
     forms
 }
 
@@ -91,11 +147,22 @@ struct Outline<'a> {
 impl Outline<'_> {
     /// The entry point whose work for one claim `write` makes.
     fn finish(self, nest: &Nest, write: impl FnOnce(&mut Builder<'_>, Expr)) -> StagedForm {
+        let group_size = self.shape.group_size();
+        self.finish_with(nest, group_size, write)
+    }
+
+    /// The same, for a workgroup with more lanes than the tile has.
+    fn finish_with(
+        self,
+        nest: &Nest,
+        group_size: u32,
+        write: impl FnOnce(&mut Builder<'_>, Expr),
+    ) -> StagedForm {
         let mut body = nest.declarations.clone();
         let claim = body.function.add_variable("claim", WORD);
         let number = body.function.read(claim);
         body.function.body = Builder::block(&mut body.function, |code| write(code, number));
-        let ([rows, columns], group_size) = (self.shape.size(), self.shape.group_size());
+        let [rows, columns] = self.shape.size();
         claims::wrap(&mut body, group_size, self.band, claim, &[]);
         StagedForm {
             name: format!("{}_{rows}x{columns}", self.kind),
@@ -106,31 +173,6 @@ impl Outline<'_> {
             extra: None,
             function: body.function,
         }
-    }
-}
-
-/// Workgroup memory for values of one type. Narrow ones are held as words, which every device can do.
-#[derive(Clone, Copy)]
-struct Stage {
-    array: ArrayId,
-    ty: ScalarType,
-}
-
-impl Stage {
-    fn new(code: &mut Builder<'_>, ty: ScalarType, length: u32) -> Self {
-        Self { array: workgroup_array(code.function, "staged", Self::element(ty), length), ty }
-    }
-
-    fn element(ty: ScalarType) -> ScalarType {
-        if ty.bytes() < WORD.bytes() { WORD } else { ty }
-    }
-
-    fn store(self, index: Expr, value: Expr) -> Statement {
-        Statement::Store(Place::element(self.array, vec![index]), value.cast(Self::element(self.ty)))
-    }
-
-    fn load(self, index: Expr) -> Expr {
-        Expr::load(Self::element(self.ty), Place::element(self.array, vec![index])).cast(self.ty)
     }
 }
 

@@ -1,49 +1,57 @@
 //! A loop's iteration in the shape that every staged form starts from: no checks, and inner loops of one level whose
-//! lengths all iterations share.
+//! lengths follow from the iteration's place.
 
 use super::super::protocol::WORD;
-use super::Reason;
-use super::axes::{as_term, from_inputs};
+use super::axes::as_term;
+use super::lengths::{Length, keep_all_pairs_in_bounds, measure};
 use super::settle::{Settled, has_plain_loops, is_loop, keep_within};
+use super::vector::{Moment, Vector};
 use super::widen::widen;
-use crate::ir::{BinaryOp, Block, Expr, ExprKind, Function, ParallelLoop, Statement, VariableId};
+use super::{NO_CONTRACTION, Reason};
+use crate::ir::{BinaryOp, Block, Expr, ExprKind, Function, Memory, ParallelLoop, Statement, VariableId};
 use crate::ir::{for_each_statement, for_each_statement_mut, written_memories};
 use crate::optimize::accesses::{Accesses, Direction, Strides};
 use crate::optimize::variables::{assigned, find_carried, only_place, read};
-use crate::optimize::{Assumptions, Ranges, Scoping, TermId, shared_areas};
+use crate::optimize::{Assumptions, Scoping, TermId, shared_areas};
 use kernel_abi::gpu::{Columns, MAX_ITERATIONS};
 use kernel_abi::guard::Term;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
 /// What an operation counts as that takes a device many instructions.
 const LONG_OPERATION: u32 = 8;
+const UNEVEN: Reason = "the length of an inner loop does not follow from the iteration's place";
+const NO_VECTOR: Reason = "its inner loops store to something other than one vector, element by element";
 
 /// A count, for the device as a `u32` and for the host.
 #[derive(Clone)]
-pub(super) struct Extent {
+pub(crate) struct Extent {
     pub value: Expr,
     pub term: TermId,
 }
 
 /// An inner loop, and what stands between it and the one before. Neither holds the assignments of derived values.
-pub(super) struct Inner {
+pub(crate) struct Inner {
     pub before: Block,
     pub body: Block,
-    /// At least 1. Its value may read derived ones.
+    /// Its value may read derived ones. Its term is at least 1, and is the middle iteration's if they differ.
     pub steps: Extent,
+    /// Whether iterations differ in it. Some may then have no step.
+    pub is_ragged: bool,
     /// The operations of a step, apart from its indices and loads.
     pub operations: u32,
 }
 
 /// What an iteration does before and after the loop whose steps are its columns.
-#[derive(Default)]
-pub(super) struct Fold {
+pub(crate) struct Fold {
     pub before: Block,
     pub after: Block,
+    /// The start and end of that loop, as derived values. Every access is in bounds for any row's columns.
+    pub bounds: [Expr; 2],
+    pub vector: Vector,
 }
 
-pub(super) struct Nest {
+pub(crate) struct Nest {
     /// The loop with an empty body.
     pub declarations: ParallelLoop,
     pub accesses: Accesses,
@@ -68,7 +76,7 @@ pub(super) struct Nest {
 impl Nest {
     /// With the axes that a settled loop has.
     pub fn plain(Settled { body, terms, columns }: Settled) -> Result<Self, Reason> {
-        has_plain_loops(&body.function.body, 1).then_some(()).ok_or("its nested loops are no contraction")?;
+        has_plain_loops(&body.function.body, 1).then_some(()).ok_or(NO_CONTRACTION)?;
         Self::new(body, terms, columns, None)
     }
 
@@ -80,13 +88,19 @@ impl Nest {
         Self::new(body, terms.clone(), columns, None).ok()
     }
 
-    /// With the steps of its one outer loop as columns, which must be finished in order.
-    pub fn folded(Settled { body, terms, columns }: &Settled) -> Option<Self> {
+    /// With the steps of its one outer loop as columns, which must be finished in order. `None` if it has no such loop.
+    pub fn folded(Settled { body, terms, columns }: &Settled) -> Option<Result<Self, Reason>> {
         let block = &body.function.body;
-        let at = block.iter().position(is_loop).filter(|&at| !block[at + 1..].iter().any(is_loop))?;
-        (*columns == Columns::Axis && !has_plain_loops(block, 1)).then_some(())?;
+        let is_outer = |statement: &Statement| {
+            is_loop(statement) && !has_plain_loops(std::slice::from_ref(statement), 1)
+        };
+        let at = block.iter().position(is_outer).filter(|&at| !block[at + 1..].iter().any(is_outer))?;
         // A claim is a band of whole rows.
-        Self::new(body.clone(), terms.clone(), Columns::Inner(Term::Constant(1)), Some(at)).ok()
+        let columns = match *columns {
+            Columns::Split(rows) => Columns::InnerOfPlanes(rows),
+            _ => Columns::Inner(Term::Constant(1)),
+        };
+        Some(Self::new(body.clone(), terms.clone(), columns, Some(at)))
     }
 
     /// `fold` is the statement whose steps are the columns, if one is.
@@ -96,31 +110,28 @@ impl Nest {
         columns: Columns,
         fold: Option<usize>,
     ) -> Result<Self, Reason> {
-        const UNEVEN: Reason = "its arguments do not give the length of an inner loop";
         shared_areas(&mut body, &mut terms)
             .is_empty()
             .then_some(())
             .ok_or("two iterations may update one element")?;
-        let (mut statements, mut lengths) = (0, Vec::new());
-        Ranges::walk(&mut body, &mut terms, |ranges, statement| {
-            statements += 1;
-            if let Statement::For { start, end, .. } = statement {
-                let (start, end) = (ranges.range(start), ranges.range(end));
-                let length = ranges.ring(BinaryOp::Subtract, &end, &start);
-                lengths.push(length.point());
-                ranges.terms.adopt(length.needs);
-            }
-        });
-        let mut lengths: Vec<_> = lengths.into_iter().collect::<Option<_>>().ok_or(UNEVEN)?;
-        let (mut outer, mut inside) = (None, None);
+        let (mut statements, lengths) = (0, measure(&mut body, &mut terms));
+        for_each_statement(&body.function.body, &mut |_| statements += 1);
+        let (mut outer, mut around, mut inside) = (None, None, 0..usize::MAX);
         if let Some(at) = fold
-            && let Statement::For { counter, start, end, body: steps, .. } = body.function.body.remove(at)
+            && let Statement::For { counter, start, end, body: steps, .. } = body.function.body[at].clone()
         {
-            let value =
-                from_inputs(&body.function.body, &end).filter(|_| start == Expr::word(0)).ok_or(UNEVEN)?;
-            (outer, inside) =
-                (Some((counter, Extent { value, term: lengths.remove(0) })), Some(at..at + steps.len()));
-            body.function.body.splice(at..at, steps);
+            let length = lengths[&counter];
+            (start.ty == WORD).then_some(()).ok_or(UNEVEN)?;
+            keep_within(&mut terms, length.furthest, 0, MAX_ITERATIONS);
+            if length.is_ragged {
+                keep_all_pairs_in_bounds(&mut body, &mut terms).ok_or(UNEVEN)?;
+            }
+            // The device takes the columns from the fold's bounds.
+            outer = Some((counter, Extent { value: Expr::word(1), term: length.term }));
+            let (before, after, vector) = Default::default();
+            (around, inside) =
+                (Some(Fold { before, after, bounds: [start, end], vector }), at..at + steps.len());
+            body.function.body.splice(at..=at, steps);
         }
         let coordinates =
             ["plane", "row", "column", "step"].map(|name| body.function.add_variable(name, WORD));
@@ -134,15 +145,22 @@ impl Nest {
             extents: [one.clone(), one.clone(), one],
             row_axis: None,
             columns,
-            fold: inside.is_some().then(Fold::default),
+            fold: None,
             loops: Vec::new(),
             last: Block::new(),
             within_step: FxHashSet::default(),
             statements,
         };
         nest.place_axes(outer);
-        nest.cut(lengths, inside).ok_or(UNEVEN)?;
-        Ok(nest)
+        nest.cut(&lengths, around, inside)?;
+        let is_local = |memory: Memory| matches!(memory, Memory::Array(_));
+        let has_array = nest.blocks().any(|block| written_memories(block).into_iter().any(is_local));
+        (!has_array).then_some(nest).ok_or("it has a local array")
+    }
+
+    /// Whether all iterations' inner loops have the same lengths.
+    pub fn is_even(&self) -> bool {
+        self.loops.iter().all(|inner| !inner.is_ragged)
     }
 
     pub fn function(&self) -> &Function {
@@ -153,46 +171,92 @@ impl Nest {
         self.function().read(self.accesses.coordinates[direction as usize])
     }
 
-    /// Takes the body apart at its inner loops, which have these lengths.
-    fn cut(&mut self, lengths: Vec<TermId>, inside: Option<Range<usize>>) -> Option<()> {
+    /// Takes the body apart at its inner loops. The statements `inside` are those of a `fold`'s column.
+    fn cut(
+        &mut self,
+        lengths: &FxHashMap<VariableId, Length>,
+        mut fold: Option<Fold>,
+        inside: Range<usize>,
+    ) -> Result<(), Reason> {
         let scoping = Scoping::of(self.function());
-        let mut lengths = lengths.into_iter();
         for (at, statement) in std::mem::take(&mut self.declarations.function.body).into_iter().enumerate() {
-            let Statement::For { counter, start, end, mut body, .. } = statement else {
-                if !self.derive(&statement, &scoping) {
-                    match self.fold.as_mut().zip(inside.as_ref()) {
-                        Some((fold, inside)) if at < inside.start => fold.before.push(statement),
-                        Some((fold, inside)) if at >= inside.end => fold.after.push(statement),
-                        _ => self.last.push(statement),
+            let moment = match at {
+                _ if at < inside.start => Moment::BeforeColumns,
+                _ if at < inside.end => Moment::InEachColumn,
+                _ => Moment::AfterColumns,
+            };
+            let rest = match (statement, fold.as_mut().map(|fold| &mut fold.vector)) {
+                (statement @ Statement::For { .. }, vector) => {
+                    let mut inner = self.inner(statement, lengths, &scoping).ok_or(UNEVEN)?;
+                    let stores = !written_memories(&inner.body).is_empty();
+                    match vector {
+                        Some(vector) if stores => vector.add_loop(self, moment, inner).ok_or(NO_VECTOR)?,
+                        Some(vector) if moment != Moment::InEachColumn || vector.is_updated() => {
+                            return Err("it has other loops beside the nested ones");
+                        }
+                        _ => {
+                            inner.before = std::mem::take(&mut self.last);
+                            let after = self.keep_in_registers(&mut inner);
+                            self.loops.push(inner);
+                            after
+                        }
                     }
                 }
-                continue;
+                (Statement::Fill(array, value), Some(vector)) if moment == Moment::BeforeColumns => {
+                    vector.add_fill(self, array, value)
+                }
+                (statement, _) if self.derive(&statement, &scoping) => continue,
+                (statement, _) => vec![statement],
             };
-            let (ty, step) = (start.ty, self.coordinate(Direction::Step).cast(start.ty));
-            let (value, place) = match start.as_constant() {
-                Some(0) => (end, step),
-                _ => (end - start.clone(), start + step),
-            };
-            let is_fixed = self.accesses.strides(&value) == Some(Strides::FIXED);
-            (is_fixed && ty.bits() >= WORD.bits() && self.accesses.define(counter, &place)).then_some(())?;
-            let mut operations = 0;
-            body.retain(|statement| {
-                let is_derived = self.derive(statement, &scoping);
-                operations += self.operations(statement);
-                !is_derived
-            });
-            let steps = Extent { value: value.cast(WORD), term: lengths.next()? };
-            keep_within(&mut self.terms, steps.term, 1, MAX_ITERATIONS);
-            let mut inner = Inner { before: std::mem::take(&mut self.last), body, steps, operations };
-            self.last = self.keep_in_registers(&mut inner);
-            self.loops.push(inner);
+            match (&mut fold, moment) {
+                (Some(fold), Moment::BeforeColumns) => fold.before.extend(rest),
+                (Some(fold), Moment::AfterColumns) => fold.after.extend(rest),
+                _ => self.last.extend(rest),
+            }
+        }
+        if let Some(mut fold) = fold {
+            fold.bounds
+                .iter()
+                .all(|bound| self.accesses.strides(bound).is_some())
+                .then_some(())
+                .ok_or(UNEVEN)?;
+            let other: Block = self.blocks().chain([&fold.before, &fold.after]).flatten().cloned().collect();
+            fold.vector.keep_in_registers(self, &other).ok_or(NO_VECTOR)?;
+            self.fold = Some(fold);
         }
         let mut carried = FxHashSet::default();
         self.blocks().for_each(|block| find_carried(block, &mut FxHashSet::default(), &mut carried));
         for inner in &self.loops {
             self.within_step.extend(assigned(&inner.body).difference(&carried));
         }
-        Some(())
+        Ok(())
+    }
+
+    /// A `For`, whose counter becomes a derived value.
+    fn inner(
+        &mut self,
+        statement: Statement,
+        lengths: &FxHashMap<VariableId, Length>,
+        scoping: &Scoping,
+    ) -> Option<Inner> {
+        let Statement::For { counter, start, end, mut body, .. } = statement else { return None };
+        let (ty, step, length) =
+            (start.ty, self.coordinate(Direction::Step).cast(start.ty), lengths[&counter]);
+        let (value, place) = match start.as_constant() {
+            Some(0) if !ty.is_signed() => (end, step),
+            _ => (end.binary(BinaryOp::Max, start.clone()) - start.clone(), start + step),
+        };
+        let is_ragged = self.accesses.strides(&value)? != Strides::FIXED || length.is_ragged;
+        (ty.bits() >= WORD.bits() && self.accesses.define(counter, &place)).then_some(())?;
+        let mut operations = 0;
+        body.retain(|statement| {
+            let is_derived = self.derive(statement, scoping);
+            operations += self.operations(statement);
+            !is_derived
+        });
+        keep_within(&mut self.terms, length.term, 1, MAX_ITERATIONS);
+        let steps = Extent { value: value.cast(WORD), term: length.term };
+        Some(Inner { before: Block::new(), body, steps, is_ragged, operations })
     }
 
     fn derive(&mut self, statement: &Statement, scoping: &Scoping) -> bool {

@@ -3,15 +3,16 @@
 use super::axes::split_last_axis;
 use super::{NO_GAIN, Reason};
 use crate::ir::{
-    BinaryOp, ExprKind, Memory, ParallelLoop, Statement, any_statement, for_each_expr, replace_statements,
+    BinaryOp, ExprKind, ParallelLoop, Statement, any_statement, for_each_expr, replace_statements,
 };
-use crate::optimize::{Assumptions, TermId, assume_full_rows, jumps_to, narrow};
-use crate::optimize::{remove_settled_checks, simplify};
+use crate::optimize::totals::without_first_step;
+use crate::optimize::{Assumptions, Ranges, TermId, assume_full_rows, jumps_to, narrow};
+use crate::optimize::{remove_settled_checks, restore_origins, simplify};
 use kernel_abi::Parameter;
 use kernel_abi::gpu::Columns;
 
 /// A flat loop without checks or `Update`s and with 32-bit indices, and what that takes.
-pub(super) struct Settled {
+pub(crate) struct Settled {
     pub body: ParallelLoop,
     pub terms: Assumptions,
     pub columns: Columns,
@@ -33,11 +34,10 @@ pub(super) fn has_plain_loops(block: &[Statement], levels: u32) -> bool {
 
 pub(super) fn settle(original: &ParallelLoop, parameters: &[Parameter]) -> Result<Settled, Reason> {
     let block = &original.function.body;
-    let is_plain = |statement: &Statement| match statement {
-        Statement::Store(place, _) | Statement::Update(place, ..) => matches!(place.memory, Memory::Area(_)),
-        Statement::Assign(..) | Statement::Reduce(..) | Statement::Check { .. } => true,
-        Statement::If { .. } | Statement::For { .. } | Statement::Scope { .. } | Statement::Break(_) => true,
-        _ => false,
+    let is_plain = |statement: &Statement| {
+        use Statement::{Assign, Break, Check, Fill, For, If, Reduce, Scope, Store, Update};
+        matches!(statement, Store(..) | Update(..) | Fill(..) | Assign(..) | Reduce(..) | Check { .. })
+            || matches!(statement, If { .. } | For { .. } | Scope { .. } | Break(_))
     };
     let mut divides = false;
     for_each_expr(block, &mut |expr| {
@@ -47,17 +47,23 @@ pub(super) fn settle(original: &ParallelLoop, parameters: &[Parameter]) -> Resul
     may_gain.then_some(()).ok_or(NO_GAIN)?;
     (!any_statement(block, |statement| !is_plain(statement)))
         .then_some(())
-        .ok_or("it has lanes, atomics, a local array, a `while` or a `loop`")?;
+        .ok_or("it has lanes, atomics, a `while` or a `loop`")?;
     has_plain_loops(block, 2)
         .then_some(())
         .ok_or("an inner loop is under a condition, is left early or lies three deep")?;
 
     let (mut body, mut terms) = (original.clone(), Assumptions::guarded(parameters, original));
+    if restore_origins(&mut body.function) {
+        simplify(&mut body.function);
+    }
     let columns = split_last_axis(&mut body, &mut terms).unwrap_or(Columns::Axis);
     // Likely proofs come first, since a hopeful one may take the place of a better.
     remove_settled_checks(&mut body, &mut terms);
     terms.is_hopeful = true;
     if assume_full_rows(&mut body, &mut terms) {
+        simplify(&mut body.function);
+    }
+    if take_out_first_steps(&mut body, &mut terms) {
         simplify(&mut body.function);
     }
     remove_settled_checks(&mut body, &mut terms);
@@ -75,7 +81,31 @@ pub(super) fn settle(original: &ParallelLoop, parameters: &[Parameter]) -> Resul
     Ok(Settled { body, terms, columns })
 }
 
-pub(super) fn keep_within(terms: &mut Assumptions, term: TermId, least: u32, greatest: u32) {
+/// Has the guard ensure a first step where later ones differ from it. Returns whether any loop changed.
+fn take_out_first_steps(body: &mut ParallelLoop, terms: &mut Assumptions) -> bool {
+    let mut counters = Vec::new();
+    Ranges::walk(body, terms, |ranges, statement| {
+        if without_first_step(statement).is_some()
+            && let Statement::For { counter, start, end, .. } = statement
+        {
+            let (start, end) = (ranges.range(start), ranges.range(end));
+            let second = ranges.terms.offset(start.high, 1);
+            if let Some(needs) = ranges.terms.at_most(second, end.low) {
+                ranges.terms.adopt(&(&start.needs | &end.needs) | &needs);
+                counters.push(*counter);
+            }
+        }
+    });
+    replace_statements(&mut body.function, |code, statement| match statement {
+        Statement::For { counter, .. } if counters.contains(&counter) => {
+            code.block.extend(without_first_step(&statement).expect("it had one above"))
+        }
+        other => code.push(other),
+    });
+    !counters.is_empty()
+}
+
+pub(crate) fn keep_within(terms: &mut Assumptions, term: TermId, least: u32, greatest: u32) {
     let (least, greatest) = (terms.constant(least.into()), terms.constant(greatest.into()));
     terms.require(least, term);
     terms.require(term, greatest);

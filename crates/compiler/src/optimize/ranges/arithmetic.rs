@@ -32,6 +32,7 @@ impl Ranges<'_> {
         let unwrapped = match &operation.kind {
             _ if !ty.is_integer() => None,
             _ if operation.is_atom() => return self.range(operation),
+            ExprKind::Cast(operand) if let Some(one) = self.never_zero(operand) => Some(one),
             ExprKind::Cast(operand) if !operand.ty.is_float() => Some(self.range(operand)),
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right),
             ExprKind::Unary(UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros, operand) => {
@@ -56,6 +57,16 @@ impl Ranges<'_> {
             Some(range) => Range { exact: true, ..range },
             None => self.whole(ty),
         }
+    }
+
+    /// The range of `x != 0` where `x` is positive unless it has wrapped, as in the length of `0..=i`.
+    fn never_zero(&mut self, condition: &Expr) -> Option<Range> {
+        let ExprKind::Binary(BinaryOp::NotEqual, left, right) = self.definition(condition)?.kind else {
+            return None;
+        };
+        (left.ty.is_integer() && right.as_constant() == Some(0)).then_some(())?;
+        let (range, one) = (self.range(&left), self.terms.constant(1));
+        self.terms.always_at_most(one, range.low).then_some(Range { low: one, high: one, ..range })
     }
 
     fn union(&mut self, a: &Range, b: &Range) -> Range {

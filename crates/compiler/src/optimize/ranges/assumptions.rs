@@ -176,6 +176,31 @@ impl Assumptions {
         self.at_most(length, most)
     }
 
+    /// How many values of type `ty` a buffer holds.
+    pub fn scalars(&mut self, parameter: u32, ty: ScalarType) -> Option<TermId> {
+        let length = self.invariant(&Expr { ty: self.size_type, kind: ExprKind::Argument(parameter) })?;
+        let each = self.constant((self.element_bytes(parameter)? / ty.bytes()).into());
+        Some(self.multiply(length, each))
+    }
+
+    /// A constant, an argument or a captured scalar that a term is made of and never exceeds.
+    pub fn input_above(&self, id: TermId) -> Option<Expr> {
+        match self.known[id.0 as usize].term {
+            Term::Constant(value) => Some(Expr::word(value.try_into().ok()?)),
+            Term::Value(Source::Argument(index), ty) => Some(Expr { ty, kind: ExprKind::Argument(index) }),
+            Term::Value(Source::Context(offset), ty) => Some(Expr { ty, kind: ExprKind::Captured(offset) }),
+            Term::Add(base, offset) if self.as_constant(TermId(offset))? <= 0 => {
+                self.input_above(TermId(base))
+            }
+            Term::Min(a, b) => {
+                let mut sides = [a, b].map(TermId);
+                sides.sort_by_key(|&side| self.sample(side));
+                sides.into_iter().find_map(|side| self.input_above(side))
+            }
+            _ => None,
+        }
+    }
+
     fn element_bytes(&self, parameter: u32) -> Option<u32> {
         match self.parameters[parameter as usize] {
             ParameterKind::Buffer { element_bytes, .. } => Some(element_bytes),

@@ -73,6 +73,9 @@ impl Values<'_> {
             return right;
         }
         if ty.is_float() {
+            if let Some(factor) = exact_reciprocal(&right).filter(|_| op == Divide) {
+                return self.compute(left * factor);
+            }
             return self.compute(left.binary(op, right));
         }
         let rank = |atom: &Expr| (atom.as_constant().is_some(), atom.as_variable());
@@ -272,4 +275,12 @@ impl Values<'_> {
 /// Whether `wide` holds every value of `narrow`.
 fn holds(wide: ScalarType, narrow: ScalarType) -> bool {
     wide.limits().0 <= narrow.limits().0 && narrow.limits().1 <= wide.limits().1
+}
+
+/// The reciprocal of a float constant that is a modest power of two.
+fn exact_reciprocal(divisor: &Expr) -> Option<Expr> {
+    let (ty, number) = (divisor.ty, divisor.ty.float(divisor.as_constant()?));
+    let is_power = (1.0..=f64::from(u32::MAX)).contains(&number)
+        && f64::from(1_u32 << (number as u32).ilog2()) == number;
+    is_power.then(|| Expr::constant(ty, ty.float_bits(1.0 / number)))
 }

@@ -166,8 +166,8 @@ fn write_launch(region: Region<'_>, plan: &Plan, job: &Job<'_>, stop: bool) -> i
     for word in 0..context_ram::HEADER_WORDS {
         region.write_ram(word, (word == context_ram::STOP && stop).into())?;
     }
-    let words = &bytemuck::cast_slice::<u64, u32>(job.context)[..info.context.bytes as usize / 4];
-    for (word, &value) in (context_ram::copy(0, info.context.bytes)..).zip(words) {
+    let words = &bytemuck::cast_slice::<u64, u32>(job.context)[..info.context.saved_bytes() as usize / 4];
+    for (word, &value) in (context_ram::copy(0, info.context.saved_bytes())..).zip(words) {
         region.write_ram(word, value)?;
     }
     for (index, parameter) in info.parameters.iter().enumerate() {
@@ -194,12 +194,12 @@ fn write_launch(region: Region<'_>, plan: &Plan, job: &Job<'_>, stop: bool) -> i
 /// Copies the position and its live slots from the committed copy, and says whether there was such a thing.
 fn read_context(region: Region<'_>, layout: &ContextLayout, context: &mut [u64]) -> io::Result<bool> {
     let commit = region.read_ram(context_ram::COMMIT)?;
-    let copy = context_ram::copy(commit & 1, layout.bytes);
+    let copy = context_ram::copy(commit & 1, layout.saved_bytes());
     let position = region.read_ram(copy)?;
     let live = match position {
         context::START => Some(&[][..]),
         context::DONE => Some(&layout.results[..]),
-        _ => layout.points.get(position as usize - 1).map(|point| &point.live[..]),
+        _ => layout.stop_points().get(position as usize - 1).map(|point| &point.live[..]),
     };
     let Some(live) = live.filter(|_| commit <= 1) else { return Ok(false) };
     let words: &mut [u32] = bytemuck::cast_slice_mut(context);

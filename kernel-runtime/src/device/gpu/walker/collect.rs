@@ -18,6 +18,7 @@ impl Walker<'_, '_> {
     pub(super) fn collect(&mut self) -> Result<(), Error> {
         let (time, halt) = self.wait()?;
         let mut batch = self.in_flight.pop_front().expect("a batch is in flight");
+        batch.schedule.take().into_iter().for_each(|schedule| self.control.loop_times.add(schedule, time));
         if let Some(halt) = halt {
             return self.halted(&halt, time);
         }

@@ -20,6 +20,7 @@ use super::stream::Stream;
 use super::tuning::{DEPTH, Tuning};
 use crate::Error;
 use crate::device::backend::{Job, RunControl};
+use crate::loop_times::Schedule;
 use crate::sync::lock;
 use fold::Folded;
 use halves::HalvesArea;
@@ -48,6 +49,8 @@ struct Batch {
     /// Whether its last dispatch lasts long enough to hide the submission of the next, and so ends it.
     long: bool,
     forecast: Forecast,
+    /// If loops are timed: that of its one dispatch.
+    schedule: Option<Schedule>,
 }
 
 pub(super) struct Walker<'a, 'job> {
@@ -202,6 +205,7 @@ impl<'a, 'job> Walker<'a, 'job> {
     fn may_step(&self) -> bool {
         let full = self.open.dispatches == self.tuning.batches[usize::from(self.is_under_way)]
             || self.open.long
+            || self.open.schedule.is_some()
             || self.open.forecast.is_full()
             || self.open.dispatches > 0 && self.stream.is_at_last_record();
         // Code on the host that has paused cannot be taken back, so it waits for what is ahead of it.

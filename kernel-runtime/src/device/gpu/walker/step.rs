@@ -7,10 +7,11 @@ use crate::device::gpu::memory::GpuMemory;
 use crate::device::gpu::stop::StopMethod;
 use crate::device::gpu::stream::Request;
 use crate::device::sequential::{self, Halts};
+use crate::loop_times::Schedule;
 use crate::sync::lock;
-use kernel_abi::LaunchValues;
 use kernel_abi::context::{self, DONE};
-use kernel_abi::gpu::{Area, Dispatch, Input, MAX_CLAIMS, Role};
+use kernel_abi::gpu::{Area, Dispatch, GpuProgram, Input, MAX_CLAIMS, Role};
+use kernel_abi::{KernelInfo, LaunchValues};
 use std::any::Any;
 
 /// The words of partial results in one dispatch, which the host must read and fold before the next.
@@ -162,13 +163,10 @@ impl Walker<'_, '_> {
             (Input::End, Work::Loop(_, dispatch)) => dispatch.iterations.end,
             _ => unreachable!("entry point `{}` has no input {input:?}", entry.name),
         })?;
-        let unstaged = match &work {
-            Work::Loop(index, dispatch) => {
-                Some(&variant.program.loops[*index]).filter(|forms| forms.is_unstaged(dispatch))
-            }
-            Work::Sequential => None,
-        };
-        self.gpu.print_dispatch(job.kernel, entry, groups, claims, unstaged);
+        self.gpu.print_dispatch(job.kernel, entry, groups, claims);
+        if self.control.loop_times.is_wanted() {
+            self.open.schedule = Some(schedule(job.kernel.info(), &variant.program, &work, values));
+        }
 
         if self.open.dispatches == 0 {
             self.open.first_serial = serial;
@@ -198,4 +196,15 @@ impl Walker<'_, '_> {
         }
         Ok(())
     }
+}
+
+fn schedule(info: &KernelInfo, program: &GpuProgram, work: &Work, values: LaunchValues<'_>) -> Schedule {
+    let Work::Loop(index, dispatch) = work else { return Schedule::of_sequential_code(info) };
+    let (forms, entry) = (&program.loops[*index], &program.entries[dispatch.entry as usize].name);
+    let form = entry.split_once('_').map_or(&entry[..], |(_, form)| form);
+    let mut schedule = Schedule::of_loop(info, *index, form, &forms.checks.order, values);
+    schedule
+        .reasons
+        .extend(forms.is_unstaged(dispatch).then(|| format!("is not staged, as {}", forms.why_unstaged)));
+    schedule
 }

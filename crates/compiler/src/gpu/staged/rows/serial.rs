@@ -1,8 +1,9 @@
 //! Splits an inner loop's body into what any step can do by itself, and what must wait for the step before.
 
-use super::nest::Nest;
-use crate::ir::{Block, Memory, VariableId, written_memories};
+use super::super::nest::Nest;
+use crate::ir::{Block, Memory, Place, ReduceOp, Statement, VariableId, written_memories};
 use crate::optimize::accesses::Direction;
+use crate::optimize::totals::fold_operator;
 use crate::optimize::variables::{accessed, assigned, only_place, read};
 use std::slice::from_ref;
 
@@ -14,18 +15,38 @@ pub(super) struct Split {
     pub inputs: Vec<VariableId>,
     /// What the serial part takes from the free one.
     pub handed: Vec<VariableId>,
+    /// The stores that take a variable of the serial part, and can then be made for all steps at once.
+    pub late: Vec<(Place, VariableId)>,
+    /// The variables into which the free part folds, in any order.
+    pub totals: Vec<(VariableId, ReduceOp)>,
 }
 
 impl Split {
     pub fn of(nest: &Nest, body: &Block) -> Self {
+        let mut carried = Vec::from_iter(&assigned(body) - &nest.within_step);
+        carried.sort_unstable();
+        let operator =
+            |total| fold_operator(nest.function(), body, total, |own| nest.within_step.contains(&own));
+        Self::with(
+            nest,
+            body,
+            carried.into_iter().filter_map(|total| Some((total, operator(total)?))).collect(),
+        )
+    }
+
+    /// Of `totals`, it leaves out those that turn out to need something of an earlier step.
+    fn with(nest: &Nest, body: &Block, mut totals: Vec<(VariableId, ReduceOp)>) -> Self {
         let own = assigned(body);
         let mut variables = &own - &nest.within_step;
+        totals.iter().for_each(|(total, _)| _ = variables.remove(total));
         let mut memories = nest.accesses.written.clone();
         memories.retain(|&memory| !has_place_for_each_step(nest, body, memory));
         let mut is_serial = vec![false; body.len()];
+        let last_stores: Vec<_> = (0..body.len()).map(|at| last_store(nest, body, at)).collect();
         while let Some(next) = (0..body.len()).find(|&at| {
             let statement = from_ref(&body[at]);
             !is_serial[at]
+                && last_stores[at].is_none()
                 && (read(statement)
                     .into_iter()
                     .chain(assigned(statement))
@@ -40,11 +61,18 @@ impl Split {
             variables.extend(read(statement).into_iter().filter(|variable| is_set_later.contains(variable)));
             memories.extend(&accessed(statement) & &nest.accesses.written);
         }
-        let part = |wanted| {
-            let marked = body.iter().zip(&is_serial).filter(|&(_, &is_serial)| is_serial == wanted);
-            marked.map(|(statement, _)| statement.clone()).collect::<Block>()
-        };
-        let (free, serial) = (part(false), part(true));
+        if totals.iter().any(|(total, _)| variables.contains(total)) {
+            totals.retain(|(total, _)| !variables.contains(total));
+            return Self::with(nest, body, totals);
+        }
+        let (mut free, mut serial, mut late) = (Block::new(), Block::new(), Vec::new());
+        for ((statement, is_serial), store) in body.iter().cloned().zip(is_serial).zip(last_stores) {
+            match store {
+                Some((place, _)) if memories.contains(&place.memory) => serial.push(statement),
+                Some(store @ (_, value)) if variables.contains(&value) => late.push(store),
+                _ => if is_serial { &mut serial } else { &mut free }.push(statement),
+            }
+        }
         let mut inputs = read(&free);
         inputs.retain(|variable| !own.contains(variable) && nest.accesses.get(*variable).is_none());
         let mut handed = read(&serial);
@@ -56,8 +84,16 @@ impl Split {
             list.sort_unstable();
             list.dedup();
         }
-        Self { free, serial, inputs, handed }
+        Self { free, serial, inputs, handed, late, totals }
     }
+}
+
+/// A statement's place and variable, if it is a store to its step's own element that nothing after it depends on.
+fn last_store(nest: &Nest, body: &Block, at: usize) -> Option<(Place, VariableId)> {
+    let Statement::Store(place, value) = &body[at] else { return None };
+    let (value, later) = (value.as_variable()?, &body[at + 1..]);
+    let is_last = !accessed(later).contains(&place.memory) && !assigned(later).contains(&value);
+    (is_last && has_place_for_each_step(nest, body, place.memory)).then(|| (place.clone(), value))
 }
 
 /// Whether no two steps access one element of a memory.
