@@ -373,5 +373,8 @@ static const Named KERNELS[] = {
 };
 
 #include "plain_loops.cuh"
+#include "suites.cuh"
 
-extern "C" bool peer_run(Request* request) { return run_named(*request, KERNELS) || run_named(*request, LOOPS); }
+extern "C" bool peer_run(Request* request) {
+    return run_named(*request, KERNELS) || run_named(*request, LOOPS) || run_named(*request, suites::KERNELS);
+}

@@ -1,4 +1,4 @@
-// The loops of `matrices.rs` and `row_loops.rs`, with one iteration a thread.
+// The loops of `matrices.rs`, `row_loops.rs` and `attention.rs`, with one iteration a thread.
 #pragma once
 
 #include "peer.cuh"
@@ -72,14 +72,37 @@ __global__ void layer_norm(const float* __restrict__ a, const float* __restrict_
     for (int p = 0; p < k; p++) y[i * k + p] = (row[p] - mean) * scale * gains[p];
 }
 
-__global__ void softmax(const float* __restrict__ a, const float* __restrict__ biases, float* y, int m, int k) {
+__global__ void softmax(const float* __restrict__ a, const float*, float* y, int m, int k) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i >= m) return;
     const float* row = a + i * k;
     float most = -FLT_MAX, sum = 0;
-    for (int p = 0; p < k; p++) most = fmaxf(most, row[p] + biases[p]);
-    for (int p = 0; p < k; p++) sum += expf(row[p] + biases[p] - most);
-    for (int p = 0; p < k; p++) y[i * k + p] = expf(row[p] + biases[p] - most) / sum;
+    for (int p = 0; p < k; p++) most = fmaxf(most, row[p]);
+    for (int p = 0; p < k; p++) sum += expf(row[p] - most);
+    for (int p = 0; p < k; p++) y[i * k + p] = expf(row[p] - most) / sum;
+}
+
+__global__ void lower_vector(const float* __restrict__ a, const float* __restrict__ x, float* y, int m, int k) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= m) return;
+    float sum = 0;
+    for (int p = 0; p <= i; p++) sum += a[i * k + p] * x[p];
+    y[i] = sum;
+}
+
+__global__ void attention(const float* __restrict__ q, const float* __restrict__ k, const float* __restrict__ v, float* out,
+                          int rows, int n) {
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row >= rows) return;
+    float most = -FLT_MAX, total = 0, sums[64] = {};
+    for (int j = row / n * n; j <= row; j++) {
+        float score = 0;
+        for (int d = 0; d < 64; d++) score += q[row * 64 + d] * k[j * 64 + d];
+        float next = fmaxf(most, score / 8), fade = expf(most - next), weight = expf(score / 8 - next);
+        most = next, total = total * fade + weight;
+        for (int d = 0; d < 64; d++) sums[d] = sums[d] * fade + weight * v[j * 64 + d];
+    }
+    for (int d = 0; d < 64; d++) out[row * 64 + d] = sums[d] / total;
 }
 
 using Contraction = void (*)(const float*, const float*, float*, int, int, int);
@@ -107,6 +130,12 @@ inline void time_transpose(Job& job) {
     job.time([&] { transpose<<<grid, dim3(16, 16)>>>(job.at<float>(0), job.at<float>(1), n); });
 }
 
+inline void time_attention(Job& job) {
+    int n = job.number(1), rows = job.number(0) * n;
+    float *q = job.at<float>(0), *k = job.at<float>(1), *v = job.at<float>(2), *out = job.at<float>(3);
+    job.time([&] { attention<<<blocks(rows, 128), 128>>>(q, k, v, out, rows, n); });
+}
+
 }  // namespace loops
 
 static const Named LOOPS[] = {
@@ -118,6 +147,8 @@ static const Named LOOPS[] = {
     {"transpose", loops::time_transpose},
     {"matrix_vector", [](Job& job) { loops::over_rows(job, loops::times_vector<false>); }},
     {"vector_matrix", [](Job& job) { loops::over_rows(job, loops::times_vector<true>); }},
+    {"lower_vector", [](Job& job) { loops::over_rows(job, loops::lower_vector); }},
+    {"attention", loops::time_attention},
     {"layer_norm", [](Job& job) { loops::over_rows(job, loops::layer_norm); }},
     {"softmax", [](Job& job) { loops::over_rows(job, loops::softmax); }},
 };

@@ -40,4 +40,6 @@ static const Named LOOPS[] = {
     {"transpose", time_transpose},
     {"matrix_vector", time_times_vector<false>},
     {"vector_matrix", time_times_vector<true>},
+    {"matrix_long_vector", time_times_vector<false>},
+    {"long_vector_matrix", time_times_vector<true>},
 };

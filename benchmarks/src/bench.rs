@@ -126,7 +126,7 @@ impl Bench {
     }
 
     /// The line of a kernel that gave `found` in `times`. With small inputs the reference is its `plain` function,
-    /// and otherwise plain CUDA.
+    /// and otherwise the first peer that has it.
     pub fn compare<T: Pod + Into<f64>>(
         &self,
         name: &str,
@@ -145,8 +145,13 @@ impl Bench {
             }
         }
         let buffers = [work.inputs, &[bytes(work.initial)]].concat();
-        let peers =
-            [("CUDA", &self.peers.cuda), ("tuned CUDA", &self.peers.tuned), ("CubeCL", &self.peers.cubecl)];
+        let peers = [
+            ("CUDA", &self.peers.cuda),
+            ("tuned CUDA", &self.peers.tuned),
+            ("CubeCL", &self.peers.cubecl),
+            ("PyTorch", &self.peers.torch),
+            ("Triton", &self.peers.triton),
+        ];
         let times_of_peers = peers.map(|(peer_name, peer)| {
             let measurement =
                 peer.as_ref()?.run_once(work.kernel, &buffers, work.numbers, true, self.repeats());
@@ -162,7 +167,7 @@ impl Bench {
             }
             Some(percentile(measurement.samples.clone(), 50))
         });
-        [line.cuda, line.tuned, line.cubecl] = times_of_peers;
+        [line.cuda, line.tuned, line.cubecl, line.torch, line.triton] = times_of_peers;
         if !is_checked {
             line.notes.push("output not compared".to_owned());
         }

@@ -42,6 +42,8 @@ pub struct Line {
     /// CUDA tuned by hand, CUB or cuBLAS.
     pub tuned: Option<f64>,
     pub cubecl: Option<f64>,
+    pub torch: Option<f64>,
+    pub triton: Option<f64>,
     pub rayon: Option<f64>,
     pub notes: Vec<String>,
     /// Whether the output differed from the reference, so that the time means nothing.
@@ -59,6 +61,8 @@ impl Line {
             cuda: None,
             tuned: None,
             cubecl: None,
+            torch: None,
+            triton: None,
             rayon: None,
             notes,
             is_wrong: false,

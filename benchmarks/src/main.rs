@@ -1,4 +1,4 @@
-//! Times kernels beside their CUDA and CubeCL peers, compares the outputs, and prints one table.
+//! Times kernels beside their CUDA, CubeCL, PyTorch and Triton peers, compares the outputs, and prints one table.
 
 mod bench;
 mod line;
@@ -7,6 +7,7 @@ mod report;
 mod results;
 mod rows;
 mod run;
+mod script;
 mod urgent;
 
 use anyhow::Result;
@@ -14,7 +15,7 @@ use clap::{Parser, Subcommand};
 use report::pages;
 use std::path::{Path, PathBuf};
 
-/// Times kernels beside their CUDA and CubeCL peers.
+/// Times kernels beside their CUDA, CubeCL, PyTorch and Triton peers.
 #[derive(Parser)]
 #[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
 struct Arguments {

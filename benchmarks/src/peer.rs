@@ -1,5 +1,6 @@
-//! The peers: shared libraries that run a kernel by name. `cuda/peer.cuh` gives the interface.
+//! The peers, which run a kernel by name. `cuda/peer.cuh` gives the interface of those that are shared libraries.
 
+use crate::script::Script;
 use anyhow::{Context, Result, bail, ensure};
 use libloading::Library;
 use std::collections::HashMap;
@@ -10,12 +11,13 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-const HEADERS: [(&str, &str); 7] = [
+const HEADERS: &[(&str, &str)] = &[
     ("peer.cuh", include_str!("../cuda/peer.cuh")),
     ("formulas.cuh", include_str!("../cuda/formulas.cuh")),
     ("path_tracer.cuh", include_str!("../cuda/path_tracer.cuh")),
     ("layers.cuh", include_str!("../cuda/layers.cuh")),
     ("plain_loops.cuh", include_str!("../cuda/plain_loops.cuh")),
+    ("suites.cuh", include_str!("../cuda/suites.cuh")),
     ("tuned_loops.cuh", include_str!("../cuda/tuned_loops.cuh")),
     ("tuned_ordered.cuh", include_str!("../cuda/tuned_ordered.cuh")),
 ];
@@ -43,9 +45,14 @@ pub struct Measurement {
 /// By a kernel's name and numbers.
 type Measurements = HashMap<(String, Vec<usize>), Option<Arc<Measurement>>>;
 
-pub struct Peer {
+enum Code {
     /// Never unloaded, since its driver's threads may outlive it.
-    library: ManuallyDrop<Library>,
+    Library(ManuallyDrop<Library>),
+    Script(Mutex<Script>),
+}
+
+pub struct Peer {
+    code: Code,
     /// Those of the present row, which each device is compared with.
     measurements: Mutex<Measurements>,
 }
@@ -55,14 +62,28 @@ pub struct Peers {
     pub cuda: Option<Peer>,
     pub tuned: Option<Peer>,
     pub cubecl: Option<Peer>,
+    pub torch: Option<Peer>,
+    pub triton: Option<Peer>,
     copy_bandwidth: Option<f64>,
 }
 
 impl Peers {
-    pub fn load(with_cuda: bool, cubecl: Option<&Path>) -> Result<Self> {
+    pub fn load(with_cuda: bool, with_python: bool, cubecl: Option<&Path>) -> Result<Self> {
         let mut peers = Self { cubecl: cubecl.map(Peer::open).transpose()?, ..Self::default() };
         if with_cuda && let Err(error) = peers.add_cuda() {
             eprintln!("leaving out the CUDA peers: {error:#}");
+        }
+        if with_python && peers.cuda.is_some() {
+            let scripts = [
+                ("PyTorch", include_str!("../python/torch_peer.py")),
+                ("Triton", include_str!("../python/triton_peer.py")),
+            ];
+            let starting = scripts.map(|(name, source)| (name, std::thread::spawn(|| Script::start(source))));
+            [peers.torch, peers.triton] = starting.map(|(name, thread)| {
+                let script = thread.join().expect("it does not panic");
+                let script = script.inspect_err(|error| eprintln!("leaving out {name}: {error:#}")).ok()?;
+                Some(Peer { code: Code::Script(script.into()), measurements: Mutex::default() })
+            });
         }
         Ok(peers)
     }
@@ -92,7 +113,7 @@ impl Peers {
 
     /// Drops the outputs of the row that has ended.
     pub fn end_row(&self) {
-        [&self.cuda, &self.tuned, &self.cubecl]
+        [&self.cuda, &self.tuned, &self.cubecl, &self.torch, &self.triton]
             .into_iter()
             .flatten()
             .for_each(|peer| peer.measurements().clear());
@@ -114,7 +135,7 @@ impl Peer {
         if !library.exists() {
             std::fs::create_dir_all(&cache)?;
             let folder = tempfile::tempdir_in(&cache)?;
-            for (file, text) in HEADERS.into_iter().chain([("peer.cu", source)]) {
+            for (file, text) in HEADERS.iter().copied().chain([("peer.cu", source)]) {
                 std::fs::write(folder.path().join(file), text)?;
             }
             let flags = ["-O3", "-arch=native", "-shared", "-Xcompiler=-fPIC", "peer.cu", "-o", "peer.so"];
@@ -133,7 +154,7 @@ impl Peer {
         // SAFETY: the library is one of this benchmark's peers, whose initialisers only register kernels.
         let library = unsafe { Library::new(std::path::absolute(path)?) };
         let library = library.with_context(|| format!("cannot load {}", path.display()))?;
-        Ok(Self { library: ManuallyDrop::new(library), measurements: Mutex::default() })
+        Ok(Self { code: Code::Library(ManuallyDrop::new(library)), measurements: Mutex::default() })
     }
 
     fn measurements(&self) -> MutexGuard<'_, Measurements> {
@@ -170,6 +191,15 @@ impl Peer {
         output: Option<&mut [u8]>,
         count: usize,
     ) -> Result<Option<Vec<f64>>> {
+        let library = match &self.code {
+            Code::Library(library) => library,
+            Code::Script(script) => {
+                return script
+                    .lock()
+                    .expect("nothing panics while it is locked")
+                    .run(name, buffers, numbers, output, count);
+            }
+        };
         let name = CString::new(name)?;
         let (pointers, bytes): (Vec<_>, Vec<_>) =
             buffers.iter().map(|buffer| (buffer.as_ptr(), buffer.len())).unzip();
@@ -188,9 +218,8 @@ impl Peer {
             error: [0; 256],
         };
         // SAFETY: every peer exports this signature, and keeps within the lengths that the request gives.
-        let is_known = unsafe {
-            self.library.get::<unsafe extern "C" fn(&mut Request) -> bool>(b"peer_run")?(&mut request)
-        };
+        let is_known =
+            unsafe { library.get::<unsafe extern "C" fn(&mut Request) -> bool>(b"peer_run")?(&mut request) };
         let error = CStr::from_bytes_until_nul(&request.error)?;
         if !error.is_empty() {
             bail!("{}", error.to_string_lossy());

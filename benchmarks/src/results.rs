@@ -11,11 +11,14 @@ pub enum Column {
     Cuda,
     Tuned,
     CubeCl,
+    Torch,
+    Triton,
     Rayon,
 }
 
 impl Column {
-    pub const PEERS: [Self; 4] = [Self::Cuda, Self::Tuned, Self::CubeCl, Self::Rayon];
+    pub const PEERS: [Self; 6] =
+        [Self::Cuda, Self::Tuned, Self::CubeCl, Self::Torch, Self::Triton, Self::Rayon];
 
     pub fn title(&self) -> String {
         match self {
@@ -23,6 +26,8 @@ impl Column {
             Self::Cuda => "plain CUDA".to_owned(),
             Self::Tuned => "tuned CUDA".to_owned(),
             Self::CubeCl => "CubeCL".to_owned(),
+            Self::Torch => "PyTorch".to_owned(),
+            Self::Triton => "Triton".to_owned(),
             Self::Rayon => "rayon".to_owned(),
         }
     }
@@ -82,7 +87,14 @@ impl Results {
         }
         let entry = self.noted(Entry::new(line.table, &line.name, line.unit), device, &line.notes.join(", "));
         entry.figures.insert(Column::Ours(device.to_owned()), line.ours);
-        let peers = Column::PEERS.into_iter().zip([line.cuda, line.tuned, line.cubecl, line.rayon]);
+        let peers = Column::PEERS.into_iter().zip([
+            line.cuda,
+            line.tuned,
+            line.cubecl,
+            line.torch,
+            line.triton,
+            line.rayon,
+        ]);
         entry.figures.extend(peers.filter_map(|(peer, figure)| Some((peer, figure?))));
     }
 

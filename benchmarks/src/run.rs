@@ -32,6 +32,9 @@ pub struct Options {
     /// Leave out the CUDA peers, which need nvcc and an NVIDIA GPU
     #[arg(long)]
     no_cuda: bool,
+    /// Leave out PyTorch and Triton, which also need a python3 that has them
+    #[arg(long)]
+    no_python: bool,
     /// Give up on a row after this many seconds
     #[arg(long, value_name = "SECONDS", default_value_t = 60)]
     timeout: u64,
@@ -52,7 +55,7 @@ pub fn run(options: &Options) -> Result<()> {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
     }
 
-    let peers = Arc::new(Peers::load(!options.no_cuda, options.cubecl.as_deref())?);
+    let peers = Arc::new(Peers::load(!options.no_cuda, !options.no_python, options.cubecl.as_deref())?);
     let mut benches = open(options, &peers)?;
     let devices: Vec<String> = benches.iter().map(|bench| bench.device().name().to_owned()).collect();
     let mut columns: Vec<&str> = devices.iter().map(String::as_str).collect();

@@ -42,7 +42,7 @@ pub fn headline(results: &Results) -> Result<String> {
         let entry = results.of(table).find(|entry| entry.work.starts_with(start));
         let mut entry =
             entry.with_context(|| format!("the run lacks {label}; record a whole run at full size"))?.clone();
-        entry.figures.remove(&Column::CubeCl);
+        entry.figures.retain(|column, _| column.is_ours() || [Column::Cuda, Column::Tuned].contains(column));
         Ok(Entry { work: label.to_owned(), ..entry })
     };
     let entries = HEADLINE.iter().map(entry).collect::<Result<Vec<_>>>()?;

@@ -59,10 +59,10 @@ fn a_wrong_output_gets_no_figure_and_no_mean() -> Result<()> {
     results.add("vulkan", kernel("dot", 3.0, 4.0));
     results.add_mean();
     let expected = "\
-table,work,unit,ours on vulkan,plain CUDA,tuned CUDA,CubeCL,rayon,notes
-hardware,a card,,,,,,,
-failed,sum,,,,,,,vulkan: failed: differs
-kernels,dot,us,3.00,4.00,,,,
+table,work,unit,ours on vulkan,plain CUDA,tuned CUDA,CubeCL,PyTorch,Triton,rayon,notes
+hardware,a card,,,,,,,,,
+failed,sum,,,,,,,,,vulkan: failed: differs
+kernels,dot,us,3.00,4.00,,,,,,
 ";
     assert_eq!(csv_file::write(&results)?, expected);
     Ok(())
@@ -105,7 +105,7 @@ fn a_refused_run_names_the_cause_and_changes_nothing() -> Result<()> {
         Ok(())
     };
     check(RECORD, "table,work", "work,table", "its columns must be")?;
-    check(RECORD, "CubeCL", "Triton", "`triton` is neither")?;
+    check(RECORD, "CubeCL", "Halide", "`halide` is neither")?;
     check(RECORD, "CubeCL", "rayon", "two columns `rayon`")?;
     check(RECORD, "hardware,", "kernels,", "no `hardware` line")?;
     check(RECORD, "kernels,copy", "colonels,copy", "no table `colonels`")?;

@@ -28,7 +28,7 @@ fn product_tn(a: &[f32], b: &[f32], c: &mut [f32], m: usize, n: usize, k: usize)
 }
 
 #[kernel]
-fn product_nt(a: &[f32], b: &[f32], c: &mut [f32], m: usize, n: usize, k: usize) {
+pub fn product_nt(a: &[f32], b: &[f32], c: &mut [f32], m: usize, n: usize, k: usize) {
     #[parallel]
     for i in 0..m {
         #[parallel]

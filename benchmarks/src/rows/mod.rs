@@ -1,6 +1,8 @@
 //! The benchmark's rows. Each file holds its kernels beside the code that times them.
 
 mod against_rayon;
+mod attention;
+mod bulk;
 mod compute;
 mod filters;
 mod irregular;
@@ -15,6 +17,7 @@ mod preemption;
 mod row_loops;
 mod stencils;
 mod streaming;
+mod suites;
 
 pub use preemption::time_rounds;
 
@@ -47,6 +50,7 @@ pub const ON_DEVICE: &[(&str, Row)] = &[
     ("loop-nearest", matrices::nearest_row),
     ("loop-transpose", matrices::transpose_row),
     ("loop-vectors", row_loops::vectors_row),
+    ("loop-sums", row_loops::sums_row),
     ("loop-normalise", row_loops::normalise_row),
     ("running-sum", ordered::running_sum_row),
     ("compaction", ordered::compaction_row),
@@ -54,6 +58,11 @@ pub const ON_DEVICE: &[(&str, Row)] = &[
     ("sort", ordered::sort_row),
     ("sort-pairs", ordered::sort_pairs_row),
     ("scatter", ordered::scatter_row),
+    ("loop-attention", attention::row),
+    ("loop-bulk", bulk::row),
+    ("suite-products", suites::products_row),
+    ("suite-vectors", suites::vectors_row),
+    ("suite-grids", suites::grids_row),
     ("jacobi-loop", stencils::jacobi_loop_row),
     ("specialize", stencils::specialize_row),
     ("empty-task", overheads::empty_task_row),
@@ -91,4 +100,5 @@ pub const ON_CPU: &[(&str, Row)] = &[
     ("rayon-mandelbrot", against_rayon::compute::mandelbrot),
     ("rayon-black-scholes", against_rayon::compute::black_scholes),
     ("rayon-matmul", against_rayon::compute::matmul),
+    ("rayon-loops", against_rayon::loops::row),
 ];

@@ -3,6 +3,7 @@
 //! Both are built with the same flags, and timed in turns by the host's clock.
 
 pub mod compute;
+pub mod loops;
 pub mod ordered;
 pub mod stencils;
 pub mod streaming;
