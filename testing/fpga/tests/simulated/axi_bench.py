@@ -11,7 +11,7 @@ import struct
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import cocotb
 from cocotb.clock import Clock
@@ -19,6 +19,9 @@ from cocotb.triggers import ClockCycles, RisingEdge
 from cocotb_tools.check_results import get_results
 from cocotb_tools.runner import get_runner
 from cocotbext.axi import AxiBus, AxiLiteBus, AxiLiteMaster, AxiRam
+
+# The simulator's handle, whose attributes are the ports.
+Core: TypeAlias = Any
 
 CONTROL, GLOBAL_ENABLE, INTERRUPT_ENABLE, INTERRUPT_STATUS = 0x0, 0x4, 0x8, 0xC
 BUFFERS, LENGTHS, INTEGERS = (0x10, 0x24), (0x1C, 0x30), (0x4C, 0x54, 0x5C)
@@ -44,7 +47,7 @@ def median(image: list[int]) -> list[int]:
     return [statistics.median_low(pixel(row + y, col + x) for y, x in offsets) for row, col in places]
 
 
-async def context_ram(core: Any, words: list[int]) -> None:
+async def context_ram(core: Core, words: list[int]) -> None:
     while True:
         await RisingEdge(core.ap_clk)
         if int(core.context_ram_EN_A.value):
@@ -55,15 +58,15 @@ async def context_ram(core: Any, words: list[int]) -> None:
 
 
 @cocotb.test(timeout_time=200, timeout_unit="us")
-async def stops_and_resumes(core: Any) -> None:
+async def stops_and_resumes(core: Core) -> None:
     logging.getLogger("cocotb.kernel_top").setLevel(logging.WARNING)
     core.ap_rst_n.value = 0
     Clock(core.ap_clk, 10, unit="ns").start()
     await ClockCycles(core.ap_clk, 4)
     control = AxiLiteMaster(AxiLiteBus.from_prefix(core, "s_axi_control"), core.ap_clk)
     memory = AxiRam(AxiBus.from_prefix(core, "m_axi_gmem"), core.ap_clk, size=1 << 33)
-    for seed, port in enumerate((control, memory)):
-        writes, reads = port.write_if, port.read_if
+    ports: list[tuple[Any, Any]] = [(control.write_if, control.read_if), (memory.write_if, memory.read_if)]
+    for seed, (writes, reads) in enumerate(ports):
         channels = (writes.aw_channel, writes.w_channel, writes.b_channel, reads.ar_channel, reads.r_channel)
         for number, channel in enumerate(channels):
             channel.set_pause_generator(pauses(5 * seed + number))
