@@ -12,7 +12,7 @@ mod text;
 
 use function::Writer;
 use kernel_abi::gpu::{Change, DIRECT_INPUT_BYTES, Edit, Entry, Extra, ModuleInfo};
-use kernel_compiler::ir::{Function, GpuModule, Routine, Statement, for_each_statement};
+use kernel_compiler::ir::{Function, GpuModule, Routine, Statement, any_statement};
 use kernel_compiler::legalize::{Legal, structured};
 use text::{Text, passed_as, quotable, register_kind};
 
@@ -82,7 +82,7 @@ fn entry_point(module: &GpuModule, entry: &Entry, function: &Function) -> Text {
     if let Some(registers) = entry.registers {
         text.push(&format!(".maxnreg {registers}\n"));
     }
-    let rewritten = leaves_deep_nests(entry, function).then(|| structured(function));
+    let rewritten = pauses_alone(entry, function).then(|| structured(function));
     let mut writer = Writer::new(module, rewritten.as_ref().unwrap_or(function), Some(entry));
     writer.prologue.replaceable("", Change::With(Extra::OverlappedDispatches, OVERLAPPING_START.into()));
     body(&mut text, writer);
@@ -90,27 +90,15 @@ fn entry_point(module: &GpuModule, entry: &Entry, function: &Function) -> Text {
     text
 }
 
-/// Whether a pause may jump out of loops that are nested within one iteration. NVIDIA's assembler then joins a warp's threads
-/// only where the pause lands, so those that leave an inner loop first run on alone. Leaving a loop at a time avoids that.
-fn leaves_deep_nests(entry: &Entry, function: &Function) -> bool {
-    /// A claim's iterations, and the strips and rounds of one loop in each.
-    const SHALLOW: u32 = 3;
-    let may_diverge = entry.group_size > 1 && entry.extra.is_none();
-    entry.pause_words > 0 && may_diverge && depth_without_barriers(&function.body) > SHALLOW
-}
-
-/// The most loops around one statement that an invocation runs by itself.
-fn depth_without_barriers(block: &[Statement]) -> u32 {
-    let depth = |statement: &Statement| {
-        let mut is_free = matches!(statement, Statement::Loop { .. } | Statement::For { .. });
-        if is_free {
-            for_each_statement(std::slice::from_ref(statement), &mut |inner| {
-                is_free &= !matches!(inner, Statement::Barrier { .. })
-            });
-        }
-        u32::from(is_free) + statement.blocks().map(|inner| depth_without_barriers(inner)).max().unwrap_or(0)
-    };
-    block.iter().map(depth).max().unwrap_or(0)
+/// Whether an invocation may pause in a loop that it runs by itself. NVIDIA's assembler then joins a warp's threads only where
+/// the pause lands, so those that leave the loop first run on alone. Leaving a loop at a time avoids that.
+fn pauses_alone(entry: &Entry, function: &Function) -> bool {
+    let is_barrier = |statement: &Statement| matches!(statement, Statement::Barrier { .. });
+    let is_own = |statement: &Statement| matches!(statement, Statement::Loop { body, .. } if !any_statement(body, is_barrier));
+    entry.pause_words > 0
+        && entry.group_size > 1
+        && entry.extra.is_none()
+        && any_statement(&function.body, is_own)
 }
 
 fn body(text: &mut Text, mut writer: Writer<'_>) {

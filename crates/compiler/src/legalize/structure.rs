@@ -1,4 +1,4 @@
-//! Fits jumps into SPIR-V's rule that only the innermost loop may be left or continued. Deep nests in PTX follow it too.
+//! Fits jumps into SPIR-V's rule that only the innermost loop may be left or continued. Loops that pause in PTX follow it too.
 //!
 //! A scope is printed as a loop that runs once, so most are first turned into plain `If`s. A jump that still
 //! crosses a construct sets a flag, which is tested after each construct that it leaves.
