@@ -98,8 +98,6 @@ pub struct Staging {
     pub rows: &'static [RowShape],
     /// For iterations that walk down neighbouring columns.
     pub columns: &'static [RowShape],
-    /// Under `fast_math`, for a few iterations whose steps only add to totals. They come before rows and columns.
-    pub teams: &'static [TeamShape],
     /// For loads that lie across the stores.
     pub transposes: &'static [TileShape],
 }
@@ -149,7 +147,7 @@ pub struct TensorShape {
 
 impl Workgroups {
     /// Without what a program may not or cannot use, so that targets which differ only in that can share its lowering.
-    /// Tensor cores and teams regroup sums, and so take `fast_math`.
+    /// Tensor cores regroup sums, and so take `fast_math`.
     pub fn used_by(mut self, program: &Program) -> Self {
         let mut has_halves = false;
         for parallel in program.loops.iter().filter(|_| program.fast_math) {
@@ -159,9 +157,6 @@ impl Workgroups {
         }
         if !has_halves {
             self.staging.tensors = &[];
-        }
-        if !program.fast_math {
-            self.staging.teams = &[];
         }
         self
     }
@@ -199,32 +194,6 @@ pub struct RowShape {
     pub runs: &'static [u32],
     /// If workgroups share an iteration's steps, the tiles that a claim takes.
     pub rounds_of_part: Option<u32>,
-}
-
-/// A few iterations, whose steps are shared out among teams of lanes.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct TeamShape {
-    /// Its rows are iterations, and its columns are steps. A team is a row of lanes, and has a power of two.
-    pub tile: TileShape,
-    /// The loops that it is for.
-    pub works: &'static [TeamWork],
-    /// The fewest steps of an inner loop.
-    pub fewest_steps: u32,
-    /// The most, where a form for rows or columns takes longer ones.
-    pub most_steps: u32,
-    /// The most iterations of a loop.
-    pub most_iterations: u32,
-}
-
-/// How a loop's iterations walk through memory.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum TeamWork {
-    /// Each along its own row.
-    Rows,
-    /// Each along its own row, and along a vector that its neighbours share.
-    RowsAndVector,
-    /// Down neighbouring columns.
-    Columns,
 }
 
 impl RowShape {
@@ -500,36 +469,6 @@ const STAGING: Staging = Staging {
             fewest_steps: 128,
             most_iterations: 1 << 16,
             ..ANY_ROWS
-        },
-    ],
-    teams: &[
-        TeamShape {
-            tile: TileShape { lanes: [2, 128], each: [4, 8], registers: 64 },
-            works: &[TeamWork::RowsAndVector],
-            fewest_steps: 256,
-            most_steps: 1 << 14,
-            most_iterations: u32::MAX,
-        },
-        TeamShape {
-            tile: TileShape { lanes: [1, 256], each: [1, 4], registers: 40 },
-            works: &[TeamWork::Rows],
-            fewest_steps: 128,
-            most_steps: 1 << 12,
-            most_iterations: 1 << 11,
-        },
-        TeamShape {
-            tile: TileShape { lanes: [16, 16], each: [1, 4], registers: 40 },
-            works: &[TeamWork::Rows, TeamWork::RowsAndVector],
-            fewest_steps: 1,
-            most_steps: 255,
-            most_iterations: 1 << 18,
-        },
-        TeamShape {
-            tile: TileShape { lanes: [8, 32], each: [1, 16], registers: 64 },
-            works: &[TeamWork::Columns],
-            fewest_steps: 1,
-            most_steps: 1 << 13,
-            most_iterations: 1 << 14,
         },
     ],
     transposes: &[TileShape { lanes: [4, 64], each: [16, 1], registers: 64 }],

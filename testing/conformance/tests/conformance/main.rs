@@ -32,7 +32,6 @@ mod schedules;
 mod settings;
 mod sorting;
 mod tensors;
-mod totals;
 mod validation;
 mod views;
 
@@ -142,7 +141,6 @@ macro_rules! corpus {
                     steps_that_store_what_they_carry
                 }
                 bulk { moves_and_folds stops_among_them }
-                totals { products_of_few_rows rows_in_several_passes columns steps_that_must_keep_their_order stops }
                 views { two_dimensions }
             }
         }

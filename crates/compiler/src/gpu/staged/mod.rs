@@ -13,8 +13,8 @@ mod nest;
 mod pad;
 mod rows;
 mod settle;
-mod stage;
 mod tensor;
+mod stage;
 mod transpose;
 mod vector;
 mod widen;
@@ -117,17 +117,12 @@ fn forms_of(nest: &Nest, target: &Workgroups) -> Vec<StagedForm> {
         }
         None => {}
     }
-    let has_tiles = !forms.is_empty();
-    if (!has_tiles || !staging.teams.is_empty())
+    if forms.is_empty()
         && matches!(nest.columns, Columns::Axis | Columns::Split(_))
         && let Some(walk) = rows::Walk::of(nest, &target.costs)
     {
-        // Behind tiles, teams take a product of too few rows for those.
-        let teams = staging.teams.iter().filter(|shape| suits(&shape.tile));
-        forms.extend(teams.filter_map(|shape| walk.in_teams(shape, has_tiles)));
         let shapes = if walk.is_along_rows { staging.rows } else { staging.columns };
-        let shapes = shapes.iter().filter(|shape| !has_tiles && suits(&shape.tile));
-        forms.extend(shapes.filter_map(|shape| walk.form(shape)));
+        forms.extend(shapes.iter().filter(|shape| suits(&shape.tile)).filter_map(|shape| walk.form(shape)));
     }
     forms.retain(|form| {
         let shared = form.function.arrays.iter().filter(|array| array.storage == Storage::Workgroup);

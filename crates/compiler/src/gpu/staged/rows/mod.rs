@@ -8,7 +8,6 @@ mod group;
 mod parts;
 mod rounds;
 mod serial;
-mod teams;
 
 use super::super::protocol::input;
 use super::copies::Copies;
