@@ -53,7 +53,8 @@ def captured(work: Callable[[], object], stream: torch.cuda.Stream | None) -> Ca
     with torch.cuda.graph(graph, stream=stream):
         work()
 
-    def replay() -> None:
+    # The graph holds only addresses, so the tensors that `work` refers to must be kept alive.
+    def replay(_work: object = work) -> None:
         with torch.cuda.stream(stream):
             graph.replay()
 

@@ -47,10 +47,21 @@ fn declares(module: &Path, capability: u32) -> bool {
     words[5..].chunks(2).take_while(|pair| pair[0] == OP_CAPABILITY).any(|pair| pair[1] == capability)
 }
 
-fn compile_for_intel(device: &str, has_f64: bool) {
-    let modules =
-        modules("level-zero.spv").into_iter().filter(|module| has_f64 || !declares(module, FLOAT64));
-    check("ocloc", &["compile", "-spirv_input", "-device", device, "-file"], modules);
+/// Intel's compiler takes minutes over the corpus. So each of three GPUs takes its `turn` at the modules that all of them can
+/// run, unless `OCLOC_ALL` is set.
+fn compile_for_intel(device: &str, turn: usize, has_f64: bool) {
+    let mut modules = modules("level-zero.spv");
+    modules.sort();
+    let is_own = |index: usize, module: &Path| match declares(module, FLOAT64) {
+        true => has_f64,
+        false => index % 3 == turn || env::var_os("OCLOC_ALL").is_some(),
+    };
+    let modules = modules.into_iter().enumerate().filter(|(index, module)| is_own(*index, module));
+    check(
+        "ocloc",
+        &["compile", "-spirv_input", "-device", device, "-file"],
+        modules.map(|(_, module)| module),
+    );
 }
 
 #[test]
@@ -69,17 +80,17 @@ fn valid_for_opencl() {
 
 #[test]
 fn ocloc_compiles_for_tgllp() {
-    compile_for_intel("tgllp", false);
+    compile_for_intel("tgllp", 0, false);
 }
 
 #[test]
 fn ocloc_compiles_for_dg2() {
-    compile_for_intel("dg2", false);
+    compile_for_intel("dg2", 1, false);
 }
 
 #[test]
 fn ocloc_compiles_for_pvc() {
-    compile_for_intel("pvc", true);
+    compile_for_intel("pvc", 2, true);
 }
 
 #[test]

@@ -98,7 +98,7 @@ fn the_thread_is_left_as_it_was_and_all_is_given_back() {
     assert_eq!(mock.state().retained, [0, 1]);
     assert_eq!(
         [&first.facts().extras[..], &second.facts().extras],
-        [&[][..], &[kernel_abi::gpu::Extra::OverlappedDispatches]]
+        [&[][..], &[kernel_abi::gpu::Extra::OverlappedDispatches, kernel_abi::gpu::Extra::WarpgroupProducts]]
     );
     assert_ne!(first.facts().cache_identity, second.facts().cache_identity);
 
