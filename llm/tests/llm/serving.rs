@@ -1,6 +1,6 @@
 //! Prompts beside the background job, and the job across signals and devices.
 
-use crate::fixture::{Folder, assert_close, numbers, open};
+use crate::fixture::{Folder, assert_close, numbers};
 use crate::refusals::refuses;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::Stdio;
@@ -38,14 +38,15 @@ fn carry_between(folder: &Folder, gpu: &str) -> Option<[usize; 4]> {
     Some([first, second, interrupt(folder, gpu, Duration::ZERO)?, interrupt(folder, "cpu", Duration::ZERO)?])
 }
 
+/// Every other run is on the device that `LLM_DEVICE` names, or the CPU. Lavapipe would compile for a minute at each start.
 #[test]
-fn a_job_goes_on_after_sigterm_on_another_device() {
-    let (folder, gpu) = (Folder::new(), if open("vulkan").is_some() { "vulkan" } else { "cpu" });
+fn a_job_goes_on_after_sigterm() {
+    let (folder, gpu) = (Folder::new(), std::env::var("LLM_DEVICE").unwrap_or("cpu".into()));
     let mut random = fastrand::Rng::with_seed(3);
     let mut attempt = |length| {
         let text: String = (0..length).map(|_| random.alphabetic()).collect();
         folder.write("text", &text);
-        Some((text, carry_between(&folder, gpu)?))
+        Some((text, carry_between(&folder, &gpu)?))
     };
     let (text, scored) = [40_000, 400_000, 4_000_000].into_iter().find_map(&mut attempt).unwrap();
     assert!(scored.is_sorted(), "{scored:?}");
