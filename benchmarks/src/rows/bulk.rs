@@ -38,7 +38,7 @@ pub fn row(bench: &Bench) -> Result<Vec<Line>> {
     };
     let filled = bench.run(&zeros, |y| rt.submit(fill_task(y)))?;
     let copied = bench.run(&zeros, |y| rt.submit(copy_from_slice_task(&input, y)))?;
-    let (sum, least) = (total(|x| integer_sum_task(x))?, total(|x| integer_min_task(x))?);
+    let (sum, least) = (total(integer_sum_task)?, total(integer_min_task)?);
     let lines = [
         line("`fill`", "fill", &zeros, filled, &fill, 1),
         line("`copy_from_slice`", "copy_from_slice", &zeros, copied, &|y| copy_from_slice(&x, y), 2),
