@@ -14,6 +14,7 @@ pub use shell_toml::{ShellError, parse_shell};
 
 use kernel_abi::fpga::{Shell, StopMethod, files};
 use kernel_compiler::ir::Kernel;
+use kernel_compiler::optimize::fit_widths;
 use kernel_compiler::resume::{self, Options, Stopping, Whole};
 use std::path::{Path, PathBuf};
 
@@ -60,7 +61,9 @@ pub fn kernel_files(kernel: &Kernel, shell: &Shell) -> Vec<File> {
 /// The C, the context header and the test bench of one form of a kernel that fits, relative to the form's folder.
 pub fn form_files(whole: &Whole, shell: &Shell) -> [File; 3] {
     let (context, mut with_lines) = (c::Context::new(&whole.info), whole.clone());
-    let lines = lines::add(&mut with_lines);
+    let mut lines = lines::add(&mut with_lines);
+    let spans = lines.strips.values_mut().flatten().flat_map(|transfer| transfer.spans.as_flattened_mut());
+    fit_widths(&mut with_lines.function, &whole.info.parameters, spans);
     [
         File::new(files::SOURCE, c::kernel_source(&with_lines, &lines, &context, shell)),
         File::new(files::CONTEXT_HEADER, context.header()),

@@ -2,8 +2,9 @@
 
 use kernel_abi::ParameterKind;
 use kernel_abi::gpu::{Area, Input};
-use kernel_compiler::ir::GpuModule;
-use kernel_compiler::legalize::Legal;
+use kernel_compiler::gpu;
+use kernel_compiler::ir::{GpuModule, Program};
+use kernel_compiler::legalize::{Legal, legalize};
 use naga::back::{hlsl, msl, wgsl};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{Module, ResourceBinding};
@@ -15,6 +16,11 @@ type Translation = Result<String, Box<dyn Error + Send + Sync>>;
 type Language = (&'static str, fn(&Module) -> Translation);
 
 const LANGUAGES: [Language; 3] = [("wgsl", to_wgsl), ("metal", to_msl), ("hlsl", to_hlsl)];
+
+pub(crate) fn legal(program: &Program) -> Legal {
+    let target = Flavour::VulkanDescriptors.target();
+    legalize(&gpu::lower(program, &target.workgroups), &target.instructions)
+}
 
 /// For each language an extension and its source, or else that extension with `.refused.txt` and the reason.
 pub(crate) fn files(kernel: &Legal) -> Vec<(String, Vec<u8>)> {
@@ -139,10 +145,7 @@ mod tests {
     use std::collections::BTreeMap;
 
     fn export(source: &str) -> BTreeMap<String, String> {
-        let module = crate::files::legal(
-            &resume::program(&front::compile_source(source).unwrap()[0].kernel),
-            spirv_emit::Flavour::VulkanDescriptors.target(),
-        );
+        let module = super::legal(&resume::program(&front::compile_source(source).unwrap()[0].kernel));
         super::files(&module)
             .into_iter()
             .map(|(name, bytes)| (name, String::from_utf8(bytes).unwrap()))

@@ -2,8 +2,8 @@
 
 use crate::{Error, output};
 use kernel_abi::Digest;
-use kernel_compiler::ir::{Kernel, Program};
-use kernel_compiler::legalize::{Legal, legalize};
+use kernel_compiler::ir::Kernel;
+use kernel_compiler::legalize::legalize;
 use kernel_compiler::target::Target;
 use kernel_compiler::{gpu, resume};
 use spirv_emit::Flavour;
@@ -31,17 +31,16 @@ fn folder_name(kernel: &Kernel, fingerprint: &Digest) -> String {
     format!("{}-{:.16}", kernel.name, fingerprint.to_string())
 }
 
-pub(crate) fn legal(program: &Program, target: &Target) -> Legal {
-    legalize(&gpu::lower(program, &target.workgroups), &target.instructions)
-}
-
 /// Each file's name and bytes.
 fn contents(kernel: &Kernel) -> Vec<(String, Vec<u8>)> {
     let program = resume::program(kernel);
-    let spirv = |flavour: Flavour| spirv_emit::emit(&legal(&program, flavour.target()), flavour).0;
+    let mut lowerings = gpu::Lowerings::new(&program);
+    let mut legal_for = |target: &Target| legalize(lowerings.get(&target.workgroups), &target.instructions);
+    let ptx = ptx_emit::emit(&legal_for(&Target::CUDA)).0;
+    let mut spirv = |flavour: Flavour| spirv_emit::emit(&legal_for(flavour.target()), flavour).0;
     let files = vec![
         ("ir", kernel.to_string().into_bytes()),
-        ("ptx", ptx_emit::emit(&legal(&program, &Target::CUDA)).0),
+        ("ptx", ptx),
         ("spv", spirv(Flavour::Vulkan)),
         ("level-zero.spv", spirv(Flavour::LevelZero)),
     ];
@@ -50,7 +49,7 @@ fn contents(kernel: &Kernel) -> Vec<(String, Vec<u8>)> {
     let files = files.chain({
         // Whoever dispatches those supplies no scratch memory.
         let in_place = kernel.sorts.in_place.as_deref().map(resume::program);
-        crate::export::files(&legal(in_place.as_ref().unwrap_or(&program), &Target::SHADING_LANGUAGES))
+        crate::export::files(&crate::export::legal(in_place.as_ref().unwrap_or(&program)))
     });
     files.map(|(extension, bytes)| (format!("{}.{extension}", kernel.name), bytes)).collect()
 }

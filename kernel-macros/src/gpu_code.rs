@@ -1,9 +1,10 @@
 //! Prints a kernel for each GPU API that is enabled.
 
 use kernel_abi::gpu::ModuleInfo;
-use kernel_compiler::ir::{GpuModule, Program};
+use kernel_compiler::gpu::Lowerings;
+use kernel_compiler::ir::Program;
 use kernel_compiler::legalize::{Legal, legalize};
-use kernel_compiler::target::{Target, Workgroups};
+use kernel_compiler::target::Target;
 use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, quote};
 
@@ -28,14 +29,11 @@ const LEVEL_ZERO: Printer = cfg_select! {
 
 /// For CUDA, Vulkan and Level Zero.
 pub(crate) fn for_each_api(program: &Program) -> [GpuCode; 3] {
-    let mut lowered: Option<(Workgroups, GpuModule)> = None;
+    let mut lowerings = Lowerings::new(program);
     [(CUDA, Target::CUDA), (VULKAN, Target::VULKAN), (LEVEL_ZERO, Target::LEVEL_ZERO)].map(
         |(print, target)| {
             let Some(print) = print else { return GpuCode::default() };
-            let wanted = target.workgroups.used_by(program);
-            lowered.take_if(|(workgroups, _)| *workgroups != wanted);
-            let (_, module) =
-                lowered.get_or_insert_with(|| (wanted, kernel_compiler::gpu::lower(program, &wanted)));
+            let module = lowerings.get(&target.workgroups);
             let (bytes, info) = print(&legalize(module, &target.instructions));
             GpuCode([kernel_abi::encode(&module.program), kernel_abi::encode(&info), bytes])
         },

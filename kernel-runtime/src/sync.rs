@@ -19,6 +19,8 @@ pub(crate) fn has_cores_to_spare() -> bool {
 
 /// How many parallel loops of a CPU device are under way. Each keeps every core busy.
 pub(crate) static CROWDS: AtomicU32 = AtomicU32::new(0);
+/// The longest that a waiter spins meanwhile.
+const CROWDED_SPIN: Duration = Duration::from_micros(10);
 
 /// Lets a very short time pass.
 pub(crate) fn spin(time: Duration) {
@@ -127,14 +129,12 @@ impl<T> Watched<T> {
                 std::hint::spin_loop();
             }
             let spun = began.elapsed();
-            if spun > limit {
+            // In a crowd it keeps a worker from its core. It must not yield: a thread that yields to a busy one waits out its
+            // time slice, while one that is woken goes ahead of it.
+            if spun > limit || spun >= next_yield.min(CROWDED_SPIN) && CROWDS.load(Ordering::Relaxed) != 0 {
                 return false;
             }
             if spun >= next_yield {
-                // A thread that yields to a busy one waits out its time slice, while one that is woken goes ahead of it.
-                if CROWDS.load(Ordering::Relaxed) != 0 {
-                    return false;
-                }
                 std::thread::yield_now();
                 next_yield = spun + yield_interval;
             }

@@ -208,6 +208,9 @@ impl Printer<'_> {
                 format!("{} = words at {}", words.join(", "), self.expr(&Expr::load(*unit, place.clone())))
             }
             Statement::Tensor(op) => self.tensor(op),
+            Statement::Prefetch(place, ty) => {
+                format!("prefetch {}", self.expr(&Expr::load(*ty, place.clone())))
+            }
             Statement::Fence => "fence".into(),
             Statement::Barrier { buffers: false } => "barrier".into(),
             Statement::Barrier { buffers: true } => "barrier with buffers".into(),

@@ -54,6 +54,11 @@ impl Writer<'_> {
         self.instruction(&name.collect::<Vec<_>>(), &[&address, &operand]);
     }
 
+    pub fn prefetch(&mut self, place: &Place, ty: ScalarType) {
+        let address = self.address(place, ty);
+        self.instruction(&["prefetch.global.L2"], &[&address]);
+    }
+
     pub fn load_words(&mut self, words: &[VariableId], place: &Place, unit: ScalarType) {
         let address = self.address(place, unit);
         let registers =

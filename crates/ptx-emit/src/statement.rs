@@ -17,6 +17,7 @@ impl Writer<'_> {
                 self.expression_into(value, Some(to));
             }
             Statement::Store(place, value) => self.store(place, value, None),
+            Statement::Prefetch(place, ty) => self.prefetch(place, *ty),
             Statement::LoadWords { words, place, unit } => self.load_words(words, place, *unit),
             Statement::Tensor(op) => self.tensor(op),
             Statement::Atomic { place, op, result } => self.atomic(place, op, *result),

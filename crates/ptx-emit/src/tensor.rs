@@ -41,6 +41,7 @@ impl Writer<'_> {
                 match product.team {
                     Team::Warp => self.warp_product(product, starts),
                     Team::Warpgroup => self.warpgroup_product(product, starts),
+                    Team::Workgroup(_) => unreachable!("only Vulkan has cooperative matrices"),
                 }
             }
             TensorOp::AwaitProducts(left) if has_warpgroups => {

@@ -73,6 +73,7 @@ impl Printer<'_> {
             | Statement::Parallel(_)
             | Statement::Checkpoint
             | Statement::LoadWords { .. }
+            | Statement::Prefetch(..)
             | Statement::Tensor(_)
             | Statement::Fence
             | Statement::Barrier { .. } => unreachable!("not lowered for the CPU: {statement:?}"),

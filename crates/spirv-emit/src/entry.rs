@@ -23,14 +23,15 @@ pub(crate) fn entry_point(module: &mut Module<'_>, entry: &Entry, code: &Functio
     interface.sort_unstable();
     interface.dedup();
     let model = if module.is_opencl() { ExecutionModel::Kernel } else { ExecutionModel::GLCompute };
-    module.entry_points.push(Op::EntryPoint, &[&[model as Word, id], &text(&entry.name), &interface]);
+    module.part().declaration.push(Op::EntryPoint, &[&[model as Word, id], &text(&entry.name), &interface]);
     let mode = |mode: ExecutionMode| [id, mode as Word];
     module
+        .part()
         .execution_modes
         .push(Op::ExecutionMode, &[&mode(ExecutionMode::LocalSize), &[entry.group_size, 1, 1]]);
     match module.flavour {
         Flavour::LevelZero => {
-            module.execution_modes.push(Op::ExecutionMode, &[&mode(ExecutionMode::ContractionOff)])
+            module.part().execution_modes.push(Op::ExecutionMode, &[&mode(ExecutionMode::ContractionOff)])
         }
         Flavour::VulkanDescriptors => {}
         Flavour::Vulkan => needs.iter().for_each(|&need| float_mode(module, id, need)),
@@ -44,6 +45,7 @@ fn float_mode(module: &mut Module<'_>, entry: Word, need: Need) {
         Need::Floats(bits) => {
             module.require(Capability::SignedZeroInfNanPreserve);
             module
+                .part()
                 .float_modes
                 .loose
                 .push(Op::ExecutionMode, &[&mode(ExecutionMode::SignedZeroInfNanPreserve, bits)]);
@@ -51,15 +53,18 @@ fn float_mode(module: &mut Module<'_>, entry: Word, need: Need) {
                 let ty = module.scalar_type(if bits == 32 { ScalarType::F32 } else { ScalarType::F64 });
                 let no_liberties = [module.word(0)];
                 let default = mode(ExecutionMode::FPFastMathDefault, ty);
-                module.float_modes.strict.push(Op::ExecutionModeId, &[&default, &no_liberties]);
+                module.part().float_modes.strict.push(Op::ExecutionModeId, &[&default, &no_liberties]);
             }
         }
         Need::NearestRounding(bits) => {
             module.require(Capability::RoundingModeRTE);
-            module.execution_modes.push(Op::ExecutionMode, &[&mode(ExecutionMode::RoundingModeRTE, bits)]);
+            module
+                .part()
+                .execution_modes
+                .push(Op::ExecutionMode, &[&mode(ExecutionMode::RoundingModeRTE, bits)]);
         }
         Need::Subnormals(bits) => {
-            let modes = &mut module.float_modes.subnormals[usize::from(bits == 64)];
+            let modes = &mut module.part().float_modes.subnormals[usize::from(bits == 64)];
             modes.push(Op::ExecutionMode, &[&mode(ExecutionMode::DenormPreserve, bits)]);
         }
         _ => {}
@@ -92,7 +97,7 @@ fn function(
     blocks.block(&code.body);
     writer.effect(Op::FunctionEnd, &[]);
     for section in [head, writer.declarations, writer.prologue, writer.code] {
-        writer.module.functions.0.extend(section.0);
+        writer.module.part().functions.0.extend(section.0);
     }
     (id, writer.interface)
 }

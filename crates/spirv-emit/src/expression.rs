@@ -86,7 +86,7 @@ impl Writer<'_, '_> {
             {
                 self.constant(ty, 0)
             }
-            Query::Setting(number) => self.setting(number),
+            Query::Setting(number) => self.setting(number, 0),
             Query::Input(input) => {
                 let field = self.input(input);
                 self.resize(field, ty)

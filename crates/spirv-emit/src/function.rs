@@ -184,10 +184,11 @@ impl<'a, 'module> Writer<'a, 'module> {
         self.result(Op::Load, ty, &[variable])
     }
 
-    pub fn setting(&mut self, number: u32) -> Value {
+    /// A setting, which is `unset` until the host sets it.
+    pub fn setting(&mut self, number: u32, unset: u32) -> Value {
         let type_id = self.module.scalar_type(ScalarType::U32);
         let id = self.module.once(Unique::Setting(number), |module| {
-            let id = module.declare(Op::SpecConstant, type_id, &[0]);
+            let id = module.declare(Op::SpecConstant, type_id, &[unset]);
             module.decorate(id, Decoration::SpecId, &[number]);
             id
         });

@@ -15,37 +15,54 @@ const TABLE_ROW: u32 = 1 << 14;
 
 /// The address of one scalar.
 #[derive(Clone, Copy)]
-struct Pointer {
-    id: Word,
+pub(crate) struct Pointer {
+    pub id: Word,
     class: StorageClass,
     /// The type in memory, which has the width of the one accessed.
     stored: ScalarType,
-    is_volatile: bool,
+    sharing: Sharing,
 }
 
 impl Pointer {
-    fn access_operands(self) -> Vec<Word> {
-        if !matches!(self.class, StorageClass::PhysicalStorageBuffer | StorageClass::CrossWorkgroup) {
-            return Vec::new();
-        }
-        let mut access = MemoryAccess::ALIGNED;
-        access.set(MemoryAccess::VOLATILE, self.is_volatile);
-        vec![access.bits(), self.stored.bytes()]
+    fn scope(self) -> Scope {
+        if self.class == StorageClass::Workgroup { Scope::Workgroup } else { Scope::Device }
     }
 }
 
 impl Writer<'_, '_> {
+    /// What follows the other operands of a load, or of a store.
+    pub fn access_operands(&mut self, pointer: Pointer, is_store: bool) -> Vec<Word> {
+        let (mut access, mut operands) = (MemoryAccess::NONE, Vec::new());
+        if matches!(pointer.class, StorageClass::PhysicalStorageBuffer | StorageClass::CrossWorkgroup) {
+            access |= MemoryAccess::ALIGNED;
+            access.set(MemoryAccess::VOLATILE, pointer.sharing == Sharing::Volatile);
+            operands.push(pointer.stored.bytes());
+        }
+        if self.module.has_memory_model && matches!(pointer.sharing, Sharing::Coherent | Sharing::Volatile) {
+            access |= MemoryAccess::NON_PRIVATE_POINTER
+                | if is_store {
+                    MemoryAccess::MAKE_POINTER_AVAILABLE
+                } else {
+                    MemoryAccess::MAKE_POINTER_VISIBLE
+                };
+            operands.push(self.module.word(pointer.scope() as u32));
+        }
+        operands.splice(..0, (!access.is_empty()).then(|| access.bits()));
+        operands
+    }
+
     pub fn load(&mut self, place: &Place, ty: ScalarType) -> Value {
         let pointer = self.pointer(place, ty);
-        let value =
-            self.operation(Op::Load, pointer.stored, &[vec![pointer.id], pointer.access_operands()].concat());
+        let operands = [vec![pointer.id], self.access_operands(pointer, false)].concat();
+        let value = self.operation(Op::Load, pointer.stored, &operands);
         self.bitcast(value, ty)
     }
 
     pub fn store(&mut self, place: &Place, value: &Expr) {
         let (value, pointer) = (self.expression(value), self.pointer(place, value.ty));
         let value = self.bitcast(value, pointer.stored);
-        self.code.push(Op::Store, &[&[pointer.id, value.id], &pointer.access_operands()]);
+        let access = self.access_operands(pointer, true);
+        self.code.push(Op::Store, &[&[pointer.id, value.id], &access]);
     }
 
     pub fn load_words(&mut self, words: &[VariableId], place: &Place, unit: ScalarType) {
@@ -85,9 +102,8 @@ impl Writer<'_, '_> {
         if pointer.stored.bits() == 64 {
             self.module.require(Capability::Int64Atomics);
         }
-        let scope = if pointer.class == StorageClass::Workgroup { Scope::Workgroup } else { Scope::Device };
         let relaxed = self.module.word(0);
-        let mut operands = vec![pointer.id, self.module.word(scope as u32), relaxed];
+        let mut operands = vec![pointer.id, self.module.word(pointer.scope() as u32), relaxed];
         let values = match op {
             AtomicOp::Load => vec![],
             AtomicOp::Store(value) | AtomicOp::Update(_, value) => vec![value],
@@ -111,7 +127,10 @@ impl Writer<'_, '_> {
     fn pointer(&mut self, place: &Place, stored: ScalarType) -> Pointer {
         let (index, is_volatile) = (&place.indices[0], is_for_host(place));
         let area = match place.memory {
-            Memory::Array(array) => return self.array_pointer(array, index),
+            Memory::Array(array) => {
+                let index = self.expression(index).id;
+                return self.array_pointer(array, index);
+            }
             Memory::Area(area) if self.module.flavour == Flavour::VulkanDescriptors => {
                 return self.descriptor_pointer(area, index, stored);
             }
@@ -132,7 +151,7 @@ impl Writer<'_, '_> {
                 id: self.result(Op::ConvertUToPtr, pointer_type, &[address]),
                 class,
                 stored,
-                is_volatile,
+                sharing: if is_volatile { Sharing::Volatile } else { Sharing::Private },
             };
         }
         let sharing = match area {
@@ -143,7 +162,7 @@ impl Writer<'_, '_> {
             _ => Sharing::Private,
         };
         let id = self.physical_pointer(address, element, sharing);
-        Pointer { id, class: StorageClass::PhysicalStorageBuffer, stored, is_volatile }
+        Pointer { id, class: StorageClass::PhysicalStorageBuffer, stored, sharing }
     }
 
     fn physical_pointer(&mut self, address: Word, element: Word, sharing: Sharing) -> Word {
@@ -180,10 +199,10 @@ impl Writer<'_, '_> {
         let index = self.expression(index);
         let chain = [variable, self.module.word(0), self.resize(index, ScalarType::U32).id];
         let (class, element) = (StorageClass::StorageBuffer, self.module.scalar_type(stored));
-        Pointer { id: self.element_pointer(class, element, &chain), class, stored, is_volatile: false }
+        Pointer { id: self.element_pointer(class, element, &chain), class, stored, sharing: Sharing::Private }
     }
 
-    fn array_pointer(&mut self, id: ArrayId, index: &Expr) -> Pointer {
+    pub fn array_pointer(&mut self, id: ArrayId, index: Word) -> Pointer {
         let array = &self.function[id];
         let class = match array.storage {
             Storage::Local => StorageClass::Function,
@@ -193,7 +212,7 @@ impl Writer<'_, '_> {
         };
         let variable = self.arrays[id.0 as usize].unwrap_or_else(|| self.declare_array(array, class));
         self.arrays[id.0 as usize] = Some(variable);
-        let mut chain = vec![variable, self.expression(index).id];
+        let mut chain = vec![variable, index];
         if has_rows(array) {
             let operands = [chain[1], self.module.word(TABLE_ROW)];
             chain.splice(
@@ -206,7 +225,7 @@ impl Writer<'_, '_> {
             id: self.element_pointer(class, element, &chain),
             class,
             stored: array.element,
-            is_volatile: false,
+            sharing: if class == StorageClass::Workgroup { Sharing::Coherent } else { Sharing::Private },
         }
     }
 
@@ -324,6 +343,8 @@ fn cell_type(module: &mut Module<'_>, element: Word, sharing: Sharing) -> Word {
         let decorations: &[Decoration] = match sharing {
             Sharing::ReadOnly => &[Decoration::NonWritable, Decoration::Restrict],
             Sharing::Private => &[],
+            // Each access says so itself.
+            _ if module.has_memory_model => &[],
             Sharing::Coherent => &[Decoration::Coherent],
             Sharing::Volatile => &[Decoration::Coherent, Decoration::Volatile],
         };

@@ -62,9 +62,10 @@ pub(crate) enum Unique {
     Setting(u32),
     BuiltIn(BuiltIn),
     Cell(Word, Sharing),
+    Half,
 }
 
-/// How the entry points treat floats, on devices with and without the [`Extra`]s.
+/// How an entry point treats floats, on devices with and without the [`Extra`]s.
 #[derive(Default)]
 pub(crate) struct FloatModes {
     /// What [`Extra::StrictFloats`] replaces, and by what.
@@ -74,23 +75,72 @@ pub(crate) struct FloatModes {
     pub subnormals: [Section; 2],
 }
 
-pub(crate) struct Module<'a> {
-    pub source: &'a GpuModule,
-    pub flavour: Flavour,
-    pub entry_points: Section,
+/// All that belongs to one entry point, and can be cut out while another is compiled; or else to the routines.
+#[derive(Default)]
+pub(crate) struct Part {
+    pub entry: Option<u32>,
+    pub declaration: Section,
     pub execution_modes: Section,
     pub float_modes: FloatModes,
     pub functions: Section,
+    names: Section,
+    /// The `NoContraction` decorations, which [`Extra::StrictFloats`] makes needless and forbids.
+    uncontracted: Section,
+}
+
+/// A module's words so far, and their edits.
+struct Output {
+    words: Section,
+    edits: Vec<Edit>,
+}
+
+impl Output {
+    fn position(&self) -> u32 {
+        4 * self.words.0.len() as u32
+    }
+
+    fn append(&mut self, section: &Section) {
+        self.words.0.extend(&section.0);
+    }
+
+    /// Appends `plain`, which is to become `with` on a device that offers `extra`, if it `is_wanted`.
+    fn either(&mut self, plain: &Section, extra: Extra, with: &Section, is_wanted: bool) {
+        let start = self.position();
+        self.append(plain);
+        if is_wanted && plain.0 != with.0 {
+            self.edits
+                .push(Edit { range: start..self.position(), change: Change::With(extra, with.bytes()) });
+        }
+    }
+
+    /// Has `write` append a piece of each part. No edit within a piece may start at its end.
+    fn each(&mut self, parts: &[Part], write: impl Fn(&mut Self, &Part)) {
+        for part in parts {
+            let (start, first) = (self.position(), self.edits.len());
+            write(self, part);
+            let range = start..self.position();
+            if let Some(entry) = part.entry.filter(|_| !range.is_empty()) {
+                self.edits.insert(first, Edit { range, change: Change::OnlyFor(entry) });
+            }
+        }
+    }
+}
+
+pub(crate) struct Module<'a> {
+    pub source: &'a GpuModule,
+    pub flavour: Flavour,
+    /// Whether it follows Vulkan's own memory model, as cooperative matrices demand.
+    pub has_memory_model: bool,
+    /// The last is being written.
+    parts: Vec<Part>,
     /// The id of each routine so far, and the global variables that they use between them.
     pub routines: Vec<Word>,
     pub routine_globals: Vec<Word>,
     /// By area and width: the variable on its binding, and the type of that variable's elements.
     pub bindings: FxHashMap<(Area, u32), (Word, ScalarType)>,
     capabilities: Vec<Capability>,
-    names: Section,
+    extensions: Vec<&'static str>,
     decorations: Section,
-    /// The `NoContraction` decorations, which [`Extra::StrictFloats`] makes needless and forbids.
-    uncontracted: Section,
     globals: Section,
     /// For each workgroup array: the word of `globals` that holds its length, and its entry point.
     workgroup_lengths: Vec<(usize, u32)>,
@@ -113,17 +163,14 @@ impl<'a> Module<'a> {
         Self {
             source,
             flavour,
-            entry_points: Section::default(),
-            execution_modes: Section::default(),
-            float_modes: FloatModes::default(),
-            functions: Section::default(),
+            has_memory_model: false,
+            parts: vec![Part::default()],
             routines: Vec::new(),
             routine_globals: Vec::new(),
             bindings: FxHashMap::default(),
             capabilities,
-            names: Section::default(),
+            extensions: Vec::new(),
             decorations: Section::default(),
-            uncontracted: Section::default(),
             globals: Section::default(),
             workgroup_lengths: Vec::new(),
             next_id: EXTENDED_SET + 1,
@@ -141,46 +188,43 @@ impl<'a> Module<'a> {
             Flavour::VulkanDescriptors => (3, AddressingModel::Logical, "GLSL.std.450", MemoryModel::GLSL450),
             Flavour::LevelZero => (2, AddressingModel::Physical64, "OpenCL.std", MemoryModel::OpenCL),
         };
-        let (mut all, mut edits) =
-            (Section(vec![spirv::MAGIC_NUMBER, 1 << 16 | minor << 8, 0, self.next_id, 0]), Vec::new());
-        let (none, FloatModes { loose, strict, subnormals }) = (Section::default(), &self.float_modes);
-        // Appends `plain`, which is to become `with` on a device that offers `extra`, if `modes` has any use for that.
-        let mut either = |all: &mut Section, plain: &Section, extra, with: &Section, modes: &Section| {
-            let start = 4 * all.0.len() as u32;
-            all.0.extend(&plain.0);
-            let edit =
-                || Edit { range: start..4 * all.0.len() as u32, change: Change::With(extra, with.bytes()) };
-            edits.extend((!modes.0.is_empty()).then(edit));
-        };
-        let kept = || [32, 64].map(Extra::KeptSubnormals).into_iter().zip(subnormals);
+        let model = if self.has_memory_model { MemoryModel::Vulkan } else { model };
+        let header = Section(vec![spirv::MAGIC_NUMBER, 1 << 16 | minor << 8, 0, self.next_id, 0]);
+        let (mut out, none, parts) =
+            (Output { words: header, edits: Vec::new() }, &Section::default(), &self.parts);
+        let capability = |capability: Capability| Section::of(Op::Capability, &[capability as Word]);
+        let is_strict = parts.iter().any(|part| !part.float_modes.strict.0.is_empty());
+        let kept = [32, 64].map(Extra::KeptSubnormals);
 
-        self.capabilities.iter().for_each(|&capability| all.push(Op::Capability, &[&[capability as Word]]));
-        for (extra, modes) in kept() {
-            either(
-                &mut all,
-                &none,
-                extra,
-                &Section::of(Op::Capability, &[Capability::DenormPreserve as Word]),
-                modes,
-            );
+        self.capabilities.iter().for_each(|&own| out.append(&capability(own)));
+        for (index, extra) in kept.into_iter().enumerate() {
+            let is_wanted = parts.iter().any(|part| !part.float_modes.subnormals[index].0.is_empty());
+            out.either(none, extra, &capability(Capability::DenormPreserve), is_wanted);
         }
-        let mut controls = Section::of(Op::Capability, &[Capability::FloatControls2 as Word]);
+        let mut controls = capability(Capability::FloatControls2);
         controls.push(Op::Extension, &[&text("SPV_KHR_float_controls2")]);
-        either(&mut all, &none, Extra::StrictFloats, &controls, strict);
-        all.push(Op::ExtInstImport, &[&[EXTENDED_SET], &text(set)]);
-        all.push(Op::MemoryModel, &[&[addressing as Word, model as Word]]);
-        [&self.entry_points, &self.execution_modes].iter().for_each(|section| all.0.extend(&section.0));
-        kept().for_each(|(extra, modes)| either(&mut all, &none, extra, modes, modes));
-        either(&mut all, loose, Extra::StrictFloats, strict, strict);
-        all.0.extend(&self.names.0);
-        either(&mut all, &self.uncontracted, Extra::StrictFloats, &none, strict);
-        all.0.extend(&self.decorations.0);
-        edits.extend(self.workgroup_lengths.iter().map(|&(word, entry)| {
-            let start = 4 * (all.0.len() + word) as u32;
-            Edit { range: start..start + 4, change: Change::Without(entry, 1u32.to_le_bytes().into()) }
-        }));
-        [&self.globals, &self.functions].iter().for_each(|section| all.0.extend(&section.0));
-        (all.bytes(), edits)
+        out.either(none, Extra::StrictFloats, &controls, is_strict);
+        self.extensions.iter().for_each(|name| out.words.push(Op::Extension, &[&text(name)]));
+        out.words.push(Op::ExtInstImport, &[&[EXTENDED_SET], &text(set)]);
+        out.words.push(Op::MemoryModel, &[&[addressing as Word, model as Word]]);
+        out.each(parts, |out, part| out.append(&part.declaration));
+        out.each(parts, |out, part| {
+            let FloatModes { loose, strict, subnormals } = &part.float_modes;
+            kept.into_iter().zip(subnormals).for_each(|(extra, modes)| out.either(none, extra, modes, true));
+            out.either(loose, Extra::StrictFloats, strict, is_strict);
+            out.append(&part.execution_modes);
+        });
+        out.each(parts, |out, part| out.append(&part.names));
+        out.each(parts, |out, part| out.either(&part.uncontracted, Extra::StrictFloats, none, is_strict));
+        out.append(&self.decorations);
+        for &(word, entry) in &self.workgroup_lengths {
+            let start = out.position() + 4 * word as u32;
+            let change = Change::Without(entry, 1u32.to_le_bytes().into());
+            out.edits.push(Edit { range: start..start + 4, change });
+        }
+        out.append(&self.globals);
+        out.each(parts, |out, part| out.append(&part.functions));
+        (out.words.bytes(), out.edits)
     }
 
     pub fn is_opencl(&self) -> bool {
@@ -198,9 +242,24 @@ impl<'a> Module<'a> {
         }
     }
 
+    pub fn extend_with(&mut self, extension: &'static str) {
+        if !self.extensions.contains(&extension) {
+            self.extensions.push(extension);
+        }
+    }
+
+    /// Starts the part of the entry point with this index.
+    pub fn begin_entry(&mut self, index: u32) {
+        self.parts.push(Part { entry: Some(index), ..Part::default() });
+    }
+
+    pub fn part(&mut self) -> &mut Part {
+        self.parts.last_mut().expect("the routines have a part")
+    }
+
     pub fn decorate(&mut self, target: Word, decoration: Decoration, extra: &[Word]) {
         let section = if decoration == Decoration::NoContraction {
-            &mut self.uncontracted
+            &mut self.part().uncontracted
         } else {
             &mut self.decorations
         };
@@ -214,7 +273,7 @@ impl<'a> Module<'a> {
     /// Names `target` for readers of the disassembly and of the exports.
     pub fn name(&mut self, target: Word, name: &str) {
         if !name.is_empty() {
-            self.names.push(Op::Name, &[&[target], &text(&name[..name.floor_char_boundary(64)])]);
+            self.part().names.push(Op::Name, &[&[target], &text(&name[..name.floor_char_boundary(64)])]);
         }
     }
 

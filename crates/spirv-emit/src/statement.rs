@@ -1,7 +1,8 @@
 //! Statements and their control flow.
 
 use crate::function::{Value, Writer};
-use kernel_compiler::ir::{BinaryOp, Expr, Statement, VariableId, trip_count};
+use crate::matrices::Matrices;
+use kernel_compiler::ir::{BinaryOp, Expr, ScalarType, Statement, VariableId, trip_count};
 use spirv::{LoopControl, MemorySemantics, Op, Scope, SelectionControl, Word};
 
 /// A loop of constant length is marked for unrolling if that gives at most this many statements.
@@ -15,6 +16,8 @@ pub(crate) struct Blocks<'w, 'a, 'module> {
     /// The open block's label; `None` where control cannot reach.
     label: Option<Word>,
     loops: Vec<OpenLoop>,
+    /// Once a product has been met.
+    pub matrices: Option<Matrices>,
 }
 
 struct OpenLoop {
@@ -33,7 +36,7 @@ impl<'w, 'a, 'module> Blocks<'w, 'a, 'module> {
     /// Opens the first block.
     pub fn new(writer: &'w mut Writer<'a, 'module>) -> Self {
         let first = writer.module.id();
-        let mut blocks = Self { writer, label: None, loops: Vec::new() };
+        let mut blocks = Self { writer, label: None, loops: Vec::new(), matrices: None };
         blocks.open(first);
         blocks
     }
@@ -102,6 +105,7 @@ impl<'w, 'a, 'module> Blocks<'w, 'a, 'module> {
                     None => self.close(Op::Return, &[]),
                 };
             }
+            Statement::Tensor(op) => self.tensor(op),
             Statement::Fence => self.fence(),
             Statement::Barrier { buffers } => self.barrier(*buffers),
             other => unreachable!("not legal IR: {other:?}"),
@@ -175,6 +179,37 @@ impl<'w, 'a, 'module> Blocks<'w, 'a, 'module> {
         self.open_merge(merge, is_left);
     }
 
+    /// Runs what `write` appends if `condition` holds. It has no jump.
+    pub fn when(&mut self, condition: Word, write: impl FnOnce(&mut Self)) {
+        let [then, merge] = [(); 2].map(|()| self.writer.module.id());
+        self.writer.effect(Op::SelectionMerge, &[merge, SelectionControl::NONE.bits()]);
+        self.close(Op::BranchConditional, &[condition, then, merge]);
+        self.open(then);
+        write(self);
+        self.close(Op::Branch, &[merge]);
+        self.open(merge);
+    }
+
+    /// The same for each `u32` below a `count` that the driver knows, and is to write out.
+    pub fn unrolled(&mut self, count: Word, write: impl FnOnce(&mut Self, Word)) {
+        let [header, first, next, merge, following] = [(); 5].map(|()| self.writer.module.id());
+        let [zero, one] = [0, 1].map(|value| self.writer.module.word(value));
+        let before = self.close(Op::Branch, &[header]);
+        self.open(header);
+        let index = self.writer.operation(Op::Phi, ScalarType::U32, &[zero, before, following, next]).id;
+        let more = self.writer.operation(Op::ULessThan, ScalarType::Bool, &[index, count]).id;
+        self.writer.effect(Op::LoopMerge, &[merge, next, LoopControl::UNROLL.bits()]);
+        self.close(Op::BranchConditional, &[more, first, merge]);
+        self.open(first);
+        write(self, index);
+        self.close(Op::Branch, &[next]);
+        self.open(next);
+        let step = [self.writer.module.scalar_type(ScalarType::U32), following, index, one];
+        self.writer.effect(Op::IAdd, &step);
+        self.close(Op::Branch, &[header]);
+        self.open(merge);
+    }
+
     /// The strongest order, and the memory in which areas lie.
     fn semantics(&self) -> (MemorySemantics, MemorySemantics) {
         match self.writer.module.is_opencl() {
@@ -189,7 +224,7 @@ impl<'w, 'a, 'module> Blocks<'w, 'a, 'module> {
         self.writer.effect(Op::MemoryBarrier, &operands);
     }
 
-    fn barrier(&mut self, buffers: bool) {
+    pub fn barrier(&mut self, buffers: bool) {
         let ((order, areas), module) = (self.semantics(), &mut *self.writer.module);
         let mut semantics = order | MemorySemantics::WORKGROUP_MEMORY;
         semantics.set(areas, buffers);

@@ -101,7 +101,8 @@ impl<'a> Printer<'a> {
                 let (counter, first) = (&names.variables[counter], names.expression(start));
                 let first = if *counter == first { String::new() } else { format!("{counter} = {first}") };
                 let head = format!("for ({first}; {test}; {counter}++) {{");
-                match end.as_variable() {
+                let held = if let ExprKind::Cast(narrow) = &end.kind { narrow } else { end };
+                match held.as_variable() {
                     Some(end) if let Some(transfers) = names.lines.strips.get(&end) => {
                         self.strip(&head, *label, body, transfers)
                     }

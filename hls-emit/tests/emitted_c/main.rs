@@ -6,3 +6,4 @@ mod lines;
 mod meaning;
 mod reset;
 mod shell;
+mod widths;

@@ -13,25 +13,35 @@ use kernel_compiler::target::{
 use kernel_compiler::{gpu, verify};
 
 /// Each target, with settings under which it takes its longest way.
-const TARGETS: [(&str, Target, &[u32]); 6] = [
+const TARGETS: [(&str, Target, &[u32]); 7] = [
     ("Vulkan", Target::VULKAN, &[setting::NVIDIA, setting::exact_quotient(ScalarType::F32)]),
     ("CUDA", Target::CUDA, &[setting::NVIDIA]),
     ("Level Zero", Target::LEVEL_ZERO, &[]),
     ("shading languages", Target::SHADING_LANGUAGES, &[]),
     (
         "small tiles",
-        Target { workgroups: Workgroups { staging: SMALL_TILES, ..Target::CUDA.workgroups }, ..Target::CUDA },
+        Target {
+            workgroups: Workgroups { staging: SMALL_TILES, prefetched: 3, ..Target::CUDA.workgroups },
+            ..Target::CUDA
+        },
         &[],
     ),
     (FREQUENT_POLLS, Target { workgroups: SMALL_GROUPS, ..Target::CUDA }, &[]),
+    (MATRICES, Target { workgroups: SMALL_GROUPS_WITH_MATRICES, ..Target::VULKAN }, &[]),
 ];
 
 const FREQUENT_POLLS: &str = "frequent polls";
+const MATRICES: &str = "cooperative matrices with frequent polls";
+const SMALL_GROUPS_WITH_MATRICES: Workgroups = Workgroups {
+    staging: Staging { tensors: Target::VULKAN.workgroups.staging.tensors, ..SMALL_TILES },
+    ..SMALL_GROUPS
+};
 /// With these, all but the shortest loops pause, and a call has few enough polls to pause at each.
 const SMALL_GROUPS: Workgroups = Workgroups {
     size: 4,
     size_with_scratch: 4,
     claim_bytes: 64,
+    short_loops: (2, 0),
     tile_columns: (2, 2),
     staging: Staging { tensors: Target::CUDA.workgroups.staging.tensors, ..SMALL_TILES },
     polling: Some(Polling {
@@ -49,12 +59,14 @@ const SMALL_TILES: Staging = {
         tile: TileShape { lanes: [2, 6], each: [2, 3], registers: 64 },
         serial_operations: u32::MAX,
         fewest_steps: 1,
+        fewest_iterations: 0,
         most_iterations: u32::MAX,
         most_iterations_per_step: u32::MAX,
         fewest_loops: 1,
         owners_apart: 0,
         runs: &[4, 1],
         rounds_of_part: None,
+        is_one_round: false,
     };
     const WALKS: &[RowShape] = &[
         RowShape {
@@ -64,6 +76,7 @@ const SMALL_TILES: Staging = {
             rounds_of_part: Some(2),
             ..ROWS
         },
+        RowShape { fewest_loops: 2, is_one_round: true, ..ROWS },
         RowShape { fewest_steps: 19, owners_apart: 4, runs: &[8, 2, 1], ..ROWS },
         ROWS,
     ];
@@ -103,6 +116,7 @@ const SMALL_TILES: Staging = {
                 ..TEAMS
             },
         ],
+        ordered_bands: 3,
         transposes: &[TileShape { lanes: [2, 4], each: [2, 1], registers: 64 }],
         ..Target::CUDA.workgroups.staging
     }
@@ -167,12 +181,17 @@ pub(crate) fn of(program: &Program, every_pass: bool) -> Result<Vec<GpuForm>, St
     }
 
     for (name, mut target, flags) in TARGETS {
-        let own = (target.workgroups.used_by(program) != Target::VULKAN.workgroups)
+        if name == MATRICES && target.workgroups.used_by(program).staging.tensors.is_empty() {
+            continue;
+        }
+        let own = (target.workgroups.used_by(program) != Target::VULKAN.workgroups.used_by(program))
             .then(|| gpu::lower(program, &target.workgroups));
-        let has_staged_form =
-            |module: &GpuModule| module.program.loops.iter().any(|forms| forms.guarded.len() > 1);
+        let has_staged_form = |module: &GpuModule| {
+            module.program.loops.iter().any(|forms| forms.guarded.len() > 1)
+                || module.program.entries.iter().any(|entry| entry.name.contains("one_pass"))
+        };
         let may_pause = |module: &GpuModule| module.program.entries.iter().any(|entry| entry.pause_words > 0);
-        let differs = if name == FREQUENT_POLLS { may_pause } else { has_staged_form };
+        let differs = if name.ends_with(FREQUENT_POLLS) { may_pause } else { has_staged_form };
         if target.workgroups.staging.rows == SMALL_TILES.rows && !own.as_ref().is_some_and(differs) {
             continue;
         }

@@ -42,6 +42,10 @@ pub enum Extra {
     WarpProducts,
     /// The same for 128 invocations, with products that run by themselves too.
     WarpgroupProducts,
+    /// Vulkan's cooperative matrices of `f16`, whose shape the [`super::setting`]s give.
+    F16Matrices,
+    /// The same of `bf16`.
+    Bf16Matrices,
 }
 
 /// When an [`Edit`] is made, and what it writes.
@@ -55,6 +59,8 @@ pub enum Change {
     OnlyFor(u32),
     /// These bytes, unless the entry point with this index is being compiled.
     Without(u32, Vec<u8>),
+    /// These bytes, if the entry point with this index is being compiled alone.
+    Alone(u32, Vec<u8>),
 }
 
 /// Bytes of a module that may be replaced.
@@ -96,6 +102,7 @@ impl ModuleInfo {
                 }
                 Change::OnlyFor(entry) if !entries.contains(entry) => Vec::new(),
                 Change::Without(entry, bytes) if !entries.contains(entry) => bytes.clone(),
+                Change::Alone(entry, bytes) if entries == (*entry..entry + 1) => bytes.clone(),
                 _ => continue,
             };
             fitted.extend_from_slice(&module[done as usize..range.start as usize]);
@@ -115,6 +122,7 @@ mod tests {
     fn only_the_edits_that_apply_are_made() {
         let module = b"ab|00000000|00000000|";
         let edits = [
+            (0..21, Change::Alone(2, b"own".into())),
             (0..1, Change::With(Extra::StrictFloats, b"XY".into())),
             (1..1, Change::With(Extra::KeptSubnormals(32), b"+".into())),
             (2..3, Change::Without(0, b"/".into())),
@@ -125,7 +133,8 @@ mod tests {
         ];
         let edits = edits.map(|(range, change)| Edit { range, change }).into();
         let info = ModuleInfo { edits, ..ModuleInfo::default() };
-        assert_eq!(info.fit(module, 0..2, &[], &[]), module);
+        assert_eq!(info.fit(module, 0..3, &[], &[]), module);
+        assert_eq!(info.fit(module, 2..3, &[Extra::StrictFloats], &[]), b"own");
         assert_eq!(info.fit(module, 1..2, &[Extra::StrictFloats], &[(7, 1), (8, 255)]), b"XYb/000000ff|");
         assert_eq!(info.fit(module, 0..1, &[Extra::KeptSubnormals(32)], &[(7, 1)]), b"a+b|00000001|");
     }

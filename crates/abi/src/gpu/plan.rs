@@ -25,6 +25,8 @@ pub enum Tiling {
         lead: u32,
         /// What its columns are.
         across: Columns,
+        /// So many bands at a time, from a dispatch's first on, may run in any order. A stop finishes them all.
+        together: u32,
     },
 }
 
@@ -68,6 +70,7 @@ struct Bands {
     plane_rows: u64,
     band_rows: u64,
     band_claims: u64,
+    together: u32,
     /// The iteration at which band 0 starts.
     start: u64,
 }
@@ -86,9 +89,10 @@ impl Bands {
                 plane_rows: end - next,
                 band_rows: size.into(),
                 band_claims: 1,
+                together: 1,
                 start: next,
             },
-            Tiling::Tiles { row_axis, rows, columns, lead, across } => {
+            Tiling::Tiles { row_axis, rows, columns, lead, across, together } => {
                 let mut counts: Vec<u64> = layout.counts(values.context).skip(row_axis as usize).collect();
                 let number = |term: Term| {
                     let number = term.evaluate(|_| None, |source, ty| values.get(source, ty).into());
@@ -112,6 +116,7 @@ impl Bands {
                     plane_rows: counts[0],
                     band_rows: rows.into(),
                     band_claims: (width + u64::from(lead)).div_ceil(columns.into()),
+                    together,
                     start: 0,
                 }
             }
@@ -193,7 +198,7 @@ impl Dispatch {
         let (start, band_rows) = (iterations.start, u64::from(size));
         let most_claims = most_claims.clamp(1, MAX_CLAIMS).min(MAX_ITERATIONS / size);
         let plane_rows = (iterations.end - start).min(u64::from(most_claims) * band_rows);
-        let bands = Bands { row_iterations: 1, plane_rows, band_rows, band_claims: 1, start };
+        let bands = Bands { row_iterations: 1, plane_rows, band_rows, band_claims: 1, together: 1, start };
         let (iterations, claims) = (start..start + plane_rows, (plane_rows as u32).div_ceil(size));
         Self { entry: form.entry, iterations, claims, origin: start, role, clear_marks: 0, bands }
     }
@@ -210,12 +215,13 @@ impl Dispatch {
 
     /// The claims that a stop rounds up to.
     pub fn band_claims(&self) -> u32 {
-        self.bands.band_claims as u32
+        self.bands.band_claims as u32 * self.bands.together
     }
 
     /// The number of the loop's iterations that are done once this dispatch's first `claims` claims are.
     pub fn finished_after(&self, claims: u32) -> u64 {
         let first = self.origin - self.bands.start;
-        self.bands.first_iteration(first + u64::from(claims.min(self.claims)) / self.bands.band_claims)
+        let claims = if claims < self.claims { claims - claims % self.band_claims() } else { self.claims };
+        self.bands.first_iteration(first + u64::from(claims) / self.bands.band_claims)
     }
 }

@@ -45,3 +45,6 @@ pub const COUNTED_POLLS: u32 = DEVICE + 9;
 pub const RESUMES: u32 = DEVICE + 10;
 /// Set to 1, with [`RESUMES`], where [`super::pause::header::HALTING`] is not zero. Only then does any checkpoint cost time.
 pub const HALTS: u32 = DEVICE + 11;
+/// The rows, columns and steps of a product of cooperative matrices, and the invocations of the subgroup that shares it. Unless
+/// they are set, they are 16, 16, 16 and 32.
+pub const MATRIX_SHAPE: [u32; 4] = [DEVICE + 12, DEVICE + 13, DEVICE + 14, DEVICE + 15];

@@ -1,5 +1,5 @@
 //! A loop's fast form without polls, for the arguments with which its iterations are too short to be worth a pause, as those of a
-//! filter of any radius mostly are.
+//! filter of any radius mostly are. Where there are very many, each with a few steps, its claims are larger too.
 
 use super::schedule::{Schedule, Version};
 use super::{parallel_loop, pauses};
@@ -8,21 +8,31 @@ use crate::optimize::{Assumptions, Ranges, TermId};
 use crate::target::{Polling, Workgroups};
 use kernel_abi::Guard;
 
-/// Whether a flat body has loops in loops, which pay most for their polls.
-pub(super) fn has_nest(body: &[Statement]) -> bool {
-    let is_loop = |statement: &Statement| matches!(statement, Statement::For { .. });
-    any_statement(body, |outer| is_loop(outer) && outer.blocks().any(|inner| any_statement(inner, is_loop)))
+fn is_loop(statement: &Statement) -> bool {
+    matches!(statement, Statement::For { .. })
 }
 
-/// The entry point for a flat body, if it can have one.
+/// The entry point for a flat body, if it gains from one. It does if its other forms can stop at checkpoints.
 pub(super) fn form(
     program: &Program,
     body: &ParallelLoop,
+    has_checkpoints: bool,
     target: &Workgroups,
 ) -> Option<(Guard, Function, Schedule)> {
-    let mut terms = Assumptions::guarded(&program.info.parameters, body);
-    assume(body, &mut terms, target.polling.as_ref()?)?;
-    let target = Workgroups { polling: None, ..*target };
+    let (block, mut terms) = (&body.function.body, Assumptions::guarded(&program.info.parameters, body));
+    let (mut polling, mut target) = (target.polling?, Workgroups { polling: None, ..*target });
+    // Loops in loops pay most for their polls. A single one is held back by the rate at which claims can be drawn.
+    let has_nest = any_statement(block, |outer| {
+        is_loop(outer) && outer.blocks().any(|inner| any_statement(inner, is_loop))
+    });
+    if !has_checkpoints && !has_nest {
+        let ([axis], true) = (&body.axes[..], any_statement(block, is_loop)) else { return None };
+        let (each, fewest_iterations) = target.short_loops;
+        let (fewest, count) = (terms.constant(fewest_iterations.into()), terms.invariant(&axis.count)?);
+        terms.require(fewest, count);
+        (target.with_loops, polling.operations) = (each, polling.operations / (2 * each));
+    }
+    assume(body, &mut terms, &polling)?;
     let (mut function, schedule) =
         parallel_loop::lower(program, body.clone(), Version::Fast, &mut terms, &target, |_, _| {});
     pauses::forgo(&mut function);

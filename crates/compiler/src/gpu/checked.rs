@@ -24,7 +24,7 @@ pub(super) fn lower(
     let may_be_apart = is_parallel && order.doubts.iter().all(|doubt| doubt.overlaps.is_some());
     let forms = one_pass::STEPS.into_iter().filter(|_| may_be_apart);
     let one_pass = forms
-        .map_while(|steps| one_pass::lower(program, index, target, steps).map(|form| (steps, form)))
+        .filter_map(|steps| one_pass::lower(program, index, target, steps).map(|form| (steps, form)))
         .map(|(steps, form)| {
             let entry = add(format!("loop{index}_one_pass_{steps}"), LANES, form.registers, form.function);
             OnePass {

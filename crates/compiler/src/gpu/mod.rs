@@ -18,6 +18,7 @@ mod large_arrays;
 mod one_pass;
 mod parallel_loop;
 mod pauses;
+mod prefetch;
 mod protocol;
 mod reductions;
 mod scans;
@@ -50,6 +51,26 @@ pub struct Step<'a> {
 /// The entry points of a kernel.
 pub fn lower(program: &Program, target: &Workgroups) -> GpuModule {
     lower_in_steps(program, target, |_| {})
+}
+
+/// Lowers a kernel for several targets, once for neighbours that differ in nothing that it uses.
+pub struct Lowerings<'a> {
+    program: &'a Program,
+    last: Option<(Workgroups, GpuModule)>,
+}
+
+impl<'a> Lowerings<'a> {
+    /// It has made none yet.
+    pub fn new(program: &'a Program) -> Self {
+        Self { program, last: None }
+    }
+
+    /// What [`lower`] gives.
+    pub fn get(&mut self, target: &Workgroups) -> &GpuModule {
+        let wanted = target.used_by(self.program);
+        self.last.take_if(|(known, _)| *known != wanted);
+        &self.last.get_or_insert_with(|| (wanted, lower(self.program, &wanted))).1
+    }
 }
 
 /// As [`lower`], showing `observe` each iteration for as long as it can run without a workgroup.
@@ -128,9 +149,7 @@ pub fn lower_in_steps(
             extras.push((entry, form.extra));
             guarded.push((form.guard, LoopEntry { entry, tiling: form.tiling }));
         }
-        if (halving.is_some() || brief::has_nest(&body.function.body))
-            && let Some((guard, function, schedule)) = brief::form(program, &body, target)
-        {
+        if let Some((guard, function, schedule)) = brief::form(program, &body, halving.is_some(), target) {
             let entry = add(format!("loop{index}_brief"), schedule.group_size, None, function);
             guarded.push((guard, LoopEntry { entry, tiling: schedule.tiling() }));
         }

@@ -9,7 +9,7 @@ use super::protocol::{
     BARRIER, WORD, atomic, expand_fills, in_leader, input, local_index, minimum, workgroup_array,
 };
 use super::scans::{LANES, Levels, SIDE, identity};
-use super::{claims, parallel_loop, pauses};
+use super::{claims, parallel_loop, pauses, prefetch, reductions};
 use crate::ir::{
     Area, ArrayId, AtomicOp, Axis, Block, Builder, Expr, Function, Memory, ParallelLoop, Place, Program,
     ReduceOp, ScalarType, Statement, VariableId, any_statement, coordinates, for_each_statement, import,
@@ -120,7 +120,11 @@ pub(super) fn lower(program: &Program, index: usize, target: &Workgroups, most_s
     let steps = 1 << (4 * most_steps / bytes).max(1).ilog2();
     let operations = [&body, &sums].map(|own| target.costs.time(&own.function, &own.function.body));
     let operations = operations[0]? + operations[1]?;
-    let registers = (operations <= LIGHT.0).then(|| LIGHT.1 + if has_check(&body) { 8 } else { 0 });
+    // With its loads in the cache, and nothing to check, a small block is the faster one and needs fewer registers.
+    let is_lean = target.prefetched > 0 && operations <= LIGHT.0 && bytes == 4 && !has_check(&body);
+    (!is_lean || most_steps < STEPS[0]).then_some(())?;
+    let registers =
+        (operations <= LIGHT.0).then(|| LIGHT.1 + 8 * u32::from(has_check(&body)) - 8 * u32::from(is_lean));
     let weaves = operations * u64::from(steps) <= target.woven_operations.into();
     replace_statements(&mut sums.function, |code, statement| match statement {
         Statement::Reduce(..) => code.push(statement.into_plain()),
@@ -146,6 +150,10 @@ pub(super) fn lower(program: &Program, index: usize, target: &Workgroups, most_s
             words += words_of(ty);
         }
         let block = OneBlock::draw(code, claim, axes, steps, weaves);
+        if target.prefetched > 0 {
+            let unknown: Vec<_> = found.scans.iter().map(|scan| scan.running).collect();
+            block.prefetch(code, &running, &unknown, target.prefetched);
+        }
         block.add_up(code, &sums, adding);
         let carries = Exchange { sums: &sums, words, number: code.function.read(claim) }.run(code);
         block.run(code, &sums, &carries, running, (program, target));
@@ -166,6 +174,24 @@ struct OneBlock {
 }
 
 impl OneBlock {
+    /// Asks for the loads of the block that lies `distance` iterations ahead, so that memory stays busy while this one waits.
+    fn prefetch(
+        &self,
+        code: &mut Builder<'_>,
+        iteration: &[Statement],
+        unknown: &[VariableId],
+        distance: u32,
+    ) {
+        let offset = code.value("", Expr::word(distance) + local_index() * Expr::word(self.steps));
+        code.when(offset.clone().less(input(Input::End) - self.first.clone()), |code| {
+            let counts: Vec<_> = self.axes.iter().map(|axis| axis.count.clone()).collect();
+            let places = coordinates(code.value("", self.first.clone() + offset), &counts);
+            let given =
+                self.axes.iter().zip(places).map(|(axis, place)| (axis.counter, place.cast(axis.count.ty)));
+            prefetch::write(code, iteration, given, unknown);
+        });
+    }
+
     /// Sets `claim` to the next number that no workgroup has taken. As many are taken as claims are run.
     fn draw(code: &mut Builder<'_>, claim: VariableId, axes: Vec<Axis>, steps: u32, weaves: bool) -> Self {
         let told = Place::element(workgroup_array(code.function, "drawn", WORD, 1), vec![Expr::word(0)]);
@@ -329,12 +355,15 @@ impl Exchange<'_> {
         code.push(BARRIER);
     }
 
-    /// Folds `count` of the values that have been heard into `start`, in order, from the one at `first`.
+    /// Folds `count` of the values that have been heard into `start`, from the one at `first`. Floats go in order.
     fn fold(code: &mut Builder<'_>, sum: &Sum<'_>, start: Expr, first: u32, count: Expr) -> Expr {
         let total = code.variable("", start);
         code.count(Expr::word(0), super::protocol::divide_up(count, SIDE), |code, row| {
             let heard = |place| sum.heard(row.clone() * Expr::word(SIDE) + Expr::word(first + place));
-            let values: Vec<_> = (0..SIDE).map(|place| code.value("", heard(place))).collect();
+            let mut values: Vec<_> = (0..SIDE).map(|place| code.value("", heard(place))).collect();
+            if !sum.levels.ty.is_float() {
+                values = vec![reductions::fold(sum.levels.op, values.into_iter())];
+            }
             for value in values {
                 code.assign(total, code.function.read(total).binary(sum.levels.op.into(), value));
             }

@@ -6,7 +6,8 @@ use super::schedule::{Schedule, Spread, Version};
 use super::{claims, elements, histograms, iterations, lanes};
 use crate::ir::{Area, Function, Memory, ParallelLoop, Program, Statement, for_each_statement_mut};
 use crate::optimize::{
-    Assumptions, expand_update, narrow, remove_settled_checks, shared_areas, simplify, unroll_inner_loops,
+    Assumptions, contended_areas, expand_update, narrow, remove_settled_checks, shared_areas, simplify,
+    unroll_inner_loops,
 };
 use crate::target::Workgroups;
 use std::collections::BTreeSet;
@@ -22,7 +23,10 @@ pub(super) fn lower(
     mut observe: impl FnMut(&'static str, &ParallelLoop),
 ) -> (Function, Schedule) {
     remove_settled_checks(&mut body, assumptions);
-    let shared = shared_areas(&mut body, assumptions);
+    let mut shared = shared_areas(&mut body, assumptions);
+    if !shared.is_empty() && !lanes::any(&body.function.body) {
+        shared = &shared & &contended_areas(&mut body, assumptions);
+    }
     observe("settling checks", &body);
     let histograms = if version == Version::Fast && !lanes::any(&body.function.body) {
         histograms::find(&mut body, &shared, assumptions, target.histogram_bytes)

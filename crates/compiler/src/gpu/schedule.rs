@@ -112,7 +112,7 @@ impl Schedule {
                 columns: if woven == 1 { columns } else { target.tile_columns.0 },
                 lead: if channels == 1 { lead(&body.function) } else { 0 },
             },
-            None if survey.loops => Spread::Linear { each: 1, is_packed: false },
+            None if survey.loops => Spread::Linear { each: target.with_loops, is_packed: false },
             None => {
                 // A reduction ends each claim with a fold across the workgroup, so its claims are larger.
                 let bytes = target.claim_bytes * if body.reductions.is_empty() { 1 } else { 2 };
@@ -144,6 +144,7 @@ impl Schedule {
                 columns,
                 lead,
                 across: Columns::Axis,
+                together: 1,
             },
         }
     }

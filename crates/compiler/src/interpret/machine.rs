@@ -170,6 +170,7 @@ impl<'a> Machine<'a> {
                     );
                 }
             }
+            Statement::Prefetch(place, ty) => _ = self.locate(place, *ty)?,
             Statement::Fence => {}
             Statement::Barrier { .. } | Statement::Tensor(_) => {
                 return Err(Trap::Undefined("there is no workgroup".into()).into());

@@ -4,7 +4,7 @@
 use super::device::{Access, Device};
 use super::machine::Machine;
 use super::task::{JUNK, Trap};
-use crate::ir::tensor::{CHUNK, PANEL_SIDE, PANEL_WORDS, Product, chunk_start};
+use crate::ir::tensor::{CHUNK, PANEL_SIDE, Product};
 use crate::ir::{ArrayId, Expr, Function, Place, ScalarType};
 use std::collections::VecDeque;
 
@@ -80,13 +80,14 @@ impl Started {
         let mut operands = [PANEL_SIDE, product.columns()].map(|length| vec![[0.0; _]; length as usize]);
         device.lane.set(u32::MAX);
         for ((operand, start), across) in operands.iter_mut().zip(self.starts).zip(product.across) {
-            if !start.is_multiple_of(PANEL_WORDS.into()) {
+            if !start.is_multiple_of((PANEL_SIDE * product.team.line_words()).into()) {
                 return Err(Trap::Undefined(format!("no panel starts at word {start}")));
             }
             for (line, chunk) in
                 (0..operand.len() as u32).flat_map(|line| (0..CHUNK).map(move |chunk| (line, chunk)))
             {
-                let first = start + machine.expr(&chunk_start(Expr::word(line), Expr::word(chunk)))?;
+                let first =
+                    start + machine.expr(&product.team.chunk_start(Expr::word(line), Expr::word(chunk)))?;
                 for pair in 0..CHUNK / 2 {
                     let place = Place::element(product.array, vec![Expr::word(first as u32 + pair)]);
                     let bits = machine.load(&place, ScalarType::U32)?;
@@ -109,7 +110,7 @@ impl Started {
         lane: u32,
         operands: &[Vec<[f32; PANEL_SIDE as usize]>; 2],
     ) -> Result<(), Trap> {
-        let [row, column] = Product::corner(Expr::word(lane));
+        let [row, column] = self.product.corner(Expr::word(lane));
         let corner = [machine.expr(&row)?, machine.expr(&column)?];
         for (index, &sum) in (0..).zip(&self.product.sums) {
             let offset = self.product.offset(index);

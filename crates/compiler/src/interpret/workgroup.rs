@@ -92,7 +92,7 @@ impl<'a> Workgroup<'a> {
                     }
                 }
                 self.products.push(teams);
-                if product.team == Team::Warp { 0 } else { usize::MAX }
+                if product.team == Team::Warpgroup { usize::MAX } else { 0 }
             }
             TensorOp::AwaitProducts(left) => *left as usize,
             _ => {

@@ -52,6 +52,8 @@ pub enum Statement {
     /// Sets 1, 2 or 4 `u32` variables to the words that start at `place`, whose index counts in `unit`s. They are
     /// aligned to their total size, in an area that nothing writes.
     LoadWords { words: Vec<VariableId>, place: Place, unit: ScalarType },
+    /// Asks the caches for a value of this type at a place in a buffer, which a load could read.
+    Prefetch(Place, ScalarType),
     /// Waits for the whole workgroup, and orders its accesses to workgroup arrays and, if `buffers`, to areas.
     Barrier { buffers: bool },
     /// A step of the tensor cores' work, in an entry point whose `extra` has them.

@@ -1,7 +1,7 @@
 //! What tensor cores do, and the copies that feed them.
 //!
 //! Their operands lie in a workgroup array of `u32`, in *panels* of 64 lines. A line holds 64 floats of 16 bits, in
-//! *chunks* of 8, and [`chunk_start`] says where each chunk lies. A panel starts at a multiple of its size.
+//! *chunks* of 8, and [`Team::chunk_start`] says where each chunk lies. A panel starts at a multiple of its size.
 //!
 //! # Work in flight
 //!
@@ -17,15 +17,12 @@ use super::{ArrayId, Expr, Half, Place, VariableId};
 pub const PANEL_SIDE: u32 = 64;
 /// The values of a chunk.
 pub const CHUNK: u32 = 8;
-/// The size of a line.
+/// The size of a line, without any padding.
 pub const LINE_WORDS: u32 = PANEL_SIDE / 2;
 /// The size of a panel.
 pub const PANEL_WORDS: u32 = PANEL_SIDE * LINE_WORDS;
-
-/// The first word of a chunk. Each of eight neighbouring lines has its own order, so that a column of chunks covers all banks.
-pub(crate) fn chunk_start(line: Expr, chunk: Expr) -> Expr {
-    line.clone() * Expr::word(LINE_WORDS) + (chunk ^ line & Expr::word(7)) * Expr::word(CHUNK / 2)
-}
+/// The rows of sums that a [`Team::Workgroup`] passes through workgroup memory at a time.
+pub const PASSED_ROWS: u32 = 16;
 
 /// The statements of a form that runs on tensor cores.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,12 +53,32 @@ pub enum Team {
     Warp,
     /// 128 of them.
     Warpgroup,
+    /// A whole workgroup of this many, each with whole columns. The product has read its operands when its statement has
+    /// ended. Its sums are in flight, and come and go through the last [`PASSED_ROWS`] rows' worth of the array's words.
+    Workgroup(u32),
 }
 
 impl Team {
     /// Its invocations.
     pub const fn size(self) -> u32 {
-        if matches!(self, Self::Warp) { 32 } else { 128 }
+        match self {
+            Self::Warp => 32,
+            Self::Warpgroup => 128,
+            Self::Workgroup(size) => size,
+        }
+    }
+
+    /// The words from one line of its panels to the next.
+    pub const fn line_words(self) -> u32 {
+        LINE_WORDS + if matches!(self, Self::Workgroup(_)) { CHUNK / 2 } else { 0 }
+    }
+
+    /// The first word of a chunk. A column of chunks covers all banks: lines are padded, or else each of eight neighbours has
+    /// its own order.
+    pub(crate) fn chunk_start(self, line: Expr, chunk: Expr) -> Expr {
+        let place =
+            if matches!(self, Self::Workgroup(_)) { chunk } else { chunk ^ line.clone() & Expr::word(7) };
+        line * Expr::word(self.line_words()) + place * Expr::word(CHUNK / 2)
     }
 }
 
@@ -89,13 +106,19 @@ impl Product {
     }
 
     /// The row and column of the first sum of a team's invocation.
-    pub(crate) fn corner(lane: Expr) -> [Expr; 2] {
+    pub(crate) fn corner(&self, lane: Expr) -> [Expr; 2] {
         let word = Expr::word;
+        if let Team::Workgroup(_) = self.team {
+            return [word(0), lane];
+        }
         [lane.clone() / word(32) * word(16) + lane.clone() % word(32) / word(4), lane % word(4) * word(2)]
     }
 
     /// How many rows and columns further the sum with this index lies.
-    pub(crate) fn offset(&self, index: u32) -> [u32; 2] {
+    pub fn offset(&self, index: u32) -> [u32; 2] {
+        if let Team::Workgroup(size) = self.team {
+            return [index % PANEL_SIDE, index / PANEL_SIDE * size];
+        }
         let (block, within) = (index / (self.columns() / 2), index % (self.columns() / 2));
         [16 * block + 8 * (within / 2 % 2), 8 * (within / 4) + within % 2]
     }

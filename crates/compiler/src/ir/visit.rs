@@ -41,7 +41,7 @@ macro_rules! accessors {
                     Self::Store(place, value) | Self::Update(place, _, value) => {
                         place.indices.$iter().chain([value]).for_each(visit)
                     }
-                    Self::LoadWords { place, .. } => place.indices.$iter().for_each(visit),
+                    Self::LoadWords { place, .. } | Self::Prefetch(place, _) => place.indices.$iter().for_each(visit),
                     Self::Tensor(op) => match & $($mutable)? **op {
                         TensorOp::Copy { to, from, is_real, .. } => from.indices.$iter().chain([to, is_real]).for_each(visit),
                         TensorOp::Multiply(product) => product.starts.$iter().for_each(visit),
@@ -175,6 +175,7 @@ impl Statement {
             | Self::Checkpoint
             | Self::Commit(_)
             | Self::Fence
+            | Self::Prefetch(..)
             | Self::Barrier { .. } => {}
         }
     }
@@ -212,6 +213,7 @@ impl Statement {
             Self::Store(place, _)
             | Self::Update(place, ..)
             | Self::Atomic { place, .. }
+            | Self::Prefetch(place, _)
             | Self::LoadWords { place, .. } => Some(place),
             Self::Tensor(op) => {
                 if let TensorOp::Copy { from, .. } = &mut **op {

@@ -11,6 +11,7 @@ mod dead_code;
 mod differences;
 mod full_rows;
 mod interior;
+pub(crate) mod intervals;
 mod jam;
 mod jumps;
 mod narrow;
@@ -26,8 +27,10 @@ mod tests;
 pub(crate) mod totals;
 mod unroll;
 pub(crate) mod variables;
+mod widths;
 
 pub use interior::{Interior, interior};
+pub use widths::fit_widths;
 
 pub(crate) use checks::remove_settled_checks;
 pub(crate) use dead_code::remove as remove_dead_code;
@@ -39,7 +42,7 @@ pub(crate) use offsets::{Offsets, Pack};
 pub(crate) use origins::restore_origins;
 pub(crate) use ranges::{Assumptions, Needs, Range, Ranges, TermId};
 pub(crate) use scoping::Scoping;
-pub(crate) use sharing::{expand_update, ordered_areas, shared_areas};
+pub(crate) use sharing::{contended_areas, expand_update, ordered_areas, shared_areas};
 pub(crate) use unroll::unroll_inner_loops;
 
 use crate::ir::{Function, ParallelLoop, Program};

@@ -21,15 +21,40 @@ struct Linear {
 
 /// The written areas that are not shown to be private. The guard ensures that the others are.
 pub(crate) fn shared_areas(body: &mut ParallelLoop, assumptions: &mut Assumptions) -> BTreeSet<Area> {
+    areas_that_meet(body, assumptions, |_| true)
+}
+
+/// Those of them in which two iterations may both change one place, so that an update must be atomic. Whether another
+/// iteration loads the place matters only to [`crate::order`].
+pub(crate) fn contended_areas(body: &mut ParallelLoop, assumptions: &mut Assumptions) -> BTreeSet<Area> {
+    let mut updated = BTreeSet::new();
+    for_each_statement(&body.function.body, &mut |statement| {
+        if let Statement::Update(place, ..) = statement {
+            updated.insert(place.memory);
+        }
+    });
+    areas_that_meet(body, assumptions, |statement| {
+        !matches!(statement, Statement::Assign(..))
+            && statement.access().is_some_and(|(place, _)| updated.contains(&place.memory))
+    })
+}
+
+/// Only the statements that count are compared.
+fn areas_that_meet(
+    body: &mut ParallelLoop,
+    assumptions: &mut Assumptions,
+    counts: impl Fn(&Statement) -> bool,
+) -> BTreeSet<Area> {
     let mut accesses = BTreeMap::<Area, Vec<Linear>>::new();
     for_each_statement(&body.function.body, &mut |statement| {
-        if let Some(Memory::Area(area)) = statement.written_memory() {
+        if let Some(Memory::Area(area)) = statement.written_memory().filter(|_| counts(statement)) {
             accesses.entry(area).or_default();
         }
     });
     let counters: Vec<VariableId> = body.axes.iter().map(|axis| axis.counter).collect();
     Ranges::walk(body, assumptions, |ranges, statement| {
-        if let Some((Place { memory: Memory::Area(area), indices }, ty)) = statement.access()
+        if let Some((Place { memory: Memory::Area(area), indices }, ty)) =
+            statement.access().filter(|_| counts(statement))
             && let Some(accesses) = accesses.get_mut(area)
         {
             let index = linear(ranges, &counters, &indices[0], MOST_DEPTH);

@@ -1,10 +1,11 @@
 //! Finds the variables into which a sequential loop only folds values, so that its steps may come in any order.
 
 use super::jumps::jumps_to;
-use super::variables::read;
+use super::simplify_loops_kept;
+use super::variables::{assigned, find_carried, read};
 use crate::ir::{BinaryOp, Block, Expr, ExprKind, Function, MathFn, ReduceOp, Statement, VariableId};
 use crate::ir::{any_statement, for_each_statement, rewrite_exprs};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The operator with which each step of a flat `body` folds something into `total`, if that is all that it does with it and
 /// the order does not matter. A variable `is_local` if it carries nothing to the next step or out of the loop.
@@ -78,13 +79,7 @@ pub(crate) fn without_first_step(statement: &Statement) -> Option<Block> {
         matches!(statement, Statement::For { .. } | Statement::Loop { .. } | Statement::Parallel(_))
     };
     (!any_statement(body, is_odd) && !jumps_to(body, *label)).then_some(())?;
-    let reads = read(body);
-    let (at, flag) = body.iter().enumerate().find_map(|(at, statement)| match statement {
-        Statement::Assign(flag, value) if *value == Expr::boolean(true) && reads.contains(flag) => {
-            Some((at, *flag))
-        }
-        _ => None,
-    })?;
+    let (at, flag) = first_step_flag(body)?;
     let mut later = body.clone();
     later.remove(at);
     (!any_statement(&later, |statement| matches!(statement, Statement::Assign(other, _) if *other == flag)))
@@ -99,4 +94,78 @@ pub(crate) fn without_first_step(statement: &Statement) -> Option<Block> {
     let start = start.clone() + Expr::constant(start.ty, 1);
     block.push(Statement::For { label: *label, counter: *counter, start, end: end.clone(), body: later });
     Some(block)
+}
+
+/// Where a body sets the variable that says that a step has been taken, and that variable.
+fn first_step_flag(body: &[Statement]) -> Option<(usize, VariableId)> {
+    let reads = read(body);
+    body.iter().enumerate().find_map(|(at, statement)| match statement {
+        Statement::Assign(flag, value) if *value == Expr::boolean(true) && reads.contains(flag) => {
+            Some((at, *flag))
+        }
+        _ => None,
+    })
+}
+
+/// As [`without_first_step`], for a loop whose first step only gives integer totals what a later one would fold into them. They
+/// then start as identities, and no step stands apart. The function's results are what is read after the loop.
+pub(crate) fn from_identities(function: &Function, statement: &Statement) -> Option<Block> {
+    let (Statement::For { start, body, .. }, Some(mut later)) =
+        (statement, without_first_step(statement)?.pop())
+    else {
+        return None;
+    };
+    let ((_, flag), mut lasting) =
+        (first_step_flag(body)?, FxHashSet::from_iter(function.results.iter().copied()));
+    find_carried(body, &mut FxHashSet::default(), &mut lasting);
+    let mut totals = Vec::from_iter(&assigned(body) & &lasting);
+    totals.retain(|&own| own != flag);
+    totals.sort_unstable();
+    let [first, next] = [false, true].map(|has_begun| {
+        let body = [&[Statement::Assign(flag, Expr::boolean(has_begun))], &body[..]].concat();
+        let mut step = Function { body, results: totals.clone(), ..function.clone() };
+        simplify_loops_kept(&mut step);
+        final_values(&step.body)
+    });
+    let (first, next, mut block) = (first?, next?, Block::new());
+    for total in totals {
+        use ReduceOp::{Add, And, Max, Min, Mul, Or, Xor};
+        let (earlier, operand, folded) = (function.read(total), first.get(&total)?, next.get(&total)?);
+        let folds = |&op: &ReduceOp| {
+            [[&earlier, operand], [operand, &earlier]]
+                .iter()
+                .any(|[a, b]| (*a).clone().binary(op.into(), (*b).clone()) == *folded)
+        };
+        let is_own = !operand.any(|part| part.as_variable().is_some_and(|own| first.contains_key(&own)));
+        let op = [Add, Mul, Min, Max, And, Or, Xor]
+            .into_iter()
+            .find(folds)
+            .filter(|_| is_own && earlier.ty.is_integer())?;
+        let identity = Expr::constant(earlier.ty, op.identity(earlier.ty));
+        block.push(Statement::Assign(total, function.read(flag).select(earlier, identity)));
+    }
+    if let Statement::For { start: own, .. } = &mut later {
+        own.clone_from(start);
+    }
+    block.extend([Statement::Assign(flag, Expr::boolean(true)), later]);
+    Some(block)
+}
+
+/// What a few assignments leave in each variable, in terms of the values before them.
+fn final_values(block: &[Statement]) -> Option<FxHashMap<VariableId, Expr>> {
+    /// Each may double the size of a value.
+    const MOST_STATEMENTS: usize = 16;
+    let mut values = FxHashMap::<_, Expr>::default();
+    (block.len() <= MOST_STATEMENTS).then_some(())?;
+    for statement in block {
+        let Statement::Assign(variable, value) = statement else { return None };
+        let mut value = value.clone();
+        value.rewrite(&mut |part| {
+            if let Some(known) = part.as_variable().and_then(|own| values.get(&own)) {
+                *part = known.clone();
+            }
+        });
+        values.insert(*variable, value);
+    }
+    Some(values)
 }

@@ -1,17 +1,17 @@
 //! Which loops may run long, and what a round of each costs.
 
 use super::Options;
+use crate::ir::tensor::TensorOp;
 use crate::ir::{BinaryOp, Expr, ExprKind, Function, Label, Memory, Query, Statement, VariableId};
 use crate::ir::{ScalarType, any_statement, for_each_statement};
+use crate::optimize::intervals::{self, Bounds};
 use crate::target::Polling;
 use kernel_abi::gpu::Input;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// The least and the greatest value of an integer.
-type Bounds = (i128, i128);
-
-/// What a round of tensor cores counts as. Its statements would count the slowest way to load its operands.
-const TENSOR_ROUND: u64 = 224;
+/// What a round of tensor cores counts as, with and without copies that run by themselves. Its statements would count the
+/// slowest way to load its operands.
+const TENSOR_ROUNDS: [u64; 2] = [224, 896];
 
 fn is_tensor_op(statement: &Statement) -> bool {
     matches!(statement, Statement::Tensor(_))
@@ -71,35 +71,11 @@ impl Lengths {
     }
 
     fn bounds_of(&self, expr: &Expr) -> Bounds {
-        let limits = expr.ty.limits();
-        let found = match &expr.kind {
-            ExprKind::Constant(_) => expr.as_number().map(|number| (number, number)),
+        intervals::bounds_of(expr, &|kind| match kind {
             ExprKind::Variable(variable) => self.bounds.get(variable).copied(),
             ExprKind::Query(Query::LocalIndex) => Some((0, i128::from(self.group_size) - 1)),
-            ExprKind::Cast(operand) if operand.ty.is_integer() => Some(self.bounds_of(operand)),
-            ExprKind::Select(operands) => {
-                let [a, b] = [1, 2].map(|side| self.bounds_of(&operands[side]));
-                Some((a.0.min(b.0), a.1.max(b.1)))
-            }
-            ExprKind::Binary(op, left, right) => {
-                let (a, b) = (self.bounds_of(left), self.bounds_of(right));
-                match op {
-                    BinaryOp::Add => Some((a.0 + b.0, a.1 + b.1)),
-                    BinaryOp::Subtract => Some((a.0 - b.1, a.1 - b.0)),
-                    BinaryOp::Min => Some((a.0.min(b.0), a.1.min(b.1))),
-                    BinaryOp::Max => Some((a.0.max(b.0), a.1.max(b.1))),
-                    BinaryOp::And if b.0 >= 0 => Some((0, b.1)),
-                    _ if a.0 < 0 || b.0 < 0 => None,
-                    BinaryOp::Multiply => Some((a.0.saturating_mul(b.0), a.1.saturating_mul(b.1))),
-                    BinaryOp::Divide => Some((0, a.1 / b.0.max(1))),
-                    BinaryOp::Remainder => Some((0, a.1.min(b.1.max(1) - 1))),
-                    BinaryOp::ShiftRight if b.1 < expr.ty.bits().into() => Some((0, a.1 >> b.0)),
-                    _ => None,
-                }
-            }
             _ => None,
-        };
-        found.filter(|&(least, greatest)| limits.0 <= least && greatest <= limits.1).unwrap_or(limits)
+        })
     }
 
     /// What a variable that is set once was set to, or else the expression itself.
@@ -148,7 +124,14 @@ impl Lengths {
 
     /// The most operations of a block outside its long loops.
     pub fn operations(&self, block: &[Statement]) -> u64 {
-        if block.iter().any(is_tensor_op) { TENSOR_ROUND } else { self.measure(block).0 }
+        let has_copies = block
+            .iter()
+            .any(|own| matches!(own, Statement::Tensor(op) if matches!(**op, TensorOp::AwaitCopies(_))));
+        if block.iter().any(is_tensor_op) {
+            TENSOR_ROUNDS[usize::from(!has_copies)]
+        } else {
+            self.measure(block).0
+        }
     }
 
     /// The same, and whether it has such a loop.

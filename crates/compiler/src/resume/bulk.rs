@@ -9,7 +9,7 @@ use crate::ir::{
     for_each_statement_mut, trip_count, written_memories,
 };
 use crate::optimize::accesses::{Accesses, Direction, Strides};
-use crate::optimize::totals::{fold_operator, without_first_step};
+use crate::optimize::totals::{fold_operator, from_identities, without_first_step};
 use crate::optimize::variables::{assigned, find_carried, read};
 use crate::optimize::{jumps_to, may_leave, simplify_loops_kept};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -106,7 +106,7 @@ impl Lifter<'_> {
         (function.body, function.results) = (vec![original.clone()], escaping);
         simplify_loops_kept(function);
         if let Some(last @ Statement::For { start, end, .. }) = function.body.last()
-            && let Some(then) = without_first_step(last)
+            && let Some(then) = from_identities(function, last).or_else(|| without_first_step(last))
         {
             let has_step = Statement::when(start.clone().less(end.clone()), then);
             function.body.pop();

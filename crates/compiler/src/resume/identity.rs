@@ -145,6 +145,7 @@ impl Encoder {
             | Statement::Commit(_)
             | Statement::Atomic { .. }
             | Statement::LoadWords { .. }
+            | Statement::Prefetch(..)
             | Statement::Tensor(_)
             | Statement::Fence
             | Statement::Barrier { .. } => {

@@ -10,7 +10,7 @@ pub use staging::{
 };
 
 use crate::ir::{ExprKind, Half, MathFn, Program, UnaryOp, for_each_expr};
-use staging::{STAGING, TENSORS};
+use staging::{MATRICES, STAGING, TENSORS};
 
 /// A kind of GPU, as one API reaches it.
 #[derive(Clone, Copy, Debug)]
@@ -66,6 +66,12 @@ pub struct Workgroups {
     pub claim_bytes: u32,
     /// The most operations that an invocation does for one claim, unless one iteration has more.
     pub claim_operations: u32,
+    /// How many iterations ahead a scan asks the caches for its loads. It is zero where no instruction does that.
+    pub prefetched: u32,
+    /// The iterations that it takes for one claim if they have inner loops.
+    pub with_loops: u32,
+    /// The same where the arguments show that those loops are short, and the fewest iterations for which that pays.
+    pub short_loops: (u32, u32),
     /// The most operations in the iterations that an invocation weaves together, which registers limit.
     pub woven_operations: u32,
     /// The most iterations that it weaves. So many loads in flight fill the memory bus.
@@ -108,6 +114,9 @@ impl Workgroups {
         if !program.loops.iter().any(|parallel| crate::gpu::is_uneven(&parallel.function.body)) {
             self.when_uneven = None;
         }
+        if program.dependences.iter().all(|found| found.scans.is_empty()) {
+            self.prefetched = 0;
+        }
         if !program.fast_math {
             self.staging.teams = &[];
         }
@@ -123,6 +132,9 @@ const WORKGROUPS: Workgroups = Workgroups {
     when_uneven: None,
     claim_bytes: 16 << 10,
     claim_operations: 1024,
+    prefetched: 0,
+    with_loops: 1,
+    short_loops: (4, 1 << 21),
     woven_operations: 1536,
     most_woven: 8,
     cheap_rows: (6, 32),
@@ -145,7 +157,7 @@ const WORKGROUPS: Workgroups = Workgroups {
 impl Target {
     /// Vulkan 1.2, reaching memory through device addresses.
     pub const VULKAN: Self = Self {
-        workgroups: WORKGROUPS,
+        workgroups: Workgroups { staging: Staging { tensors: MATRICES, ..STAGING }, ..WORKGROUPS },
         instructions: Instructions {
             rounding: [Rounding::Tested; 2],
             functions: Functions::Library,
@@ -182,6 +194,7 @@ impl Target {
     pub const CUDA: Self = Self {
         workgroups: Workgroups {
             when_uneven: Some((64, 8)),
+            prefetched: 1 << 19,
             staging: Staging { tensors: TENSORS, ..STAGING },
             ..WORKGROUPS
         },

@@ -10,6 +10,8 @@ pub struct Staging {
     pub bytes: u32,
     /// The most statements in all of an invocation's iterations, which bounds the time to compile them.
     pub statements: u32,
+    /// The bands of a triangle that are put in the order of their lengths. They fill the device a few times.
+    pub ordered_bands: u32,
     /// For sums of products of 16-bit floats. They may use all the workgroup memory that a device has.
     pub tensors: &'static [TensorShape],
     /// For iterations that share loads along two axes.
@@ -59,7 +61,7 @@ pub struct TensorShape {
     pub teams: [u32; 2],
     /// The columns of a team, whose rows are 64.
     pub columns: u32,
-    /// The rounds whose operands are in workgroup memory at once: at least 2 for warps, and 3 for warpgroups.
+    /// The rounds whose operands are in workgroup memory at once: at least 2 for warps and 3 for warpgroups, and else 1.
     pub rounds: u32,
     /// The 32-bit registers of an invocation.
     pub registers: u32,
@@ -89,6 +91,8 @@ pub struct RowShape {
     pub serial_operations: u32,
     /// The fewest steps of an inner loop.
     pub fewest_steps: u32,
+    /// The fewest iterations of a loop. With fewer, too much of a tile would be empty.
+    pub fewest_iterations: u32,
     /// The most iterations of a loop. With more, a later form fills the device as well.
     pub most_iterations: u32,
     /// The same for each of its steps.
@@ -101,6 +105,8 @@ pub struct RowShape {
     pub runs: &'static [u32],
     /// If workgroups share an iteration's steps, the tiles that a claim takes.
     pub rounds_of_part: Option<u32>,
+    /// Whether no inner loop is longer than the tile is wide. What several of them load or compute then stays in registers.
+    pub is_one_round: bool,
 }
 
 /// A few iterations, whose steps are shared out among teams of lanes.
@@ -159,12 +165,14 @@ const ANY_ROWS: RowShape = RowShape {
     tile: TileShape { lanes: [8, 32], each: [8, 1], registers: 64 },
     serial_operations: 64,
     fewest_steps: 20,
+    fewest_iterations: 0,
     most_iterations: u32::MAX,
     most_iterations_per_step: u32::MAX,
     fewest_loops: 1,
     owners_apart: 0,
     runs: &[16, 1],
     rounds_of_part: None,
+    is_one_round: false,
 };
 
 const LONG_ROWS: RowShape = RowShape {
@@ -182,6 +190,9 @@ const FREE_ROWS: RowShape = RowShape {
     fewest_steps: 1 << 12,
     ..ANY_ROWS
 };
+
+const ROW_PARTS: RowShape =
+    RowShape { fewest_steps: 1 << 15, most_iterations: 1 << 10, rounds_of_part: Some(16), ..FREE_ROWS };
 
 const COLUMN_PARTS: RowShape = RowShape {
     tile: TileShape { lanes: [32, 8], each: [1, 16], registers: 64 },
@@ -206,6 +217,7 @@ const SHORT_VECTORS: VectorShape = VectorShape {
 pub(super) const STAGING: Staging = Staging {
     bytes: 48 << 10,
     statements: 4096,
+    ordered_bands: 1024,
     tensors: &[],
     contractions: &[
         ContractionShape {
@@ -233,13 +245,20 @@ pub(super) const STAGING: Staging = Staging {
         },
     ],
     rows: &[
-        RowShape { fewest_steps: 1 << 15, most_iterations: 1 << 10, rounds_of_part: Some(16), ..FREE_ROWS },
+        RowShape {
+            tile: TileShape { lanes: [1, 256], each: [8, 2], registers: 64 },
+            fewest_iterations: 6,
+            ..ROW_PARTS
+        },
+        ROW_PARTS,
         FREE_ROWS,
         RowShape {
-            tile: TileShape { lanes: [4, 64], each: [1, 8], registers: 56 },
-            fewest_steps: 2048,
+            tile: TileShape { lanes: [4, 32], each: [8, 4], registers: 80 },
+            fewest_steps: 64,
             fewest_loops: 2,
-            ..LONG_ROWS
+            runs: &[32, 4, 1],
+            is_one_round: true,
+            ..ANY_ROWS
         },
         RowShape { most_iterations_per_step: 128, ..LONG_ROWS },
         RowShape {
@@ -252,8 +271,9 @@ pub(super) const STAGING: Staging = Staging {
     ],
     columns: &[
         RowShape {
-            tile: TileShape { lanes: [8, 32], each: [1, 16], registers: 64 },
+            tile: TileShape { lanes: [8, 64], each: [1, 8], registers: 64 },
             most_iterations: 16,
+            rounds_of_part: Some(32),
             ..COLUMN_PARTS
         },
         COLUMN_PARTS,
@@ -319,4 +339,27 @@ pub(super) const TENSORS: &[TensorShape] = {
         ..LARGE
     };
     &[LARGE, SMALL, TensorShape { team: Team::Warp, teams: [2, 2], rounds: 2, registers: 255, ..SMALL }]
+};
+
+/// For Vulkan's cooperative matrices. The last fits 32 KiB of workgroup memory.
+pub(super) const MATRICES: &[TensorShape] = {
+    const SMALL: TensorShape = TensorShape {
+        team: Team::Workgroup(64),
+        teams: [1, 1],
+        columns: 64,
+        rounds: 1,
+        registers: 168,
+        shortest_side: 2,
+        fewest_tiles: 0,
+    };
+    &[
+        TensorShape {
+            team: Team::Workgroup(128),
+            columns: 128,
+            shortest_side: 96,
+            fewest_tiles: 128,
+            ..SMALL
+        },
+        SMALL,
+    ]
 };

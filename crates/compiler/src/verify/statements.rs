@@ -103,6 +103,7 @@ impl<'a> Verifier<'a> {
                 require(fits, || "it must set 1, 2 or 4 words".into())
                     .and_then(|()| self.place(place, *unit, false))
             }
+            Statement::Prefetch(place, ty) => self.place(place, *ty, false),
             Statement::Tensor(op) => self.tensor(op),
             Statement::Scope { .. }
             | Statement::Loop { .. }
@@ -147,6 +148,7 @@ impl<'a> Verifier<'a> {
             Statement::Poll { .. } | Statement::Commit(_) => &[Stage::Sequential],
             Statement::Atomic { .. } => &[Stage::Iteration, Stage::Gpu],
             Statement::LoadWords { .. }
+            | Statement::Prefetch(..)
             | Statement::Tensor(_)
             | Statement::Barrier { .. }
             | Statement::Fence => &[Stage::Gpu],

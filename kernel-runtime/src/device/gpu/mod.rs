@@ -29,7 +29,7 @@ use crate::kernel::Kernel;
 use code::{CodeCache, Variant};
 use driver::{Driver, Facts, Purpose};
 use heap::Heap;
-use kernel_abi::gpu::{Entry, Need};
+use kernel_abi::gpu::{Entry, Extra, Need};
 use memory::GpuMemory;
 use slot::Slot;
 use staging::Staging;
@@ -156,7 +156,19 @@ fn describe(facts: &Facts) -> Description {
             ("workgroup memory", format!("{} KiB", facts.workgroup_bytes >> 10)),
             ("f64", answer(Need::Floats(64))),
             ("64-bit atomics", answer(Need::WideAtomics)),
+            ("tensor cores", tensor_formats(&facts.extras).into()),
         ],
+    }
+}
+
+fn tensor_formats(extras: &[Extra]) -> &'static str {
+    let has =
+        |own| [own, Extra::WarpProducts, Extra::WarpgroupProducts].iter().any(|extra| extras.contains(extra));
+    match [Extra::F16Matrices, Extra::Bf16Matrices].map(has) {
+        [true, true] => "f16, bf16",
+        [true, false] => "f16",
+        [false, true] => "bf16",
+        [false, false] => "none",
     }
 }
 

@@ -20,6 +20,7 @@ pub(super) struct Details {
     pub uuid: [u8; 16],
     pub largest_buffer: u64,
     pub resident_invocations: u32,
+    pub subgroup_size: u32,
 }
 
 impl Adapter {
@@ -107,6 +108,7 @@ impl Adapter {
             uuid: vulkan11.device_uuid,
             largest_buffer: vulkan13.max_buffer_size.min(promised),
             resident_invocations,
+            subgroup_size: vulkan11.subgroup_size,
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use super::adapter::{Adapter, choose_families, text};
 use super::features::Features;
+use super::matrices::{BFLOAT16, Shape};
 use super::memory_types::MemoryTypes;
 use crate::Error;
 use crate::device::gpu::block::Location;
@@ -23,6 +24,7 @@ pub(super) struct Device {
     /// Up to two compute queues, then up to two transfer queues.
     engines: Vec<Engine>,
     pub timestamps: bool,
+    pub matrix_shapes: Vec<Shape>,
     /// See [`Switches::refuse`].
     pub refuses_first_try: bool,
 }
@@ -91,7 +93,11 @@ impl Device {
         // A device that has the portability subset must be told that its user knows.
         let portability = ash::khr::portability_subset::NAME;
         let has_float_controls = features.float_controls.shader_float_controls2 == vk::TRUE;
+        let (has_matrices, has_bfloat16) =
+            (!features.matrix_shapes.is_empty(), features.bfloat16.has_type == vk::TRUE);
         let extensions = [
+            (ash::khr::cooperative_matrix::NAME, has_matrices),
+            (BFLOAT16, has_bfloat16),
             (portability, adapter.offers(portability)),
             (ash::khr::shader_float_controls2::NAME, has_float_controls),
         ];
@@ -105,6 +111,12 @@ impl Device {
             .push_next(&mut features.vulkan12);
         if has_float_controls {
             info = info.push_next(&mut features.float_controls);
+        }
+        if has_matrices {
+            info = info.push_next(&mut features.vulkan13).push_next(&mut features.matrices);
+        }
+        if has_bfloat16 {
+            info = info.push_next(&mut features.bfloat16);
         }
         // SAFETY: only offered queues, extensions and features are asked for.
         let raw = unsafe { adapter.instance.raw.create_device(adapter.raw, &info, None) }
@@ -120,6 +132,7 @@ impl Device {
             engines: places.map(engine).collect(),
             families: counts.iter().map(|&(family, _)| family).collect(),
             timestamps: switches.timestamps && adapter.families[compute as usize].timestamp_valid_bits > 0,
+            matrix_shapes: features.matrix_shapes,
             refuses_first_try: switches.refuse,
             layout: vk::PipelineLayout::null(),
             raw,

@@ -1,6 +1,7 @@
 //! Which features a device is opened with, and what modules may therefore not ask for.
 
 use super::adapter::{Adapter, Details};
+use super::matrices::{self, BFLOAT16, Bfloat16Features, Shape};
 use crate::device::gpu::switches::Switches;
 use ash::vk;
 use kernel_abi::gpu::{Extra, Need, setting};
@@ -11,11 +12,15 @@ pub(super) struct Features {
     pub core: vk::PhysicalDeviceFeatures,
     pub vulkan11: vk::PhysicalDeviceVulkan11Features<'static>,
     pub vulkan12: vk::PhysicalDeviceVulkan12Features<'static>,
+    pub vulkan13: vk::PhysicalDeviceVulkan13Features<'static>,
+    pub matrices: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>,
+    pub bfloat16: Bfloat16Features,
     pub float_controls: vk::PhysicalDeviceShaderFloatControls2FeaturesKHR<'static>,
     /// As in [`crate::device::gpu::driver::Facts::missing`].
     pub missing: Vec<(Need, String)>,
     pub extras: Vec<Extra>,
     pub settings: Vec<u32>,
+    pub matrix_shapes: Vec<Shape>,
 }
 
 type Field = fn(&mut Features) -> &mut vk::Bool32;
@@ -38,6 +43,17 @@ const OPTIONAL: [(&str, Field, Need, &str); 7] = [
     ("shaderSharedInt64Atomics", |all| &mut all.vulkan12.shader_shared_int64_atomics, Need::WideWorkgroupAtomics, "64-bit atomics in workgroup memory"),
 ];
 
+/// What cooperative matrices need, all together. Those of `f16` need only the first five.
+const FOR_MATRICES: [(&str, Field); 7] = [
+    ("cooperativeMatrix", |all| &mut all.matrices.cooperative_matrix),
+    ("computeFullSubgroups", |all| &mut all.vulkan13.compute_full_subgroups),
+    ("vulkanMemoryModel", |all| &mut all.vulkan12.vulkan_memory_model),
+    ("vulkanMemoryModelDeviceScope", |all| &mut all.vulkan12.vulkan_memory_model_device_scope),
+    ("shaderFloat16", |all| &mut all.vulkan12.shader_float16),
+    ("shaderBFloat16Type", |all| &mut all.bfloat16.has_type),
+    ("shaderBFloat16CooperativeMatrix", |all| &mut all.bfloat16.has_matrices),
+];
+
 impl Features {
     pub fn choose(adapter: &Adapter, details: &Details, switches: &Switches) -> Result<Self, String> {
         let mut offered = Self::default();
@@ -47,7 +63,15 @@ impl Features {
         if adapter.offers(ash::khr::shader_float_controls2::NAME) {
             all = all.push_next(&mut offered.float_controls);
         }
-        // SAFETY: the device has Vulkan 1.2, and the extension if it is asked about.
+        if adapter.properties.api_version >= vk::API_VERSION_1_3
+            && adapter.offers(ash::khr::cooperative_matrix::NAME)
+        {
+            all = all.push_next(&mut offered.vulkan13).push_next(&mut offered.matrices);
+        }
+        if adapter.offers(BFLOAT16) {
+            all = all.push_next(&mut offered.bfloat16);
+        }
+        // SAFETY: the device has Vulkan 1.2, and whatever else it is asked about.
         unsafe { adapter.instance.raw.get_physical_device_features2(adapter.raw, &mut all) };
         offered.core = all.features;
 
@@ -74,6 +98,18 @@ impl Features {
         ) {
             true => chosen.extras.push(Extra::StrictFloats),
             false => chosen.settings.push(setting::LOOSE_FLOATS),
+        }
+        for (extra, needed) in
+            [(Extra::F16Matrices, &FOR_MATRICES[..5]), (Extra::Bf16Matrices, &FOR_MATRICES)]
+        {
+            if needed.iter().all(|&(name, field)| enable(name, field, &mut Self::default()))
+                && let Some(shape) =
+                    matrices::shapes(adapter, details).into_iter().find(|shape| shape.0 == extra)
+            {
+                needed.iter().for_each(|(_, field)| *field(&mut chosen) = vk::TRUE);
+                chosen.extras.push(extra);
+                chosen.matrix_shapes.push(shape);
+            }
         }
         let is_nvidia = details.vulkan12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY;
         if !switches.without.iter().any(|off| off == "shaderDenormPreserve") {

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 pub(super) struct Instance {
     pub raw: ash::Instance,
+    pub entry: &'static ash::Entry,
 }
 
 /// It is never destroyed. That would unload the drivers, and NVIDIA's leaves a handler behind that runs when a thread ends.
@@ -45,7 +46,7 @@ impl Instance {
             vk::Result::ERROR_INCOMPATIBLE_DRIVER => "no Vulkan driver is installed".into(),
             other => format!("vkCreateInstance gave {other:?}"),
         })?;
-        Ok(shared.insert(Arc::new(Self { raw })).clone())
+        Ok(shared.insert(Arc::new(Self { raw, entry })).clone())
     }
 }
 

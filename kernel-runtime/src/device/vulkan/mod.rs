@@ -4,6 +4,7 @@ mod adapter;
 mod device;
 mod features;
 mod instance;
+mod matrices;
 mod memory;
 mod memory_types;
 mod pipeline;

@@ -4,7 +4,7 @@ use super::device::Device;
 use crate::Error;
 use crate::device::gpu::driver::{Pipelines, Source};
 use ash::vk::{self, Handle};
-use kernel_abi::gpu::setting::SECOND_TRY;
+use kernel_abi::gpu::setting::{MATRIX_SHAPE, SECOND_TRY};
 use std::ffi::CString;
 use std::sync::Arc;
 
@@ -32,7 +32,13 @@ impl Pipeline {
     ) -> Result<Self, Error> {
         let [entry] = source.entries else { unreachable!("Vulkan compiles one entry point at a time") };
         let name = CString::new(entry.name.as_str()).expect("entry points are named by identifiers");
-        let constants = [source.constants, &[(SECOND_TRY, is_second_try.into())]].concat();
+        let mut constants = [source.constants, &[(SECOND_TRY, is_second_try.into())]].concat();
+        let mut flags = vk::PipelineShaderStageCreateFlags::empty();
+        if let Some(&(_, shape)) = device.matrix_shapes.iter().find(|(extra, _)| entry.extra == Some(*extra))
+        {
+            constants.extend(MATRIX_SHAPE.into_iter().zip(shape));
+            flags = vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
+        }
         let values: Vec<u32> = constants.iter().map(|&(_, value)| value).collect();
         let place = |(&(constant_id, _), index): (&(u32, u32), u32)| vk::SpecializationMapEntry {
             constant_id,
@@ -57,6 +63,7 @@ impl Pipeline {
             let module =
                 api.create_shader_module(&info, None).map_err(device.failed("vkCreateShaderModule"))?;
             let stage = vk::PipelineShaderStageCreateInfo::default()
+                .flags(flags)
                 .stage(vk::ShaderStageFlags::COMPUTE)
                 .module(module)
                 .name(&name)

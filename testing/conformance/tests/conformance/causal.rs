@@ -145,7 +145,7 @@ fn spans(a: &[i32], out: &mut [i32], k: usize) {
 }
 
 pub fn totals_in_any_order(on: &Target) {
-    for (m, k) in on.size([(3, 29), (5, 7)], [(3, 70_001), (67, 301)]) {
+    for (m, k) in on.size([(3, 29), (5, 7), (1, 1)], [(3, 70_001), (67, 301), (11, 40_001)]) {
         check!(on, row_totals(&integers(m * k), &mut vec![[0.0; 2]; m], k));
         check!(on, column_totals(&bytes(m * k), &mut bytes(m), k));
         check!(on, spans(&integers(m * k), &mut vec![0; m], k));
@@ -174,7 +174,7 @@ pub fn steps_that_store_what_they_carry(on: &Target) {
 #[test]
 fn each_gets_its_form() {
     let heads = |n, size, window| [2 * n * size, 2 * n * size, 2 * n * size, 2 * n * size, n, size, window];
-    let cases: [(_, &[u64], _); 12] = [
+    let cases: [(_, &[u64], _); 13] = [
         ("both_triangles", &[67 * 67, 67, 67], "rows_64x32"),
         ("both_triangles", &[523 * 523, 523, 523], "rows_8x256"),
         ("upper_products", &[67 * 19, 67 * 67, 67, 19], "contraction_64x64"),
@@ -183,6 +183,7 @@ fn each_gets_its_form() {
         ("attend", &heads(150, 67, 70), "contraction_64x64_vector_128"),
         ("two_layers", &[70 * 19, 83 * 19, 83 * 37, 70, 19], "contraction_64x64_vector_64"),
         ("row_totals", &[3 * 70_001, 3, 70_001], "row_parts_1x2048"),
+        ("row_totals", &[11 * 40_001, 11, 40_001], "row_parts_8x512"),
         ("column_totals", &[3 * 70_001, 3, 70_001], "column_parts_8x512"),
         ("spans", &[3 * 70_001, 3, 70_001], "rows_1x2048"),
         ("smooth_rows", &[11 * 1301, 1301], "rows_8x256"),

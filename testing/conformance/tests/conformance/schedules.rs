@@ -193,7 +193,11 @@ fn rows(on: &Target) -> [(usize, usize); 3] {
     on.size([(5, 37), (9, 18), (1, 3)], [(11, 1301), (67, 263), (131, 37)])
 }
 
+const MANY_ROWS: usize = (1 << 21) + 5;
+
 pub fn sums_of_rows_and_columns(on: &Target) {
+    let m = on.size(21, MANY_ROWS);
+    check!(on, row_sums(&floats(3 * m), &mut vec![0.0; m], 3));
     for (m, k) in rows(on) {
         check!(on, row_sums(&floats(m * k), &mut vec![0.0; m], k));
         check!(on, row_sums(&floats(m * k - 2), &mut vec![0.0; m], k));
@@ -221,7 +225,7 @@ fn normalise(x: &[f32], gains: &[f32], y: &mut [f32], k: usize) {
 }
 
 pub fn rows_in_several_passes(on: &Target) {
-    for (m, k) in rows(on) {
+    for (m, k) in rows(on).into_iter().chain([on.size((5, 17), (67, 101))]) {
         check!(on, normalise(&floats(m * k), &floats(k), &mut vec![0.0; m * k], k));
     }
 }
@@ -317,10 +321,14 @@ pub fn stops_between_tiles(on: &Target) {
 
 /// The form in which CUDA would run the first loop of a kernel of `source`.
 pub fn form(source: &str, name: &str, arguments: &[u64]) -> String {
+    form_on(&target::Target::CUDA, source, name, arguments)
+}
+
+pub fn form_on(target: &target::Target, source: &str, name: &str, arguments: &[u64]) -> String {
     let kernels = front::compile_source(source).unwrap();
     let kernel = &kernels.iter().find(|compiled| compiled.kernel.name == name).unwrap().kernel;
     let program = resume::program(kernel);
-    let module = gpu::lower(&program, &target::Target::CUDA.workgroups).program;
+    let module = gpu::lower(&program, &target.workgroups).program;
     let mut task = interpret::Task::new(arguments.into(), vec![Vec::new(); arguments.len()]);
     task.polls_before_stop = 0;
     interpret::program(&program, &mut task).unwrap();
@@ -348,6 +356,8 @@ fn each_spelling_gets_its_form() {
         assert_eq!(forms("best_scores", &[3 * m * k, k, 3 * m, m, 3]), form);
         assert_eq!(forms("normalise", &[m * k, k, m * k, k]), form);
     }
+    assert_eq!(forms("normalise", &[67 * 101, 101, 67 * 101, 101]), "rows_32x128");
+    assert_eq!(forms("row_sums", &[3 * MANY_ROWS as u64, MANY_ROWS as u64, 3]), "brief");
     assert_eq!(forms("times_columns", &[67 * 263, 263, 67]), "columns_8x256");
     assert_eq!(forms("in_every_form", &[331 * 67, 331 * 67, 67, 1]), "contraction_64x64");
     for name in ["scatter_across", "add_across"] {

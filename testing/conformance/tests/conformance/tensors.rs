@@ -2,8 +2,9 @@
 //! small integers, so that every order of adding them gives the same bits.
 
 use crate::inputs::random;
+use crate::schedules::{form, form_on};
 use harness::{Target, attempt, check};
-use kernel_compiler::{front, gpu, interpret, resume, target};
+use kernel_compiler::target;
 use kernel_runtime::half::{bf16, f16};
 use kernel_runtime::prelude::*;
 
@@ -227,21 +228,6 @@ pub fn stops(on: &Target) {
     });
 }
 
-/// The form that a loop runs in on a card with warpgroups.
-fn form(source: &str, name: &str, arguments: &[u64]) -> String {
-    let kernels = front::compile_source(source).unwrap();
-    let program =
-        resume::program(&kernels.iter().find(|compiled| compiled.kernel.name == name).unwrap().kernel);
-    let module = gpu::lower(&program, &target::Target::CUDA.workgroups).program;
-    let mut task = interpret::Task::new(arguments.into(), vec![Vec::new(); arguments.len()]);
-    task.polls_before_stop = 0;
-    interpret::program(&program, &mut task).unwrap();
-    let values = kernel_abi::LaunchValues { arguments, context: &task.context };
-    let dispatch =
-        module.loops[0].next(&program.info.context.loops[0], values, u32::MAX, &mut Default::default());
-    module.entries[dispatch.unwrap().entry as usize].name.replace("loop0_", "")
-}
-
 #[test]
 fn the_sizes_above_reach_tensor_cores() {
     for (m, n, k, expected) in [(2, 2, 267, "tensor_64x64"), (1153, 1829, 77, "tensor_128x256")] {
@@ -249,6 +235,12 @@ fn the_sizes_above_reach_tensor_cores() {
         assert_eq!(form(SOURCE, "layer", &[a, b, n, c, m, n, k]), expected);
         assert_eq!(form(SOURCE, "by_rows", &[a, b, c, n, k, k]), expected);
         assert_eq!(form(SOURCE, "turned_batches", &[a, b, c, 1, m, n, k, m, 0]), expected);
+    }
+    for (m, n, k, expected) in [(2, 2, 267, "matrices_64x64"), (1153, 1829, 77, "matrices_64x128")] {
+        assert_eq!(
+            form_on(&target::Target::VULKAN, SOURCE, "layer", &[m * k, n * k, n, m * n, m, n, k]),
+            expected
+        );
     }
     assert_eq!(form(SOURCE, "gated", &[216, 288, 288, 12, 4, 72]), "tensor_64x64");
     assert_eq!(form(SOURCE, "fields_in_sequential_columns", &[216, 288, 12, 3, 4, 72]), "tensor_64x64");

@@ -4,6 +4,7 @@ use kernel_abi::gpu::Extra;
 use kernel_compiler::legalize::legalize;
 use kernel_compiler::target::Target;
 use kernel_compiler::{front, gpu, resume};
+use spirv_emit::Flavour;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -123,4 +124,21 @@ fn ptxas_assembles_for_tensor_cores() {
         }
         check("ptxas", &["--gpu-name", card, "--warning-as-error"], files);
     }
+}
+
+/// A driver is given one entry point at a time, and only so one with cooperative matrices.
+#[test]
+fn each_entry_point_alone_is_valid_for_vulkan() {
+    let (folder, target, mut files) = (tempfile::tempdir().unwrap(), Target::VULKAN, Vec::new());
+    for compiled in front::compile_source(crate::tensors::SOURCE).unwrap() {
+        let module = gpu::lower(&resume::program(&compiled.kernel), &target.workgroups);
+        let (bytes, info) = spirv_emit::emit(&legalize(&module, &target.instructions), Flavour::Vulkan);
+        assert!(module.program.entries.iter().any(|entry| entry.extra.is_some()), "{}", module.name);
+        for (index, entry) in (0..).zip(&module.program.entries) {
+            let file = folder.path().join(format!("{}.{}.spv", module.name, entry.name));
+            fs::write(&file, info.fit(&bytes, index..index + 1, entry.extra.as_slice(), &[])).unwrap();
+            files.push(file);
+        }
+    }
+    check("spirv-val", &["--target-env", "vulkan1.3"], files);
 }

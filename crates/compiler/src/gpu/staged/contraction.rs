@@ -8,6 +8,7 @@ use super::super::protocol::{BARRIER, local_index, minimum};
 use super::copies::{Copies, Instance, Point, Position};
 use super::fold::Folding;
 use super::grid::{self, SIDES, Tile};
+use super::longest_first::LongestFirst;
 use super::nest::{Inner, Nest};
 use super::settle::keep_within;
 use super::{Stage, StagedForm, plus};
@@ -20,6 +21,7 @@ use rustc_hash::FxHashSet;
 
 /// So many of an invocation's operands lie side by side in workgroup memory, and are moved at once.
 const QUAD: u32 = 4;
+const MOST_REGISTERS: u32 = 255;
 
 /// A load that the iterations of a row or of a column share.
 #[derive(Clone, Copy)]
@@ -61,7 +63,9 @@ pub(super) fn form(
     for inner in &nest.loops {
         keep_within(&mut outline.terms, inner.steps.term, depth, MAX_ITERATIONS);
     }
+    let order = LongestFirst::of(nest, &mut outline, staging.ordered_bands);
     let mut form = outline.finish(nest, |code, claim| {
+        let claim = order.map_or(claim.clone(), |order| order.band(code, nest, claim));
         let tile = Tile::new(code, nest, &shape.tile, shape.shortest_side, claim);
         // Neighbouring lanes take two rows in turn, so that each pair of them reads one quad, which halves the traffic.
         let (two, across) = (Expr::word(2), Expr::word(shape.tile.lanes[1]));
@@ -85,6 +89,10 @@ pub(super) fn form(
             None => _ = accumulate(&mut Copies::new(nest), code, tile),
         }
     });
+    // The shape's registers leave room for three operands. Spilling costs more than a second workgroup gains.
+    if rows * columns >= shape.tile.registers / 2 && operands.iter().any(|own| own.len() > 3) {
+        form.registers = MOST_REGISTERS;
+    }
     form.name.extend(vector.map(|vector| format!("_vector_{}", vector.longest())));
     Some(form)
 }

@@ -22,7 +22,8 @@ pub(super) fn outline<'a>(
     shortest: u32,
 ) -> Option<Outline<'a>> {
     let ([rows, columns], [_, height, width]) = (shape.size(), &nest.extents);
-    let tiling = Tiling::Tiles { row_axis: nest.row_axis?, rows, columns, lead: 0, across: nest.columns };
+    let tiling =
+        Tiling::Tiles { row_axis: nest.row_axis?, rows, columns, lead: 0, across: nest.columns, together: 1 };
     let mut terms = nest.terms.clone();
     let is_short = |term| terms.as_constant(term).is_some_and(|count| count < shortest.into());
     (!is_short(height.term) && !is_short(width.term)).then_some(())?;

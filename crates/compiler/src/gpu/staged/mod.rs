@@ -9,6 +9,7 @@ mod copies;
 mod fold;
 mod grid;
 mod lengths;
+mod longest_first;
 mod nest;
 mod pad;
 mod rows;

@@ -7,10 +7,10 @@ mod values;
 
 use super::jumps::{diverges, jumps_to};
 use super::scoping::Scoping;
+use crate::ir::{Area, for_each_expr, for_each_statement, written_memories};
 use crate::ir::{
     ArrayId, Block, Expr, ExprKind, Function, Label, Memory, Statement, Storage, VariableId, trip_count,
 };
-use crate::ir::{for_each_expr, for_each_statement};
 use values::{Cell, Values};
 
 /// Unrolling stops once a walk has made this many values, which keeps compile time linear.
@@ -27,7 +27,11 @@ pub(super) fn run(function: &mut Function, unrolls: bool) -> bool {
         }
     });
     let is_private = |id: ArrayId| function[id].storage != Storage::Workgroup;
-    shared.retain(|memory| !matches!(memory, Memory::Array(id) if is_private(*id)));
+    let written = written_memories(&body);
+    shared.retain(|memory| match *memory {
+        Memory::Array(id) => !is_private(id),
+        Memory::Area(area) => !matches!(area, Area::Buffer(_)) || written.contains(memory),
+    });
     shared.sort_unstable();
     shared.dedup();
     let value_limit = if unrolls { function.variables.len() + MOST_VALUES } else { 0 };

@@ -7,8 +7,8 @@ use kernel_abi::fpga::files;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-/// Floats must not be fused.
-const FLAGS: [&str; 5] = ["-std=c11", "-O2", "-pipe", "-ffp-contract=off", "-fno-math-errno"];
+/// Floats must not be fused. A higher level would mostly lengthen the wait for the compiler.
+const FLAGS: [&str; 5] = ["-std=c11", "-O1", "-pipe", "-ffp-contract=off", "-fno-math-errno"];
 
 /// One output of the compiler.
 struct Recipe {

@@ -98,6 +98,9 @@ pub(super) fn flag_is_seen(gpu: &Gpu) -> Result<bool, Error> {
         if outcome.interrupted || is_long && tries.next().is_none() {
             return Ok(outcome.interrupted);
         }
-        (count, slice) = (count.saturating_mul(4), slice.max(outcome.device_time));
+        // A long loop that never halted is tried again as it is, since a longer one could have the device reset.
+        if !is_long || outcome.has_halted {
+            (count, slice) = (count.saturating_mul(4), slice.max(outcome.device_time));
+        }
     }
 }

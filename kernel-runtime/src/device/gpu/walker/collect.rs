@@ -102,7 +102,7 @@ impl Walker<'_, '_> {
         while self.in_flight.pop_front().is_some() {
             self.wait()?;
         }
-        self.pausing = true;
+        (self.pausing, self.outcome.has_halted) = (true, true);
         let queued = self.rewind(halt.serial)?;
         self.journal.clear();
         if halt.is_paused {

@@ -40,6 +40,8 @@ pub(super) struct Outcome {
     pub device_time: Duration,
     /// Whether the flag ended a dispatch that was well under way.
     pub interrupted: bool,
+    /// Whether any dispatch halted.
+    pub has_halted: bool,
 }
 
 #[derive(Default)]

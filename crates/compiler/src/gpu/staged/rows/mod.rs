@@ -18,11 +18,13 @@ use super::stage::Pool;
 use super::{Outline, StagedForm};
 use crate::ir::{Expr, Memory, Statement, for_each_statement};
 use crate::optimize::accesses::{Direction, Strides};
-use crate::optimize::variables::accessed;
+use crate::optimize::simplify_loops_kept;
+use crate::optimize::variables::{accessed, assigned};
 use crate::target::{Costs, RowShape};
 use group::Group;
 use kernel_abi::gpu::{Input, MAX_ITERATIONS, Tiling};
 use rounds::{Order, Pass};
+use rustc_hash::FxHashSet;
 use serial::Split;
 
 /// What an operation of the serial part counts as at most.
@@ -71,10 +73,14 @@ impl<'a> Walk<'a> {
         (self.serial_operations <= shape.serial_operations && nest.loops.len() >= shape.fewest_loops)
             .then_some(())?;
         let mut terms = nest.terms.clone();
-        keep_within(&mut terms, nest.iterations, 0, shape.most_iterations);
+        keep_within(&mut terms, nest.iterations, shape.fewest_iterations, shape.most_iterations);
         let longest = nest.loops.iter().map(|inner| inner.steps.term).reduce(|a, b| terms.max(a, b))?;
         terms.as_constant(longest).is_none_or(|steps| steps >= shape.fewest_steps.into()).then_some(())?;
-        keep_within(&mut terms, longest, shape.fewest_steps, MAX_ITERATIONS);
+        let most_steps = if shape.is_one_round { width } else { MAX_ITERATIONS };
+        (!shape.is_one_round
+            || nest.is_even() && terms.as_constant(longest).is_none_or(|steps| steps <= width.into()))
+        .then_some(())?;
+        keep_within(&mut terms, longest, shape.fewest_steps, most_steps);
         let each = terms.constant(shape.most_iterations_per_step.into());
         let most = terms.multiply(longest, each);
         terms.require(nest.iterations, most);
@@ -94,10 +100,14 @@ impl<'a> Walk<'a> {
             let parts = |memory| nest.blocks().filter(|block| accessed(block).contains(memory)).count();
             let barrier =
                 Statement::Barrier { buffers: nest.accesses.written.iter().any(|memory| parts(memory) > 1) };
-            let pool = &mut Pool::default();
+            let (pool, mut spread) = (&mut Pool::default(), FxHashSet::default());
             for ((inner, split), order) in nest.loops.iter().zip(&self.splits).zip(self.orders()) {
                 group.as_owner(copies, code, &inner.before);
-                group.spread_inputs(copies, code, &split.inputs, &barrier);
+                spread = &spread - &assigned(&inner.before);
+                let mut inputs = split.inputs.clone();
+                inputs.retain(|&input| !shape.is_one_round || spread.insert(input));
+                group.spread_inputs(copies, code, &inputs, &barrier);
+                spread = &spread - &assigned(&inner.body);
                 let shares = Pass { group: &group, inner, split }.write(copies, code, pool, order);
                 code.push(barrier.clone());
                 pool.release();
@@ -106,6 +116,11 @@ impl<'a> Walk<'a> {
                 pool.release();
             }
             group.as_owner(copies, code, &nest.last);
+            if shape.is_one_round {
+                code.function.body = std::mem::take(&mut code.block);
+                simplify_loops_kept(code.function);
+                code.block = std::mem::take(&mut code.function.body);
+            }
         }))
     }
 

@@ -54,7 +54,7 @@ pub(super) fn form(
     let (guard, index) = terms.guard_with(steps);
     let across = Columns::Computed(index);
     let parts = divide_up(extent.cast(WORD), length);
-    outline.tiling = Tiling::Tiles { row_axis: 0, rows, columns: length, lead: 0, across };
+    outline.tiling = Tiling::Tiles { row_axis: 0, rows, columns: length, lead: 0, across, together: 1 };
     outline.kind = if walk.is_along_rows { "row_parts" } else { "column_parts" };
     outline.band = parts.clone();
     let form = outline.finish(nest, |code, claim| {

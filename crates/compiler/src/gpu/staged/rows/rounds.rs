@@ -89,7 +89,11 @@ impl Pass<'_> {
         let is_doubled = rounds.handed.iter().all(|handed| handed.half > 0);
         let totals: Vec<_> = self.split.totals.iter().map(|&(total, _)| total).collect();
         copies.within_step.extend(&totals);
-        let all = code.value("rounds", divide_up(longest, width));
+        let all = if group.shape.is_one_round {
+            Expr::word(1)
+        } else {
+            code.value("rounds", divide_up(longest, width))
+        };
         let count = match &order {
             Order::Some(count, first) => {
                 minimum(all.clone().binary(BinaryOp::Max, first.clone()) - first.clone(), Expr::word(*count))
@@ -112,8 +116,12 @@ impl Pass<'_> {
                 rounds.fetch(copies, code, &first)
             })
         };
-        copies.when(code, group.is_worker(), |copies, code| fetch(copies, code, Expr::word(0)));
-        copies.count(code, [Expr::word(0), count.clone()], |copies, code, number| {
+        let is_alone = group.shape.is_one_round;
+        copies.when(code, group.is_worker(), |copies, code| match is_alone {
+            true => rounds.fetch(copies, code, &Expr::word(0)),
+            false => fetch(copies, code, Expr::word(0)),
+        });
+        let round = |copies: &mut Copies<'_>, code: &mut Builder<'_>, number: Expr| {
             let (first, half) =
                 (first_step(code, number.clone()), code.value("half", number.clone() & Expr::word(1)));
             code.block.extend((!is_doubled).then_some(BARRIER));
@@ -122,7 +130,9 @@ impl Pass<'_> {
                     held.iter().map(|&own| code.variable("", code.function.read(own))).collect()
                 };
                 let arrived: Vec<Vec<_>> = rounds.held.iter().map(arrived).collect();
-                fetch(copies, code, plus(&number, 1));
+                if !is_alone {
+                    fetch(copies, code, plus(&number, 1));
+                }
                 rounds.free_part(copies, code, [&first, &half], &arrived);
             });
             if is_serial {
@@ -137,7 +147,11 @@ impl Pass<'_> {
                         .when(code, group.is_worker(), |copies, code| rounds.late_part(copies, code, &first));
                 }
             }
-        });
+        };
+        match is_alone {
+            true => copies.scoped(|copies| round(copies, code, Expr::word(0))),
+            false => copies.count(code, [Expr::word(0), count.clone()], round),
+        }
         totals.iter().for_each(|total| _ = copies.within_step.remove(total));
         rounds.shares
     }

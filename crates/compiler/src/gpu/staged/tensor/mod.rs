@@ -15,8 +15,8 @@ use super::grid::{self, SIDES, Tile};
 use super::nest::Nest;
 use super::settle::keep_within;
 use super::{StagedForm, plus};
-use crate::ir::tensor::{LINE_WORDS, PANEL_SIDE, Product, Team, TensorOp};
-use crate::ir::{ArrayId, Builder, Expr, Place, ScalarType, Statement, UnaryOp, for_each_statement};
+use crate::ir::tensor::{PANEL_SIDE, PASSED_ROWS, Product, Team, TensorOp};
+use crate::ir::{ArrayId, Builder, Expr, Half, Place, ScalarType, Statement, UnaryOp, for_each_statement};
 use crate::optimize::accesses::Strides;
 use crate::optimize::variables::read;
 use crate::target::{Staging, TensorShape, TileShape};
@@ -61,6 +61,8 @@ fn form(nest: &Nest, sums: &Sums, shape: &TensorShape) -> Option<StagedForm> {
     let (kind, extra) = match shape.team {
         Team::Warp => ("warp_tensor", Extra::WarpProducts),
         Team::Warpgroup => ("tensor", Extra::WarpgroupProducts),
+        Team::Workgroup(_) if sums.half == Half::F16 => ("matrices", Extra::F16Matrices),
+        Team::Workgroup(_) => ("matrices", Extra::Bf16Matrices),
     };
     let mut outline = grid::outline(kind, nest, &tile_shape, shape.shortest_side)?;
     keep_within(&mut outline.terms, nest.iterations, shape.fewest_tiles * size[0] * size[1], MAX_ITERATIONS);
@@ -69,7 +71,9 @@ fn form(nest: &Nest, sums: &Sums, shape: &TensorShape) -> Option<StagedForm> {
         let along = usize::from(!stores_lie_down(nest));
         // The padding spreads a warp's sums over the banks.
         let line = whole[along] + [4, 8][along];
-        let words = (shape.rounds * (whole[0] + whole[1]) * LINE_WORDS).max(whole[1 - along] * line);
+        let passed = if matches!(shape.team, Team::Workgroup(_)) { PASSED_ROWS * whole[1] } else { 0 };
+        let panels = shape.rounds * (whole[0] + whole[1]) * shape.team.line_words();
+        let words = (panels + passed).max(whole[1 - along] * line);
         let array = workgroup_array(code.function, "panels", WORD, words.next_multiple_of(256));
         let tile = Tile::new(code, nest, &tile_shape, 0, claim);
         let work = Work { sums, shape, tile, whole, size, group_size, array, along, line };
@@ -92,6 +96,30 @@ fn stores_lie_down(nest: &Nest) -> bool {
         }
     });
     found
+}
+
+/// The rounds, where there is room for the panels of only one. The next one's operands wait in registers.
+fn through_registers(
+    copies: &mut Copies<'_>,
+    code: &mut Builder<'_>,
+    operands: &[(Operand<'_>, u32)],
+    product: &Product,
+    rounds: Expr,
+) {
+    let held: Vec<_> = operands.iter().map(|(operand, _)| operand.registers(code)).collect();
+    let fetch = |copies: &mut Copies<'_>, code: &mut Builder<'_>, step: &Expr| {
+        operands.iter().zip(&held).for_each(|((operand, _), held)| operand.fetch(copies, code, held, step))
+    };
+    fetch(copies, code, &Expr::word(0));
+    copies.count(code, [Expr::word(0), rounds], |copies, code, round| {
+        let step = code.value("step", round * Expr::word(PANEL_SIDE));
+        for ((operand, offset), held) in operands.iter().zip(&held) {
+            operand.fill_from(copies, code, held, &Expr::word(*offset), &step);
+        }
+        code.push(BARRIER);
+        fetch(copies, code, &plus(&step, PANEL_SIDE));
+        code.block.extend([tensor(TensorOp::Multiply(product.clone())), BARRIER]);
+    });
 }
 
 /// One claim. Pairs are rows and then columns.
@@ -129,24 +157,48 @@ impl<'a> Work<'a> {
         let (mut operands, mut round_words) = (Vec::new(), 0);
         for (side, all) in self.sums.operands.iter().enumerate() {
             for bits in all {
-                let room = Room { array: self.array, group_size: self.group_size, length: self.size[side] };
+                let room = Room {
+                    array: self.array,
+                    team: shape.team,
+                    group_size: self.group_size,
+                    length: self.size[side],
+                };
                 operands.push((
                     Operand::new(copies, code, (bits, side, across[side]), (&self.tile, &steps), room),
                     round_words,
                 ));
-                round_words += room.length * LINE_WORDS;
+                round_words += room.length * shape.team.line_words();
             }
         }
-        let start = |round: Expr| round % word(shape.rounds) * word(round_words);
         let zero = Expr::constant(ScalarType::F32, 0);
         let sums = (0..PANEL_SIDE * shape.columns / shape.team.size())
             .map(|_| code.variable("sum", zero.clone()))
             .collect();
         let [row, column] = self.team_corner();
-        let starts = [row, column + word(self.whole[0])].map(|line| code.value("", line * word(LINE_WORDS)));
+        let starts = [row, column + word(self.whole[0])]
+            .map(|line| code.value("", line * word(shape.team.line_words())));
         let product =
             Product { team: shape.team, half: self.sums.half, array: self.array, starts, across, sums };
+        match shape.team {
+            Team::Workgroup(_) => through_registers(copies, code, &operands, &product, rounds),
+            _ => self.behind_copies(copies, code, (&operands, round_words), &product, rounds),
+        }
+        code.block.extend(TensorOp::SETTLE.map(tensor));
+        code.push(BARRIER);
+        product
+    }
 
+    /// The rounds, while those ahead are copied to panels of their own, of so many words each.
+    fn behind_copies(
+        &self,
+        copies: &mut Copies<'_>,
+        code: &mut Builder<'_>,
+        (operands, round_words): (&[(Operand<'_>, u32)], u32),
+        product: &Product,
+        rounds: Expr,
+    ) {
+        let (word, shape) = (Expr::word, self.shape);
+        let start = |round: Expr| round % word(shape.rounds) * word(round_words);
         let fill = |copies: &mut Copies<'_>, code: &mut Builder<'_>, round: Expr| {
             let round = code.value("round", round);
             copies.when(code, round.clone().less(rounds.clone()), |copies, code| {
@@ -170,9 +222,6 @@ impl<'a> Work<'a> {
             fill(copies, code, round + word(ahead));
             code.block.extend([multiply, tensor(TensorOp::AwaitProducts(running))]);
         });
-        code.block.extend(TensorOp::SETTLE.map(tensor));
-        code.push(BARRIER);
-        product
     }
 
     /// The words between the finished sums of neighbouring rows, and of neighbouring columns.
@@ -182,7 +231,7 @@ impl<'a> Work<'a> {
 
     fn hand_over(&self, code: &mut Builder<'_>, product: &Product) {
         let (team, own) =
-            (self.team_corner(), Product::corner(local_index() % Expr::word(product.team.size())));
+            (self.team_corner(), product.corner(local_index() % Expr::word(product.team.size())));
         let strides = self.strides();
         let [row, column] =
             [0, 1].map(|side| (team[side].clone() + own[side].clone()) * Expr::word(strides[side]));

@@ -1,6 +1,6 @@
 //! Brings an operand's values for one round to its panels, with zeros for the steps after the last.
 //!
-//! Where they lie in aligned runs, whole chunks are copied behind the products. Any others are loaded or computed one by one.
+//! Where they lie in aligned runs, whole chunks are copied or fetched behind the products. Any others are loaded or computed one by one.
 
 use super::super::super::protocol::{WORD, input, local_index, minimum};
 use super::super::copies::{Copies, Point, Position};
@@ -9,8 +9,10 @@ use super::super::nest::Nest;
 use super::super::plus;
 use super::sums::definition;
 use super::tensor;
-use crate::ir::tensor::{CHUNK, LINE_WORDS, PANEL_SIDE, TensorOp, chunk_start};
-use crate::ir::{Area, ArrayId, BinaryOp, Builder, Expr, ExprKind, Memory, Place, Statement};
+use crate::ir::tensor::{CHUNK, LINE_WORDS, PANEL_SIDE, Team, TensorOp};
+use crate::ir::{
+    Area, ArrayId, BinaryOp, Builder, Expr, ExprKind, Memory, Place, ScalarType, Statement, VariableId,
+};
 use crate::optimize::accesses::Direction;
 use kernel_abi::gpu::Input;
 
@@ -18,12 +20,13 @@ use kernel_abi::gpu::Input;
 #[derive(Clone, Copy)]
 pub(super) struct Room {
     pub array: ArrayId,
+    pub team: Team,
     pub group_size: u32,
     /// Its rows or columns, and so its lines.
     pub length: u32,
 }
 
-/// The words that an invocation has in flight where it loads values one by one.
+/// The words that an invocation has in flight where it loads values one by one, unless its share of a panel is more.
 const BATCH: u32 = 16;
 
 pub(super) struct Operand<'a> {
@@ -157,20 +160,84 @@ impl<'a> Operand<'a> {
 
     /// Fills the panels at word `start` for the round that begins with `step`.
     pub fn fill(&self, copies: &mut Copies<'_>, code: &mut Builder<'_>, start: &Expr, step: &Expr) {
-        let passes = self.room.length * LINE_WORDS / self.room.group_size;
-        let batch = BATCH.min(passes);
+        self.fill_with(copies, code, [start, step], |copies, code, chunks| {
+            for (piece, (from, is_real)) in
+                chunks.spread.pieces.iter().zip(self.sources(copies, code, chunks, step))
+            {
+                code.push(tensor(TensorOp::Copy {
+                    array: self.room.array,
+                    to: piece.word(start),
+                    from,
+                    is_real,
+                }));
+            }
+        });
+    }
+
+    /// The variables for the words of each of the invocation's chunks.
+    pub fn registers(&self, code: &mut Builder<'_>) -> Vec<Vec<VariableId>> {
+        let pieces = self.chunks.iter().flat_map(|chunks| &chunks.spread.pieces);
+        pieces.map(|_| (0..CHUNK / 2).map(|_| code.variable("fetched", Expr::word(0))).collect()).collect()
+    }
+
+    /// Loads into those for the round that begins with `step`, which may lie beyond the last.
+    pub fn fetch(
+        &self,
+        copies: &mut Copies<'_>,
+        code: &mut Builder<'_>,
+        held: &[Vec<VariableId>],
+        step: &Expr,
+    ) {
+        let Some(chunks) = &self.chunks else { return };
+        let is_whole = code.value("", step.clone().less(chunks.until.clone()));
+        copies.scoped(|copies| {
+            for (words, (place, is_real)) in held.iter().zip(self.sources(copies, code, chunks, step)) {
+                words.iter().for_each(|&word| code.assign(word, Expr::word(0)));
+                let load = Statement::LoadWords { words: words.clone(), place, unit: ScalarType::U16 };
+                code.push(Statement::when(is_whole.clone() & is_real, vec![load]));
+            }
+        });
+    }
+
+    /// As [`Self::fill`], with the chunks that have been fetched.
+    pub fn fill_from(
+        &self,
+        copies: &mut Copies<'_>,
+        code: &mut Builder<'_>,
+        held: &[Vec<VariableId>],
+        start: &Expr,
+        step: &Expr,
+    ) {
+        self.fill_with(copies, code, [start, step], |_, code, chunks| {
+            for (piece, words) in chunks.spread.pieces.iter().zip(held) {
+                for (index, &word) in (0..).zip(words) {
+                    let place = Place::element(self.room.array, vec![plus(&piece.word(start), index)]);
+                    code.push(Statement::Store(place, code.function.read(word)));
+                }
+            }
+        });
+    }
+
+    fn fill_with(
+        &self,
+        copies: &mut Copies<'_>,
+        code: &mut Builder<'_>,
+        [start, step]: [&Expr; 2],
+        whole: impl FnOnce(&mut Copies<'_>, &mut Builder<'_>, &Chunks<'_>),
+    ) {
+        let Room { team, group_size, length, .. } = self.room;
+        let passes = length * LINE_WORDS / group_size;
+        let batch = BATCH.max(PANEL_SIDE * LINE_WORDS / group_size).min(passes);
         let one_by_one = Builder::block(code.function, |code| {
             copies.count(code, [0, passes / batch].map(Expr::word), |copies, code, number| {
-                let skipped = code.value("", number * Expr::word(batch * self.room.group_size / LINE_WORDS));
-                let start = start.clone() + skipped.clone() * Expr::word(LINE_WORDS);
+                let skipped = code.value("", number * Expr::word(batch * group_size / LINE_WORDS));
+                let start = start.clone() + skipped.clone() * Expr::word(team.line_words());
                 let spread = self.spread(code, 2, batch, [start, self.first.clone() + skipped, step.clone()]);
                 self.load_pairs(copies, code, &spread);
             })
         });
         let Some(chunks) = &self.chunks else { return code.block.extend(one_by_one) };
-        let then = Builder::block(code.function, |code| {
-            copies.scoped(|copies| self.copy_chunks(copies, code, chunks, [start, step]))
-        });
+        let then = Builder::block(code.function, |code| copies.scoped(|copies| whole(copies, code, chunks)));
         code.push(Statement::If {
             condition: step.clone().less(chunks.until.clone()),
             then,
@@ -198,7 +265,8 @@ impl<'a> Operand<'a> {
             .map(|pass| {
                 code.value(
                     "",
-                    start.clone() + chunk_start(plus(&line, pass * apart), along.clone() / word(CHUNK)),
+                    start.clone()
+                        + self.room.team.chunk_start(plus(&line, pass * apart), along.clone() / word(CHUNK)),
                 )
             })
             .collect();
@@ -211,7 +279,7 @@ impl<'a> Operand<'a> {
             Piece {
                 line: (pass % line_count) as usize,
                 along: (pass / line_count) as usize,
-                word: (words[turn].clone(), lines * LINE_WORDS),
+                word: (words[turn].clone(), lines * self.room.team.line_words()),
             }
         };
         Spread {
@@ -234,13 +302,14 @@ impl<'a> Operand<'a> {
         self.plane.with(self.directions[0], line).with(self.directions[1], along)
     }
 
-    fn copy_chunks(
+    /// Where each of the invocation's chunks lies in the round that begins with `step`, and whether it is in range.
+    fn sources(
         &self,
         copies: &mut Copies<'_>,
         code: &mut Builder<'_>,
         chunks: &Chunks<'_>,
-        [start, step]: [&Expr; 2],
-    ) {
+        step: &Expr,
+    ) -> Vec<(Place, Expr)> {
         let Chunks { place, spread, .. } = chunks;
         let line = |(index, line): (usize, &Expr)| match chunks.lines.get(index) {
             Some((first, is_real)) => {
@@ -249,20 +318,16 @@ impl<'a> Operand<'a> {
             None => self.line_start(copies, code, place, line.clone() + step.clone(), &spread.alongs[0]),
         };
         let lines: Vec<_> = spread.lines.iter().enumerate().map(line).collect();
-        for piece in &spread.pieces {
+        let source = |piece: &Piece| {
             let ((first, is_real), along) = (&lines[piece.line], spread.alongs[piece.along].clone());
             let along = if self.across { along } else { along + step.clone() };
             let index = code.value(
                 "",
                 first.clone() + Expr::constant(first.ty, u64::from(PANEL_SIDE) * piece.along as u64),
             );
-            let (from, is_real) = (
-                Place { indices: vec![index], ..**place },
-                is_real.clone() & along.less(self.counts[1].clone()),
-            );
-            let to = plus(&(start.clone() + piece.word.0.clone()), piece.word.1);
-            code.push(tensor(TensorOp::Copy { array: self.room.array, to, from, is_real }));
-        }
+            (Place { indices: vec![index], ..**place }, is_real.clone() & along.less(self.counts[1].clone()))
+        };
+        spread.pieces.iter().map(source).collect()
     }
 
     fn load_pairs(&self, copies: &mut Copies<'_>, code: &mut Builder<'_>, spread: &Spread) {
@@ -307,4 +372,11 @@ struct Piece {
     line: usize,
     along: usize,
     word: (Expr, u32),
+}
+
+impl Piece {
+    /// Where it goes in panels that begin at word `start`.
+    fn word(&self, start: &Expr) -> Expr {
+        plus(&(start.clone() + self.word.0.clone()), self.word.1)
+    }
 }
