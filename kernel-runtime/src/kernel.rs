@@ -22,7 +22,7 @@ pub struct KernelCode {
     /// An encoded [`kernel_abi::cpu::CpuLoop`] for each parallel loop.
     pub cpu: &'static [u8],
     /// The general and the fast form of each parallel loop.
-    pub loops: &'static [[LoopFn; 8]],
+    pub loops: &'static [[LoopFn; kernel_abi::cpu::FORMS]],
     /// The PTX.
     pub cuda: GpuCode,
     /// The SPIR-V for Vulkan.

@@ -37,11 +37,6 @@ fn main() -> Result<(), Box<dyn Error>> {
     if fs::read_to_string(&path).ok().as_ref() != Some(&text) {
         fs::write(path, text)?;
     }
-    // Clippy reads none of the kernels' files, which take minutes to write.
-    if cfg!(clippy) {
-        println!("cargo::rustc-env=KERNEL_BUILD_ARTEFACTS=");
-        return Ok(());
-    }
     Ok(kernel_build::compile()?)
 }
 

@@ -66,6 +66,9 @@ pub struct Iterations {
 /// Runs iterations in order. It changes no scalar in the context.
 pub type LoopFn = unsafe fn(frame: &Frame, iterations: &Iterations) -> Result<(), Fault>;
 
+/// How many forms a [`CpuLoop`] can have.
+pub const FORMS: usize = 9;
+
 /// The forms of a parallel loop.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CpuLoop {
@@ -85,6 +88,8 @@ pub struct CpuLoop {
     pub glance: Option<Form>,
     /// Likewise. In a loop that has scans, every form's granule is 1.
     pub sums: Option<Form>,
+    /// The same sums, where its guard holds.
+    pub fast_sums: Option<(Guard, Form)>,
     /// As in [`crate::gpu::GpuLoop`]. Its granule is 1.
     pub finishing: Option<Form>,
 }

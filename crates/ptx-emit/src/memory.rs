@@ -41,7 +41,7 @@ impl Writer<'_> {
             .into_iter()
             .chain(order)
             .chain([space])
-            .chain(is_unchanging.then_some("nc"))
+            .chain((is_unchanging && order.is_none()).then_some("nc"))
             .chain([suffix(ty)]);
         let result = to.unwrap_or_else(|| self.register(ty));
         self.instruction(&name.collect::<Vec<_>>(), &[&result, &address]);

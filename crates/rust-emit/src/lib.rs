@@ -9,6 +9,7 @@ mod statement;
 mod usage;
 
 use function::Role;
+use kernel_abi::cpu::FORMS;
 use kernel_compiler::cpu::CpuModule;
 
 /// `write!` to a `String`.
@@ -29,10 +30,19 @@ pub fn print(module: &CpuModule) -> String {
     let mut table = String::new();
     for (index, forms) in module.functions.iter().enumerate() {
         table.push('[');
-        for (kind, form) in
-            ["general", "fast", "inspector", "last_stores", "sums", "finishing", "glance", "tiled"]
-                .into_iter()
-                .zip(forms)
+        for (kind, form) in [
+            "general",
+            "fast",
+            "inspector",
+            "last_stores",
+            "sums",
+            "finishing",
+            "glance",
+            "tiled",
+            "fast_sums",
+        ]
+        .into_iter()
+        .zip(forms)
         {
             let name = format!("{}{index}", if form.is_some() { kind } else { "general" });
             form.iter().for_each(|form| print(&name, form, Role::Loop));
@@ -40,6 +50,6 @@ pub fn print(module: &CpuModule) -> String {
         }
         table.push_str("],");
     }
-    emit!(text, "const LOOPS: &[[LoopFn; 8]] = &[{table}];\n");
+    emit!(text, "const LOOPS: &[[LoopFn; {FORMS}]] = &[{table}];\n");
     text
 }

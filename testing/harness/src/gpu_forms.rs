@@ -187,7 +187,7 @@ pub(crate) fn of(program: &Program, every_pass: bool) -> Result<Vec<GpuForm>, St
         let own = (target.workgroups.used_by(program) != Target::VULKAN.workgroups.used_by(program))
             .then(|| gpu::lower(program, &target.workgroups));
         let has_staged_form = |module: &GpuModule| {
-            module.program.loops.iter().any(|forms| forms.guarded.len() > 1)
+            module.program.loops.iter().any(|forms| forms.guarded.len() > forms.unstaged)
                 || module.program.entries.iter().any(|entry| entry.name.contains("one_pass"))
         };
         let may_pause = |module: &GpuModule| module.program.entries.iter().any(|entry| entry.pause_words > 0);

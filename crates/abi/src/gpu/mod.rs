@@ -228,7 +228,9 @@ pub struct GpuLoop {
     pub general: LoopEntry,
     /// Finishes the iterations that have stopped at a checkpoint, if they can. Its tiling is linear.
     pub finishing: Option<LoopEntry>,
-    /// Why a run that takes the last guarded form or the general one does not pass operands through workgroup memory.
+    /// How many of the last guarded forms do not pass operands through workgroup memory. Nor does the general one.
+    pub unstaged: usize,
+    /// Why a run takes one of those.
     pub why_unstaged: String,
 }
 

@@ -142,8 +142,8 @@ impl Bands {
 impl GpuLoop {
     /// Whether [`Self::why_unstaged`] speaks of a dispatch.
     pub fn is_unstaged(&self, dispatch: &Dispatch) -> bool {
-        let fast = self.guarded.last().map(|(_, fast)| fast);
-        fast.into_iter().chain([&self.general]).any(|form| form.entry == dispatch.entry)
+        let unstaged = self.guarded.iter().rev().take(self.unstaged).map(|(_, form)| form);
+        unstaged.chain([&self.general]).any(|form| form.entry == dispatch.entry)
     }
 
     /// The iteration of a dispatch that a [`super::fault_record::ITERATION`] stands for.

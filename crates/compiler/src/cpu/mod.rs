@@ -14,11 +14,14 @@ mod strips;
 mod tiles;
 mod totals;
 
-use crate::ir::{Area, AtomicOp, Builder, Expr, Function, ParallelLoop, Place, Program, ScalarType};
+use crate::ir::{
+    Area, AtomicOp, Builder, Expr, Function, ParallelLoop, Place, Program, ScalarType, Statement,
+    any_statement,
+};
 use crate::optimize::{self, Assumptions};
 use crate::order::Scan;
 use crate::target::host;
-use kernel_abi::cpu::{Band, CpuLoop, Form};
+use kernel_abi::cpu::{Band, CpuLoop, FORMS, Form};
 use kernel_abi::guard::Term;
 use kernel_abi::{Guard, KernelInfo};
 
@@ -32,8 +35,8 @@ pub struct CpuModule {
     /// What the runtime is told of each parallel loop.
     pub loops: Vec<CpuLoop>,
     /// The code of each parallel loop: its general form, and any fast form, inspector, form for last stores, sums, form that
-    /// finishes half-done iterations, glance and tiled form.
-    pub functions: Vec<[Option<Function>; 8]>,
+    /// finishes half-done iterations, glance, tiled form and fast sums.
+    pub functions: Vec<[Option<Function>; FORMS]>,
 }
 
 /// Lowers all of a kernel.
@@ -47,7 +50,7 @@ pub fn lower(program: &Program) -> CpuModule {
     CpuModule { info: program.info.clone(), sequential, loops, functions }
 }
 
-fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; 8]) {
+fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; FORMS]) {
     let found = &program.dependences[index];
     let halving = program.halving[index].as_ref();
     let body = halving.map_or(&program.loops[index], |halving| &halving.marked);
@@ -73,6 +76,8 @@ fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; 8
     let (inspector, inspector_function) = aside(&found.inspector, scans);
     let (last_stores, last_function) = aside(&found.last_stores, scans);
     let (sums, sums_function) = aside(&found.sums, &[]);
+    let (fast_sums, fast_sums_function) =
+        found.checked_sums.clone().and_then(|sums| fast_sums(program, sums)).unzip();
     let (finishing, finishing_function) = aside(&halving.map(|halving| halving.finishing.clone()), &[]);
     let (glance, glance_function) = aside(&found.glance, &[]);
     let may_tile = scans.is_empty() && halving.is_none();
@@ -86,6 +91,7 @@ fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; 8
         finishing_function,
         glance_function,
         tiled_function,
+        fast_sums_function,
     ];
     (
         CpuLoop {
@@ -97,10 +103,22 @@ fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; 8
             last_stores,
             glance,
             sums,
+            fast_sums,
             finishing,
         },
         functions,
     )
+}
+
+/// A scan's sums, if a guard settles all their checks. LLVM can then vectorise them.
+fn fast_sums(program: &Program, mut sums: ParallelLoop) -> Option<((Guard, Form), Function)> {
+    optimize::simplify(&mut sums.function);
+    let assumptions = Assumptions::guarded(&program.info.parameters, &sums);
+    let (guard, sums) = optimize::form(sums, assumptions);
+    let has_check = any_statement(&sums.function.body, |own| matches!(own, Statement::Check { .. }));
+    (!has_check && !guard.at_most.is_empty()).then_some(())?;
+    let (form, function) = lower_form(&sums, &[], 0, false);
+    Some(((guard, form), function))
 }
 
 fn tiled_form(program: &Program, index: usize) -> Option<((Guard, Form), Function)> {

@@ -100,6 +100,7 @@ pub fn lower_in_steps(
                 checks,
                 general,
                 finishing: None,
+                unstaged: 0,
                 why_unstaged: "it has a scan".into(),
             });
             continue;
@@ -149,12 +150,20 @@ pub fn lower_in_steps(
             extras.push((entry, form.extra));
             guarded.push((form.guard, LoopEntry { entry, tiling: form.tiling }));
         }
+        let staged = guarded.len();
         if let Some((guard, function, schedule)) = brief::form(program, &body, halving.is_some(), target) {
             let entry = add(format!("loop{index}_brief"), schedule.group_size, None, function);
             guarded.push((guard, LoopEntry { entry, tiling: schedule.tiling() }));
         }
         guarded.push((assumptions.guard(), fast));
-        loops.push(GpuLoop { guarded, checks, general, finishing, why_unstaged });
+        loops.push(GpuLoop {
+            unstaged: guarded.len() - staged,
+            guarded,
+            checks,
+            general,
+            finishing,
+            why_unstaged,
+        });
     }
     extras.into_iter().for_each(|(entry, extra)| entries[entry as usize].extra = extra);
     GpuModule {

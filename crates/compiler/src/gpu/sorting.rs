@@ -392,7 +392,7 @@ impl Pass<'_> {
             });
             code.push(BARRIER);
         });
-        96 + 16 * width.max(1) as u32
+        48 + 16 * width.max(1) as u32
     }
 }
 

@@ -101,7 +101,7 @@ pub(super) unsafe fn run(
     call.control.show_progress(finished, total);
     let values = LaunchValues { arguments: call.arguments, context };
     crate::print::order(call.info, index, plan.order(), values);
-    let (fastest, order) = (plan.choose(values), plan.order());
+    let (fastest, sums, order) = (plan.choose(values), plan.sums(values), plan.order());
     let mode = if pool.threads() > 1 { order.mode(values) } else { Mode::InOrder };
     let are_apart = order.mode(values) == Mode::Parallel;
     let band = fastest.form.band.map(|band| band.iterations(values, total, pool.threads() as u64));
@@ -138,7 +138,7 @@ pub(super) unsafe fn run(
                 inspections.windows.forgo(finished);
                 continue;
             }
-            Step::Sum => plan.sums(),
+            Step::Sum => sums,
             Step::Glance => plan.glance(),
             Step::Inspect => plan.inspector(),
             Step::Run(Verdict::Overwrites) => plan.last_stores(),

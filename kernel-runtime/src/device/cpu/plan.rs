@@ -1,6 +1,6 @@
 //! A parallel loop's code, with what earlier runs showed of its speed.
 
-use kernel_abi::cpu::{CpuLoop, Form, LoopFn};
+use kernel_abi::cpu::{CpuLoop, FORMS, Form, LoopFn};
 use kernel_abi::order::Order;
 use kernel_abi::{Guard, LaunchValues};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -17,7 +17,7 @@ const NANOSECONDS_PER_OPERATION: f32 = 0.25;
 #[derive(Debug)]
 pub(crate) struct LoopPlan {
     forms: CpuLoop,
-    functions: [LoopFn; 8],
+    functions: [LoopFn; FORMS],
     /// A hash of the last run's arguments in the high half, and its nanoseconds for each iteration in the low.
     last_run: AtomicU64,
 }
@@ -30,7 +30,7 @@ pub(super) struct Code<'a> {
 }
 
 impl LoopPlan {
-    pub(crate) fn decode(forms: &[u8], functions: &[[LoopFn; 8]]) -> Vec<Self> {
+    pub(crate) fn decode(forms: &[u8], functions: &[[LoopFn; FORMS]]) -> Vec<Self> {
         let forms: Vec<CpuLoop> = kernel_abi::decode(forms);
         let plan = |(forms, &functions)| Self { forms, functions, last_run: AtomicU64::new(0) };
         forms.into_iter().zip(functions).map(plan).collect()
@@ -52,7 +52,10 @@ impl LoopPlan {
         Some(Code { form: self.forms.last_stores.as_ref()?, function: self.functions[3] })
     }
 
-    pub(super) fn sums(&self) -> Option<Code<'_>> {
+    pub(super) fn sums(&self, values: LaunchValues<'_>) -> Option<Code<'_>> {
+        if let Some((_, form)) = self.forms.fast_sums.as_ref().filter(|(guard, _)| guard.holds(values)) {
+            return Some(Code { form, function: self.functions[8] });
+        }
         Some(Code { form: self.forms.sums.as_ref()?, function: self.functions[4] })
     }
 

@@ -72,10 +72,20 @@ mod kernels {
             }
         }
     }
+
+    #[kernel]
+    pub fn only_loads(a: &[AtomicU32], b: &[AtomicU64], out: &mut [u64]) -> u32 {
+        #[parallel]
+        for (i, out) in out.iter_mut().enumerate() {
+            *out = a[i % 2].load(Relaxed) as u64 + b[0].load(Relaxed);
+        }
+        a[1].load(Relaxed)
+    }
 }
 use kernels::*;
 
 pub fn every_method(on: &Target) {
+    check!(on, only_loads(&raw mut [5u32, 9], &raw mut [1u64 << 40], &mut [0; 7]));
     let x = random(on.size(9, 30_001), |bits| bits as u32);
     check!(
         on,

@@ -392,7 +392,7 @@ fn a_loop_says_why_it_is_not_staged() {
         let program = resume::program(&front::compile_source(&source).unwrap()[0].kernel);
         let forms = &gpu::lower(&program, &target::Target::CUDA.workgroups).program.loops[0];
         assert!(
-            forms.guarded.len() == 1 && forms.why_unstaged.contains(reason),
+            forms.guarded.len() == forms.unstaged && forms.why_unstaged.contains(reason),
             "{inside}: {}",
             forms.why_unstaged
         );

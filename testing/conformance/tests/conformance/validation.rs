@@ -29,7 +29,10 @@ fn check(tool: &str, arguments: &[&str], modules: impl IntoIterator<Item = PathB
     }
     let scratch = tempfile::tempdir().unwrap();
     let refusal = |module: PathBuf| {
-        let output = Command::new(tool).args(arguments).arg(&module).current_dir(&scratch).output().unwrap();
+        let mut command = Command::new(tool);
+        // Else Intel's compiler does all its work twice for a kernel that spills registers.
+        command.env("IGC_DisableRecompilation", "1");
+        let output = command.args(arguments).arg(&module).current_dir(&scratch).output().unwrap();
         let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         (!output.status.success()).then(|| format!("{}: {}\n{text}\n", module.display(), output.status))
     };

@@ -228,3 +228,28 @@ fn a_few_seeds_agree_as_circuits() {
         }
     }
 }
+
+/// A driver refuses a whole module for one instruction that is not PTX.
+#[test]
+fn ptxas_assembles_each_kind_of_seed() {
+    let folder = tempfile::tempdir().unwrap();
+    let assemble = |seed: u64| {
+        let kernel = front::compile_source(&generator::kernel(seed)).unwrap().remove(0).kernel;
+        let lowered = gpu::lower(&resume::program(&kernel), &Target::CUDA.workgroups);
+        let (text, _) = ptx_emit::emit(&legalize(&lowered, &Target::CUDA.instructions));
+        std::fs::write(folder.path().join("kernel.ptx"), text).unwrap();
+        let arguments = ["--gpu-name", "sm_90", "--opt-level", "0", "kernel.ptx"];
+        match std::process::Command::new("ptxas").args(arguments).current_dir(&folder).output() {
+            Ok(output) => {
+                assert!(output.status.success(), "{seed}: {}", String::from_utf8_lossy(&output.stderr))
+            }
+            Err(error) => assert!(std::env::var_os("CI").is_none(), "cannot run ptxas: {error}"),
+        }
+    };
+    let kinds =
+        [0..4, 1_000_000..1_000_002, 2_000_000..2_000_002, 2_500_000..2_500_002, 6_000_000..6_000_012];
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(front::STACK_BYTES);
+        thread.spawn_scoped(scope, || kinds.into_iter().flatten().for_each(assemble)).unwrap();
+    });
+}

@@ -189,3 +189,12 @@ fn a_gpu_that_nobody_named_refuses_to_flush_subnormals() {
     rt.submit(fuse_loosely_task(&mut rt.zeros(1).unwrap())).unwrap().wait().unwrap();
     check_stir(&rt, 10, 1).unwrap();
 }
+
+/// Else the conformance suite would not reach the form that has them.
+#[test]
+fn lavapipe_has_matrices_of_f16() {
+    for (switches, has_them) in [("stop=short", true), ("stop=short,without=cooperativeMatrix", false)] {
+        let Some((gpu, _)) = open("vulkan", switches) else { return };
+        assert_eq!(gpu.driver.facts().extras.contains(&kernel_abi::gpu::Extra::F16Matrices), has_them);
+    }
+}
