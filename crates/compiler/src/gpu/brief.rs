@@ -16,7 +16,7 @@ fn is_loop(statement: &Statement) -> bool {
 pub(super) fn form(
     program: &Program,
     body: &ParallelLoop,
-    has_checkpoints: bool,
+    [has_checkpoints, walks_columns]: [bool; 2],
     target: &Workgroups,
 ) -> Option<(Guard, Function, Schedule)> {
     let (block, mut terms) = (&body.function.body, Assumptions::guarded(&program.info.parameters, body));
@@ -26,7 +26,10 @@ pub(super) fn form(
         is_loop(outer) && outer.blocks().any(|inner| any_statement(inner, is_loop))
     });
     if !has_checkpoints && !has_nest {
-        let ([axis], true) = (&body.axes[..], any_statement(block, is_loop)) else { return None };
+        // Down columns, larger claims take up to a third longer through Vulkan.
+        let ([axis], true) = (&body.axes[..], any_statement(block, is_loop) && !walks_columns) else {
+            return None;
+        };
         let (each, fewest_iterations) = target.short_loops;
         let (fewest, count) = (terms.constant(fewest_iterations.into()), terms.invariant(&axis.count)?);
         terms.require(fewest, count);

@@ -144,6 +144,7 @@ pub fn lower_in_steps(
         let staged = staged::forms(&body, parameters, target);
         let why_unstaged =
             staged.as_ref().err().unwrap_or(&"its sizes or the device suit no staged form").to_string();
+        let traits = [halving.is_some(), staged.iter().flatten().any(|form| form.walks_columns())];
         for form in staged.unwrap_or_default() {
             let name = format!("loop{index}_{}", form.name);
             let entry = add(name, form.group_size, Some(form.registers), form.function);
@@ -151,7 +152,7 @@ pub fn lower_in_steps(
             guarded.push((form.guard, LoopEntry { entry, tiling: form.tiling }));
         }
         let staged = guarded.len();
-        if let Some((guard, function, schedule)) = brief::form(program, &body, halving.is_some(), target) {
+        if let Some((guard, function, schedule)) = brief::form(program, &body, traits, target) {
             let entry = add(format!("loop{index}_brief"), schedule.group_size, None, function);
             guarded.push((guard, LoopEntry { entry, tiling: schedule.tiling() }));
         }

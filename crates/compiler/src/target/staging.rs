@@ -271,9 +271,8 @@ pub(super) const STAGING: Staging = Staging {
     ],
     columns: &[
         RowShape {
-            tile: TileShape { lanes: [8, 64], each: [1, 8], registers: 64 },
+            tile: TileShape { lanes: [8, 32], each: [1, 16], registers: 64 },
             most_iterations: 16,
-            rounds_of_part: Some(32),
             ..COLUMN_PARTS
         },
         COLUMN_PARTS,

@@ -48,6 +48,12 @@ pub(super) struct StagedForm {
     pub function: Function,
 }
 
+impl StagedForm {
+    pub fn walks_columns(&self) -> bool {
+        self.name.starts_with("column")
+    }
+}
+
 /// Why a loop has no staged form, in words for its author.
 pub(super) type Reason = &'static str;
 const NO_CONTRACTION: Reason = "its nested loops are no contraction";

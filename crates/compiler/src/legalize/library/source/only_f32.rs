@@ -19,7 +19,9 @@ fn quotient_candidates(dividend: Float, divisor: Float) -> (Float, Float, Float)
 }
 
 fn divide_guess(dividend: Float, divisor: Float) -> Float {
-    Float::from_bits(quotient_candidates(dividend, divisor).1.to_bits() ^ (!divisor.to_bits() & SIGN_BIT))
+    // A complement would be disguised, which costs an instruction.
+    let flip = (divisor.to_bits() ^ SIGN_BIT) & SIGN_BIT;
+    Float::from_bits(quotient_candidates(dividend, divisor).1.to_bits() ^ flip)
 }
 
 /// The inverse of a huge divisor is subnormal. It then has 21 good bits, which the margin allows for, or is zero.
