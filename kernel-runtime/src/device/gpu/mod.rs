@@ -96,7 +96,7 @@ impl Gpu {
         gpu.description.features.extend(arithmetic.describe(gpu.driver.facts()));
         gpu.code.set_arithmetic(arithmetic);
         if switches.stop.is_none() {
-            self_test::choose_flag(&mut gpu)?;
+            self_test::flag::choose(&mut gpu)?;
         }
         let method = gpu.slots[0].flag.method;
         gpu.tuning = Tuning::new(gpu.driver.facts(), switches, method);
