@@ -27,7 +27,9 @@ fn a_card_gets_only_the_tensor_cores_that_it_has() {
         ((12, 0), Some(("sm_90", "mma.sync"))),
     ] {
         let mock = Mock::install(|state| state.cards = vec![card]);
-        let mut gpu = Some(Box::new(Gpu::untested(open_driver(0), &Switches::default()).unwrap()) as _);
+        // Code from the disk's cache would not be linked.
+        let switches = Switches { cache: None, ..Switches::default() };
+        let mut gpu = Some(Box::new(Gpu::untested(open_driver(0), &switches).unwrap()) as _);
         let rt = Runtime::builder().devices("cpu").build_with(|_| gpu.take().unwrap()).unwrap();
         let (a, mut c) = (rt.zeros(64 * 64).unwrap(), rt.zeros(64 * 64).unwrap());
         rt.submit(square_task(&a, &mut c, 64)).unwrap().wait().unwrap();
