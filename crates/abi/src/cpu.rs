@@ -101,6 +101,8 @@ pub struct Form {
     pub granule: u32,
     /// Roughly the most operations in one iteration; `None` where that depends on values.
     pub cost: Option<u32>,
+    /// Whether a call may pause.
+    pub may_pause: bool,
     /// The buffers that the loop only updates, each with one operator. A thread may work on copies of them.
     pub histograms: Vec<Histogram>,
     /// The iterations that it is quickest to run together, if it gains from more than a granule.

@@ -5,6 +5,7 @@
 use super::emit;
 use super::function::{Printer, area_name};
 use kernel_abi::gpu::Input;
+use kernel_compiler::cpu::WIDTH;
 use kernel_compiler::ir::{Area, BinaryOp, Expr, ExprKind, Memory, Place, Query, ScalarType, UnaryOp};
 
 impl Printer<'_> {
@@ -42,6 +43,7 @@ impl Printer<'_> {
             ExprKind::Query(Query::Input(Input::Halting)) => self.text.push_str("halting"),
             ExprKind::Query(Query::Input(Input::End)) => self.text.push_str("end"),
             ExprKind::Query(Query::Input(Input::Groups)) => self.text.push_str("(shared as u32 + 1)"),
+            ExprKind::Query(Query::Setting(WIDTH)) => self.text.push_str("width"),
             ExprKind::Query(_) | ExprKind::Machine(..) => unreachable!("only a GPU has `{expr}`"),
         }
     }

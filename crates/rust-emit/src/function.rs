@@ -1,17 +1,24 @@
 //! A function's entry points and declarations.
 //!
 //! The entry point finds the memory and passes it on. Memory that no other thread writes goes as a slice, which tells
-//! LLVM that nothing else overlaps it. An optimised build on x86-64 compiles the body twice, and picks at run time.
+//! LLVM that nothing else overlaps it. An optimised build on x86-64 compiles the body again for AVX2, and for
+//! AVX-512 if it asks for the width of vectors, and picks at run time.
 
 use super::emit;
 use super::usage::Usage;
 use kernel_abi::context::stored_scalar;
 use kernel_abi::{KernelInfo, ParameterKind};
+use kernel_compiler::cpu::WIDEST;
 use kernel_compiler::ir::{Area, Function, ScalarType, Storage};
 
 /// The most bytes of local arrays on the stack. The others are allocated for each call.
 const STACK_BYTES: u64 = 32 << 10;
-const HAS_WIDE_FORM: &str = r#"#[cfg(all(target_arch = "x86_64", not(debug_assertions)))]"#;
+const HAS_EXTENSIONS: &str = r#"#[cfg(all(target_arch = "x86_64", not(debug_assertions)))]"#;
+/// The test for each copy of a function, its features, and its [`kernel_compiler::cpu::WIDTH`].
+const EXTENSIONS: [(&str, &str, u32); 2] = [
+    ("has_avx512", "avx512f,avx512bw,avx512dq,avx512vl,bmi1,bmi2,lzcnt,popcnt", WIDEST),
+    ("has_avx2", "avx2,fma,bmi1,bmi2,lzcnt,popcnt", 1),
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
@@ -51,20 +58,29 @@ pub(super) fn print(text: &mut String, name: &str, function: &Function, info: &K
         emit!(names, ", {name}");
         emit!(pointers, "let {name} = {name}.{pointer};\n");
     }
+    emit!(text, "unsafe fn {name}({entry_parameters}) -> Outcome {{ unsafe {{\n{found}");
+    let mut copies = String::new();
+    for &(test, features, width) in &EXTENSIONS[usize::from(!usage.has_width)..] {
+        emit!(text, "{HAS_EXTENSIONS} if {test}() {{ return {name}_{width}({names}); }}\n");
+        emit!(
+            copies,
+            "{HAS_EXTENSIONS} #[target_feature(enable = \"{features}\")] #[inline(never)]
+            unsafe fn {name}_{width}({parameters}) -> Outcome {{ unsafe {{ {name}_body({names}, {width}) }} }}\n"
+        );
+    }
+    // A debug build has no copies, and takes the same steps as the one that would run.
+    let width =
+        if usage.has_width { format!("if has_avx512() {{ {WIDEST} }} else {{ 1 }}") } else { "1".into() };
     emit!(
         text,
-        "unsafe fn {name}({entry_parameters}) -> Outcome {{ unsafe {{
-            {found}
-            {HAS_WIDE_FORM} if has_avx2() {{ return {name}_wide({names}); }}
-            {name}_narrow({names})
+        "#[cfg(debug_assertions)] return {name}_body({names}, {width});
+        #[cfg(not(debug_assertions))] return {name}_plain({names});
         }} }}
-        {HAS_WIDE_FORM} #[target_feature(enable = \"avx2,fma,bmi1,bmi2,lzcnt,popcnt\")] #[inline(never)]
-        unsafe fn {name}_wide({parameters}) -> Outcome {{ unsafe {{ {name}_body({names}) }} }}
+        {copies}
         #[cfg(not(debug_assertions))] #[inline(never)]
-        unsafe fn {name}_narrow({parameters}) -> Outcome {{ unsafe {{ {name}_body({names}) }} }}
-        #[cfg(debug_assertions)] use self::{name}_body as {name}_narrow;
+        unsafe fn {name}_plain({parameters}) -> Outcome {{ unsafe {{ {name}_body({names}, 1) }} }}
         #[cfg_attr(not(debug_assertions), inline(always))]
-        unsafe fn {name}_body({parameters}) -> Outcome {{ unsafe {{\n{pointers}"
+        unsafe fn {name}_body({parameters}, width: u32) -> Outcome {{ unsafe {{\n{pointers}"
     );
     if role == Role::Loop {
         text.push_str("let Iterations { start, end, shared, epoch, halting, .. } = *iterations;\n");

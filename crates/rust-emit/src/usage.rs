@@ -1,6 +1,6 @@
 //! What a function mentions, and so must declare.
 
-use kernel_compiler::ir::{Area, ArrayId, Expr, ExprKind, Function, Memory, ScalarType, Statement};
+use kernel_compiler::ir::{Area, ArrayId, Expr, ExprKind, Function, Memory, Query, ScalarType, Statement};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Statements are numbered in the order in which they are printed.
@@ -27,6 +27,7 @@ pub(super) struct Usage {
     pub areas: BTreeMap<Area, bool>,
     pub arguments: BTreeSet<(u32, ScalarType)>,
     pub captured: BTreeSet<(u32, ScalarType)>,
+    pub has_width: bool,
     statements: u32,
 }
 
@@ -71,6 +72,7 @@ impl Usage {
             }
             ExprKind::Argument(index) => _ = self.arguments.insert((*index, expr.ty)),
             ExprKind::Captured(offset) => _ = self.captured.insert((*offset, expr.ty)),
+            ExprKind::Query(Query::Setting(_)) => self.has_width = true,
             ExprKind::Load(place) => self.memory(place.memory, false),
             _ => {}
         }

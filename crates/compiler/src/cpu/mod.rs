@@ -25,6 +25,11 @@ use kernel_abi::cpu::{Band, CpuLoop, FORMS, Form};
 use kernel_abi::guard::Term;
 use kernel_abi::{Guard, KernelInfo};
 
+/// The one `Query::Setting`: how many times as long as AVX2's the vectors are that a function should be shaped for.
+pub const WIDTH: u32 = 0;
+/// Its value with AVX-512. Otherwise it is 1.
+pub const WIDEST: u32 = 2;
+
 /// A kernel ready to be printed as Rust: device IR without `Barrier` or workgroup arrays.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CpuModule {
@@ -125,7 +130,8 @@ fn tiled_form(program: &Program, index: usize) -> Option<((Guard, Form), Functio
     let (guard, band, mut function) = tiles::form(&program.loops[index], &program.info.parameters)?;
     crate::ir::expand_halves(&mut function, &[]);
     pauses::in_iterations(&mut function, host::TILES.polling);
-    Some(((guard, Form { granule: 1, cost: None, histograms: Vec::new(), band: Some(band) }), function))
+    let form = Form { granule: 1, cost: None, may_pause: true, histograms: Vec::new(), band: Some(band) };
+    Some(((guard, form), function))
 }
 
 /// Only the form that is expected to run is `tuned`, which costs code size.
@@ -164,9 +170,10 @@ fn lower_form(parallel: &ParallelLoop, scans: &[Scan], short_axes: usize, tuned:
     let histograms = sharing::lower(&mut function, &optimize::ordered_areas(&parallel.function));
     serial::lower(&mut function);
     crate::ir::expand_halves(&mut function, &[]);
-    if cost.is_none_or(|cost| cost > host::POLLING.operations.into()) {
+    let may_pause = cost.is_none_or(|cost| cost > host::POLLING.operations.into());
+    if may_pause {
         pauses::in_iterations(&mut function, host::POLLING);
     }
     let cost = cost.map(|cost| cost.try_into().unwrap_or(u32::MAX));
-    (Form { granule, cost, histograms, band }, function)
+    (Form { granule, cost, may_pause, histograms, band }, function)
 }

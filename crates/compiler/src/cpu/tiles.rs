@@ -3,6 +3,7 @@
 //! The operands of a block of columns and steps are first copied side by side, whatever their layout. A small *tile* of
 //! iterations then keeps its accumulators in vector registers through those steps. Each keeps its own order.
 
+use super::{WIDEST, WIDTH};
 use crate::gpu::staged::{self, Copies, Instance, Nest, Operand, Point, Position, SIDES, keep_within};
 use crate::ir::{Array, ArrayId, BinaryOp, Builder, Expr, ExprKind, Function, ParallelLoop, Place, Query};
 use crate::ir::{ScalarType, Statement, Storage, VariableId, any_statement, for_each_expr};
@@ -70,7 +71,7 @@ struct Tiles<'a> {
     operands: Vec<(Operand, ArrayId)>,
     /// What an iteration keeps between its parts: each with its array for a block, and that for a tile.
     kept: Vec<(VariableId, [ArrayId; 2])>,
-    /// Of a tile.
+    /// Of a tile whose width is 1.
     columns: u32,
 }
 
@@ -80,8 +81,8 @@ struct Span([Expr; 2]);
 
 impl Span {
     /// Calls `write` for each part of at most this `length`.
-    fn in_parts(&self, code: &mut Builder<'_>, length: u32, write: impl FnOnce(&mut Builder<'_>, Self)) {
-        let ([first, count], length) = (self.0.clone(), Expr::word(length));
+    fn in_parts(&self, code: &mut Builder<'_>, length: Expr, write: impl FnOnce(&mut Builder<'_>, Self)) {
+        let [first, count] = self.0.clone();
         let parts = (count.clone() + length.clone() - Expr::word(1)) / length.clone();
         code.count(Expr::word(0), parts, |code, part| {
             let skipped = code.value("", part * length.clone());
@@ -127,6 +128,10 @@ fn element(array: ArrayId, corner: &[Expr; 2], within: [Expr; 2]) -> Place {
     Place::element(array, corner.iter().zip(within).map(index).collect())
 }
 
+fn width() -> Expr {
+    Expr::query(Query::Setting(WIDTH), ScalarType::U32)
+}
+
 fn origin() -> [Expr; 2] {
     [0, 0].map(Expr::word)
 }
@@ -143,7 +148,7 @@ impl<'a> Tiles<'a> {
         let shapes = [[rows, depth + PADDING], [depth, width + PADDING]];
         let operands =
             operands.into_iter().map(|own| (own, array(code, own.load, shapes[own.side]))).collect();
-        let shapes = [[rows, width + PADDING], [TILES.rows, columns]];
+        let shapes = [[rows, width + PADDING], [TILES.rows, WIDEST * columns]];
         let kept = kept.into_iter().map(|own| (own, shapes.map(|shape| array(code, own, shape)))).collect();
         Self { nest, operands, kept, columns }
     }
@@ -169,7 +174,7 @@ impl<'a> Tiles<'a> {
             let rows = code.value("rows", taken.clone().equals(each_row).select(whole, Expr::word(1)));
             code.assign(next, number + rows.clone() * taken.clone());
             let columns = Span([column, if is_split { taken } else { width }]);
-            columns.in_parts(code, TILES.block[1], |code, columns| {
+            columns.in_parts(code, Expr::word(TILES.block[1]), |code, columns| {
                 self.block(code, plane, [Span([row, rows]), columns])
             });
         });
@@ -199,17 +204,21 @@ impl<'a> Tiles<'a> {
         };
         each_iteration(code, &inner.before, true);
         let steps = Copies::new(self.nest).evaluate(code, &inner.steps.value, plane);
-        Span([Expr::word(0), code.value("steps", steps)]).in_parts(code, TILES.block[2], |code, steps| {
-            for &(operand, array) in &self.operands {
-                self.copy(code, plane, (operand, array), [&sides[operand.side], &steps]);
-            }
-            let within = |side: usize| Span([Expr::word(0), sides[side].0[1].clone()]);
-            within(1).in_parts(code, self.columns, |code, Span([column, _])| {
-                within(0).in_parts(code, TILES.rows, |code, Span([row, _])| {
-                    self.tile(code, plane, &sides, [row, column], &steps)
-                })
-            });
-        });
+        Span([Expr::word(0), code.value("steps", steps)]).in_parts(
+            code,
+            Expr::word(TILES.block[2]),
+            |code, steps| {
+                for &(operand, array) in &self.operands {
+                    self.copy(code, plane, (operand, array), [&sides[operand.side], &steps]);
+                }
+                let within = |side: usize| Span([Expr::word(0), sides[side].0[1].clone()]);
+                within(1).in_parts(code, Expr::word(self.columns) * width(), |code, Span([column, _])| {
+                    within(0).in_parts(code, Expr::word(TILES.rows), |code, Span([row, _])| {
+                        self.tile(code, plane, &sides, [row, column], &steps)
+                    })
+                });
+            },
+        );
         each_iteration(code, &self.nest.last, false);
     }
 
@@ -238,8 +247,11 @@ impl<'a> Tiles<'a> {
         let body = &self.nest.loops[0].body;
         let each_iteration = |code: &mut Builder<'_>, write: &dyn Fn(&mut Builder<'_>, [Expr; 2])| {
             for row in (0..TILES.rows).map(Expr::word) {
-                code.count(Expr::word(0), Expr::word(self.columns), |code, column| {
-                    write(code, [row, column])
+                // A constant end keeps polls out of it.
+                code.count(Expr::word(0), Expr::word(WIDEST * self.columns), |code, column| {
+                    let is_inside = column.clone().less(Expr::word(self.columns) * width());
+                    let work = Builder::block(code.function, |code| write(code, [row, column]));
+                    code.push(Statement::when(is_inside, work));
                 });
             }
         };

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 /// The time to aim for, in nanoseconds, where every iteration does about the same work.
 const STEADY_TARGET: f32 = 100_000.0;
+/// The same for a claim that is read twice, and should stay in a core's own cache meanwhile.
+const CACHED_TARGET: f32 = 30_000.0;
 /// The same where the work depends on values, and a claim may meet iterations far slower than the last.
 const VARYING_TARGET: f32 = 25_000.0;
 /// The time that a claim may take if all its iterations are as slow as the slowest lately seen.
@@ -22,6 +24,7 @@ const GROWTH: u64 = 4;
 #[derive(Clone, Copy)]
 pub(super) struct ClaimSize {
     steady: bool,
+    steady_target: f32,
     /// Nanoseconds for each iteration.
     cost: Option<f32>,
     slowest: f32,
@@ -32,7 +35,18 @@ pub(super) struct ClaimSize {
 impl ClaimSize {
     pub(super) fn new(steady: bool, expected_cost: Option<f32>) -> Self {
         let first = expected_cost.filter(|_| steady).map_or(1, |cost| (SHORTEST / cost) as u64);
-        Self { steady, cost: expected_cost, slowest: 0.0, limit: first.max(1), even_claims: 0 }
+        Self {
+            steady,
+            steady_target: STEADY_TARGET,
+            cost: expected_cost,
+            slowest: 0.0,
+            limit: first.max(1),
+            even_claims: 0,
+        }
+    }
+
+    pub(super) fn within_cache(self) -> Self {
+        Self { steady_target: CACHED_TARGET, ..self }
     }
 
     pub(super) fn cost(&self) -> Option<f32> {
@@ -43,7 +57,7 @@ impl ClaimSize {
     pub(super) fn next(&self, left: u64, threads: usize) -> u64 {
         let Some(cost) = self.cost else { return 1 };
         let by_time = match self.steady {
-            true => (STEADY_TARGET / cost) as u64,
+            true => (self.steady_target / cost) as u64,
             false => {
                 let trust = if self.even_claims < EVEN_CLAIMS { 1 } else { 2 };
                 let usual = ((VARYING_TARGET / cost) as u64).min(LARGEST_VARYING_CLAIM);

@@ -77,6 +77,7 @@ pub(super) unsafe fn finish(
             band: None,
             marks: (std::ptr::null_mut(), 0),
             carries: &[],
+            chain: None,
             halves: area.for_pass(call),
             results: layout.reductions.len(),
             reductions: &layout.reductions,

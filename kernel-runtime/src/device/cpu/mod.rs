@@ -1,6 +1,7 @@
 //! The CPU device: the slot's thread runs a kernel's generated Rust, and a pool of workers joins it in parallel loops.
 
 mod call;
+mod chain;
 mod claim;
 mod claim_size;
 mod halves;
@@ -10,6 +11,7 @@ mod parallel;
 mod partials;
 mod plan;
 mod pool;
+mod signal;
 pub mod support;
 
 use super::backend::{Backend, Description, Job, Memory, Reconfiguration, RunControl, RunReport};
@@ -62,7 +64,8 @@ impl Cpu {
         let threads = std::thread::available_parallelism().map_or(1, NonZero::get);
         let mut features = vec![("threads", threads.to_string())];
         if cfg!(target_arch = "x86_64") {
-            features.push(("AVX2 and FMA", if support::has_avx2() { "yes" } else { "no" }.into()));
+            let extensions = [("AVX2 and FMA", support::has_avx2()), ("AVX-512", support::has_avx512())];
+            features.extend(extensions.map(|(name, has)| (name, if has { "yes" } else { "no" }.into())));
         }
         let description = Description {
             kind: KIND,

@@ -1,10 +1,11 @@
 //! Runs a parallel loop so that it gives the plain function's result, as [`kernel_abi::order`] describes.
 
 use super::call::Call;
+use super::chain::Chain;
 use super::claim::PausedPass;
 use super::halves;
 use super::parallel::{self, Pass};
-use super::plan::{LoopPlan, reduction_block};
+use super::plan::{Code, LoopPlan, reduction_block};
 use super::pool::Pool;
 use crate::device::backend::RunControl;
 use crate::device::host_memory::HostMemory;
@@ -28,6 +29,8 @@ pub(super) struct Inspections {
     bits: Option<HostMemory>,
     /// Those of the window that was last summed.
     carries: Vec<u64>,
+    /// Whether a [`Chain`] has met an iteration that may fail. Windows then close in on it.
+    has_broken_chain: bool,
     /// A pass that has paused, and what it was doing.
     paused: Option<PausedPass>,
     paused_in: Option<(Range<u64>, Step)>,
@@ -116,11 +119,18 @@ pub(super) unsafe fn run(
         started: Instant::now(),
     });
     let has_floats = layout.reductions.iter().any(|reduction| reduction.ty.is_float());
+    let is_brief = |code: Code<'_>| !code.form.may_pause && plan.finishing().is_none();
+    let chained_sums = sums.filter(|&sums| mode == Mode::Parallel && is_brief(sums) && is_brief(fastest));
     while finished < total {
-        let (iterations, step) = inspections
-            .paused_in
-            .take()
-            .unwrap_or_else(|| inspections.windows.next(order, mode, finished..total));
+        let chain = chained_sums.filter(|_| !inspections.has_broken_chain).map(|sums| {
+            let scans = order.scans.iter().map(|&index| layout.reductions[index as usize]);
+            (sums, Chain::new(scans.collect(), context, finished))
+        });
+        let (iterations, step) = match inspections.paused_in.take() {
+            Some(paused_in) => paused_in,
+            None if chain.is_some() => (finished..total, Step::Run(Verdict::Apart)),
+            None => inspections.windows.next(order, mode, finished..total),
+        };
         let is_whole = iterations.end == total || iterations.end % u64::from(fastest.form.granule) == 0;
         let words = if step == Step::Glance { order.glance_words(call.arguments) } else { 0 };
         if !inspections.is_paused() {
@@ -172,6 +182,7 @@ pub(super) unsafe fn run(
             band,
             marks,
             carries,
+            chain: chain.as_ref().map(|(sums, chain)| (*sums, chain)),
             halves,
             results,
             reductions: &layout.reductions,
@@ -205,6 +216,10 @@ pub(super) unsafe fn run(
             if call.settles {
                 break;
             }
+            continue;
+        }
+        inspections.has_broken_chain |= chain.is_some_and(|(_, chain)| chain.is_broken());
+        if next == finished && inspections.has_broken_chain {
             continue;
         }
         finished = next;

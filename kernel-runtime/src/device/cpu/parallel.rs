@@ -2,6 +2,7 @@
 //! pauses. Once none is paused, the finished iterations are those below the counter.
 
 use super::call::Call;
+use super::chain::Chain;
 use super::claim::{Claim, PausedPass};
 use super::claim_size::ClaimSize;
 use super::histogram::{self, Copies};
@@ -37,6 +38,8 @@ pub(super) struct Pass<'a> {
     pub marks: (*mut u32, u32),
     /// Those of each block, unless the pass sums them or runs in order.
     pub carries: &'a [u64],
+    /// Or else what sums each claim just before it runs, and gives it its carries. Neither form may pause.
+    pub chain: Option<(Code<'a>, &'a Chain)>,
     /// As in [`Iterations`], with `halting`.
     pub halves: (*mut u8, u32),
     /// How many partial results each call gives.
@@ -100,6 +103,7 @@ pub(super) unsafe fn run(
         None => {}
     }
     let size = ClaimSize::new(code.form.cost.is_some(), plan.expected_cost(code.form, call.arguments));
+    let size = if pass.chain.is_some() { size.within_cache() } else { size };
     if let Some(cost) = run.finish(pool, size).filter(|_| finishes) {
         plan.record_cost(call.arguments, cost);
     }
@@ -113,7 +117,8 @@ pub(super) unsafe fn run(
     run.partials.store(context);
     let findings =
         run.findings.iter().flat_map(|found| std::mem::take(&mut *lock(found)).into_values().flatten());
-    Ok(Some((run.next.0.load(Relaxed), findings.collect())))
+    let next = pass.chain.map_or(run.next.0.load(Relaxed), |(_, chain)| chain.reached());
+    Ok(Some((next, findings.collect())))
 }
 
 /// On a cache line of its own, as every claim writes it.
@@ -274,8 +279,52 @@ impl Run<'_> {
         if !self.has_worked.load(Relaxed) {
             self.has_worked.store(true, Relaxed);
         }
-        let (control, code) = (self.call.control, if claim.is_ragged { self.general } else { self.code });
-        let unfinished = Unfinished(self);
+        let code = if claim.is_ragged { self.general } else { self.code };
+        let unfinished = Unfinished(self, claim.iterations.start);
+        let mut chained = Vec::new();
+        if let Some((sums, chain)) = self.pass.chain {
+            let mut summed = Claim::default();
+            summed.renew(claim.iterations.clone());
+            let has_sums = self.call_blocks(sums, (buffers, shared), chain.stride(), &mut summed, |_, _| {});
+            let carries = has_sums.then(|| chain.carries(summed.iterations, summed.results));
+            let Some(carries) = carries.flatten() else { return false };
+            chained = carries;
+        }
+        let first = claim.iterations.start;
+        let carries = |start: u64, carries: &mut Vec<u64>| match (self.pass.chain, self.pass.block) {
+            _ if self.pass.step == Step::Sum => {}
+            (_, None) => carries.extend(self.scans.iter().map(|&index| self.partials.so_far(index))),
+            (Some((_, chain)), Some(block)) => {
+                let number = (start / block - first / block) as usize;
+                carries.extend(&chained[number * chain.stride()..][1..chain.stride()]);
+            }
+            (None, Some(block)) => {
+                let number = (start / block - self.first / block) as usize;
+                carries.extend(&self.pass.carries[number * self.scans.len()..][..self.scans.len()]);
+            }
+        };
+        if !self.call_blocks(code, (buffers, shared), self.pass.results, claim, carries) {
+            return false;
+        }
+        match &self.findings {
+            Some(findings) => _ = lock(findings).insert(claim.iterations.start, claim.results.clone()),
+            None => self.partials.add(claim.iterations.clone(), &claim.results),
+        }
+        std::mem::forget(unfinished);
+        true
+    }
+
+    /// Calls a form that gives so many `results` for each of a claim's remaining blocks, and says whether all finished.
+    /// `find_carries` gives the values of the scans before an iteration.
+    fn call_blocks(
+        &self,
+        code: Code<'_>,
+        (buffers, shared): (&[*mut u8], bool),
+        results: usize,
+        claim: &mut Claim,
+        find_carries: impl Fn(u64, &mut Vec<u64>),
+    ) -> bool {
+        let (control, mut carries) = (self.call.control, Vec::new());
         while claim.next < claim.iterations.end {
             let frame = Frame {
                 arguments: self.call.arguments.as_ptr(),
@@ -289,10 +338,11 @@ impl Run<'_> {
             let (start, rest) = (claim.next, claim.iterations.end - claim.next);
             let end = start + self.pass.block.map_or(rest, |block| rest.min(block - start % block));
             let earlier = claim.results.len();
-            claim.results.resize(earlier + self.pass.results, 0);
+            claim.results.resize(earlier + results, 0);
             let partials = claim.results[earlier..].as_mut_ptr();
             let ((marks, epoch), first_failed) = (self.pass.marks, &raw const self.first_failed);
-            let mut carries = self.carries(start);
+            carries.clear();
+            find_carries(start, &mut carries);
             let carries = carries.as_mut_ptr();
             let (halves, halting) = self.pass.halves;
             let iterations = Iterations {
@@ -323,33 +373,17 @@ impl Run<'_> {
             }
             claim.next = end;
         }
-        match &self.findings {
-            Some(findings) => _ = lock(findings).insert(claim.iterations.start, claim.results.clone()),
-            None => self.partials.add(claim.iterations.clone(), &claim.results),
-        }
-        std::mem::forget(unfinished);
         true
-    }
-
-    /// The values of the scans before a call's first iteration.
-    fn carries(&self, start: u64) -> Vec<u64> {
-        match (self.pass.step, self.pass.block) {
-            (Step::Sum, _) => Vec::new(),
-            (_, None) => self.scans.iter().map(|&index| self.partials.so_far(index)).collect(),
-            (_, Some(block)) => {
-                let number = (start / block - self.first / block) as usize;
-                self.pass.carries[number * self.scans.len()..][..self.scans.len()].to_vec()
-            }
-        }
     }
 }
 
-/// Ends the run when a claim is left by a pause, a fault or a panic, so that no thread waits for its results.
-struct Unfinished<'a, 'b>(&'a Run<'b>);
+/// Ends the run when the claim that starts here is left by a pause, a fault or a panic, so that no thread waits for its results.
+struct Unfinished<'a, 'b>(&'a Run<'b>, u64);
 
 impl Drop for Unfinished<'_, '_> {
     fn drop(&mut self) {
         self.0.has_ended.store(true, Relaxed);
         self.0.partials.abandon();
+        self.0.pass.chain.into_iter().for_each(|(_, chain)| chain.break_at(self.1));
     }
 }

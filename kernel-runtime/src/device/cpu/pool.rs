@@ -4,16 +4,15 @@
 //! workers that came in time. Between rounds a worker spins briefly, as parallel loops often come in a series, and
 //! then sleeps.
 
+use super::signal::Signal;
 use crate::sync::{CROWDS, lock};
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Condvar, Mutex, OnceLock};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU64};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
 
-const SPIN: Duration = Duration::from_micros(50);
 /// An unoptimised build gives each of a kernel's temporaries a place of its own on the stack.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -121,42 +120,12 @@ impl Shared {
     }
 }
 
-/// Lets threads wait for a change to an atomic, at no cost to the one that changes it while none sleeps.
-#[derive(Default)]
-struct Signal {
-    sleepers: AtomicUsize,
-    mutex: Mutex<()>,
-    changed: Condvar,
-}
-
-impl Signal {
-    fn wait_until(&self, condition: impl Fn() -> bool) {
-        let started = Instant::now();
-        while !condition() {
-            if started.elapsed() > SPIN {
-                let guard = lock(&self.mutex);
-                self.sleepers.fetch_add(1, SeqCst);
-                drop(self.changed.wait_while(guard, |()| !condition()));
-                self.sleepers.fetch_sub(1, SeqCst);
-                return;
-            }
-            std::hint::spin_loop();
-        }
-    }
-
-    fn notify(&self) {
-        // A write, so that either it sees a sleeper's count or that sleeper's own write sees the change.
-        if self.sleepers.fetch_add(0, SeqCst) > 0 {
-            drop(lock(&self.mutex));
-            self.changed.notify_all();
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::device::cpu::signal::SPIN;
     use std::sync::Barrier;
+    use std::sync::atomic::AtomicUsize;
 
     #[test]
     fn every_worker_joins_even_after_sleeping() {
