@@ -47,8 +47,8 @@ pub struct Iterations {
     pub end: u64,
     /// Receives, for each of the loop's reductions, the bits of these iterations' result.
     pub partials: *mut u64,
-    /// Whether other threads update the same memory for the form's histograms.
-    pub shared: bool,
+    /// What other threads may touch meanwhile.
+    pub company: Company,
     /// The least `start` of a call that failed. Once it is below this one's, the call may pause.
     pub first_failed: *const AtomicU64,
     /// For an inspector and the form that follows it: the words that [`crate::order::mark`] describes.
@@ -61,6 +61,17 @@ pub struct Iterations {
     pub halves: *mut u8,
     /// [`crate::gpu::Input::Halting`].
     pub halting: u32,
+}
+
+/// What a call shares with other threads. Generated code reads it as [`crate::gpu::Input::Groups`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Company {
+    /// Nothing, so no update need be atomic.
+    Alone,
+    /// All but the form's histograms.
+    OwnHistograms,
+    /// Every buffer.
+    Shared,
 }
 
 /// Runs iterations in order. It changes no scalar in the context.
@@ -95,7 +106,7 @@ pub struct CpuLoop {
 }
 
 /// What the runtime must know to call one [`LoopFn`].
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Form {
     /// Iterations run in groups of this many: the product of the short inner axes.
     pub granule: u32,
@@ -103,6 +114,10 @@ pub struct Form {
     pub cost: Option<u32>,
     /// Whether a call may pause.
     pub may_pause: bool,
+    /// Whether it has updates that are atomic only in company.
+    pub has_atomic_updates: bool,
+    /// Whether it is right only where [`Order::mode`] says that iterations cannot meet.
+    pub must_be_apart: bool,
     /// The buffers that the loop only updates, each with one operator. A thread may work on copies of them.
     pub histograms: Vec<Histogram>,
     /// The iterations that it is quickest to run together, if it gains from more than a granule.
@@ -121,12 +136,17 @@ pub struct Band {
 }
 
 impl Band {
-    /// The iterations that a claim should be a multiple of, for each of so many threads to have some of `total`.
+    /// The iterations that a claim should be a multiple of, for so many threads to have equal shares of `total`.
     pub fn iterations(&self, values: LaunchValues<'_>, total: u64, threads: u64) -> u64 {
         let row = self.row.evaluate(|_| None, |source, ty| values.get(source, ty).into());
         let row = row.expect("the term has no operands") as u64;
-        let rows = (total / row).div_ceil(threads).clamp(1, self.most_rows.into());
-        rows.next_multiple_of(self.fewest_rows.into()) * row
+        let bands = (total / row).div_ceil(self.most_rows.into()).max(1).next_multiple_of(threads);
+        let rows = (total / row).div_ceil(bands).max(1);
+        row * if rows < self.fewest_rows.into() {
+            rows
+        } else {
+            rows.next_multiple_of(self.fewest_rows.into())
+        }
     }
 }
 

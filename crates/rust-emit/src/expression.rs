@@ -5,7 +5,7 @@
 use super::emit;
 use super::function::{Printer, area_name};
 use kernel_abi::gpu::Input;
-use kernel_compiler::cpu::WIDTH;
+use kernel_compiler::cpu::{FUSES, WIDTH};
 use kernel_compiler::ir::{Area, BinaryOp, Expr, ExprKind, Memory, Place, Query, ScalarType, UnaryOp};
 
 impl Printer<'_> {
@@ -42,8 +42,9 @@ impl Printer<'_> {
             ExprKind::Query(Query::Input(Input::Epoch)) => self.text.push_str("epoch"),
             ExprKind::Query(Query::Input(Input::Halting)) => self.text.push_str("halting"),
             ExprKind::Query(Query::Input(Input::End)) => self.text.push_str("end"),
-            ExprKind::Query(Query::Input(Input::Groups)) => self.text.push_str("(shared as u32 + 1)"),
+            ExprKind::Query(Query::Input(Input::Groups)) => self.text.push_str("(company as u32)"),
             ExprKind::Query(Query::Setting(WIDTH)) => self.text.push_str("width"),
+            ExprKind::Query(Query::Setting(FUSES)) => self.text.push_str("FUSES"),
             ExprKind::Query(_) | ExprKind::Machine(..) => unreachable!("only a GPU has `{expr}`"),
         }
     }

@@ -83,7 +83,7 @@ pub(super) fn print(text: &mut String, name: &str, function: &Function, info: &K
         unsafe fn {name}_body({parameters}, width: u32) -> Outcome {{ unsafe {{\n{pointers}"
     );
     if role == Role::Loop {
-        text.push_str("let Iterations { start, end, shared, epoch, halting, .. } = *iterations;\n");
+        text.push_str("let Iterations { start, end, company, epoch, halting, .. } = *iterations;\n");
     }
     let mut printer = Printer { text, function, role };
     printer.declare(&usage);

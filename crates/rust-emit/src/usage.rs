@@ -1,5 +1,6 @@
 //! What a function mentions, and so must declare.
 
+use kernel_compiler::cpu::WIDTH;
 use kernel_compiler::ir::{Area, ArrayId, Expr, ExprKind, Function, Memory, Query, ScalarType, Statement};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -72,7 +73,7 @@ impl Usage {
             }
             ExprKind::Argument(index) => _ = self.arguments.insert((*index, expr.ty)),
             ExprKind::Captured(offset) => _ = self.captured.insert((*offset, expr.ty)),
-            ExprKind::Query(Query::Setting(_)) => self.has_width = true,
+            ExprKind::Query(Query::Setting(WIDTH)) => self.has_width = true,
             ExprKind::Load(place) => self.memory(place.memory, false),
             _ => {}
         }

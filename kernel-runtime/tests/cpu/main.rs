@@ -3,8 +3,11 @@
 #![deny(warnings)]
 
 mod device;
+mod functions;
 mod generated_code;
 mod loops;
+mod reordered;
+mod scans;
 
 use kernel_runtime::prelude::*;
 

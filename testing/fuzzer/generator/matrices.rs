@@ -187,7 +187,7 @@ impl Generator {
     }
 
     /// A whole body, whose loop has `i` below `h`.
-    fn over_rows(&mut self, inside: impl FnOnce(&mut Self)) {
+    pub(super) fn over_rows(&mut self, inside: impl FnOnce(&mut Self)) {
         self.line("let mut total = 0i64;");
         self.line("#[parallel]");
         self.braces("for i in 0..h", inside);
@@ -200,7 +200,7 @@ impl Generator {
     }
 
     /// Stores what each step leaves to the next, as a running sum does.
-    fn running(&mut self, count: &str, operands: impl FnOnce(&mut Self), own: &str, ty: Type) {
+    pub(super) fn running(&mut self, count: &str, operands: impl FnOnce(&mut Self), own: &str, ty: Type) {
         let name = self.name("run");
         self.line(&format!("let mut {name} = 1 as {ty};"));
         self.steps("z", count, |this| {
@@ -339,7 +339,7 @@ impl Generator {
     }
 
     /// Declares an element of an input.
-    fn operand(&mut self, first @ [row, _]: [&str; 2], second @ [column, columns]: [&str; 2]) {
+    pub(super) fn operand(&mut self, first @ [row, _]: [&str; 2], second @ [column, columns]: [&str; 2]) {
         let ((input, ty), name) = (self.pick(&INPUTS), self.name("x"));
         let element = match self.random.u32(..8) {
             0 => format!("{input}[{row} * {columns}..({row} + 1) * {columns}][{column}]"),
@@ -351,7 +351,7 @@ impl Generator {
         self.declare(&name, ty, false);
     }
 
-    fn steps(&mut self, counter: &str, count: &str, inside: impl FnOnce(&mut Self)) {
+    pub(super) fn steps(&mut self, counter: &str, count: &str, inside: impl FnOnce(&mut Self)) {
         let range = self.range(count);
         self.braces(&format!("for {counter} in {range}"), inside);
     }
@@ -366,7 +366,7 @@ impl Generator {
     }
 
     /// Something of type `ty` that depends on every variable in scope.
-    fn term(&mut self, ty: Type) -> String {
+    pub(super) fn term(&mut self, ty: Type) -> String {
         let names: Vec<_> =
             self.scope.variables.iter().map(|variable| format!("({} as {ty})", variable.name)).collect();
         let mut term = if self.chance(40) { self.expression(ty, 1) } else { format!("(3 as {ty})") };
@@ -377,7 +377,7 @@ impl Generator {
     }
 
     /// Declares the result of a loop over what `operands` declares.
-    fn accumulate(&mut self, count: &str, operands: impl FnOnce(&mut Self)) {
+    pub(super) fn accumulate(&mut self, count: &str, operands: impl FnOnce(&mut Self)) {
         self.accumulate_over("z", count, operands);
     }
 
@@ -407,7 +407,7 @@ impl Generator {
     }
 
     /// Ends with an effect on the iteration's own element.
-    fn finish(&mut self, own: &str, ty: Type) {
+    pub(super) fn finish(&mut self, own: &str, ty: Type) {
         let term = self.term(ty);
         match self.random.u32(..6) {
             0 => self.line(&format!("{own} += {term};")),

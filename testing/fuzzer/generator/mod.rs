@@ -10,6 +10,7 @@ mod matrices;
 mod ordered;
 mod parallel;
 mod statements;
+mod strips;
 mod tensors;
 mod totals;
 mod types;
@@ -129,6 +130,8 @@ pub fn kernel(seed: u64) -> String {
         } else if totals::SEEDS.contains(&seed) {
             this.line("#[kernel(fast_math)]");
             this.braces(&format!("pub fn fuzzed({SIGNATURE}) -> (u64, f64)"), Generator::regrouped_sums);
+        } else if strips::SEEDS.contains(&seed) {
+            this.entry(strips::KINDS[seed as usize % strips::KINDS.len()]);
         } else {
             this.entry(matrices::KINDS[seed as usize % matrices::KINDS.len()]);
         }

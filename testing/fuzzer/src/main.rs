@@ -20,6 +20,9 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/cases.rs"));
 }
 
+/// Their kernels may have tiles on the CPU, which need a larger grid than any device's other forms.
+const TILED_SEEDS: std::ops::Range<u64> = 2_000_000..2_500_000;
+
 type Returned = (u64, f64);
 type Plain = fn(
     &[i32],
@@ -126,7 +129,12 @@ impl Case {
     fn run(&self, on: &Target, tally: &Mutex<Tally>) {
         let is_device = on.device().is_some();
         let on = on.after_every_pass();
-        for inputs in Inputs::all(self.seed, is_device) {
+        let for_tiles = (on.name() == "cpu" && TILED_SEEDS.contains(&self.seed)).then(|| {
+            let random = &mut fastrand::Rng::with_seed(self.seed);
+            let shape = (random.usize(250..280), random.usize(263..300));
+            Inputs::new(random, shape, 1, false)
+        });
+        for inputs in Inputs::all(self.seed, is_device).into_iter().chain(for_tiles) {
             let on = on.avoiding_subnormals();
             let on = if inputs.passes > 2 { on.disturbed(self.seed) } else { on };
             let outcome = catch_unwind(AssertUnwindSafe(|| self.check(&on, &inputs)));

@@ -2,33 +2,37 @@
 //!
 //! A parallel loop becomes a function over a range of iterations, as [`kernel_abi::cpu::LoopFn`] describes. It
 //! asks for the range with `Input::Origin` and `Input::End`, and stores its reductions in `Area::Partials`.
-//! `Input::Groups` is 1 when no other thread shares its histograms. `Poll` says whether an earlier iteration failed.
+//! `Input::Groups` is its [`kernel_abi::cpu::Company`]. `Poll` says whether an earlier iteration failed.
 //! `Area::Stop`, `Area::Pauses` and `Area::Report` are the frame's `pause`, `paused` and `progress`.
 
 mod abreast;
+mod blocks;
+mod folds;
+mod forms;
+mod functions;
 mod pauses;
 mod range;
 mod serial;
 mod sharing;
 mod strips;
+#[cfg(test)]
+mod tests;
 mod tiles;
 mod totals;
+mod transposes;
 
-use crate::ir::{
-    Area, AtomicOp, Builder, Expr, Function, ParallelLoop, Place, Program, ScalarType, Statement,
-    any_statement,
-};
+use crate::ir::{Function, ParallelLoop, Program, Statement, any_statement};
 use crate::optimize::{self, Assumptions};
-use crate::order::Scan;
-use crate::target::host;
-use kernel_abi::cpu::{Band, CpuLoop, FORMS, Form};
-use kernel_abi::guard::Term;
+use forms::{lower_form, tiled_form};
+use kernel_abi::cpu::{CpuLoop, FORMS, Form};
 use kernel_abi::{Guard, KernelInfo};
 
-/// The one `Query::Setting`: how many times as long as AVX2's the vectors are that a function should be shaped for.
+/// A `Query::Setting`: how many times as long as AVX2's the vectors are that a function should be shaped for.
 pub const WIDTH: u32 = 0;
 /// Its value with AVX-512. Otherwise it is 1.
 pub const WIDEST: u32 = 2;
+/// The other: whether `mul_add` is likely to be one instruction.
+pub const FUSES: u32 = 1;
 
 /// A kernel ready to be printed as Rust: device IR without `Barrier` or workgroup arrays.
 #[derive(Clone, Debug, PartialEq)]
@@ -61,20 +65,22 @@ fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; F
     let body = halving.map_or(&program.loops[index], |halving| &halving.marked);
     let (forms, scans) = (optimize::forms_of(program, found.open(body)), &found.scans[..]);
     let general = &forms.general;
+    let usual = forms.fast.as_ref().map_or(general, |(_, fast)| fast).clone();
     let short_axes = |parallel: &ParallelLoop| if scans.is_empty() { range::short_axes(parallel) } else { 0 };
     // A loop with no check to remove still gains from unrolling its short inner axes.
     let unrolled = || (short_axes(general) > 0).then(|| (Guard::default(), general.clone()));
     let fast = forms.fast.or_else(unrolled).map(|(guard, parallel)| {
-        let (form, function) = lower_form(&parallel, scans, short_axes(&parallel), scans.is_empty());
+        let (form, function) = lower_form(program, &parallel, scans, short_axes(&parallel), scans.is_empty());
         ((guard, form), function)
     });
-    let (general, general_function) = lower_form(general, scans, 0, fast.is_none() && scans.is_empty());
+    let (general, general_function) =
+        lower_form(program, general, scans, 0, fast.is_none() && scans.is_empty());
     let (fast, fast_function) = fast.unzip();
     let aside = |body: &Option<ParallelLoop>, scans| {
         let lower = |mut body: ParallelLoop| {
             optimize::simplify(&mut body.function);
             let assumptions = Assumptions::none(&program.info.parameters, &body);
-            lower_form(&optimize::form(body, assumptions).1, scans, 0, false)
+            lower_form(program, &optimize::form(body, assumptions).1, scans, 0, false)
         };
         body.clone().map(lower).unzip()
     };
@@ -86,7 +92,7 @@ fn lower_loop(program: &Program, index: usize) -> (CpuLoop, [Option<Function>; F
     let (finishing, finishing_function) = aside(&halving.map(|halving| halving.finishing.clone()), &[]);
     let (glance, glance_function) = aside(&found.glance, &[]);
     let may_tile = scans.is_empty() && halving.is_none();
-    let (tiled, tiled_function) = may_tile.then(|| tiled_form(program, index)).flatten().unzip();
+    let (tiled, tiled_function) = may_tile.then(|| tiled_form(program, body, &usual)).flatten().unzip();
     let functions = [
         Some(general_function),
         fast_function,
@@ -122,58 +128,6 @@ fn fast_sums(program: &Program, mut sums: ParallelLoop) -> Option<((Guard, Form)
     let (guard, sums) = optimize::form(sums, assumptions);
     let has_check = any_statement(&sums.function.body, |own| matches!(own, Statement::Check { .. }));
     (!has_check && !guard.at_most.is_empty()).then_some(())?;
-    let (form, function) = lower_form(&sums, &[], 0, false);
+    let (form, function) = lower_form(program, &sums, &[], 0, false);
     Some(((guard, form), function))
-}
-
-fn tiled_form(program: &Program, index: usize) -> Option<((Guard, Form), Function)> {
-    let (guard, band, mut function) = tiles::form(&program.loops[index], &program.info.parameters)?;
-    crate::ir::expand_halves(&mut function, &[]);
-    pauses::in_iterations(&mut function, host::TILES.polling);
-    let form = Form { granule: 1, cost: None, may_pause: true, histograms: Vec::new(), band: Some(band) };
-    Some(((guard, form), function))
-}
-
-/// Only the form that is expected to run is `tuned`, which costs code size.
-fn lower_form(parallel: &ParallelLoop, scans: &[Scan], short_axes: usize, tuned: bool) -> (Form, Function) {
-    let cost = host::COSTS.time(&parallel.function, &parallel.function.body);
-    let row_axis = parallel.axes.len() - 1 - short_axes;
-    let spread = tuned && cost.is_some_and(|cost| cost <= host::VECTORISABLE);
-    let strip = (tuned && !spread && short_axes == 0).then(|| strips::Strip::of(parallel)).flatten();
-    let (mut parallel, mut abreast) = (parallel.clone(), None);
-    let parallel = &mut parallel;
-    let has_long_loops = tuned && !spread && strip.is_none();
-    let is_spread_inside = has_long_loops && totals::spread(&mut parallel.function);
-    let interior = (tuned && strip.is_none() && !is_spread_inside)
-        .then(|| optimize::interior(parallel, row_axis))
-        .flatten();
-    if has_long_loops && !is_spread_inside && interior.is_none() && short_axes == 0 {
-        abreast = abreast::Abreast::of(parallel);
-    }
-    let band = abreast.is_some().then_some(Band {
-        row: Term::Constant(1),
-        fewest_rows: 1,
-        most_rows: host::ABREAST,
-    });
-    let shape = range::Walk { row_axis, interior, strip, abreast, spread };
-    let granule = range::granule(parallel, row_axis);
-    let mut function = range::over_iterations(parallel, shape);
-    let starts = Builder::block(&mut function, |code| {
-        for (scan, index) in scans.iter().zip(0..) {
-            let bits =
-                code.fetch(ScalarType::U64, Place::area(Area::Carries, Expr::word(index)), AtomicOp::Load);
-            let ty = scan.start.ty;
-            code.assign(scan.running, bits.cast(ScalarType::integer(8 * ty.bytes(), false)).into_scalar(ty));
-        }
-    });
-    function.body.splice(..0, starts);
-    let histograms = sharing::lower(&mut function, &optimize::ordered_areas(&parallel.function));
-    serial::lower(&mut function);
-    crate::ir::expand_halves(&mut function, &[]);
-    let may_pause = cost.is_none_or(|cost| cost > host::POLLING.operations.into());
-    if may_pause {
-        pauses::in_iterations(&mut function, host::POLLING);
-    }
-    let cost = cost.map(|cost| cost.try_into().unwrap_or(u32::MAX));
-    (Form { granule, cost, may_pause, histograms, band }, function)
 }

@@ -5,7 +5,7 @@
 //! place is found by division. Short constant axes inside the row axis are loops within the body.
 
 use super::abreast::Abreast;
-use super::strips::Strip;
+use super::strips::{Iterations, Strip};
 use crate::ir::{
     Area, Array, Axis, BinaryOp, Block, Expr, ExprKind, Function, ParallelLoop, Place, Query, coordinates,
     import, nest,
@@ -27,8 +27,8 @@ pub(super) struct Walk {
     pub row_axis: usize,
     /// The part of a row that has a simpler body.
     pub interior: Option<Interior>,
-    /// What runs a segment's iterations together, where there is neither an interior nor a spread.
-    pub strip: Option<Strip>,
+    /// How many iterations run together, if any do: in the interior if there is one, and never with a spread.
+    pub strip: Option<u32>,
     /// What runs a few of them at a time, where there is none of those.
     pub abreast: Option<Abreast>,
     /// Whether float reductions get several accumulators.
@@ -79,13 +79,18 @@ pub(super) fn over_iterations(parallel: &ParallelLoop, shape: Walk) -> Function 
     if reductions.iter().any(|reduction| reduction.accumulators.is_some()) {
         length = length.binary(BinaryOp::Min, Expr::constant(ScalarType::U64, ACCUMULATORS.into()));
     }
-    if shape.strip.is_some() {
-        length = length.binary(BinaryOp::Min, Expr::constant(ScalarType::U64, host::STRIP.into()));
+    if let Some(strip) = shape.strip {
+        length = length.binary(BinaryOp::Min, Expr::constant(ScalarType::U64, strip.into()));
     }
     let mut step = vec![Statement::Assign(to, from_value.clone() + length.cast(size))];
     let ends = || [from_value.clone(), to_value.clone()];
-    let together = shape.strip.map(|strip| strip.write(&mut function, &mut code, ends()));
-    let together = together.or_else(|| Some(shape.abreast?.write(&mut function, body.clone(), ends())));
+    let strip = shape.strip.map(|_| {
+        let block = interior.as_ref().map_or(&body, |(.., inside)| inside);
+        let strip =
+            Strip::of(&function, block, row.counter, Iterations::Apart).expect("the same body had one");
+        strip.write(&mut function, &mut code, ends())
+    });
+    let abreast = shape.abreast.map(|abreast| abreast.write(&mut function, body.clone(), ends()));
 
     let mut segment = |mut body: Block| {
         let lane = function.read(row.counter) - from_value.clone();
@@ -94,15 +99,20 @@ pub(super) fn over_iterations(parallel: &ParallelLoop, shape: Walk) -> Function 
         let (start, end) = (from_value.clone(), to_value.clone());
         Statement::For { label: function.add_label(), counter: row.counter, start, end, body }
     };
-    step.extend(match (together, interior) {
-        (Some(together), _) => together,
-        (None, None) => vec![segment(body)],
-        (None, Some((start, end, inside))) => {
+    let is_short =
+        (to_value.clone() - from_value.clone()).less(Expr::constant(size, host::SHORTEST_STRIP.into()));
+    step.extend(match (strip, interior) {
+        (None, None) => abreast.unwrap_or_else(|| vec![segment(body)]),
+        (Some(otherwise), None) => {
+            vec![Statement::If { condition: is_short, then: vec![segment(body)], otherwise }]
+        }
+        (strip, Some((start, end, inside))) => {
+            let inside = strip.unwrap_or_else(|| vec![segment(inside)]);
             let cut = |at: &Expr| Statement::Assign(to, to_value.clone().binary(BinaryOp::Min, at.clone()));
             let before = from_value.clone().less(start.clone());
             vec![Statement::If {
                 condition: !before.clone() & from_value.clone().less(end.clone()),
-                then: vec![cut(&end), segment(inside)],
+                then: [cut(&end)].into_iter().chain(inside).collect(),
                 otherwise: vec![Statement::when(before, vec![cut(&start)]), segment(body)],
             }]
         }

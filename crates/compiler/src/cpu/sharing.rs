@@ -1,19 +1,19 @@
 //! Removes the atomic accesses that a CPU thread does not need.
 
-use crate::ir::{Area, AtomicOp, Expr, ExprKind, Function, Memory, Query, Statement};
+use crate::ir::{Area, AtomicOp, Expr, ExprKind, Function, Memory, Query, ScalarType, Statement};
 use crate::ir::{for_each_expr, for_each_statement, for_each_statement_mut};
-use kernel_abi::cpu::Histogram;
+use kernel_abi::cpu::{Company, Histogram};
 use kernel_abi::gpu::Input;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Makes accesses to arrays plain, as one thread runs all lanes, and gives each update of a histogram a plain
-/// alternative. Returns the histograms, none of which is `ordered`.
-pub(super) fn lower(function: &mut Function, ordered: &BTreeSet<Area>) -> Vec<Histogram> {
+/// Makes accesses to arrays plain, as one thread runs all lanes, and gives each update a plain alternative. Returns
+/// the histograms, none of which is `ordered`, and whether there is any such update.
+pub(super) fn lower(function: &mut Function, ordered: &BTreeSet<Area>) -> (Vec<Histogram>, bool) {
     let mut histograms = histograms(function);
     histograms.retain(|histogram| !ordered.contains(&Area::Buffer(histogram.parameter)));
     let is_histogram =
         |memory| histograms.iter().any(|found| memory == Memory::Area(Area::Buffer(found.parameter)));
-    let mut body = std::mem::take(&mut function.body);
+    let (mut body, mut has_updates) = (std::mem::take(&mut function.body), false);
     for_each_statement_mut(&mut body, &mut |statement| {
         let Statement::Atomic { place, op, result } = statement else { return };
         let plain = match (&*op, *result) {
@@ -26,15 +26,16 @@ pub(super) fn lower(function: &mut Function, ordered: &BTreeSet<Area>) -> Vec<Hi
         };
         if matches!(place.memory, Memory::Array(_)) {
             *statement = plain;
-        } else if is_histogram(place.memory) {
-            let one = Expr::word(1);
-            let threads = Expr { ty: one.ty, kind: ExprKind::Query(Query::Input(Input::Groups)) };
-            let otherwise = vec![statement.clone()];
-            *statement = Statement::If { condition: threads.equals(one), then: vec![plain], otherwise };
+        } else if matches!((&plain, place.memory), (Statement::Update(..), Memory::Area(Area::Buffer(_)))) {
+            let needed_in = if is_histogram(place.memory) { Company::Shared } else { Company::OwnHistograms };
+            let company = Expr::query(Query::Input(Input::Groups), ScalarType::U32);
+            let (condition, otherwise) =
+                (company.less(Expr::word(needed_in as u32)), vec![statement.clone()]);
+            (*statement, has_updates) = (Statement::If { condition, then: vec![plain], otherwise }, true);
         }
     });
     function.body = body;
-    histograms
+    (histograms, has_updates)
 }
 
 /// The buffers whose only accesses are atomic updates with one type and operator.

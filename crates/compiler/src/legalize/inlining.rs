@@ -57,7 +57,7 @@ fn replace_calls(function: &mut Function, fates: &[Fate]) {
     });
 }
 
-fn inline(code: &mut Builder<'_>, callee: &Function, arguments: Vec<Expr>) -> Expr {
+pub(super) fn inline(code: &mut Builder<'_>, callee: &Function, arguments: Vec<Expr>) -> Expr {
     let arguments: Vec<_> = arguments.into_iter().map(|argument| code.atom(argument)).collect();
     let (end, function) = (code.function.add_label(), &mut *code.function);
     let (variables, arrays, labels) =

@@ -28,7 +28,7 @@ mod widen;
 pub use library::error_bound;
 pub use structure::structured;
 
-use crate::ir::{Function, GpuModule, expand_halves};
+use crate::ir::{Builder, Expr, Function, GpuModule, expand_halves};
 use crate::target::{Disguises, Instructions};
 use kernel_abi::gpu::ModuleInfo;
 
@@ -97,6 +97,11 @@ pub fn inline_float_library(function: &mut Function) {
     let mut routines = Vec::new();
     floats::Floats { routines: &mut routines, target, fast_math: false }.lower(function);
     inlining::all(routines, function);
+}
+
+/// Writes out one call of the library's function `name`, and gives its result.
+pub(crate) fn inline_library_call(code: &mut Builder<'_>, name: &str, operands: Vec<Expr>) -> Expr {
+    inlining::inline(code, &library::function(name, operands[0].ty), operands)
 }
 
 fn each_function(module: &mut GpuModule, pass: impl FnMut(&mut Function)) {

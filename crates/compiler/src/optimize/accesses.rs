@@ -79,6 +79,8 @@ pub(crate) struct Accesses {
     /// The `u32` variable that stands for each direction's coordinate.
     pub coordinates: [VariableId; 4],
     pub written: FxHashSet<Memory>,
+    /// Whether integers of 32 bits are taken not to wrap. A stride is then only that of the low 32 bits.
+    pub is_hopeful: bool,
     derived: FxHashMap<VariableId, Derived>,
 }
 
@@ -88,7 +90,7 @@ impl Accesses {
             let strides = Strides([0, 1, 2, 3].map(|direction| Some((direction == own).into())));
             (coordinates[own], Derived { definition: None, strides, loads: false })
         };
-        Self { coordinates, written, derived: (0..4).map(unit).collect() }
+        Self { coordinates, written, is_hopeful: false, derived: (0..4).map(unit).collect() }
     }
 
     pub fn get(&self, variable: VariableId) -> Option<&Derived> {
@@ -142,7 +144,8 @@ impl Accesses {
     fn keeps_strides(&self, operand: &Expr, ty: ScalarType) -> bool {
         let is_coordinate =
             operand.as_variable().is_some_and(|variable| self.coordinates.contains(&variable));
-        operand.ty.is_integer() && (ty.bits() <= operand.ty.bits() || is_coordinate)
+        let is_hoped = self.is_hopeful && operand.ty.bits() >= 32;
+        operand.ty.is_integer() && (ty.bits() <= operand.ty.bits() || is_coordinate || is_hoped)
     }
 
     /// The derived loads from areas that these variables need, with the strides of their indices. Those that only

@@ -35,6 +35,7 @@ pub use widths::fit_widths;
 pub(crate) use checks::remove_settled_checks;
 pub(crate) use dead_code::remove as remove_dead_code;
 pub(crate) use full_rows::assume_full_rows;
+pub(crate) use interior::interior_of_windows;
 pub(crate) use jam::{Woven, jam, jam_loops};
 pub(crate) use jumps::{jumps_to, may_leave};
 pub(crate) use narrow::narrow;
@@ -42,7 +43,7 @@ pub(crate) use offsets::{Offsets, Pack};
 pub(crate) use origins::restore_origins;
 pub(crate) use ranges::{Assumptions, Needs, Range, Ranges, TermId};
 pub(crate) use scoping::Scoping;
-pub(crate) use sharing::{contended_areas, expand_update, ordered_areas, shared_areas};
+pub(crate) use sharing::{contended_areas, expand_update, make_accesses_atomic, ordered_areas, shared_areas};
 pub(crate) use unroll::unroll_inner_loops;
 
 use crate::ir::{Function, ParallelLoop, Program};

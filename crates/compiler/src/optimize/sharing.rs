@@ -195,7 +195,7 @@ pub(crate) fn expand_update(statement: &mut Statement, atomic: bool) {
 }
 
 /// Makes every access to a shared area atomic, and every other `Update` plain.
-pub(super) fn make_accesses_atomic(function: &mut Function, shared: &BTreeSet<Area>) {
+pub(crate) fn make_accesses_atomic(function: &mut Function, shared: &BTreeSet<Area>) {
     let is_shared = |place: &Place| matches!(place.memory, Memory::Area(area) if shared.contains(&area));
     for_each_statement_mut(&mut function.body, &mut |statement| match statement {
         Statement::Update(place, ..) => {

@@ -13,6 +13,7 @@ mod plan;
 mod pool;
 mod signal;
 pub mod support;
+mod turns;
 
 use super::backend::{Backend, Description, Job, Memory, Reconfiguration, RunControl, RunReport};
 use super::host_memory::HostMemory;

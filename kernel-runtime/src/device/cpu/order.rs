@@ -104,9 +104,10 @@ pub(super) unsafe fn run(
     call.control.show_progress(finished, total);
     let values = LaunchValues { arguments: call.arguments, context };
     crate::print::order(call.info, index, plan.order(), values);
-    let (fastest, sums, order) = (plan.choose(values), plan.sums(values), plan.order());
+    let (sums, order) = (plan.sums(values), plan.order());
     let mode = if pool.threads() > 1 { order.mode(values) } else { Mode::InOrder };
     let are_apart = order.mode(values) == Mode::Parallel;
+    let fastest = plan.choose(values, are_apart);
     let band = fastest.form.band.map(|band| band.iterations(values, total, pool.threads() as u64));
     let schedule = call
         .control

@@ -9,10 +9,11 @@ use super::histogram::{self, Copies};
 use super::partials::Partials;
 use super::plan::{Code, LoopPlan};
 use super::pool::Pool;
+use super::turns;
 use crate::sync::lock;
 use kernel_abi::Fault;
 use kernel_abi::context::ReductionLayout;
-use kernel_abi::cpu::{Frame, Iterations, is_paused};
+use kernel_abi::cpu::{Company, Frame, Iterations, is_paused};
 use kernel_abi::order::{Step, Verdict};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -98,7 +99,7 @@ pub(super) unsafe fn run(
         None if first % granule != 0 => {
             let iterations = first..first.next_multiple_of(granule);
             let mut claim = Claim { iterations, next: first, is_ragged: true, ..Claim::default() };
-            run.execute(call.buffers, false, &mut claim);
+            run.execute(call.buffers, Company::Alone, &mut claim);
         }
         None => {}
     }
@@ -194,28 +195,58 @@ impl Run<'_> {
                 || (is_brief || left <= self.unit()) && lock(&self.waiting).len() <= 1
                 || pool.threads() == 1
         };
-        self.work(&mut size, self.call.buffers, false, 1, is_short);
-        if self.left() == 0 && lock(&self.waiting).is_empty() || self.should_end() {
+        self.work(&mut size, self.call.buffers, Company::Alone, 1, is_short);
+        if self.is_over() {
             return size.cost();
         }
 
         let histograms = &self.code.form.histograms;
         let copied = histogram::are_worthwhile(histograms, self.call, self.left() / pool.threads() as u64);
-        let (turn, cost) = (Mutex::new(()), Mutex::new(size.cost()));
+        let is_contended = self.code.form.has_atomic_updates && !copied;
+        if !is_contended || self.left() < turns::FEWEST_ITERATIONS * pool.threads() as u64 {
+            return self.share(pool, size, copied, || true).cost();
+        }
+        let mut together = size;
+        turns::take(|is_together, length| {
+            let (began, left) = (Instant::now(), self.left());
+            let go_on = || began.elapsed() < length;
+            match is_together {
+                true => together = self.share(pool, together, false, go_on),
+                false => self.work(&mut size, self.call.buffers, Company::Alone, 1, |_| go_on()),
+            }
+            (!self.is_over()).then(|| left - self.left())
+        });
+        size.cost()
+    }
+
+    /// Works with the pool while `go_on` holds, on copies of the histograms if they are `copied`. Returns some thread's estimate.
+    fn share(
+        &self,
+        pool: &Pool,
+        size: ClaimSize,
+        copied: bool,
+        go_on: impl Fn() -> bool + Sync,
+    ) -> ClaimSize {
+        let (turn, last) = (Mutex::new(()), Mutex::new(size));
         pool.share(&|| {
             let mut size = size;
-            let copies = copied.then(|| Copies::new(histograms, self.call));
+            let copies = copied.then(|| Copies::new(&self.code.form.histograms, self.call));
             let buffers = copies.as_ref().map_or(self.call.buffers, |copies| &copies.buffers);
-            self.work(&mut size, buffers, !copied, pool.threads(), |_| true);
+            let company = if copied { Company::OwnHistograms } else { Company::Shared };
+            self.work(&mut size, buffers, company, pool.threads(), |_| go_on());
             if let Some(copies) = copies {
                 // SAFETY: every thread works on copies, so only these calls touch the real buffers.
                 unsafe { copies.fold_back(&turn) };
             }
-            if let Ok(mut cost) = cost.try_lock() {
-                *cost = size.cost().or(*cost);
+            if let (Ok(mut last), Some(_)) = (last.try_lock(), size.cost()) {
+                *last = size;
             }
         });
-        *lock(&cost)
+        *lock(&last)
+    }
+
+    fn is_over(&self) -> bool {
+        self.left() == 0 && lock(&self.waiting).is_empty() || self.should_end()
     }
 
     fn left(&self) -> u64 {
@@ -238,7 +269,7 @@ impl Run<'_> {
         &self,
         size: &mut ClaimSize,
         buffers: &[*mut u8],
-        shared: bool,
+        company: Company,
         threads: usize,
         go_on: impl Fn(&ClaimSize) -> bool,
     ) {
@@ -252,7 +283,7 @@ impl Run<'_> {
                 None => return,
             }
             let (started, length) = (Instant::now(), claim.iterations.end - claim.iterations.start);
-            if !self.execute(buffers, shared, &mut claim) {
+            if !self.execute(buffers, company, &mut claim) {
                 return;
             }
             if !may_wait {
@@ -275,7 +306,7 @@ impl Run<'_> {
     }
 
     /// Runs the rest of a claim, and says whether it finished.
-    fn execute(&self, buffers: &[*mut u8], shared: bool, claim: &mut Claim) -> bool {
+    fn execute(&self, buffers: &[*mut u8], company: Company, claim: &mut Claim) -> bool {
         if !self.has_worked.load(Relaxed) {
             self.has_worked.store(true, Relaxed);
         }
@@ -285,7 +316,7 @@ impl Run<'_> {
         if let Some((sums, chain)) = self.pass.chain {
             let mut summed = Claim::default();
             summed.renew(claim.iterations.clone());
-            let has_sums = self.call_blocks(sums, (buffers, shared), chain.stride(), &mut summed, |_, _| {});
+            let has_sums = self.call_blocks(sums, (buffers, company), chain.stride(), &mut summed, |_, _| {});
             let carries = has_sums.then(|| chain.carries(summed.iterations, summed.results));
             let Some(carries) = carries.flatten() else { return false };
             chained = carries;
@@ -303,7 +334,7 @@ impl Run<'_> {
                 carries.extend(&self.pass.carries[number * self.scans.len()..][..self.scans.len()]);
             }
         };
-        if !self.call_blocks(code, (buffers, shared), self.pass.results, claim, carries) {
+        if !self.call_blocks(code, (buffers, company), self.pass.results, claim, carries) {
             return false;
         }
         match &self.findings {
@@ -319,7 +350,7 @@ impl Run<'_> {
     fn call_blocks(
         &self,
         code: Code<'_>,
-        (buffers, shared): (&[*mut u8], bool),
+        (buffers, company): (&[*mut u8], Company),
         results: usize,
         claim: &mut Claim,
         find_carries: impl Fn(u64, &mut Vec<u64>),
@@ -349,7 +380,7 @@ impl Run<'_> {
                 start,
                 end,
                 partials,
-                shared,
+                company,
                 first_failed,
                 marks,
                 epoch,

@@ -68,8 +68,9 @@ impl LoopPlan {
     }
 
     /// The fastest form that is right for these values.
-    pub(super) fn choose(&self, values: LaunchValues<'_>) -> Code<'_> {
-        if let Some((_, form)) = self.forms.tiled.as_ref().filter(|(guard, _)| guard.holds(values)) {
+    pub(super) fn choose(&self, values: LaunchValues<'_>, are_apart: bool) -> Code<'_> {
+        let fits = |(guard, form): &&(Guard, Form)| (are_apart || !form.must_be_apart) && guard.holds(values);
+        if let Some((_, form)) = self.forms.tiled.as_ref().filter(fits) {
             return Code { form, function: self.functions[7] };
         }
         match &self.forms.fast {

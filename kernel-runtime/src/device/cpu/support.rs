@@ -15,6 +15,9 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 pub type Outcome = Result<(), Fault>;
 
+/// 1 on the architectures whose processors have `mul_add`, all but old ones.
+pub const FUSES: u32 = cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) as u32;
+
 /// Whether the processor has all that a function's copy for AVX2 is compiled for.
 #[inline]
 pub fn has_avx2() -> bool {

@@ -372,8 +372,8 @@ fn each_spelling_gets_tiles_on_the_cpu() {
         .into_iter()
         .map(|compiled| compiled.kernel)
         .filter(|kernel| cpu::lower(&resume::program(kernel)).loops[0].tiled.is_some());
-    let expected =
-        ["by_indices", "by_slices", "by_one_counter_in_place", "by_whole_rows", "batches", "in_every_form"];
+    let products = ["by_indices", "by_slices", "by_one_counter_in_place", "by_whole_rows", "batches"];
+    let expected = [&products[..], &["scatter_across", "add_across", "in_every_form"]].concat();
     assert_eq!(tiled.map(|kernel| kernel.name).collect::<Vec<_>>(), expected);
 }
 

@@ -34,8 +34,9 @@ pub(crate) use axes::as_term;
 pub(crate) use contraction::Operand;
 pub(crate) use copies::{Copies, Instance, Point, Position};
 pub(crate) use grid::SIDES;
-pub(crate) use nest::Nest;
+pub(crate) use nest::{Fold, Nest};
 pub(crate) use settle::keep_within;
+pub(crate) use transpose::grains;
 
 /// A whole entry point.
 pub(super) struct StagedForm {
@@ -86,18 +87,20 @@ pub(super) fn forms(
     }
 }
 
-/// A simplified loop as rows and columns whose one inner loop has these operands, for the CPU's tiles.
-pub(crate) fn single_contraction(
-    body: &ParallelLoop,
-    parameters: &[Parameter],
-) -> Option<(Nest, Vec<Operand>)> {
+/// A simplified loop as rows and columns, for the CPU: with one inner loop that has these operands, or else with none.
+pub(crate) fn for_host(body: &ParallelLoop, parameters: &[Parameter]) -> Option<(Nest, Vec<Operand>)> {
     let settled = settle::settle(body, parameters).ok()?;
     let single = |nest: Nest| {
-        let [inner] = &nest.loops[..] else { return None };
-        let operands = contraction::operands(&nest, inner).filter(|_| nest.is_even())?;
-        Some((nest, operands))
+        let operands = match &nest.loops[..] {
+            [] if nest.fold.is_none() => Vec::new(),
+            [inner] => contraction::operands(&nest, inner).filter(|_| nest.is_even())?,
+            _ => return None,
+        };
+        let has_vector = nest.fold.as_ref().is_some_and(|fold| !fold.vector.is_absent());
+        (!has_vector).then_some((nest, operands))
     };
-    Nest::widened(&settled).and_then(single).or_else(|| single(Nest::plain(settled).ok()?))
+    let widened = Nest::widened(&settled).filter(|nest| !nest.loops.is_empty()).and_then(single);
+    widened.or_else(|| single(Nest::folded(&settled).unwrap_or_else(|| Nest::plain(settled)).ok()?))
 }
 
 fn forms_of(nest: &Nest, target: &Workgroups) -> Vec<StagedForm> {

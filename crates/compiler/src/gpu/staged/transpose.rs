@@ -8,7 +8,7 @@ use super::copies::Copies;
 use super::grid::{self, SIDES, Tile};
 use super::nest::Nest;
 use super::{Stage, StagedForm, plus};
-use crate::ir::{Builder, Expr, Statement, for_each_statement};
+use crate::ir::{Builder, Expr, Statement, VariableId, for_each_statement};
 use crate::optimize::accesses::Strides;
 use crate::target::TileShape;
 
@@ -30,8 +30,8 @@ fn turned(code: &mut Builder<'_>, shape: &TileShape, side: usize) -> (TileShape,
     (shape, lane)
 }
 
-/// For a square shape.
-pub(super) fn form(nest: &Nest, shape: &TileShape) -> Option<StagedForm> {
+/// The side along which the stores lie, and the loads that lie along the other.
+pub(crate) fn grains(nest: &Nest) -> (usize, Vec<(VariableId, Strides)>) {
     let mut stored = None;
     for_each_statement(&nest.last, &mut |statement| {
         if let Statement::Store(place, _) = statement {
@@ -40,6 +40,12 @@ pub(super) fn form(nest: &Nest, shape: &TileShape) -> Option<StagedForm> {
     });
     let (side, mut crossing) = (stored.unwrap_or(1), nest.loads(&nest.last));
     crossing.retain(|&(_, index)| grain(index) == Some(1 - side));
+    (side, crossing)
+}
+
+/// For a square shape.
+pub(super) fn form(nest: &Nest, shape: &TileShape) -> Option<StagedForm> {
+    let (side, crossing) = grains(nest);
     (nest.loops.is_empty() && (side == 0 || !crossing.is_empty())).then_some(())?;
 
     let [length, _] = shape.size();

@@ -44,6 +44,10 @@ struct Pass {
 }
 
 impl Vector {
+    pub fn is_absent(&self) -> bool {
+        self.length.is_none() && self.passes.iter().all(|pass| pass.body.is_empty())
+    }
+
     pub fn is_updated(&self) -> bool {
         !self.passes[Moment::InEachColumn as usize].body.is_empty()
     }
