@@ -3,10 +3,14 @@
 use super::blocks::{Span, array, element, origin};
 use crate::gpu::staged::{Copies, Fold, Instance, Nest, Point, Position};
 use crate::ir::{ArrayId, BinaryOp, Builder, Expr, Place, Statement, VariableId};
+use crate::optimize::Assumptions;
 use crate::optimize::accesses::Direction;
 use crate::optimize::variables::{accessed, assigned, find_carried};
 use crate::target::host::TILES;
 use rustc_hash::FxHashSet;
+
+/// The middle row owns about one column in so many, or more.
+const MOST_WASTE: i128 = 3;
 
 /// Whether a column's inner loop needs nothing of an earlier column or of the code around them, and has no effects.
 pub(super) fn are_columns_apart(nest: &Nest, fold: &Fold) -> bool {
@@ -23,6 +27,18 @@ pub(super) fn are_columns_apart(nest: &Nest, fold: &Fold) -> bool {
         && [&inner.before, &inner.body]
             .iter()
             .all(|block| accessed(block).is_disjoint(&nest.accesses.written))
+}
+
+/// Has the guard ensure that a band's rows share enough of their columns, since every row is given all of those.
+pub(super) fn limit_waste(nest: &Nest, fold: &Fold, terms: &mut Assumptions) {
+    let shift = |bound| Some(nest.accesses.strides(bound)?.along(Direction::Row)?.unsigned_abs());
+    let all = match fold.bounds.each_ref().map(shift) {
+        [Some(start), Some(end)] => terms.constant(i128::from(start.max(end)) * i128::from(TILES.block[0])),
+        _ => fold.furthest,
+    };
+    let waste = terms.constant(MOST_WASTE);
+    let most = terms.multiply(nest.extents[2].term, waste);
+    terms.require(all, most);
 }
 
 pub(super) struct Folding<'a> {

@@ -42,6 +42,7 @@ pub(super) fn form(nest: &Nest, operands: Vec<Operand>) -> Option<(Assumptions, 
     let mut terms = nest.terms.clone();
     keep_within(&mut terms, nest.extents[1].term, TILES.rows - 1, MAX_ITERATIONS);
     keep_within(&mut terms, nest.extents[2].term, columns / 2, MAX_ITERATIONS);
+    nest.fold.iter().for_each(|fold| folds::limit_waste(nest, fold, &mut terms));
     let each = match blocks::has_inner_columns(nest) {
         true => terms.multiply(nest.extents[2].term, inner.steps.term),
         false => inner.steps.term,

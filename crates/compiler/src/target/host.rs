@@ -11,7 +11,7 @@ pub(crate) const STRIP: u32 = 512;
 pub(crate) const STRIP_VARIABLES: usize = 12;
 /// Fewer iterations run one by one, with their variables in registers.
 pub(crate) const SHORTEST_STRIP: u32 = 8;
-/// The most that go together through a loop that each leaves in its own time, and so wait for the last.
+/// The most that go together through a loop that each leaves in its own time.
 pub(crate) const MASKED_STRIP: u32 = 32;
 /// The iterations that go through an inner loop side by side. So many sums keep two adders busy.
 pub(crate) const ABREAST: u32 = 8;

@@ -153,7 +153,7 @@ impl Cutting<'_> {
     }
 
     fn masked(&mut self, whole: &Statement) -> Option<Part> {
-        masks::suits(whole).then_some(())?;
+        masks::suits(self.function, whole).then_some(())?;
         whole.blocks().for_each(|step| find_carried(step, &mut FxHashSet::default(), &mut self.taken));
         (self.gains, self.length) = (true, host::MASKED_STRIP);
         Some(Part::Masked(whole.clone()))
@@ -183,7 +183,13 @@ impl Cutting<'_> {
             self.function[own].ty.is_float() && fold_operator(self.function, step, own, |_| true).is_none()
         };
         self.gains |= !calls && carried.intersection(&assigned(step)).any(is_chain);
-        are_all_near
+        // One by one, the iterations that such a branch turns away would skip the whole loop.
+        let set = assigned(step);
+        let is_settled = |own: &Statement| {
+            matches!(own, Statement::If { condition, .. }
+                if condition.as_variable().is_some_and(|own| !set.contains(&own)) && !self.is_shared(condition))
+        };
+        are_all_near && !any_statement(step, is_settled)
     }
 
     /// Whether each iteration touches only an element of its own in the memory that they write.

@@ -48,6 +48,8 @@ pub(crate) struct Fold {
     pub after: Block,
     /// The start and end of that loop, as derived values. Every access is in bounds for any row's columns.
     pub bounds: [Expr; 2],
+    /// The greatest end of any row.
+    pub furthest: TermId,
     pub vector: Vector,
 }
 
@@ -129,8 +131,10 @@ impl Nest {
             // The device takes the columns from the fold's bounds.
             outer = Some((counter, Extent { value: Expr::word(1), term: length.term }));
             let (before, after, vector) = Default::default();
-            (around, inside) =
-                (Some(Fold { before, after, bounds: [start, end], vector }), at..at + steps.len());
+            (around, inside) = (
+                Some(Fold { before, after, bounds: [start, end], furthest: length.furthest, vector }),
+                at..at + steps.len(),
+            );
             body.function.body.splice(at..=at, steps);
         }
         let coordinates =
