@@ -99,28 +99,21 @@ pub(super) fn over_iterations(parallel: &ParallelLoop, shape: Walk) -> Function 
         let (start, end) = (from_value.clone(), to_value.clone());
         Statement::For { label: function.add_label(), counter: row.counter, start, end, body }
     };
-    let is_shorter =
-        |length: u32| (to_value.clone() - from_value.clone()).less(Expr::constant(size, length.into()));
+    let is_short =
+        (to_value.clone() - from_value.clone()).less(Expr::constant(size, host::SHORTEST_STRIP.into()));
     step.extend(match (strip, interior) {
         (None, None) => abreast.unwrap_or_else(|| vec![segment(body)]),
         (Some(otherwise), None) => {
-            vec![Statement::If {
-                condition: is_shorter(host::SHORTEST_STRIP),
-                then: vec![segment(body)],
-                otherwise,
-            }]
+            vec![Statement::If { condition: is_short, then: vec![segment(body)], otherwise }]
         }
         (strip, Some((start, end, inside))) => {
-            // What is left of a short row is not worth three segments.
-            let is_long =
-                if strip.is_some() { !is_shorter(2 * host::SHORTEST_STRIP) } else { Expr::boolean(true) };
             let inside = strip.unwrap_or_else(|| vec![segment(inside)]);
             let cut = |at: &Expr| Statement::Assign(to, to_value.clone().binary(BinaryOp::Min, at.clone()));
             let before = from_value.clone().less(start.clone());
             vec![Statement::If {
-                condition: is_long.clone() & !before.clone() & from_value.clone().less(end.clone()),
+                condition: !before.clone() & from_value.clone().less(end.clone()),
                 then: [cut(&end)].into_iter().chain(inside).collect(),
-                otherwise: vec![Statement::when(is_long & before, vec![cut(&start)]), segment(body)],
+                otherwise: vec![Statement::when(before, vec![cut(&start)]), segment(body)],
             }]
         }
     });
