@@ -103,6 +103,8 @@ pub(super) fn over_iterations(parallel: &ParallelLoop, shape: Walk) -> Function 
         (to_value.clone() - from_value.clone()).less(Expr::constant(size, host::SHORTEST_STRIP.into()));
     step.extend(match (strip, interior) {
         (None, None) => abreast.unwrap_or_else(|| vec![segment(body)]),
+        // Masks already run so few one by one.
+        (Some(strip), None) if shape.strip == Some(host::MASKED_STRIP) => strip,
         (Some(otherwise), None) => {
             vec![Statement::If { condition: is_short, then: vec![segment(body)], otherwise }]
         }

@@ -10,7 +10,7 @@ mod masks;
 pub(super) use cutting::Iterations;
 pub(super) use inside::inside;
 
-use crate::ir::{Array, Block, Expr, Function, Place, ScalarType, Statement, Storage, VariableId};
+use crate::ir::{Array, BinaryOp, Block, Expr, Function, Place, ScalarType, Statement, Storage, VariableId};
 use crate::optimize::variables::{assigned, find_carried, read};
 use rustc_hash::FxHashSet;
 use std::slice::from_ref;
@@ -47,9 +47,13 @@ struct Lanes {
 impl Strip {
     /// The code for the iterations `from..to` of a row, which are at most its length. `setup` gains what must run once.
     pub fn write(self, function: &mut Function, setup: &mut Block, ends: [Expr; 2]) -> Block {
-        let mut lanes = Lanes { ends, places: Vec::new(), setup: Block::new() };
+        // An end in this form shows that the loops along the strip are too short for polls.
+        let ([from, to], end) = (ends, function.add_variable("end", function[self.counter].ty));
+        let length = (to - from.clone()).binary(BinaryOp::Min, Expr::constant(from.ty, self.length.into()));
+        let mut code = vec![Statement::Assign(end, from.clone() + length)];
+        let mut lanes = Lanes { ends: [from, function.read(end)], places: Vec::new(), setup: Block::new() };
         self.carried.iter().for_each(|&variable| self.carry(function, &mut lanes, variable));
-        let code = self.write_parts(function, &self.parts, &mut lanes);
+        code.extend(self.write_parts(function, &self.parts, &mut lanes));
         setup.extend(lanes.setup);
         code
     }
