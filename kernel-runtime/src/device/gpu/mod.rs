@@ -14,6 +14,7 @@ pub(crate) mod recordings;
 mod self_test;
 mod serials;
 mod slot;
+mod spares;
 mod staging;
 mod stop;
 mod stream;
@@ -32,6 +33,7 @@ use heap::Heap;
 use kernel_abi::gpu::{Entry, Extra, Need};
 use memory::GpuMemory;
 use slot::Slot;
+use spares::Spares;
 use staging::Staging;
 use std::sync::Arc;
 use stop::{StopFlag, StopMethod};
@@ -47,6 +49,7 @@ pub(crate) struct Gpu {
     slots: Vec<Slot>,
     code: CodeCache,
     heap: Arc<Heap>,
+    spares: Arc<Spares>,
     staging: Arc<Staging>,
     tuning: Tuning,
 }
@@ -75,11 +78,13 @@ impl Gpu {
     pub fn untested(driver: Arc<dyn Driver>, switches: &Switches) -> Result<Self, Error> {
         let method = switches.stop.unwrap_or(StopMethod::ShortDispatches);
         let tuning = Tuning::new(driver.facts(), switches, method);
+        let spares = Spares::new(driver.clone());
         Ok(Self {
             description: describe(driver.facts()),
-            slots: vec![Slot::new(&driver, Purpose::Compute, method, tuning)?],
+            slots: vec![Slot::new(&spares, Purpose::Compute, method, tuning)?],
             code: CodeCache::new(driver.clone(), switches.cache.clone()),
             heap: Heap::new(driver.clone()),
+            spares,
             staging: Staging::new(driver.clone()),
             tuning,
             driver,
@@ -105,14 +110,17 @@ impl Gpu {
         }
         gpu.description.stop_method = method.describe().into();
         if gpu.driver.facts().has_urgent_queue {
-            gpu.slots.push(Slot::new(&gpu.driver, Purpose::Urgent, method, gpu.tuning)?);
+            gpu.slots.push(Slot::new(&gpu.spares, Purpose::Urgent, method, gpu.tuning)?);
         }
         gpu.slots.iter().for_each(|slot| gpu.driver.may_pause(Arc::<StopFlag>::downgrade(&slot.flag)));
         Ok(gpu)
     }
 
     fn memory(&self, bytes: usize) -> Result<GpuMemory, Error> {
-        Ok(GpuMemory { span: self.heap.allocate(bytes as u64)?, staging: self.staging.clone() })
+        Ok(GpuMemory {
+            span: self.spares.making_room(|| self.heap.allocate(bytes as u64))?,
+            staging: self.staging.clone(),
+        })
     }
 
     /// The address of a kernel's tables, which are copied to the device once and stay there.
@@ -228,7 +236,10 @@ impl Backend for Gpu {
 
     fn run(&self, slot: usize, jobs: &mut [Job<'_>], control: &RunControl) -> Result<RunReport, Error> {
         let outcome = Walker::run(self, self.tuning, &self.slots[slot], jobs, control);
-        let outcome = outcome.inspect_err(|error| self.heap.relieve(error))?;
+        let outcome = outcome.inspect_err(|error| {
+            self.heap.relieve(error);
+            self.spares.relieve(error);
+        })?;
         Ok(RunReport { device_time: outcome.device_time, ..RunReport::default() })
     }
 

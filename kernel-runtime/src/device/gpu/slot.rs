@@ -1,6 +1,7 @@
 //! What one run has to itself. A device may have two, so that an urgent task starts while its victim is stopping.
 
-use super::driver::{Driver, Purpose};
+use super::driver::Purpose;
+use super::spares::Spares;
 use super::stop::{StopFlag, StopMethod};
 use super::stream::Stream;
 use super::tuning::Tuning;
@@ -16,14 +17,14 @@ pub(super) struct Slot {
 
 impl Slot {
     pub fn new(
-        driver: &Arc<dyn Driver>,
+        spares: &Arc<Spares>,
         purpose: Purpose,
         method: StopMethod,
         tuning: Tuning,
     ) -> Result<Self, Error> {
         Ok(Self {
-            stream: Mutex::new(Stream::new(driver.clone(), purpose, tuning.most_invocations())?),
-            flag: Arc::new(StopFlag::new(driver.as_ref(), method)?),
+            stream: Mutex::new(Stream::new(spares.clone(), purpose, tuning.most_invocations())?),
+            flag: Arc::new(StopFlag::new(spares.driver.as_ref(), method)?),
         })
     }
 }

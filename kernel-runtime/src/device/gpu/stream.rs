@@ -10,6 +10,7 @@ use super::driver::{Command, DirectInputs, Driver, Purpose, Queue};
 use super::marks::Marks;
 use super::partials::Partials;
 use super::serials::{Serials, TURNS};
+use super::spares::Spares;
 use super::tuning::DEPTH;
 use crate::Error;
 use kernel_abi::gpu::{Area, DIRECT_INPUT_BYTES, Entry, Input, control, fault_record, pause, report};
@@ -19,7 +20,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 const VOID_SPIN: Duration = Duration::from_millis(1);
+/// Larger blocks join the spares between runs, where they can be freed.
 const MOST_KEPT_ZEROS: u64 = 16 << 20;
+const MOST_KEPT_STATES: u64 = 64 << 20;
 const REPORT_BYTES: usize = 4 * report::WORDS as usize;
 
 fn record_bytes(records: u32) -> u64 {
@@ -34,9 +37,8 @@ pub(super) struct Stream {
     /// For large local arrays. It lasts for one run.
     scratch: Scratch,
     marks: Marks,
-    /// For [`Area::Pauses`]. A task that pauses takes it along, and a spare one then stands in.
+    /// For [`Area::Pauses`]. A task that pauses takes it along.
     states: Scratch,
-    spare_states: Vec<Block>,
     /// What [`Self::read_back`] reads.
     returned: Scratch,
     /// What sequential code last said of a long loop: its counter and its end.
@@ -90,6 +92,7 @@ type Scratch = Option<Block>;
 
 struct Blocks {
     driver: Arc<dyn Driver>,
+    spares: Arc<Spares>,
     /// Replaced, but perhaps still named by an unfinished batch.
     outgrown: Vec<Block>,
     made: u64,
@@ -108,7 +111,7 @@ impl Blocks {
         location: Location,
     ) -> Result<&'a Block, Error> {
         if scratch.as_ref().is_none_or(|block| block.bytes < bytes) {
-            let larger = self.driver.allocate(bytes.next_power_of_two().max(64 << 10), location)?;
+            let larger = self.spares.take(bytes.next_power_of_two().max(64 << 10), location)?;
             self.made += 1;
             self.outgrown.extend(scratch.replace(larger));
         }
@@ -147,7 +150,8 @@ pub(super) struct Halt {
 }
 
 impl Stream {
-    pub fn new(driver: Arc<dyn Driver>, purpose: Purpose, most_invocations: u32) -> Result<Self, Error> {
+    pub fn new(spares: Arc<Spares>, purpose: Purpose, most_invocations: u32) -> Result<Self, Error> {
+        let driver = spares.driver.clone();
         let mailbox = |_| {
             let report = driver.allocate(REPORT_BYTES as u64, Location::Host)?;
             report.zero(0, REPORT_BYTES)?;
@@ -160,7 +164,6 @@ impl Stream {
             scratch: None,
             marks: Marks::default(),
             states: None,
-            spare_states: Vec::new(),
             returned: None,
             progress: None,
             zeros: None,
@@ -170,7 +173,7 @@ impl Stream {
             carries: None,
             returned_context: None,
             partials: Partials::new(driver.facts().shows_stores_early),
-            blocks: Blocks { driver, outgrown: Vec::new(), made: 0 },
+            blocks: Blocks { driver, spares, outgrown: Vec::new(), made: 0 },
             commands: Vec::new(),
             open: Open::default(),
             submitted: 0,
@@ -459,11 +462,13 @@ impl Stream {
             // Each run then takes the same turns.
             (self.submitted, self.collected) = (0, 0);
             self.blocks.outgrown.clear();
-            self.zeros.take_if(|block| block.bytes > MOST_KEPT_ZEROS);
+            self.blocks.spares.keep(self.zeros.take_if(|block| block.bytes > MOST_KEPT_ZEROS));
         }
         // An abandoned batch touches none of these.
-        self.trim_states();
-        (self.scratch, self.marks) = (None, Marks::default());
+        let states = self.states.take_if(|block| block.bytes > MOST_KEPT_STATES);
+        self.blocks
+            .spares
+            .keep([states, self.scratch.take(), std::mem::take(&mut self.marks).block].into_iter().flatten());
     }
 
     /// This many fault records, once every batch has been collected.

@@ -7,10 +7,6 @@ use crate::device::gpu::marks::Marks;
 use kernel_abi::gpu::fault_record;
 use kernel_abi::gpu::pause::{self, Roster};
 
-/// Between runs a stream keeps this many blocks for paused states, each of at most this size.
-const SPARE_BLOCKS: usize = 2;
-const LARGEST_SPARE: u64 = 64 << 20;
-
 /// The addresses of a dispatch's [`kernel_abi::gpu::Area::Pauses`] and [`kernel_abi::gpu::Area::Scratch`].
 pub(in crate::device::gpu) type Homes = [Option<u64>; 2];
 
@@ -95,22 +91,18 @@ impl Stream {
 
     /// Gives up the memory of the dispatch that has paused, at the end of a run.
     pub fn release(&mut self) -> Held {
-        let states = std::mem::replace(&mut self.states, self.spare_states.pop());
         self.blocks.made += 1;
-        Held { states, scratch: self.scratch.take(), marks: std::mem::take(&mut self.marks) }
+        Held {
+            states: self.states.take(),
+            scratch: self.scratch.take(),
+            marks: std::mem::take(&mut self.marks),
+        }
     }
 
     /// Takes it back, at the start of one.
     pub fn adopt(&mut self, held: Held) {
-        self.spare_states.extend(std::mem::replace(&mut self.states, held.states));
+        self.blocks.spares.keep(std::mem::replace(&mut self.states, held.states));
         self.blocks.made += 1;
         (self.scratch, self.marks) = (held.scratch, held.marks);
-    }
-
-    /// Frees what is not worth keeping until the next run. No batch that does anything is in flight.
-    pub(super) fn trim_states(&mut self) {
-        self.states.take_if(|block| block.bytes > LARGEST_SPARE);
-        self.spare_states.retain(|block| block.bytes <= LARGEST_SPARE);
-        self.spare_states.truncate(SPARE_BLOCKS - 1);
     }
 }

@@ -69,3 +69,29 @@ fn an_oversized_buffer_is_refused_with_the_limit() {
     assert!(matches!(error, Error::OutOfMemory { .. }));
     assert!(error.to_string().ends_with(&format!("its largest buffer is {limit} bytes")), "{error}");
 }
+
+#[kernel]
+fn scatter(places: &[u32], out: &mut [u32]) {
+    #[parallel]
+    for &place in places {
+        out[place as usize] = out[place as usize] / 2 + place;
+    }
+}
+
+/// `level-zero:3` runs out of memory at 64 MiB.
+#[test]
+fn a_run_takes_the_blocks_of_the_last_unless_buffers_need_their_room() {
+    let Some((gpu, seen)) = open("level-zero:3", "") else { return };
+    let rt = runtime(gpu);
+    let (places, mut out) = (rt.buffer(&[5, 1 << 21]).unwrap(), rt.zeros(3 << 20).unwrap());
+    let allocations = [(); 2].map(|()| {
+        lock(&seen).allocations = 0;
+        rt.submit(scatter_task(&places, &mut out)).unwrap().wait().unwrap();
+        lock(&seen).allocations
+    });
+    assert!(allocations[0] > 0 && allocations[1] == 0, "{allocations:?}");
+    // The marks took 16 MiB.
+    drop(out);
+    let mut large = rt.zeros(50 << 18).unwrap();
+    rt.submit(stir_task(&mut large, 0)).unwrap().wait().unwrap();
+}
