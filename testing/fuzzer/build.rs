@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-const QUICK_SET: &str = "0..14,1000000..1000002,2000000..2000008,2500000..2500002,2600000..2600004,6000000..6000002,9000000..9000002";
+const QUICK_SET: &str = "0..14,1000000..1000002,2000000..2000008,2500000..2500002,2600000..2600004,2700000..2700007,6000000..6000002,9000000..9000002";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-env-changed=FUZZ_SEEDS");

@@ -1,6 +1,5 @@
 //! How the runtime calls a kernel's generated Rust.
 
-use crate::guard::Term;
 use crate::order::Order;
 use crate::{Fault, Guard, LaunchValues, ReduceOp, ScalarType};
 use serde::{Deserialize, Serialize};
@@ -127,8 +126,8 @@ pub struct Form {
 /// Some rows of iterations.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Band {
-    /// The iterations of one: a constant or a value, and positive.
-    pub row: Term,
+    /// The iterations of one, if more than 1: the index of a positive term of the tiled form's guard.
+    pub row: Option<u32>,
     /// Their number is best a multiple of this.
     pub fewest_rows: u32,
     /// More gain nothing.
@@ -137,9 +136,17 @@ pub struct Band {
 
 impl Band {
     /// The iterations that a claim should be a multiple of, for so many threads to have equal shares of `total`.
-    pub fn iterations(&self, values: LaunchValues<'_>, total: u64, threads: u64) -> u64 {
-        let row = self.row.evaluate(|_| None, |source, ty| values.get(source, ty).into());
-        let row = row.expect("the term has no operands") as u64;
+    pub fn iterations(
+        &self,
+        tiled: Option<&Guard>,
+        values: LaunchValues<'_>,
+        total: u64,
+        threads: u64,
+    ) -> u64 {
+        let row = self
+            .row
+            .zip(tiled)
+            .map_or(1, |(row, guard)| guard.values([row], values).expect("the guard holds")[0] as u64);
         let bands = (total / row).div_ceil(self.most_rows.into()).max(1).next_multiple_of(threads);
         let rows = (total / row).div_ceil(bands).max(1);
         row * if rows < self.fewest_rows.into() {

@@ -57,9 +57,9 @@ impl Guard {
         self.evaluate(values, holds).unwrap_or(false)
     }
 
-    /// The term with this index, unless any overflows or divides by zero.
-    pub fn value(&self, index: u32, values: LaunchValues<'_>) -> Option<i128> {
-        self.evaluate(values, |results| results[index as usize])
+    /// The terms with these indices, unless any overflows or divides by zero.
+    pub fn values<const N: usize>(&self, indices: [u32; N], values: LaunchValues<'_>) -> Option<[i128; N]> {
+        self.evaluate(values, |results| indices.map(|index| results[index as usize]))
     }
 
     fn evaluate<T>(&self, values: LaunchValues<'_>, read: impl FnOnce(&[i128]) -> T) -> Option<T> {

@@ -243,12 +243,12 @@ impl Generator {
     }
 
     /// So few that each operand fits its buffer.
-    fn declare_steps(&mut self) {
+    pub(super) fn declare_steps(&mut self) {
         let most = self.pick(&["5 + w / 4", "3 + w / 3", "w / 2"]);
         self.line(&format!("let k = h.min(w).min({most});"));
     }
 
-    fn contraction_operands(&mut self) {
+    pub(super) fn contraction_operands(&mut self) {
         self.operand(["i", "h"], ["z", "k"]);
         self.operand(["j", "w"], ["z", "k"]);
         if self.chance(30) {

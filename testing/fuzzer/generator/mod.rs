@@ -9,6 +9,7 @@ mod indices;
 mod matrices;
 mod ordered;
 mod parallel;
+mod spellings;
 mod statements;
 mod strips;
 mod tensors;
@@ -130,6 +131,8 @@ pub fn kernel(seed: u64) -> String {
         } else if totals::SEEDS.contains(&seed) {
             this.line("#[kernel(fast_math)]");
             this.braces(&format!("pub fn fuzzed({SIGNATURE}) -> (u64, f64)"), Generator::regrouped_sums);
+        } else if spellings::SEEDS.contains(&seed) {
+            this.entry(spellings::KINDS[seed as usize % spellings::KINDS.len()]);
         } else if strips::SEEDS.contains(&seed) {
             this.entry(strips::KINDS[seed as usize % strips::KINDS.len()]);
         } else {

@@ -20,7 +20,7 @@ pub mod setting;
 
 pub use checked::{Checks, OnePass, Role};
 pub use module::{Change, Edit, Extra, ModuleInfo, Need};
-pub use plan::{Columns, Dispatch, Tiling};
+pub use plan::{Dispatch, Grid, Tiling};
 
 use crate::{Guard, ScalarType, Source};
 use serde::{Deserialize, Serialize};

@@ -3,7 +3,7 @@
 use super::{GpuLoop, LoopEntry, MAX_CLAIMS, MAX_ITERATIONS, Role};
 use crate::LaunchValues;
 use crate::context::LoopLayout;
-use crate::guard::{Guard, Term};
+use crate::guard::Guard;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -13,36 +13,28 @@ pub enum Tiling {
     /// This many consecutive iterations.
     Linear(u32),
     /// A tile. A *band* is a row of tiles, so whole bands are consecutive iterations. A *plane* is all rows at
-    /// one place on the axes before the row axis, and starts a new band.
+    /// one place on the axes before theirs, and starts a new band.
     Tiles {
-        /// The axis along which `rows` counts. Columns lie along the next; any after that are within a column.
-        row_axis: u32,
+        /// What its rows and columns are.
+        grid: Grid,
         /// The tile's height.
         rows: u32,
         /// The tile's width.
         columns: u32,
         /// How many columns before the first a band starts.
         lead: u32,
-        /// What its columns are.
-        across: Columns,
         /// So many bands at a time, from a dispatch's first on, may run in any order. A stop finishes them all.
         together: u32,
     },
 }
 
-/// What lies along the rows of a tiled loop. Each term is a constant or a value, and positive.
+/// How a tiled loop's iterations lie in planes, rows and columns.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Columns {
-    /// The axis after the row axis.
-    Axis,
-    /// The loop's last axis counts as two: whole rows of this length.
-    Split(Term),
-    /// A row is one iteration, which has this many columns of its own.
-    Inner(Term),
-    /// The same, with as many as the term of the form's guard that has this index.
-    Computed(u32),
-    /// The loop's last axis counts as whole planes of so many rows. A row is one iteration, and a band is one claim.
-    InnerOfPlanes(Term),
+pub enum Grid {
+    /// Rows count along this axis, and columns along the next. Any after that are within a column.
+    Axes(u32),
+    /// The indices of positive terms of the form's guard: the rows of a plane, the iterations of a row, and its columns.
+    Terms([u32; 3]),
 }
 
 /// The work of one dispatch.
@@ -92,28 +84,20 @@ impl Bands {
                 together: 1,
                 start: next,
             },
-            Tiling::Tiles { row_axis, rows, columns, lead, across, together } => {
-                let mut counts: Vec<u64> = layout.counts(values.context).skip(row_axis as usize).collect();
-                let number = |term: Term| {
-                    let number = term.evaluate(|_| None, |source, ty| values.get(source, ty).into());
-                    number.expect("the term has no operands") as u64
-                };
-                let width = match across {
-                    Columns::Axis => counts[1],
-                    Columns::Split(length) => {
-                        counts = vec![counts[0] / number(length), number(length)];
-                        counts[1]
+            Tiling::Tiles { grid, rows, columns, lead, together } => {
+                let [plane_rows, row_iterations, width] = match grid {
+                    Grid::Axes(row_axis) => {
+                        let counts: Vec<u64> =
+                            layout.counts(values.context).skip(row_axis as usize).collect();
+                        [counts[0], counts[1..].iter().product(), counts[1]]
                     }
-                    Columns::Inner(length) => number(length),
-                    Columns::Computed(index) => guard.value(index, values).expect("the guard holds") as u64,
-                    Columns::InnerOfPlanes(rows) => {
-                        counts = vec![number(rows)];
-                        1
+                    Grid::Terms(indices) => {
+                        guard.values(indices, values).expect("the guard holds").map(|value| value as u64)
                     }
                 };
                 Self {
-                    row_iterations: counts[1..].iter().product(),
-                    plane_rows: counts[0],
+                    row_iterations,
+                    plane_rows,
                     band_rows: rows.into(),
                     band_claims: (width + u64::from(lead)).div_ceil(columns.into()),
                     together,

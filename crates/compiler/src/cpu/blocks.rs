@@ -1,12 +1,11 @@
 //! Walks a range of iterations in blocks of rows and columns, for the forms that copy what a block loads.
 
-use crate::gpu::staged::{self, Nest, Point, Position};
-use crate::ir::{Array, ArrayId, BinaryOp, Builder, Expr, Function, ParallelLoop, Place, Query};
+use crate::gpu::staged::{Nest, Point, Position};
+use crate::ir::{Array, ArrayId, BinaryOp, Builder, Expr, Function, Place, Query};
 use crate::ir::{ScalarType, Statement, Storage, VariableId};
 use crate::optimize::accesses::Direction;
 use crate::optimize::remove_dead_code;
-use kernel_abi::gpu::{Columns, Input};
-use kernel_abi::guard::Term;
+use kernel_abi::gpu::Input;
 
 /// Keeps the lines of a copy out of each other's sets of the cache.
 pub(super) const PADDING: u32 = 16;
@@ -68,20 +67,6 @@ pub(super) fn origin() -> [Expr; 2] {
     [0, 0].map(Expr::word)
 }
 
-/// Whether a row is one iteration, whose columns are the steps of its own loops.
-pub(super) fn has_inner_columns(nest: &Nest) -> bool {
-    matches!(nest.columns, Columns::Inner(_) | Columns::InnerOfPlanes(_))
-}
-
-/// The iterations of one row.
-pub(super) fn row_length(nest: &Nest, body: &ParallelLoop) -> Option<Term> {
-    match nest.columns {
-        Columns::Axis => staged::as_term(&body.axes.last()?.count),
-        Columns::Split(length) => Some(length),
-        _ => Some(Term::Constant(1)),
-    }
-}
-
 /// The function whose whole body `write` makes.
 pub(super) fn function(nest: &Nest, write: impl FnOnce(&mut Builder<'_>)) -> Function {
     let mut function = nest.function().clone();
@@ -99,9 +84,18 @@ pub(super) fn in_bands(
     write: impl FnOnce(&mut Builder<'_>, Point, [Span; 2]),
 ) {
     let input = |input| Expr::query(Query::Input(input), ScalarType::U64).cast(ScalarType::U32);
-    let [height, width] = [1, 2].map(|side| code.value("", nest.extents[side].value.clone()));
-    let is_split = !has_inner_columns(nest);
-    let each_row = if is_split { width.clone() } else { Expr::word(1) };
+    let (layout, [_, height, _]) = (&nest.layout, &nest.extents);
+    let [height, each_row, own_columns] = [height, &layout.row_iterations, &layout.own_columns]
+        .map(|extent| code.value("", extent.value.clone()));
+    if let Some((planes, _)) = &layout.own_planes {
+        let [start, end] = [Input::Origin, Input::End].map(|own| input(own) * planes.value.clone());
+        return code.count(start, end, |code, plane| {
+            let plane = Point::default().with(Direction::Plane, Position::new(code, plane));
+            Span([Expr::word(0), height]).in_parts(code, Expr::word(most_rows), |code, rows| {
+                write(code, plane, [rows, Span([Expr::word(0), own_columns])])
+            })
+        });
+    }
     let (next, label) = (code.variable("next", input(Input::Origin)), code.function.add_label());
     let body = Builder::block(code.function, |code| {
         let (number, least) = (code.function.read(next), |a: Expr, b: Expr| a.binary(BinaryOp::Min, b));
@@ -116,7 +110,8 @@ pub(super) fn in_bands(
         let rows = code.value("rows", taken.clone().equals(each_row).select(whole, Expr::word(1)));
         code.assign(next, number + rows.clone() * taken.clone());
 
-        write(code, plane, [Span([row, rows]), Span([column, if is_split { taken } else { width }])]);
+        let columns = [column, taken].map(|iterations| code.value("", iterations * own_columns.clone()));
+        write(code, plane, [Span([row, rows]), Span(columns)]);
     });
     code.push(Statement::Loop { label, body });
 }

@@ -2,7 +2,7 @@
 
 use super::range::{self, Walk};
 use super::strips::{self, Strip};
-use super::{abreast, blocks, functions, pauses, serial, sharing, tiles, totals, transposes};
+use super::{abreast, functions, pauses, serial, sharing, tiles, totals, transposes};
 use crate::gpu::staged;
 use crate::ir::{
     Area, AtomicOp, Builder, Expr, Function, ParallelLoop, Place, Program, ScalarType, Statement,
@@ -13,11 +13,10 @@ use crate::order::Scan;
 use crate::target::{Polling, host};
 use kernel_abi::Guard;
 use kernel_abi::cpu::{Band, Form};
-use kernel_abi::guard::Term;
 
 /// The band of so many iterations that run together.
 fn together(most_rows: u32) -> Band {
-    Band { row: Term::Constant(1), fewest_rows: host::SHORTEST_STRIP, most_rows }
+    Band { row: None, fewest_rows: host::SHORTEST_STRIP, most_rows }
 }
 
 /// A form that takes iterations in another order than their own, if one is faster than the `usual` one.
@@ -26,25 +25,33 @@ pub(super) fn tiled_form(
     body: &ParallelLoop,
     usual: &ParallelLoop,
 ) -> Option<((Guard, Form), Function)> {
-    let mut body = body.clone();
-    optimize::simplify(&mut body.function);
-    in_blocks(program, &body).or_else(|| in_shared_strips(program, body, usual))
+    let mut flat = body.clone();
+    optimize::simplify(&mut flat.function);
+    optimize::count_loops(&mut flat.function);
+    let source = staged::Source { original: body, flat: &flat, program };
+    in_blocks(source).or_else(|| in_shared_strips(program, flat, usual))
 }
 
-fn in_blocks(program: &Program, body: &ParallelLoop) -> Option<((Guard, Form), Function)> {
-    body.reductions.is_empty().then_some(())?;
-    let (nest, operands) = staged::for_host(body, &program.info.parameters)?;
-    let (terms, rows, cost, mut function) = if nest.loops.is_empty() {
-        let (terms, rows, function) = transposes::form(&nest)?;
-        (terms, (rows > 0).then_some([host::TRANSPOSES.shortest_side, rows]), cost(body), function)
-    } else {
-        let (terms, function) = tiles::form(&nest, operands)?;
-        (terms, Some([host::TILES.rows, host::TILES.block[0]]), None, function)
-    };
-    let row = blocks::row_length(&nest, body)?;
-    let band = rows.map(|[fewest_rows, most_rows]| Band { row, fewest_rows, most_rows });
-    finish(program, &mut function, Some(if cost.is_some() { host::POLLING } else { host::TILES.polling }));
-    Some(((terms.guard(), Form { granule: 1, cost, may_pause: true, band, ..Form::default() }), function))
+fn in_blocks(source: staged::Source<'_>) -> Option<((Guard, Form), Function)> {
+    source.flat.reductions.is_empty().then_some(())?;
+    staged::for_host(source, |nest, operands| {
+        let (terms, rows, cost, mut function) = if nest.loops.is_empty() {
+            let (terms, rows, function) = transposes::form(nest)?;
+            (terms, (rows > 0).then_some([host::TRANSPOSES.shortest_side, rows]), cost(source.flat), function)
+        } else {
+            let (terms, function) = tiles::form(nest, operands)?;
+            (terms, Some([host::TILES.rows, host::TILES.block[0]]), None, function)
+        };
+        let (guard, [row]) = terms.guard_with([nest.layout.row_iterations.term]);
+        let rows = rows.filter(|_| nest.layout.own_planes.is_none());
+        let band = rows.map(|[fewest_rows, most_rows]| Band { row: Some(row), fewest_rows, most_rows });
+        finish(
+            source.program,
+            &mut function,
+            Some(if cost.is_some() { host::POLLING } else { host::TILES.polling }),
+        );
+        Some(((guard, Form { granule: 1, cost, may_pause: true, band, ..Form::default() }), function))
+    })
 }
 
 /// Strips for a loop whose `usual` form has atomic accesses, as it has where each iteration stores a column. They stay atomic.

@@ -43,7 +43,7 @@ pub(super) fn form(nest: &Nest, operands: Vec<Operand>) -> Option<(Assumptions, 
     keep_within(&mut terms, nest.extents[1].term, TILES.rows - 1, MAX_ITERATIONS);
     keep_within(&mut terms, nest.extents[2].term, columns / 2, MAX_ITERATIONS);
     nest.fold.iter().for_each(|fold| folds::limit_waste(nest, fold, &mut terms));
-    let each = match blocks::has_inner_columns(nest) {
+    let each = match nest.fold.is_some() {
         true => terms.multiply(nest.extents[2].term, inner.steps.term),
         false => inner.steps.term,
     };
@@ -159,7 +159,7 @@ impl<'a> Tiles<'a> {
         (operand, array): (Operand, ArrayId),
         spans: [&Span; 2],
     ) {
-        let [outer, inner] = if operand.index.is_dense(Direction::Step) { [0, 1] } else { [1, 0] };
+        let [outer, inner] = if operand.lies_along_steps() { [0, 1] } else { [1, 0] };
         let directions = [SIDES[operand.side], Direction::Step];
         spans[outer].each(code, |code, far, line| {
             spans[inner].each(code, |code, near, place| {

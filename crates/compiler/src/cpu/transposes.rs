@@ -8,14 +8,14 @@ use crate::gpu::staged::{Copies, Instance, Nest, Point, SIDES, grains, keep_with
 use crate::ir::{ArrayId, Builder, Expr, Function, Statement, VariableId};
 use crate::optimize::Assumptions;
 use crate::target::host::TRANSPOSES;
-use kernel_abi::gpu::{Columns, MAX_ITERATIONS};
+use kernel_abi::gpu::MAX_ITERATIONS;
 
 /// What the guard must ensure, the rows of a band, and the function that runs any iterations.
 pub(super) fn form(nest: &Nest) -> Option<(Assumptions, u32, Function)> {
     let ((side, crossing), mut terms) = (grains(nest), nest.terms.clone());
     keep_within(&mut terms, nest.extents[2].term, TRANSPOSES.shortest_side, MAX_ITERATIONS);
     if side == 1 && crossing.is_empty() {
-        matches!(nest.columns, Columns::Split(_)).then_some(())?;
+        (nest.is_split && nest.is_plain).then_some(())?;
         let rows = |code: &mut Builder<'_>| {
             blocks::in_bands(code, nest, MAX_ITERATIONS, |code, plane, sides| {
                 block(code, nest, plane, &sides, 1, &[])

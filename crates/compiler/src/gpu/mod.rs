@@ -27,9 +27,10 @@ mod sequential;
 mod sorting;
 pub(crate) mod staged;
 mod turns;
+mod widened;
 
 use crate::ir::{Function, GpuModule, ParallelLoop, Program};
-use crate::optimize::{Assumptions, simplify};
+use crate::optimize::{Assumptions, count_loops, simplify};
 use crate::target::Workgroups;
 use kernel_abi::gpu::{Entry, GpuLoop, GpuProgram, LoopEntry};
 use large_arrays::Tables;
@@ -107,6 +108,9 @@ pub fn lower_in_steps(
         }
         let mut body = original.clone();
         simplify(&mut body.function);
+        if program.dependences[index].lanes.is_empty() {
+            count_loops(&mut body.function);
+        }
         turns::lower(&mut body.function, &program.dependences[index].lanes);
         let halving =
             program.halving[index].clone().filter(|_| target.polling.is_some()).map(|mut halving| {
@@ -141,7 +145,14 @@ pub fn lower_in_steps(
                 add(format!("loop{index}_{}", form.name), scans::LANES, form.registers, form.function);
             guarded.push((form.guard, LoopEntry { entry, tiling: kernel_abi::gpu::Tiling::Linear(1) }));
         }
-        let staged = staged::forms(&body, parameters, target);
+        let source = staged::Source { original, flat: &body, program };
+        let staged = staged::forms(source, target);
+        let is_tiled = matches!(staged, Ok(staged::Found::Tiled(_)));
+        let staged = staged.map(staged::Found::into_inner);
+        if let Some(form) = (!is_tiled).then(|| widened::form(source, halving.is_some(), target)).flatten() {
+            let entry = add(format!("loop{index}_widened"), form.group_size, None, form.function);
+            guarded.push((form.guard, LoopEntry { entry, tiling: form.tiling }));
+        }
         let why_unstaged =
             staged.as_ref().err().unwrap_or(&"its sizes or the device suit no staged form").to_string();
         let traits = [halving.is_some(), staged.iter().flatten().any(|form| form.walks_columns())];

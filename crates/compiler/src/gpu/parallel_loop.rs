@@ -1,10 +1,13 @@
 //! The order of the passes that make one entry point of a parallel loop.
 
 use super::faults::Faults;
+use super::histograms::Histogram;
 use super::protocol::{WORD, expand_fills};
 use super::schedule::{Schedule, Spread, Version};
 use super::{claims, elements, histograms, iterations, lanes};
-use crate::ir::{Area, Function, Memory, ParallelLoop, Program, Statement, for_each_statement_mut};
+use crate::ir::{
+    Area, Expr, Function, Memory, ParallelLoop, Program, Statement, VariableId, for_each_statement_mut,
+};
 use crate::optimize::{
     Assumptions, contended_areas, expand_update, narrow, remove_settled_checks, shared_areas, simplify,
     unroll_inner_loops,
@@ -16,12 +19,42 @@ use std::collections::BTreeSet;
 /// after each pass that leaves one which can run by itself.
 pub(super) fn lower(
     program: &Program,
+    body: ParallelLoop,
+    version: Version,
+    assumptions: &mut Assumptions,
+    target: &Workgroups,
+    observe: impl FnMut(&'static str, &ParallelLoop),
+) -> (Function, Schedule) {
+    let claim = cover(program, body, version, assumptions, target, observe);
+    let (schedule, band) = (claim.schedule, claim.schedule.band_claims(&claim.body.axes));
+    (claim.wrap(band), schedule)
+}
+
+/// The code for one claim.
+pub(super) struct Claim {
+    pub body: ParallelLoop,
+    pub schedule: Schedule,
+    number: VariableId,
+    histograms: Vec<Histogram>,
+}
+
+impl Claim {
+    /// The whole entry point, in which a stop rounds up to `band` claims.
+    pub fn wrap(mut self, band: Expr) -> Function {
+        claims::wrap(&mut self.body, self.schedule.group_size, band, self.number, &self.histograms);
+        self.body.function
+    }
+}
+
+/// As [`lower`], but for one claim.
+pub(super) fn cover(
+    program: &Program,
     mut body: ParallelLoop,
     version: Version,
     assumptions: &mut Assumptions,
     target: &Workgroups,
     mut observe: impl FnMut(&'static str, &ParallelLoop),
-) -> (Function, Schedule) {
+) -> Claim {
     remove_settled_checks(&mut body, assumptions);
     let mut shared = shared_areas(&mut body, assumptions);
     if !shared.is_empty() && !lanes::any(&body.function.body) {
@@ -75,9 +108,7 @@ pub(super) fn lower(
         lower_checks(&mut body.function);
     }
     expand_fills(&mut body.function);
-    let band = schedule.band_claims(&body.axes);
-    claims::wrap(&mut body, schedule.group_size, band, claim, &histograms);
-    (body.function, schedule)
+    Claim { body, schedule, number: claim, histograms }
 }
 
 /// Returns whether there were any.

@@ -8,7 +8,7 @@ use crate::ir::{
 use crate::optimize::accesses::{Accesses, Direction};
 use crate::optimize::{Assumptions, Offsets, Scoping};
 use crate::target::Workgroups;
-use kernel_abi::gpu::{Columns, MAX_ITERATIONS, Tiling};
+use kernel_abi::gpu::{Grid, MAX_ITERATIONS, Tiling};
 use rustc_hash::FxHashSet;
 
 /// A constant last axis up to this long, such as a pixel's channels, stays within an invocation.
@@ -139,11 +139,10 @@ impl Schedule {
             Spread::Lanes => Tiling::Linear(1),
             Spread::Linear { each, .. } => Tiling::Linear(self.group_size * each),
             Spread::Tiles { row_axis, columns, lead } => Tiling::Tiles {
-                row_axis: row_axis as u32,
+                grid: Grid::Axes(row_axis as u32),
                 rows: self.tile_rows(columns),
                 columns,
                 lead,
-                across: Columns::Axis,
                 together: 1,
             },
         }

@@ -68,7 +68,7 @@ macro_rules! accessors {
                     | Self::Checkpoint
                     | Self::Commit(_)
                     | Self::Fence
-| Self::Barrier { .. } => {}
+                    | Self::Barrier { .. } => {}
                 }
             }
 
@@ -106,6 +106,12 @@ impl Expr {
     pub fn is_f32_quotient_or_root(&self) -> bool {
         self.ty == ScalarType::F32
             && matches!(self.kind, ExprKind::Binary(BinaryOp::Divide, ..) | ExprKind::Math(MathFn::Sqrt, _))
+    }
+
+    /// Whether it is an integer division that is safe only behind its checks.
+    pub(crate) fn may_divide_by_zero(&self) -> bool {
+        matches!(&self.kind, ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, divisor)
+            if self.ty.is_integer() && !divisor.is_safe_divisor())
     }
 
     /// Whether `test` holds for this expression or any below it.

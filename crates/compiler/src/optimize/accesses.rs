@@ -28,13 +28,21 @@ impl Direction {
 
 /// What a value gains, in wrapping arithmetic, from one more in each direction, where that is a constant.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Strides([Option<i32>; 4]);
+pub(crate) struct Strides {
+    always: [Option<i32>; 4],
+    /// Except where a remainder wraps or a clamp holds. It decides only how lanes lie.
+    mostly: [Option<i32>; 4],
+}
+
+fn is_short(stride: Option<i32>) -> bool {
+    stride.is_some_and(|stride| (1..=LONGEST_DENSE_STRIDE).contains(&stride.saturating_abs()))
+}
 
 impl Strides {
-    pub const FIXED: Self = Self([Some(0); 4]);
+    pub const FIXED: Self = Self { always: [Some(0); 4], mostly: [Some(0); 4] };
 
     pub fn along(self, direction: Direction) -> Option<i32> {
-        self.0[direction as usize]
+        self.always[direction as usize]
     }
 
     pub fn moves(self, direction: Direction) -> bool {
@@ -46,10 +54,14 @@ impl Strides {
         [Direction::Plane, Direction::Row, Direction::Column].into_iter().any(|axis| self.moves(axis))
     }
 
-    /// For an index: whether neighbours in this direction lie side by side.
+    /// For an index: whether all neighbours in this direction lie side by side, and so apart.
     pub fn is_dense(self, direction: Direction) -> bool {
-        self.along(direction)
-            .is_some_and(|stride| (1..=LONGEST_DENSE_STRIDE).contains(&stride.saturating_abs()))
+        is_short(self.along(direction))
+    }
+
+    /// The same of most neighbours.
+    pub fn is_near(self, direction: Direction) -> bool {
+        is_short(self.mostly[direction as usize])
     }
 
     /// For an index: whether they may lie far apart.
@@ -57,12 +69,32 @@ impl Strides {
         self.moves(direction) && !self.is_dense(direction)
     }
 
+    /// The same of most neighbours.
+    pub fn is_far(self, direction: Direction) -> bool {
+        self.moves(direction) && !self.is_near(direction)
+    }
+
     /// Strides that cancel do not give zero, since the value still takes its coordinate to compute.
     fn combine(self, other: Self, combine: impl Fn(i32, i32) -> Option<i32>) -> Self {
-        Self([0, 1, 2, 3].map(|direction| match (self.0[direction]?, other.0[direction]?) {
-            (0, 0) => Some(0),
-            (own, other) => combine(own, other).filter(|&stride| stride != 0),
-        }))
+        let each = |own: [Option<i32>; 4], other: [Option<i32>; 4]| {
+            [0, 1, 2, 3].map(|direction| match (own[direction]?, other[direction]?) {
+                (0, 0) => Some(0),
+                (own, other) => combine(own, other).filter(|&stride| stride != 0),
+            })
+        };
+        Self { always: each(self.always, other.always), mostly: each(self.mostly, other.mostly) }
+    }
+
+    /// Those of a quotient, a remainder or a clamp of this value by another.
+    fn cut(self, op: BinaryOp, other: Self) -> Self {
+        let mostly =
+            [0, 1, 2, 3].map(|direction| match (op, self.mostly[direction], other.mostly[direction]) {
+                (_, Some(0), Some(0)) => Some(0),
+                (BinaryOp::Divide, own, Some(0)) => is_short(own).then_some(0),
+                (BinaryOp::Min | BinaryOp::Max, Some(0), own) | (_, own, Some(0)) => own,
+                _ => None,
+            });
+        Self { mostly, ..self.combine(other, |_, _| None) }
     }
 }
 
@@ -87,7 +119,8 @@ pub(crate) struct Accesses {
 impl Accesses {
     pub fn new(coordinates: [VariableId; 4], written: FxHashSet<Memory>) -> Self {
         let unit = |own: usize| {
-            let strides = Strides([0, 1, 2, 3].map(|direction| Some((direction == own).into())));
+            let always = [0, 1, 2, 3].map(|direction| Some((direction == own).into()));
+            let strides = Strides { always, mostly: always };
             (coordinates[own], Derived { definition: None, strides, loads: false })
         };
         Self { coordinates, written, is_hopeful: false, derived: (0..4).map(unit).collect() }
@@ -110,6 +143,7 @@ impl Accesses {
 
     /// `None` unless the value is derived.
     pub fn strides(&self, value: &Expr) -> Option<Strides> {
+        use BinaryOp::{Divide, Max, Min, Remainder};
         let is_integer = value.ty.is_integer();
         match &value.kind {
             ExprKind::Variable(variable) => Some(self.get(*variable)?.strides),
@@ -126,6 +160,9 @@ impl Accesses {
                 let factor = ScalarType::integer(value.ty.bits(), true).number(bits);
                 let scale = |stride: i32, _| (i128::from(stride) * factor).try_into().ok();
                 Some(self.strides(left)?.combine(Strides::FIXED, scale))
+            }
+            ExprKind::Binary(op @ (Divide | Remainder | Min | Max), left, right) if is_integer => {
+                Some(self.strides(left)?.cut(*op, self.strides(right)?))
             }
             ExprKind::Cast(operand) if is_integer && self.keeps_strides(operand, value.ty) => {
                 self.strides(operand)

@@ -10,6 +10,7 @@ mod checks;
 mod dead_code;
 mod differences;
 mod full_rows;
+mod induction;
 mod interior;
 pub(crate) mod intervals;
 mod jam;
@@ -22,6 +23,7 @@ mod scalarize;
 mod scoping;
 mod sharing;
 mod simplify;
+pub(crate) mod steps;
 #[cfg(test)]
 mod tests;
 pub(crate) mod totals;
@@ -35,6 +37,7 @@ pub use widths::fit_widths;
 pub(crate) use checks::remove_settled_checks;
 pub(crate) use dead_code::remove as remove_dead_code;
 pub(crate) use full_rows::assume_full_rows;
+pub(crate) use induction::count_loops;
 pub(crate) use interior::interior_of_windows;
 pub(crate) use jam::{Woven, jam, jam_loops};
 pub(crate) use jumps::{jumps_to, may_leave};
@@ -67,6 +70,7 @@ pub fn forms(program: &Program, loop_index: usize) -> Forms {
 /// As [`forms`], for any body that a program's loop may have.
 pub(crate) fn forms_of(program: &Program, mut body: ParallelLoop) -> Forms {
     simplify(&mut body.function);
+    count_loops(&mut body.function);
     let form = |assumptions| form(body.clone(), assumptions);
     let (guard, fast) = form(Assumptions::guarded(&program.info.parameters, &body));
     if guard.at_most.is_empty() {

@@ -20,6 +20,11 @@ impl Scoping {
         scoping
     }
 
+    /// Whether the function had it then.
+    pub fn knows(&self, variable: VariableId) -> bool {
+        (variable.0 as usize) < self.carried.len()
+    }
+
     /// Whether the body never sets it.
     pub fn is_input(&self, variable: VariableId) -> bool {
         self.assignments[variable.0 as usize] == 0

@@ -1,7 +1,8 @@
 //! Finds the areas in which two iterations of a loop may touch one place.
 //!
 //! An area is private if every access to it is at `sum(counter * stride) + rest` with the same strides, and each
-//! stride is larger than all that the smaller strides and the rest can add.
+//! stride is larger than all that the smaller strides and the rest can add. Where an iteration walks down a column, the
+//! rest is taken apart in the same way.
 
 use super::ranges::{Needs, Range, TermId};
 use super::{Assumptions, Ranges};
@@ -17,6 +18,14 @@ const MOST_DEPTH: u32 = 10;
 struct Linear {
     strides: Vec<TermId>,
     rest: Range,
+    /// What is left, as a sum of ranges each times its key.
+    parts: BTreeMap<TermId, Range>,
+}
+
+impl Linear {
+    fn new(ranges: &mut Ranges<'_>, strides: Vec<TermId>, rest: Range) -> Self {
+        Self { strides, parts: [(ranges.terms.constant(1), rest.clone())].into(), rest }
+    }
 }
 
 /// The written areas that are not shown to be private. The guard ensures that the others are.
@@ -60,16 +69,18 @@ fn areas_that_meet(
             let index = linear(ranges, &counters, &indices[0], MOST_DEPTH);
             let size = ranges.range(&Expr::word(ty.bytes()));
             let mut bytes = scale(ranges, &index, &size);
-            bytes.rest.high = ranges.terms.offset(bytes.rest.high, i128::from(ty.bytes()) - 1);
+            let (zero, one) = (ranges.range(&Expr::word(0)), ranges.terms.constant(1));
+            for within in [&mut bytes.rest, bytes.parts.entry(one).or_insert(zero)] {
+                within.high = ranges.terms.offset(within.high, i128::from(ty.bytes()) - 1);
+            }
             accesses.push(bytes);
         }
     });
     let counts: Option<Vec<TermId>> =
         body.axes.iter().map(|axis| assumptions.invariant(&axis.count)).collect();
-    let is_shared = |(area, accesses): (Area, Vec<Linear>)| match counts
-        .as_ref()
-        .and_then(|counts| separate(assumptions, counts, &accesses))
-    {
+    let is_shared = |(area, accesses): (Area, Vec<Linear>)| match counts.as_ref().and_then(|counts| {
+        [false, true].into_iter().find_map(|in_parts| separate(assumptions, counts, &accesses, in_parts))
+    }) {
         Some(needs) => {
             assumptions.adopt(needs);
             None
@@ -79,24 +90,48 @@ fn areas_that_meet(
     accesses.into_iter().filter_map(is_shared).collect()
 }
 
-/// What it takes for different iterations' accesses never to meet.
-fn separate(terms: &mut Assumptions, counts: &[TermId], accesses: &[Linear]) -> Option<Needs> {
-    let first = accesses.first()?;
-    let (mut low, mut high, mut needs) = (first.rest.low, first.rest.high, Needs::new());
-    for access in accesses {
-        (access.strides == first.strides).then_some(())?;
-        (low, high) = (terms.min(low, access.rest.low), terms.max(high, access.rest.high));
-        needs.extend(&access.rest.needs);
+/// What it takes for different iterations' accesses never to meet. If the rest is taken `in_parts`, each of those whose
+/// stride is no constant counts as one more axis.
+fn separate(
+    terms: &mut Assumptions,
+    counts: &[TermId],
+    accesses: &[Linear],
+    in_parts: bool,
+) -> Option<Needs> {
+    let (first, [zero, one]) = (accesses.first()?, [0, 1].map(|number| terms.constant(number)));
+    accesses.iter().all(|access| access.strides == first.strides).then_some(())?;
+    let mut needs: Needs = accesses.iter().flat_map(|access| &access.rest.needs).copied().collect();
+    let mut spread = |terms: &mut Assumptions, ranges: Vec<Option<&Range>>| {
+        needs.extend(ranges.iter().flatten().flat_map(|range| &range.needs));
+        let ends =
+            ranges.into_iter().map(|range| range.map_or((zero, zero), |range| (range.low, range.high)));
+        let (low, high) = ends.reduce(|all, own| (terms.min(all.0, own.0), terms.max(all.1, own.1)))?;
+        Some(terms.subtract(high, low))
+    };
+    let steps = counts.iter().map(|&count| terms.offset(count, -1));
+    let mut axes: Vec<_> = first.strides.iter().copied().zip(steps).rev().collect();
+    let mut reach = zero;
+    if in_parts {
+        for key in accesses.iter().flat_map(|access| access.parts.keys().copied()).collect::<BTreeSet<_>>() {
+            let steps = spread(terms, accesses.iter().map(|access| access.parts.get(&key)).collect())?;
+            match terms.as_constant(key) {
+                _ if steps == zero => {}
+                Some(_) => {
+                    let stride = terms.distance(key, zero);
+                    let added = terms.multiply(stride, steps);
+                    reach = terms.add(reach, added);
+                }
+                None => axes.push((key, steps)),
+            }
+        }
+    } else {
+        reach = spread(terms, accesses.iter().map(|access| Some(&access.rest)).collect())?;
     }
-    let zero = terms.constant(0);
-    let mut axes: Vec<_> =
-        first.strides.iter().map(|&stride| terms.distance(stride, zero)).zip(counts).rev().collect();
-    axes.sort_by_key(|(stride, _)| terms.sample(*stride));
-    let mut reach = terms.subtract(high, low);
-    for (stride, &count) in axes {
-        let beyond = terms.offset(reach, 1);
+    axes.iter_mut().for_each(|(stride, _)| *stride = terms.distance(*stride, zero));
+    axes.sort_by(|a, b| terms.compare(a.0, b.0));
+    for (stride, steps) in axes {
+        let beyond = terms.add(reach, one);
         needs.extend(terms.within(beyond, stride)?);
-        let steps = terms.offset(count, -1);
         let added = terms.multiply(stride, steps);
         reach = terms.add(reach, added);
     }
@@ -107,7 +142,8 @@ fn linear(ranges: &mut Ranges<'_>, counters: &[VariableId], atom: &Expr, depth: 
     let unit = |counter: &VariableId| atom.as_variable() == Some(*counter);
     let strides = counters.iter().map(|counter| ranges.terms.constant(unit(counter).into())).collect();
     if counters.iter().any(unit) {
-        return Linear { strides, rest: ranges.range(&Expr::word(0)) };
+        let zero = ranges.range(&Expr::word(0));
+        return Linear::new(ranges, strides, zero);
     }
     let operation = ranges.definition(atom).filter(|_| depth > 0);
     let parts = operation.and_then(|operation| {
@@ -116,9 +152,17 @@ fn linear(ranges: &mut Ranges<'_>, counters: &[VariableId], atom: &Expr, depth: 
         let mut parts = linear_operation(ranges, counters, &operation, depth - 1)?;
         parts.rest.needs.extend(range.needs);
         // The value's own range may be tighter, through a branch's condition.
-        (parts.strides != strides).then_some(parts)
+        if parts.strides == strides {
+            let own = ranges.range(atom);
+            (parts.parts.keys().any(|&key| ranges.terms.as_constant(key) != Some(1))).then_some(())?;
+            parts.rest = Range { needs: &own.needs | &parts.rest.needs, ..own };
+        }
+        Some(parts)
     });
-    parts.unwrap_or_else(|| Linear { strides, rest: ranges.range(atom) })
+    parts.unwrap_or_else(|| {
+        let rest = ranges.range(atom);
+        Linear::new(ranges, strides, rest)
+    })
 }
 
 fn linear_operation(
@@ -133,12 +177,24 @@ fn linear_operation(
         ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract), left, right) => {
             let (a, mut b) = (part(ranges, left), part(ranges, right));
             if *op == BinaryOp::Add && right.as_constant().is_some() {
-                b.rest = ranges.addend(right);
+                let rest = ranges.addend(right);
+                b = Linear::new(ranges, b.strides, rest);
             }
             let combine = if *op == BinaryOp::Add { Assumptions::add } else { Assumptions::subtract };
             let strides =
                 a.strides.iter().zip(&b.strides).map(|(&a, &b)| combine(ranges.terms, a, b)).collect();
-            return Some(Linear { strides, rest: ranges.ring(*op, &a.rest, &b.rest) });
+            let (mut parts, zero) = (a.parts, ranges.range(&Expr::word(0)));
+            for (key, more) in b.parts {
+                // A whole row up or down is a step like the others.
+                let is_step =
+                    |&own: &TermId| more.point() == Some(own) && ranges.terms.as_constant(key) == Some(1);
+                let (key, more) = match parts.keys().copied().find(is_step) {
+                    Some(own) => (own, Range { needs: more.needs, ..ranges.range(&Expr::word(1)) }),
+                    None => (key, more),
+                };
+                parts.insert(key, ranges.ring(*op, parts.get(&key).unwrap_or(&zero), &more));
+            }
+            return Some(Linear { strides, rest: ranges.ring(*op, &a.rest, &b.rest), parts });
         }
         ExprKind::Binary(BinaryOp::Multiply, left, right) if ranges.range(right).point().is_some() => {
             (left, ranges.range(right))
@@ -158,7 +214,14 @@ fn linear_operation(
 /// `value` times a factor whose range is one point.
 fn scale(ranges: &mut Ranges<'_>, value: &Linear, factor: &Range) -> Linear {
     let strides = value.strides.iter().map(|&stride| ranges.terms.multiply(stride, factor.low)).collect();
-    Linear { strides, rest: ranges.ring(BinaryOp::Multiply, &value.rest, factor) }
+    let parts = value.parts.iter().map(|(&key, part)| (ranges.terms.multiply(key, factor.low), part.clone()));
+    let parts: BTreeMap<_, _> = parts.collect();
+    let rest = ranges.ring(BinaryOp::Multiply, &value.rest, factor);
+    if parts.len() == value.parts.len() {
+        Linear { strides, rest, parts }
+    } else {
+        Linear::new(ranges, strides, rest)
+    }
 }
 
 /// The areas in which one iteration may round twice into one element. Were its terms gathered apart and added at the

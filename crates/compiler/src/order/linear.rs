@@ -99,7 +99,7 @@ impl Linear {
 pub(super) struct Forms {
     /// The counters of parallel loops.
     pub axes: Vec<VariableId>,
-    /// The counters of plain loops, with whether their bounds are fixed, and their forms if their starts vary.
+    /// The counters of plain loops, with whether their bounds are fixed and known, and their forms if their starts vary.
     counters: FxHashMap<VariableId, (bool, Option<Linear>)>,
     steps: u32,
 }
@@ -126,7 +126,8 @@ impl Forms {
                 first,
             )
         });
-        self.counters.insert(counter, (is_fixed, form));
+        let is_exact = is_fixed && [start, end].iter().all(|bound| ranges.range(bound).point().is_some());
+        self.counters.insert(counter, (is_exact, form));
     }
 
     fn definition(&mut self, ranges: &Ranges<'_>, atom: &Expr) -> Option<ExprKind> {
@@ -153,7 +154,7 @@ impl Forms {
         let variable = variable.expect("any other atom is fixed");
         let is_exact = match self.counters.get(&variable) {
             Some((_, Some(form))) => return form.clone(),
-            Some((is_fixed, None)) => *is_fixed,
+            Some((is_exact, None)) => *is_exact,
             None => is_axis,
         };
         for (small, gap, large) in ranges.orders().into_iter().filter(|_| !is_exact) {

@@ -22,7 +22,7 @@ mod scans;
 pub use scans::Scan;
 
 use crate::ir::{Area, Function, Label, Memory, ParallelLoop, Statement, any_statement};
-use crate::optimize::{Assumptions, simplify, simplify_loops_kept};
+use crate::optimize::{Assumptions, count_loops, simplify, simplify_loops_kept};
 use crate::resume::load_scalar;
 use accesses::{Accesses, Effect, Iterations};
 use kernel_abi::order::{Doubt, Glance, Order};
@@ -129,6 +129,9 @@ fn memory(
     let terms = &mut Assumptions::guarded(&info.parameters, body);
     let mut flat = body.clone();
     simplify_loops_kept(&mut flat.function);
+    if scans.is_empty() {
+        count_loops(&mut flat.function);
+    }
     let accesses = Accesses::of(&mut flat, terms);
     let mut unproved = pairs::unproved(&accesses, &accesses.device, terms);
     scans::compacted(&flat, scans, &accesses, terms).iter().for_each(|memory| _ = unproved.remove(memory));

@@ -108,7 +108,10 @@ pub(super) unsafe fn run(
     let mode = if pool.threads() > 1 { order.mode(values) } else { Mode::InOrder };
     let are_apart = order.mode(values) == Mode::Parallel;
     let fastest = plan.choose(values, are_apart);
-    let band = fastest.form.band.map(|band| band.iterations(values, total, pool.threads() as u64));
+    let band = fastest
+        .form
+        .band
+        .map(|band| band.iterations(plan.tiled_guard(), values, total, pool.threads() as u64));
     let schedule = call
         .control
         .loop_times

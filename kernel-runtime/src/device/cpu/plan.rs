@@ -79,6 +79,10 @@ impl LoopPlan {
         }
     }
 
+    pub(super) fn tiled_guard(&self) -> Option<&Guard> {
+        self.forms.tiled.as_ref().map(|(guard, _)| guard)
+    }
+
     /// What users are told that a form is.
     pub(super) fn name(&self, form: &Form) -> &'static str {
         let is =

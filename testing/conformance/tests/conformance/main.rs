@@ -32,6 +32,7 @@ mod scans;
 mod schedules;
 mod settings;
 mod sorting;
+mod spellings;
 mod tensors;
 mod totals;
 mod validation;
@@ -97,7 +98,7 @@ macro_rules! corpus {
                 meeting {
                     reductions_by_data_flow the_last_store_wins slots_and_links checked_loops_stop
                     checked_loops_are_saved iterations_that_depend_on_others lanes_that_meet unordered sparse_rows
-                    wide_extremes
+                    wide_extremes tiny_terms
                 }
                 operators {
                     of_i8 of_i16 of_i32 of_i64 of_isize of_u8 of_u16 of_u32 of_u64 of_usize of_f32 of_f64
@@ -136,6 +137,10 @@ macro_rules! corpus {
                     products_in_every_spelling large_products products_with_other_operators batches_of_products
                     sums_of_rows_and_columns rows_in_several_passes transposes windows_of_any_size short_operands
                     stops_between_tiles products_in_blocks
+                }
+                spellings {
+                    products three_axes steps_that_load_what_others_left whole_rows_and_planes stops_between_planes
+                    what_only_a_branch_knows
                 }
                 sorting { by_digits by_merging sorts_stop in_graphs_and_snapshots searches_keep_their_ties }
                 tensors { layers_in_every_layout large_layers other_sums operands_that_are_computed parts_of_buffers stops }

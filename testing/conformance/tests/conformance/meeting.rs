@@ -313,3 +313,27 @@ pub fn wide_extremes(on: &Target) {
         check!(on, bounds(&x, &mut [0; 7], &mut [i64::MAX; 7], &mut [f64::NAN; 7]));
     }
 }
+
+#[kernel]
+fn add_terms(places: &[u32], terms: &[f32], single: &mut [f32], double: &mut [f64]) {
+    #[parallel]
+    for (&place, &term) in places.iter().zip(terms) {
+        single[place as usize] += term;
+        double[place as usize] += term as f64 * 1e-280;
+    }
+}
+
+/// A GPU's own atomic sum flushes subnormals, and the plain function's does not. Each element gets one term.
+pub fn tiny_terms(on: &Target) {
+    let edges =
+        [0.0, 1e-45, 1e-39, f32::MIN_POSITIVE, 1.5e-38, 2f32.powi(-101), 2f32.powi(-100), 8e-31, 1.0, 3.3];
+    let edges = [edges, edges.map(|edge| -edge)].concat();
+    // The first elements would be summed in workgroup memory.
+    let (first, count) =
+        (on.size(0, 5000), if on.flushes_subnormals() { 0 } else { edges.len() * edges.len() });
+    let terms: Vec<_> = (0..count).map(|pair| edges[pair / edges.len()]).collect();
+    let mut single: Vec<_> = (0..first + count).map(|at| edges[at % edges.len()]).collect();
+    let mut double: Vec<_> = single.iter().map(|&value| f64::from(value) * 1e-280).collect();
+    let places: Vec<_> = (first as u32..).take(count).collect();
+    check!(on, add_terms(&places, &terms, &mut single, &mut double));
+}

@@ -65,6 +65,8 @@ pub fn compaction(on: &Target) {
     }
     let n = on.size(19, 10_000);
     assert!(attempt!(on, keep_positive(&integers(n), &mut vec![0; n / 8])).is_err());
+    check!(on, keep_positive(&vec![1; n], &mut vec![0; n]));
+    assert!(attempt!(on, keep_positive(&vec![1; n], &mut vec![0; n - 1])).is_err());
 }
 
 #[kernel]

@@ -1,101 +1,116 @@
-//! Finds a loop's planes, rows and columns.
+//! Sorts a loop's axes into planes, rows and columns.
 
-use super::super::protocol::WORD;
+use super::super::protocol::{WORD, divide_up, input};
+use super::super::schedule::MOST_BAND_CLAIMS;
+use super::Claims;
 use super::nest::{Extent, Nest};
 use super::settle::keep_within;
-use crate::ir::{Axis, BinaryOp, Expr, ExprKind, Function, ParallelLoop, Statement, VariableId};
-use crate::ir::{coordinates, for_each_expr, for_each_statement, rewrite_exprs};
+use crate::ir::{Axis, Expr, VariableId, coordinates};
 use crate::optimize::accesses::Direction;
-use crate::optimize::{Assumptions, simplify};
-use kernel_abi::gpu::{Columns, MAX_ITERATIONS};
-use kernel_abi::guard::Term;
-use rustc_hash::FxHashMap;
+use crate::optimize::{Assumptions, TermId};
+use kernel_abi::gpu::{Input, MAX_ITERATIONS};
 
-/// Gives the `usize` that an atom of a flat function was narrowed from, or else the atom.
-pub(super) fn sources(function: &Function) -> impl Fn(&Expr) -> Expr + use<> {
-    let mut casts = FxHashMap::default();
-    for_each_statement(&function.body, &mut |statement| {
-        if let Statement::Assign(variable, Expr { ty: WORD, kind: ExprKind::Cast(wide) }) = statement
-            && wide.ty.is_pointer_sized()
-        {
-            casts.insert(*variable, (**wide).clone());
+/// How the source's iterations lie in the grid. The last axes may be an iteration's *own*, which were loops inside it.
+pub(crate) struct Layout {
+    /// The planes, rows and columns.
+    pub extents: [Extent; 3],
+    /// The iterations of a row, unless rows are their own.
+    pub row_iterations: Extent,
+    /// The columns of each of those.
+    pub own_columns: Extent,
+    /// If rows are an iteration's own: its planes, and the number of all iterations.
+    pub own_planes: Option<(Extent, TermId)>,
+}
+
+impl Extent {
+    fn of(axis: &Axis, terms: &mut Assumptions) -> Self {
+        let term = terms.invariant(&axis.count).expect("the host knows each count");
+        Self { value: axis.count.clone().cast(WORD), term }
+    }
+
+    fn product(all: &[Self], terms: &mut Assumptions) -> Self {
+        let times = |all: Self, own: Self| Self {
+            value: all.value * own.value,
+            term: terms.multiply(all.term, own.term),
+        };
+        all.iter()
+            .cloned()
+            .reduce(times)
+            .unwrap_or_else(|| Self { value: Expr::word(1), term: terms.constant(1) })
+    }
+}
+
+impl Layout {
+    /// The last `own` axes are an iteration's, and the last `merged` make the columns.
+    pub fn of(axes: &[Axis], [own, merged]: [usize; 2], terms: &mut Assumptions) -> Self {
+        let all: Vec<_> = axes.iter().map(|axis| Extent::of(axis, terms)).collect();
+        let (column, parallel) = (all.len() - merged, all.len() - own);
+        let (row, split) = (column.saturating_sub(1), parallel.max(column));
+        let mut product = |extents| Extent::product(extents, terms);
+        Self {
+            extents: [&all[..row], &all[row..column], &all[column..]].map(&mut product),
+            row_iterations: product(&all[column..split]),
+            own_columns: product(&all[split..]),
+            own_planes: (parallel <= row)
+                .then(|| (product(&all[parallel..row]), product(&all[..parallel]).term)),
         }
-    });
-    move |atom| atom.as_variable().and_then(|variable| casts.get(&variable)).unwrap_or(atom).clone()
-}
+    }
 
-/// A constant, an argument or a captured scalar, as the host evaluates it.
-pub(crate) fn as_term(atom: &Expr) -> Option<Term> {
-    atom.as_source().map(|source| Term::Value(source, atom.ty)).or(atom.as_number().map(Term::Constant))
-}
+    /// The claims of a form with tiles of this size, and how many a stop rounds up to: always whole iterations. So many of
+    /// the first tile's columns `lead` the loop's.
+    pub fn claims(&self, terms: &mut Assumptions, [rows, columns]: [u32; 2], lead: u32) -> (Claims, Expr) {
+        let [_, height, width] = &self.extents;
+        let across = divide_up(super::plus(&width.value, lead), columns);
+        let width = terms.offset(width.term, lead.into());
+        let Some((planes, iterations)) = &self.own_planes else {
+            keep_within(terms, width, 1, columns * MOST_BAND_CLAIMS);
+            let grid = [height.term, self.row_iterations.term, width];
+            return (Claims::Tiles { grid, size: [rows, columns], together: 1 }, across);
+        };
+        let tiles =
+            [(height.term, rows), (width, columns)].into_iter().fold(planes.term, |all, (count, each)| {
+                let (rounded, each) = (terms.offset(count, (each - 1).into()), terms.constant(each.into()));
+                let tiles = terms.divide(rounded, each);
+                terms.multiply(all, tiles)
+            });
+        keep_within(terms, tiles, 1, MOST_BAND_CLAIMS);
+        let grid = [*iterations, terms.constant(1), tiles];
+        let band = planes.value.clone() * divide_up(height.value.clone(), rows) * across;
+        (Claims::Tiles { grid, size: [1, 1], together: 1 }, band)
+    }
 
-/// A count as a `u32`, which the guard ensures that it and its operands fit.
-fn narrowed(count: &Expr) -> Expr {
-    match &count.kind {
-        ExprKind::Binary(op, left, right) => narrowed(left).binary(*op, narrowed(right)),
-        _ => count.clone().cast(WORD),
+    /// The first of a dispatch's rows of tiles, which have this height.
+    pub fn first_band(&self, rows: u32) -> Expr {
+        self.own_planes.iter().fold(input(Input::Origin), |iteration, (planes, _)| {
+            iteration * planes.value.clone() * divide_up(self.extents[1].value.clone(), rows)
+        })
     }
 }
 
 impl Nest {
-    /// Derives the axes' counters from the coordinates, and the counter of a fold's `outer` loop.
-    pub fn place_axes(&mut self, outer: Option<(VariableId, Extent)>) {
-        let mut axes = Vec::new();
-        for axis in &self.declarations.axes {
-            let term = self.terms.invariant(&axis.count).expect("the host knows each count");
-            self.iterations = self.terms.multiply(self.iterations, term);
-            axes.push((axis.counter, Extent { value: narrowed(&axis.count), term }));
-        }
+    /// Derives the axes' counters from the coordinates. The columns are the last `merged` axes, or else a fold's `outer` loop.
+    pub fn place_axes(&mut self, merged: usize, outer: Option<(VariableId, Extent)>) {
+        let axes = self.declarations.axes.clone();
+        self.extents = self.layout.extents.clone();
+        self.iterations = Extent::product(&self.extents, &mut self.terms).term;
         keep_within(&mut self.terms, self.iterations, 0, MAX_ITERATIONS);
-        axes.extend(outer);
-        self.row_axis = (axes.len() as u32).checked_sub(2);
-        let mut places = Vec::new();
-        for direction in [Direction::Column, Direction::Row] {
-            let Some((counter, extent)) = axes.pop() else { break };
-            self.extents[direction as usize] = extent;
-            places.push((counter, self.coordinate(direction)));
+        let column = axes.len() - merged;
+        self.row_axis = (column as u32).checked_sub(1);
+        let (row, mut places) = (column.saturating_sub(1), Vec::new());
+        for (direction, axes) in
+            Direction::ALL.into_iter().zip([&axes[..row], &axes[row..column], &axes[column..]])
+        {
+            let counts: Vec<_> = axes.iter().map(|axis| axis.count.clone()).collect();
+            places.extend(
+                axes.iter().map(|axis| axis.counter).zip(coordinates(self.coordinate(direction), &counts)),
+            );
         }
-        let counts: Vec<_> = axes.iter().map(|(_, extent)| extent.value.clone()).collect();
-        places.extend(
-            axes.iter().map(|axis| axis.0).zip(coordinates(self.coordinate(Direction::Plane), &counts)),
-        );
+        if let Some((counter, extent)) = outer {
+            self.extents[2] = extent;
+            places.push((counter, self.coordinate(Direction::Column)));
+        }
         for (counter, place) in places {
             self.accesses.define(counter, &place.cast(self.function()[counter].ty));
         }
     }
-}
-
-/// Makes rows and columns of a flat loop's last axis, if its counter is taken apart as `at / n` and `at % n`.
-pub(super) fn split_last_axis(body: &mut ParallelLoop, terms: &mut Assumptions) -> Option<Columns> {
-    let whole = body.axes.last()?.clone();
-    let divisor = |expr: &Expr| match &expr.kind {
-        ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, left, right) => {
-            (left.as_variable() == Some(whole.counter)).then(|| (**right).clone())
-        }
-        _ => None,
-    };
-    let mut divisors = Vec::new();
-    for_each_expr(&body.function.body, &mut |expr| divisors.extend(divisor(expr)));
-    divisors.dedup();
-    let [length] = &divisors[..] else { return None };
-    let (columns, all, each) = (as_term(length)?, terms.invariant(&whole.count)?, terms.invariant(length)?);
-    keep_within(terms, each, 1, MAX_ITERATIONS);
-    let rows = terms.divide(all, each);
-    let covered = terms.multiply(rows, each);
-    terms.require(all, covered);
-
-    let counters = ["row", "column"].map(|name| body.function.add_variable(name, length.ty));
-    let [row, column] = counters.map(|counter| body.function.read(counter));
-    rewrite_exprs(&mut body.function.body, &mut |expr| {
-        if divisor(expr).is_some() {
-            let is_quotient = matches!(expr.kind, ExprKind::Binary(BinaryOp::Divide, ..));
-            *expr = if is_quotient { row.clone() } else { column.clone() };
-        }
-    });
-    body.function.body.insert(0, Statement::Assign(whole.counter, row * length.clone() + column));
-    body.axes.pop();
-    let counts = [whole.count / length.clone(), length.clone()];
-    body.axes.extend(counters.into_iter().zip(counts).map(|(counter, count)| Axis { counter, count }));
-    simplify(&mut body.function);
-    Some(Columns::Split(columns))
 }

@@ -32,6 +32,14 @@ pub(crate) struct Operand {
     pub index: Strides,
 }
 
+impl Operand {
+    /// Whether its steps lie side by side, rather than its rows or columns.
+    pub fn lies_along_steps(&self) -> bool {
+        self.index.is_dense(Direction::Step)
+            || self.index.is_near(Direction::Step) && !self.index.is_near(SIDES[self.side])
+    }
+}
+
 /// The second shape is that of a fold's vector.
 pub(super) fn form(
     nest: &Nest,
@@ -42,7 +50,10 @@ pub(super) fn form(
     let carried = nest.loops.iter().flat_map(|inner| &assigned(&inner.body) - &nest.within_step);
     let words: u32 = carried.map(|variable| nest.function()[variable].ty.bytes().div_ceil(4)).sum();
     let [rows, columns] = shape.tile.each;
-    (2 * words * rows * columns <= shape.tile.registers).then_some(())?;
+    // Accumulators may take half the registers. Only the smallest tile is given more.
+    let registers = shape.tile.registers.max(2 * words * rows * columns);
+    let is_smallest = staging.contractions.last() == Some(shape);
+    (registers == shape.tile.registers || is_smallest && registers <= MOST_REGISTERS).then_some(())?;
     let operations = nest.loops.iter().map(|inner| inner.operations).max()?.max(1) * rows * columns;
     let depth = shape.depth;
     (operations * depth <= staging.statements).then_some(())?;
@@ -89,6 +100,7 @@ pub(super) fn form(
             None => _ = accumulate(&mut Copies::new(nest), code, tile),
         }
     });
+    form.registers = registers;
     // The shape's registers leave room for three operands. Spilling costs more than a second workgroup gains.
     if rows * columns >= shape.tile.registers / 2 && operands.iter().any(|own| own.len() > 3) {
         form.registers = MOST_REGISTERS;
@@ -203,7 +215,7 @@ impl Contraction<'_> {
         );
         let quad = |round| {
             let number = plus(&local_index(), round * tile.group_size());
-            let [step, quad] = match operand.index.is_dense(Direction::Step) {
+            let [step, quad] = match operand.lies_along_steps() {
                 true => [number.clone() % Expr::word(depth), number / Expr::word(depth)],
                 false => [number.clone() / Expr::word(quads), number % Expr::word(quads)],
             }

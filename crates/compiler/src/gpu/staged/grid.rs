@@ -1,7 +1,6 @@
 //! Finds the tile of iterations that a claim stands for.
 
-use super::super::protocol::{divide_up, input, minimum};
-use super::super::schedule::MOST_BAND_CLAIMS;
+use super::super::protocol::{divide_up, minimum};
 use super::copies::{Instance, Point, Position};
 use super::nest::Nest;
 use super::settle::keep_within;
@@ -9,7 +8,7 @@ use super::{Outline, plus};
 use crate::ir::{Builder, Expr};
 use crate::optimize::accesses::Direction;
 use crate::target::TileShape;
-use kernel_abi::gpu::{Input, MAX_ITERATIONS, Tiling};
+use kernel_abi::gpu::MAX_ITERATIONS;
 
 /// The directions of a tile's rows and columns, by which pairs are indexed.
 pub(crate) const SIDES: [Direction; 2] = [Direction::Row, Direction::Column];
@@ -21,19 +20,18 @@ pub(super) fn outline<'a>(
     shape: &'a TileShape,
     shortest: u32,
 ) -> Option<Outline<'a>> {
-    let ([rows, columns], [_, height, width]) = (shape.size(), &nest.extents);
-    let tiling =
-        Tiling::Tiles { row_axis: nest.row_axis?, rows, columns, lead: 0, across: nest.columns, together: 1 };
+    let [_, height, width] = &nest.extents;
+    nest.row_axis?;
     let mut terms = nest.terms.clone();
     let is_short = |term| terms.as_constant(term).is_some_and(|count| count < shortest.into());
     (!is_short(height.term) && !is_short(width.term)).then_some(())?;
     keep_within(&mut terms, height.term, shortest, MAX_ITERATIONS);
-    let widest = if nest.fold.is_some() { MAX_ITERATIONS } else { columns * MOST_BAND_CLAIMS };
-    keep_within(&mut terms, width.term, shortest, widest);
-    Some(Outline { kind, shape, terms, tiling, band: band_claims(nest, shape) })
+    keep_within(&mut terms, width.term, shortest, MAX_ITERATIONS);
+    let (claims, band) = nest.layout.claims(&mut terms, shape.size(), 0);
+    Some(Outline { kind, shape, terms, claims, band })
 }
 
-fn band_claims(nest: &Nest, shape: &TileShape) -> Expr {
+fn tiles_across(nest: &Nest, shape: &TileShape) -> Expr {
     if nest.fold.is_some() {
         Expr::word(1)
     } else {
@@ -99,8 +97,9 @@ pub(super) struct Tile {
 
 impl Tile {
     pub fn new(code: &mut Builder<'_>, nest: &Nest, shape: &TileShape, shortest: u32, claim: Expr) -> Self {
-        let across = code.value("across", band_claims(nest, shape));
-        let mut band = code.value("band", input(Input::Origin) + claim.clone() / across.clone());
+        let across = code.value("across", tiles_across(nest, shape));
+        let mut band =
+            code.value("band", nest.layout.first_band(shape.size()[0]) + claim.clone() / across.clone());
         let mut plane = Point::default();
         if nest.row_axis > Some(0) {
             let down = code.value("down", divide_up(nest.extents[1].value.clone(), shape.size()[0]));

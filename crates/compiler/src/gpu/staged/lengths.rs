@@ -1,10 +1,14 @@
 //! What the host can tell of the inner loops' lengths, and of the accesses of steps that only other iterations take.
 
+use super::super::protocol::WORD;
 use super::settle::keep_within;
-use crate::ir::{Area, BinaryOp, Expr, Memory, ParallelLoop, Statement, VariableId};
-use crate::optimize::{Assumptions, Ranges, TermId};
+use crate::ir::{Area, BinaryOp, Expr, ExprKind, Memory, ParallelLoop, Statement, VariableId};
+use crate::ir::{ScalarType, for_each_statement, written_memories};
+use crate::optimize::steps::Steps;
+use crate::optimize::variables::only_place;
+use crate::optimize::{Assumptions, Ranges, Scoping, TermId};
 use kernel_abi::gpu::MAX_ITERATIONS;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Clone, Copy)]
 pub(super) struct Length {
@@ -62,7 +66,18 @@ pub(super) fn keep_all_pairs_in_bounds(body: &mut ParallelLoop, terms: &mut Assu
                 }
                 Memory::Area(_) => None,
             };
-            let index = ranges.range(index);
+            // A clamp needs nothing of what it holds down.
+            let limit = match ranges.definition(index).map(|operation| operation.kind) {
+                Some(ExprKind::Binary(BinaryOp::Min, left, right)) if index.ty == WORD => {
+                    let last = length.map(|length| ranges.terms.offset(length, -1));
+                    [left, right]
+                        .map(|own| ranges.range(&own))
+                        .into_iter()
+                        .find(|own| own.point() == last && last.is_some())
+                }
+                _ => None,
+            };
+            let index = limit.unwrap_or_else(|| ranges.range(index));
             let beyond = ranges.terms.offset(index.high, 1);
             match length.and_then(|length| ranges.terms.within(beyond, length)) {
                 Some(needs) => ranges.terms.adopt(&needs | &index.needs),
@@ -71,4 +86,55 @@ pub(super) fn keep_all_pairs_in_bounds(body: &mut ParallelLoop, terms: &mut Assu
         }
     });
     is_sure.then_some(())
+}
+
+/// Each loop's counter with the memories of which the guard ensures that no two of its steps access one element, as where they
+/// walk down a column.
+pub(super) fn keep_steps_apart(
+    body: &mut ParallelLoop,
+    terms: &mut Assumptions,
+    lengths: &FxHashMap<VariableId, Length>,
+) -> FxHashSet<(VariableId, Memory)> {
+    let (scoping, mut strides) = (Scoping::of(&body.function), Vec::new());
+    for_each_statement(&body.function.body, &mut |statement| {
+        let Statement::For { counter, start: Expr { ty: WORD, .. }, body, .. } = statement else { return };
+        for memory in written_memories(body).into_iter().filter(|own| matches!(own, Memory::Area(_))) {
+            if let Some((place, _)) = only_place(body, memory)
+                && let Some(stride) = Steps::of(Some(*counter), body, &scoping).stride(&place.indices[0])
+            {
+                strides.extend((!stride.is_empty()).then(|| (*counter, place.clone(), stride)));
+            }
+        }
+    });
+    let mut apart = FxHashSet::default();
+    if strides.is_empty() {
+        return apart;
+    }
+    Ranges::walk(body, terms, |ranges, statement| {
+        // What a branch knows of a stride holds only there.
+        let Some((stored, _)) = statement.access().filter(|_| ranges.branches().is_empty()) else { return };
+        'loops: for (counter, place, products) in strides.iter().filter(|(_, place, _)| place == stored) {
+            let mut sum = ranges.range(&Expr::word(0));
+            for (atoms, factor) in products {
+                let mut product = ranges.range(&Expr::integer(ScalarType::I32, (*factor).into()));
+                for atom in atoms {
+                    let own = ranges.range(atom);
+                    if own.point().is_none() {
+                        continue 'loops;
+                    }
+                    product.low = ranges.terms.multiply(product.low, own.low);
+                    product.needs.extend(own.needs);
+                }
+                sum.low = ranges.terms.add(sum.low, product.low);
+                sum.needs.extend(product.needs);
+            }
+            let (terms, zero) = (&mut *ranges.terms, sum.high);
+            let stride = terms.distance(sum.low, zero);
+            let reach = terms.multiply(stride, lengths[counter].furthest);
+            keep_within(terms, reach, 1, u32::MAX);
+            terms.adopt(sum.needs);
+            apart.insert((*counter, place.memory));
+        }
+    });
+    apart
 }

@@ -1,15 +1,15 @@
 //! Runs the bands of a triangle with the longest first, so that no long one is left to run alone at the end.
 
 use super::super::protocol::{divide_up, input, minimum};
-use super::Outline;
 use super::nest::Nest;
+use super::{Claims, Outline};
 use crate::ir::{Builder, Expr};
 use crate::optimize::accesses::Direction;
-use kernel_abi::gpu::{Input, Tiling};
+use kernel_abi::gpu::Input;
 
 /// The order of a form whose claims are whole bands.
 pub(super) struct LongestFirst {
-    /// As in [`Tiling::Tiles`].
+    /// As in [`kernel_abi::gpu::Tiling::Tiles`].
     together: u32,
     band_rows: u32,
     /// Whether a plane's later rows are the longer.
@@ -24,8 +24,9 @@ impl LongestFirst {
             |bound| Some(i64::from(nest.accesses.strides(bound)?.along(Direction::Row).unwrap_or(1)));
         let [start, end] = &nest.fold.as_ref()?.bounds;
         let growth = stride(end)? - stride(start)?;
-        let Tiling::Tiles { together: own, rows, .. } = &mut outline.tiling else { return None };
-        (growth != 0 && nest.declarations.reductions.is_empty()).then_some(())?;
+        let Claims::Tiles { together: own, size: [rows, _], .. } = &mut outline.claims else { return None };
+        (growth != 0 && nest.layout.own_planes.is_none() && nest.declarations.reductions.is_empty())
+            .then_some(())?;
         (*own, outline.band) = (together, Expr::word(together));
         Some(Self { together, band_rows: *rows, grows: growth > 0 })
     }

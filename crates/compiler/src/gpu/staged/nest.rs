@@ -1,20 +1,18 @@
-//! A loop's iteration in the shape that every staged form starts from: no checks, and inner loops of one level whose
+//! A loop's iteration in the shape that every staged form starts from: inner loops of one level whose
 //! lengths follow from the iteration's place.
 
 use super::super::protocol::WORD;
-use super::axes::as_term;
-use super::lengths::{Length, keep_all_pairs_in_bounds, measure};
-use super::settle::{Settled, has_plain_loops, is_loop, keep_within};
+use super::axes::Layout;
+use super::lengths::{Length, keep_all_pairs_in_bounds, keep_steps_apart, measure};
+use super::settle::{Settled, has_check, has_plain_loops, is_loop, keep_within};
 use super::vector::{Moment, Vector};
-use super::widen::widen;
 use super::{NO_CONTRACTION, Reason};
 use crate::ir::{BinaryOp, Block, Expr, ExprKind, Function, Memory, ParallelLoop, Statement, VariableId};
 use crate::ir::{for_each_statement, for_each_statement_mut, written_memories};
 use crate::optimize::accesses::{Accesses, Direction, Strides};
 use crate::optimize::variables::{assigned, find_carried, only_place, read};
 use crate::optimize::{Assumptions, Scoping, TermId, shared_areas};
-use kernel_abi::gpu::{Columns, MAX_ITERATIONS};
-use kernel_abi::guard::Term;
+use kernel_abi::gpu::MAX_ITERATIONS;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
@@ -40,6 +38,8 @@ pub(crate) struct Inner {
     pub is_ragged: bool,
     /// The operations of a step, apart from its indices and loads.
     pub operations: u32,
+    /// Memories of which each step has an element to itself.
+    pub apart: Vec<Memory>,
 }
 
 /// What an iteration does before and after the loop whose steps are its columns.
@@ -59,12 +59,19 @@ pub(crate) struct Nest {
     pub accesses: Accesses,
     /// What every form's guard ensures.
     pub terms: Assumptions,
-    /// The planes, rows and columns.
+    /// The planes, rows and columns. A fold's columns are those of its middle row.
     pub extents: [Extent; 3],
     pub iterations: TermId,
-    /// As in [`kernel_abi::gpu::Tiling::Tiles`]. A loop that is one row has no row axis.
+    /// Which axis the rows are. A loop that is one row has none.
     pub row_axis: Option<u32>,
-    pub columns: Columns,
+    pub layout: Layout,
+    /// Whether each of the source's iterations is one column of one axis.
+    pub is_plain: bool,
+    /// Whether what follows the inner loops has a check.
+    pub may_fault: bool,
+    /// As in [`Settled`].
+    pub is_split: bool,
+    pub run: Option<TermId>,
     pub fold: Option<Fold>,
     pub loops: Vec<Inner>,
     /// What follows the last inner loop.
@@ -76,47 +83,32 @@ pub(crate) struct Nest {
 }
 
 impl Nest {
-    /// With the axes that a settled loop has.
-    pub fn plain(Settled { body, terms, columns }: Settled) -> Result<Self, Reason> {
-        has_plain_loops(&body.function.body, 1).then_some(()).ok_or(NO_CONTRACTION)?;
-        Self::new(body, terms, columns, None)
-    }
-
-    /// With the steps of its loops over stored elements as columns.
-    pub fn widened(Settled { body, terms, columns }: &Settled) -> Option<Self> {
-        (*columns == Columns::Axis).then_some(())?;
-        let body = widen(body).filter(|body| has_plain_loops(&body.function.body, 1))?;
-        let columns = Columns::Inner(as_term(&body.axes.last()?.count)?);
-        Self::new(body, terms.clone(), columns, None).ok()
+    /// With the axes that a settled loop has, of which the last `merged` make its columns.
+    pub fn plain(settled: &Settled, merged: usize) -> Result<Self, Reason> {
+        has_plain_loops(&settled.body.function.body, 1).then_some(()).ok_or(NO_CONTRACTION)?;
+        Self::new(settled.clone(), merged, None)
     }
 
     /// With the steps of its one outer loop as columns, which must be finished in order. `None` if it has no such loop.
-    pub fn folded(Settled { body, terms, columns }: &Settled) -> Option<Result<Self, Reason>> {
-        let block = &body.function.body;
+    pub fn folded(settled: &Settled) -> Option<Result<Self, Reason>> {
+        let block = &settled.body.function.body;
+        has_plain_loops(block, 2).then_some(())?;
         let is_outer = |statement: &Statement| {
             is_loop(statement) && !has_plain_loops(std::slice::from_ref(statement), 1)
         };
         let at = block.iter().position(is_outer).filter(|&at| !block[at + 1..].iter().any(is_outer))?;
-        // A claim is a band of whole rows.
-        let columns = match *columns {
-            Columns::Split(rows) => Columns::InnerOfPlanes(rows),
-            _ => Columns::Inner(Term::Constant(1)),
-        };
-        Some(Self::new(body.clone(), terms.clone(), columns, Some(at)))
+        Some(Self::new(settled.clone(), 0, Some(at)))
     }
 
-    /// `fold` is the statement whose steps are the columns, if one is.
-    fn new(
-        mut body: ParallelLoop,
-        mut terms: Assumptions,
-        columns: Columns,
-        fold: Option<usize>,
-    ) -> Result<Self, Reason> {
+    /// `fold` is the statement whose steps are the columns, if one is. Then no axes are `merged` into them.
+    fn new(settled: Settled, merged: usize, fold: Option<usize>) -> Result<Self, Reason> {
+        let Settled { mut body, mut terms, own_axes, is_split, run } = settled;
         shared_areas(&mut body, &mut terms)
             .is_empty()
             .then_some(())
             .ok_or("two iterations may update one element")?;
         let (mut statements, lengths) = (0, measure(&mut body, &mut terms));
+        let apart = keep_steps_apart(&mut body, &mut terms, &lengths);
         for_each_statement(&body.function.body, &mut |_| statements += 1);
         let (mut outer, mut around, mut inside) = (None, None, 0..usize::MAX);
         if let Some(at) = fold
@@ -141,6 +133,7 @@ impl Nest {
             ["plane", "row", "column", "step"].map(|name| body.function.add_variable(name, WORD));
         let accesses = Accesses::new(coordinates, written_memories(&body.function.body));
         let one = Extent { value: Expr::word(1), term: terms.constant(1) };
+        let layout = Layout::of(&body.axes, [own_axes, merged], &mut terms);
         let mut nest = Self {
             declarations: body,
             accesses,
@@ -148,15 +141,19 @@ impl Nest {
             iterations: one.term,
             extents: [one.clone(), one.clone(), one],
             row_axis: None,
-            columns,
+            layout,
+            is_plain: own_axes == 0 && merged == 1,
+            may_fault: false,
+            is_split,
+            run,
             fold: None,
             loops: Vec::new(),
             last: Block::new(),
             within_step: FxHashSet::default(),
             statements,
         };
-        nest.place_axes(outer);
-        nest.cut(&lengths, around, inside)?;
+        nest.place_axes(merged, outer);
+        nest.cut((&lengths, &apart), around, inside)?;
         let is_local = |memory: Memory| matches!(memory, Memory::Array(_));
         let has_array = nest.blocks().any(|block| written_memories(block).into_iter().any(is_local));
         (!has_array).then_some(nest).ok_or("it has a local array")
@@ -178,7 +175,7 @@ impl Nest {
     /// Takes the body apart at its inner loops. The statements `inside` are those of a `fold`'s column.
     fn cut(
         &mut self,
-        lengths: &FxHashMap<VariableId, Length>,
+        (lengths, apart): (&FxHashMap<VariableId, Length>, &FxHashSet<(VariableId, Memory)>),
         mut fold: Option<Fold>,
         inside: Range<usize>,
     ) -> Result<(), Reason> {
@@ -190,8 +187,9 @@ impl Nest {
                 _ => Moment::AfterColumns,
             };
             let rest = match (statement, fold.as_mut().map(|fold| &mut fold.vector)) {
-                (statement @ Statement::For { .. }, vector) => {
+                (statement @ Statement::For { counter, .. }, vector) => {
                     let mut inner = self.inner(statement, lengths, &scoping).ok_or(UNEVEN)?;
+                    inner.apart.extend(apart.iter().filter(|own| own.0 == counter).map(|own| own.1));
                     let stores = !written_memories(&inner.body).is_empty();
                     match vector {
                         Some(vector) if stores => vector.add_loop(self, moment, inner).ok_or(NO_VECTOR)?,
@@ -209,7 +207,12 @@ impl Nest {
                 (Statement::Fill(array, value), Some(vector)) if moment == Moment::BeforeColumns => {
                     vector.add_fill(self, array, value)
                 }
-                (statement, _) if self.derive(&statement, &scoping) => continue,
+                (statement, _) if has_check(std::slice::from_ref(&statement)) => {
+                    self.may_fault = true;
+                    vec![statement]
+                }
+                // What follows a check must stay behind it.
+                (statement, _) if !self.may_fault && self.derive(&statement, &scoping) => continue,
                 (statement, _) => vec![statement],
             };
             match (&mut fold, moment) {
@@ -260,7 +263,7 @@ impl Nest {
         });
         keep_within(&mut self.terms, length.term, 1, MAX_ITERATIONS);
         let steps = Extent { value: value.cast(WORD), term: length.term };
-        Some(Inner { before: Block::new(), body, steps, is_ragged, operations })
+        Some(Inner { before: Block::new(), body, steps, is_ragged, operations, apart: Vec::new() })
     }
 
     fn derive(&mut self, statement: &Statement, scoping: &Scoping) -> bool {

@@ -5,7 +5,7 @@
 use super::super::protocol::WORD;
 use super::lengths::{keep_all_pairs_in_bounds, measure};
 use super::settle::Settled;
-use crate::ir::{BinaryOp, Block, Builder, Expr, ExprKind, Statement, VariableId};
+use crate::ir::{Block, Builder, Expr, ExprKind, Statement, VariableId};
 use crate::ir::{for_each_expr, for_each_statement, for_each_statement_mut, replace_statements};
 use crate::optimize::simplify;
 use crate::optimize::variables::{assigned, find_carried, read};
@@ -19,7 +19,8 @@ pub(super) fn padded(settled: &Settled) -> Option<Settled> {
     let (mut body, mut terms) = (settled.body.clone(), settled.terms.clone());
     let mut ends = FxHashMap::default();
     for (counter, length) in measure(&mut body, &mut terms).into_iter().filter(|(_, own)| own.is_ragged) {
-        let end = terms.input_above(length.furthest).filter(|_| body.function[counter].ty == WORD)?;
+        (body.function[counter].ty == WORD).then_some(())?;
+        let end = terms.input_above(length.furthest).or_else(|| terms.count(length.furthest, WORD))?;
         let (all, waste) = (terms.invariant(&end)?, terms.constant(MOST_WASTE));
         let most = terms.multiply(length.term, waste);
         terms.require(all, most);
@@ -29,10 +30,7 @@ pub(super) fn padded(settled: &Settled) -> Option<Settled> {
     let mut divides = false;
     for statement in body.function.body.iter().filter(|statement| matches!(statement, Statement::For { .. }))
     {
-        for_each_expr(std::slice::from_ref(statement), &mut |expr| {
-            divides |= matches!(&expr.kind, ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, by)
-                if expr.ty.is_integer() && !by.is_safe_divisor())
-        });
+        for_each_expr(std::slice::from_ref(statement), &mut |expr| divides |= expr.may_divide_by_zero());
     }
     (!ends.is_empty() && !divides).then_some(())?;
 
@@ -53,7 +51,7 @@ pub(super) fn padded(settled: &Settled) -> Option<Settled> {
     });
     simplify(&mut body.function);
     keep_all_pairs_in_bounds(&mut body, &mut terms)?;
-    Some(Settled { body, terms, columns: settled.columns })
+    Some(Settled { body, terms, ..*settled })
 }
 
 /// For each loop's counter, the variables that its steps leave to the next or to what follows.
@@ -74,7 +72,7 @@ fn lasting_variables(whole: &[Statement]) -> FxHashMap<VariableId, FxHashSet<Var
 }
 
 /// A loop's body, which does all its work but changes nothing that lasts unless `is_own`.
-fn only_if(mut body: Block, is_own: &Expr, lasting: &FxHashSet<VariableId>) -> Block {
+pub(super) fn only_if(mut body: Block, is_own: &Expr, lasting: &FxHashSet<VariableId>) -> Block {
     let mut loaded = Vec::new();
     for_each_expr(&body, &mut |expr| {
         if let ExprKind::Load(place) = &expr.kind {

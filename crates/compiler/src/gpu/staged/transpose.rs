@@ -14,7 +14,7 @@ use crate::target::TileShape;
 
 /// The side along which an index is dense, if it is sparse along the other.
 fn grain(index: Strides) -> Option<usize> {
-    (0..2).find(|&side| index.is_dense(SIDES[side]) && index.is_sparse(SIDES[1 - side]))
+    (0..2).find(|&side| index.is_near(SIDES[side]) && index.is_far(SIDES[1 - side]))
 }
 
 /// The shape with neighbouring lanes along one side, and this invocation's row and column in it.

@@ -4,66 +4,103 @@
 //! Each element still sees its operations in the source's order.
 
 use super::super::protocol::WORD;
-use super::axes::sources;
-use crate::ir::{
-    Axis, Block, Expr, ParallelLoop, Statement, VariableId, any_statement, for_each_statement, rewrite_exprs,
-};
-use crate::optimize::simplify;
+use super::lengths::measure;
+use super::settle::{Settled, has_check, is_loop};
+use crate::ir::{Axis, Block, Expr, ExprKind, Statement, VariableId, any_statement, for_each_statement};
 use crate::optimize::variables::{assigned, find_carried, read};
+use crate::optimize::{jumps_to, may_leave, simplify};
 use rustc_hash::FxHashSet;
 use std::slice::from_ref;
 
+const MOST_OWN_AXES: usize = 4;
+
 /// The loops that have been replaced by their bodies.
-#[derive(Default)]
 struct Dissolved {
+    /// The new axis's counter.
+    place: Expr,
     counters: Vec<VariableId>,
-    ends: Vec<Expr>,
     assigned: FxHashSet<VariableId>,
     /// What one of their steps takes from outside itself, and what the code around them reads.
     carried: FxHashSet<VariableId>,
 }
 
-/// The loop with one more axis. It means the same only where its iterations do not meet.
-pub(super) fn widen(body: &ParallelLoop) -> Option<ParallelLoop> {
-    let (mut dissolved, source) = (Dissolved::default(), sources(&body.function));
-    let mut block = dissolved.block(&body.function.body)?;
-    let count = source(dissolved.ends.first()?);
-    let is_independent = dissolved.assigned.is_disjoint(&dissolved.carried);
-    (is_independent && dissolved.ends.iter().all(|end| source(end) == count)).then_some(())?;
+/// The loop with one more axis and then another, the widest first. Each means the same only where its iterations do not meet.
+pub(super) fn widenings(settled: &Settled) -> Vec<Settled> {
+    let mut all: Vec<_> = std::iter::successors(widen(settled), widen).take(MOST_OWN_AXES).collect();
+    all.reverse();
+    all
+}
 
-    let mut body = body.clone();
+/// Whether a flat block has a loop that might become an axis.
+pub(super) fn has_storing_loop(block: &[Statement]) -> bool {
+    any_statement(
+        block,
+        |own| matches!(own, Statement::For { counter, body, .. } if places_stores(body, *counter)),
+    )
+}
+
+/// Whether the first check to fail is still the first once a loop has gone: all lie in it or before it.
+fn keeps_order_of_checks(block: &[Statement]) -> bool {
+    let is_last = |at: usize| {
+        at + 1 == block.len()
+            && matches!(&block[at], Statement::For { counter, body, .. } if places_stores(body, *counter))
+    };
+    !has_check(block) || block.iter().position(is_loop).is_some_and(is_last)
+}
+
+/// Whether most of the float functions of a widened block without loops had been outside the loops that went.
+fn repeats_too_much(before: &[Statement], after: &[Statement]) -> bool {
+    let is_long = |own: &&Statement| matches!(own, Statement::Assign(_, Expr { kind: ExprKind::Math(function, _), .. }) if !function.is_exact());
+    let [outside, all] = [before, after].map(|block| block.iter().filter(is_long).count());
+    2 * outside > all + 1 && !any_statement(after, is_loop)
+}
+
+fn widen(settled: &Settled) -> Option<Settled> {
+    has_storing_loop(&settled.body.function.body).then_some(())?;
+    keeps_order_of_checks(&settled.body.function.body).then_some(())?;
+    let Settled { mut body, mut terms, own_axes, .. } = settled.clone();
     let counter = body.function.add_variable("", WORD);
-    rewrite_exprs(&mut block, &mut |expr| {
-        if expr.as_variable().is_some_and(|variable| dissolved.counters.contains(&variable)) {
-            *expr = body.function.read(counter);
-        }
-    });
+    let (counters, assigned, carried) = Default::default();
+    let mut dissolved = Dissolved { place: body.function.read(counter), counters, assigned, carried };
+    let block = dissolved.block(&body.function.body)?;
+    dissolved.assigned.is_disjoint(&dissolved.carried).then_some(())?;
+    (!repeats_too_much(&body.function.body, &block)).then_some(())?;
+    let lengths = measure(&mut body, &mut terms);
+    let length = lengths[dissolved.counters.first()?].term;
+    dissolved
+        .counters
+        .iter()
+        .all(|own| !lengths[own].is_ragged && lengths[own].term == length)
+        .then_some(())?;
+
     body.function.body = block;
-    body.axes.push(Axis { counter, count });
+    body.axes.push(Axis { counter, count: terms.count(length, WORD)? });
     simplify(&mut body.function);
-    Some(body)
+    Some(Settled { body, terms, own_axes: own_axes + 1, ..*settled })
 }
 
 impl Dissolved {
-    /// `None` if there is an effect outside the loops that go, since each step would repeat it.
+    /// `None` if there is an effect or a loop beside the loops that go, since each step would repeat it.
     fn block(&mut self, block: &[Statement]) -> Option<Block> {
         let mut rest = Block::new();
         for statement in block {
             match statement {
-                Statement::For { counter, start, end, body, .. } if places_stores(body, *counter) => {
-                    (*start == Expr::word(0)).then_some(())?;
+                Statement::For { label, counter, start, body, .. } if places_stores(body, *counter) => {
+                    (!jumps_to(body, *label) && !may_leave(body)).then_some(())?;
                     self.counters.push(*counter);
-                    self.ends.push(end.clone());
+                    self.carried.extend(start.as_variable());
+                    rest.push(Statement::Assign(*counter, start.clone() + self.place.clone().cast(start.ty)));
                     self.assigned.extend(assigned(body));
                     find_carried(body, &mut FxHashSet::default(), &mut self.carried);
                     rest.extend_from_slice(body);
                 }
                 Statement::For { label, counter, start, end, body } => {
+                    has_storing_loop(body).then_some(())?;
                     let (start, end, body) = (start.clone(), end.clone(), self.block(body)?);
                     self.carried.extend(start.as_variable().into_iter().chain(end.as_variable()));
                     rest.push(Statement::For { label: *label, counter: *counter, start, end, body });
                 }
-                Statement::Assign(..) => {
+                Statement::Assign(..) | Statement::Check { .. } => {
                     self.carried.extend(read(from_ref(statement)));
                     rest.push(statement.clone());
                 }
@@ -86,6 +123,6 @@ fn places_stores(block: &[Statement], counter: VariableId) -> bool {
     });
     any_statement(
         block,
-        |statement| matches!(statement, Statement::Store(place, _) if place.indices[0].as_variable().is_some_and(|index| made.contains(&index))),
+        |statement| matches!(statement, Statement::Store(place, _) | Statement::Update(place, ..) if place.indices[0].as_variable().is_some_and(|index| made.contains(&index))),
     )
 }

@@ -53,10 +53,34 @@ impl Ranges<'_> {
             }
             _ => None,
         };
-        match unwrapped.and_then(|range| self.confine(range, ty.limits())) {
-            Some(range) => Range { exact: true, ..range },
-            None => self.whole(ty),
+        let confine = |mut range: Range| {
+            let (least, greatest) = ty.limits();
+            // No size is meant to wrap, not even `w - 2 * r`.
+            if least == 0
+                && ty.is_pointer_sized()
+                && range.point().is_some_and(|own| self.terms.as_constant(own).is_none())
+            {
+                let [least, greatest] = [least, greatest].map(|limit| self.terms.constant(limit));
+                range.needs.extend(self.terms.surely_at_most(least, range.low)?);
+                range.needs.extend(self.terms.at_most(range.high, greatest)?);
+                return Some(range);
+            }
+            self.confine(range, (least, greatest))
+        };
+        let written = unwrapped.and_then(confine).map(|range| Range { exact: true, ..range });
+        // The sum has the same value in any order, but may wrap in only one.
+        if let ExprKind::Binary(BinaryOp::Add, left, right) = &operation.kind
+            && let Some(parts) = self.regrouped(left, right).filter(|_| ty.is_integer())
+        {
+            let [rest, known] = parts.map(|part| self.range(&part));
+            let sum = self.ring(BinaryOp::Add, &rest, &known);
+            if let Some(mut sum) = self.confine(sum, ty.limits()) {
+                sum.exact = written.is_some();
+                sum.needs.extend(written.into_iter().flat_map(|written| written.needs));
+                return sum;
+            }
         }
+        written.unwrap_or_else(|| self.whole(ty))
     }
 
     /// The range of `x != 0` where `x` is positive unless it has wrapped, as in the length of `0..=i`.
@@ -102,6 +126,24 @@ impl Ranges<'_> {
             }
         };
         Range { low, high, needs: &a.needs | &b.needs, exact: false }
+    }
+
+    /// `(a + b) + c` as `a` and `b + c`, if a condition has said something of that sum.
+    fn regrouped(&self, left: &Expr, right: &Expr) -> Option<[Expr; 2]> {
+        let addends = |atom: &Expr| match &self.definitions.get(&atom.as_variable()?)?.kind {
+            ExprKind::Binary(BinaryOp::Add, left, right) => Some([&**left, &**right]),
+            _ => None,
+        };
+        self.facts.iter().rev().find_map(|&(variable, _)| {
+            let known = Expr { ty: left.ty, kind: ExprKind::Variable(variable) };
+            let parts = addends(&known)?;
+            [[left, right], [right, left]].into_iter().find_map(|[sum, c]| {
+                let [a, b] = addends(sum)?;
+                let [rest, _] =
+                    [[a, b], [b, a]].into_iter().find(|&[_, b]| parts == [b, c] || parts == [c, b])?;
+                Some([rest.clone(), known.clone()])
+            })
+        })
     }
 
     fn binary(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Option<Range> {

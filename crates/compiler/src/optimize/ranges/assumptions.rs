@@ -11,6 +11,8 @@ use std::collections::BTreeSet;
 const SAMPLE_COUNT: i128 = 8;
 const SAMPLE_SCALAR: i128 = 16;
 const SAMPLE_LENGTH: i128 = 1 << 20;
+/// By how much those grow where strides are put in order.
+const LARGE: f64 = 64.0;
 
 /// A [`Term`] of some [`Assumptions`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -25,6 +27,10 @@ struct Known {
     /// The least and greatest value on any run, where they fit an `i128`.
     limits: Option<(i128, i128)>,
     sample: Option<i128>,
+    /// Its value where all sizes are large, so that a product exceeds its factors.
+    size: f64,
+    /// Whether it is as large as a wide type's limit, as the bound of an index from memory is.
+    is_vast: bool,
 }
 
 /// What one form of a loop takes for granted.
@@ -65,11 +71,23 @@ impl Assumptions {
         self.intern(Term::Constant(value), Some((value, value)), Some(value))
     }
 
-    /// The value of an integer constant, argument or captured scalar, or of an axis's count that divides one by another.
+    /// The value of an integer constant, argument or captured scalar, or of an axis's count that [`Self::computed`] made of them.
     pub fn invariant(&mut self, atom: &Expr) -> Option<TermId> {
-        if let ExprKind::Binary(BinaryOp::Divide, whole, part) = &atom.kind {
-            let (whole, part) = (self.invariant(whole)?, self.invariant(part)?);
-            return Some(self.divide(whole, part));
+        if let ExprKind::Cast(operand) = &atom.kind {
+            return self.invariant(operand);
+        }
+        if let ExprKind::Binary(op, left, right) = &atom.kind {
+            let combine = match op {
+                BinaryOp::Add => Self::add,
+                BinaryOp::Subtract => Self::subtract,
+                BinaryOp::Multiply => Self::multiply,
+                BinaryOp::Divide => Self::divide,
+                BinaryOp::Min => Self::min,
+                BinaryOp::Max => Self::max,
+                _ => return None,
+            };
+            let (left, right) = (self.invariant(left)?, self.invariant(right)?);
+            return Some(combine(self, left, right));
         }
         if let ExprKind::Constant(bits) = atom.kind {
             return Some(self.constant(atom.ty.number(bits)));
@@ -97,6 +115,11 @@ impl Assumptions {
     /// The term's value on the sample run.
     pub fn sample(&self, id: TermId) -> Option<i128> {
         self.known[id.0 as usize].sample
+    }
+
+    /// Which of two strides is likely to be the longer.
+    pub fn compare(&self, a: TermId, b: TermId) -> std::cmp::Ordering {
+        self.known[a.0 as usize].size.total_cmp(&self.known[b.0 as usize].size)
     }
 
     pub fn offset(&mut self, term: TermId, by: i128) -> TermId {
@@ -163,6 +186,11 @@ impl Assumptions {
         self.assume(a, b, self.sample(b))
     }
 
+    /// As `at_most`, however unlikely that is on the sample run.
+    pub fn surely_at_most(&self, a: TermId, b: TermId) -> Option<Needs> {
+        self.assume(a, b, Some(i128::MAX))
+    }
+
     /// As `at_most`, for an index and a bound that is a length unless it is constant.
     pub fn within(&self, index: TermId, bound: TermId) -> Option<Needs> {
         let sample = self.sample(bound).map(|sample| sample.max(SAMPLE_LENGTH));
@@ -201,14 +229,13 @@ impl Assumptions {
         }
     }
 
-    /// Code that computes a term as an `i64`, which the guard is made to ensure of each of its parts.
-    pub fn computed(&mut self, id: TermId) -> Option<Expr> {
-        let ty = ScalarType::I64;
-        let [least, greatest] = [-i128::from(i64::MAX), i64::MAX.into()].map(|limit| self.constant(limit));
+    /// Code that computes a term in a signed type, which the guard is made to ensure that each of its parts fits.
+    pub fn computed(&mut self, id: TermId, ty: ScalarType) -> Option<Expr> {
+        let [least, greatest] = [-ty.limits().1, ty.limits().1].map(|limit| self.constant(limit));
         self.require(least, id);
         self.require(id, greatest);
         let (op, a, b) = match self.known[id.0 as usize].term {
-            Term::Constant(value) => return Some(Expr::integer(ty, value)),
+            Term::Constant(value) => return (value.abs() <= ty.limits().1).then(|| Expr::integer(ty, value)),
             Term::Value(..) => return Some(self.input_above(id)?.cast(ty)),
             Term::Add(a, b) => (BinaryOp::Add, a, b),
             Term::Subtract(a, b) => (BinaryOp::Subtract, a, b),
@@ -217,7 +244,20 @@ impl Assumptions {
             Term::Min(a, b) => (BinaryOp::Min, a, b),
             Term::Max(a, b) => (BinaryOp::Max, a, b),
         };
-        Some(self.computed(TermId(a))?.binary(op, self.computed(TermId(b))?))
+        Some(self.computed(TermId(a), ty)?.binary(op, self.computed(TermId(b), ty)?))
+    }
+
+    /// A term as the count of a new axis, of this type. The guard is made to keep it from 1 to `i32::MAX`.
+    pub fn count(&mut self, id: TermId, ty: ScalarType) -> Option<Expr> {
+        let [one, most] = [1, i32::MAX.into()].map(|limit| self.constant(limit));
+        self.require(one, id);
+        self.require(id, most);
+        if let Term::Value(..) = self.known[id.0 as usize].term {
+            return Some(self.input_above(id)?.cast(ty));
+        }
+        let narrow = self.clone().computed(id, ScalarType::I32).map(|_| ScalarType::I32);
+        let count = self.computed(id, narrow.unwrap_or(ScalarType::I64))?;
+        Some(self.as_constant(id).map_or(count.cast(ty), |count| Expr::integer(ty, count)))
     }
 
     fn element_bytes(&self, parameter: u32) -> Option<u32> {
@@ -241,19 +281,18 @@ impl Assumptions {
 
     /// The guard for all that was adopted.
     pub fn guard(&self) -> Guard {
+        self.guard_with([]).0
+    }
+
+    /// The same with more terms, and their indices there.
+    pub fn guard_with<const N: usize>(&self, ids: [TermId; N]) -> (Guard, [u32; N]) {
         let (mut guard, mut placed) = (Guard::default(), FxHashMap::default());
         for &(a, b) in &self.adopted {
             let pair = (self.place(a, &mut guard, &mut placed), self.place(b, &mut guard, &mut placed));
             guard.at_most.push(pair);
         }
-        guard
-    }
-
-    /// The same with one more term, and its index there.
-    pub fn guard_with(&self, id: TermId) -> (Guard, u32) {
-        let mut guard = self.guard();
-        let index = self.place(id, &mut guard, &mut FxHashMap::default());
-        (guard, index)
+        let indices = ids.map(|id| self.place(id, &mut guard, &mut placed));
+        (guard, indices)
     }
 
     /// Adds a term to `guard`, unless `placed` has it, and gives its index there.
@@ -281,6 +320,7 @@ impl Assumptions {
         }
         let is_hoped = self.is_hopeful
             && self.as_constant(a).is_none_or(|a| a <= SAMPLE_LENGTH)
+            && !self.known[a.0 as usize].is_vast
             && self.as_constant(b).is_none_or(|b| b >= SAMPLE_LENGTH);
         (is_hoped || self.allowed && self.sample(a)? <= likely_b?).then(|| Needs::from([(a, b)]))
     }
@@ -316,7 +356,26 @@ impl Assumptions {
 
     fn intern(&mut self, term: Term, limits: Option<(i128, i128)>, sample: Option<i128>) -> TermId {
         *self.numbers.entry(term).or_insert_with(|| {
-            self.known.push(Known { term, limits, sample });
+            let of = |index: u32| self.known[index as usize].size;
+            let size = match term {
+                Term::Constant(value) => value as f64,
+                Term::Value(..) => sample.map_or(0.0, |sample| sample as f64) * LARGE,
+                Term::Add(a, b) => of(a) + of(b),
+                Term::Subtract(a, b) => of(a) - of(b),
+                Term::Multiply(a, b) => of(a) * of(b),
+                Term::Divide(a, b) => (of(a) / of(b)).max(LARGE),
+                Term::Min(a, b) => of(a).min(of(b)),
+                Term::Max(a, b) => of(a).max(of(b)),
+            };
+            let vast = |index: u32| self.known[index as usize].is_vast;
+            let is_vast = match term {
+                Term::Constant(value) => value >= i32::MAX.into(),
+                Term::Value(..) => false,
+                Term::Subtract(a, _) | Term::Divide(a, _) => vast(a),
+                Term::Min(a, b) => vast(a) && vast(b),
+                Term::Add(a, b) | Term::Multiply(a, b) | Term::Max(a, b) => vast(a) || vast(b),
+            };
+            self.known.push(Known { term, limits, sample, size, is_vast });
             TermId(self.known.len() as u32 - 1)
         })
     }

@@ -10,19 +10,20 @@ mod rounds;
 mod serial;
 mod teams;
 
-use super::super::protocol::input;
+use super::super::faults::Faults;
+use super::super::protocol::{input, local_index};
 use super::copies::Copies;
 use super::nest::Nest;
 use super::settle::keep_within;
 use super::stage::Pool;
-use super::{Outline, StagedForm};
-use crate::ir::{Expr, Memory, Statement, for_each_statement};
+use super::{Claims, Outline, StagedForm};
+use crate::ir::{Builder, Expr, Memory, Program, Statement, for_each_statement};
 use crate::optimize::accesses::{Direction, Strides};
 use crate::optimize::simplify_loops_kept;
 use crate::optimize::variables::{accessed, assigned};
-use crate::target::{Costs, RowShape};
+use crate::target::{Costs, RowShape, Workgroups};
 use group::Group;
-use kernel_abi::gpu::{Input, MAX_ITERATIONS, Tiling};
+use kernel_abi::gpu::{Input, MAX_ITERATIONS};
 use rounds::{Order, Pass};
 use rustc_hash::FxHashSet;
 use serial::Split;
@@ -43,7 +44,7 @@ pub(super) struct Walk<'a> {
 impl<'a> Walk<'a> {
     /// `None` unless steps have places of their own, and all of those can be reached in the free parts.
     pub fn of(nest: &'a Nest, costs: &Costs) -> Option<Self> {
-        let splits: Vec<_> = nest.loops.iter().map(|inner| Split::of(nest, &inner.body)).collect();
+        let splits: Vec<_> = nest.loops.iter().map(|inner| Split::of(nest, inner)).collect();
         let (mut indices, mut serial_operations) = (Vec::new(), 0);
         for (inner, split) in nest.loops.iter().zip(&splits) {
             indices.extend(nest.loads(&inner.body).into_iter().map(|(_, index)| index));
@@ -61,14 +62,14 @@ impl<'a> Walk<'a> {
             serial_operations = serial_operations.max(operations).max((!split.serial.is_empty()).into());
         }
         let lies = |dense, sparse| {
-            indices.iter().any(|index: &Strides| index.is_dense(dense) && index.is_sparse(sparse))
+            indices.iter().any(|index: &Strides| index.is_near(dense) && index.is_far(sparse))
         };
         let is_along_rows = lies(Direction::Step, Direction::Column);
         (is_along_rows || lies(Direction::Column, Direction::Step)).then_some(())?;
         Some(Self { nest, splits, is_along_rows, serial_operations })
     }
 
-    pub fn form(&self, shape: &RowShape) -> Option<StagedForm> {
+    pub fn form(&self, shape: &RowShape, program: &Program, target: &Workgroups) -> Option<StagedForm> {
         let (nest, [rows, width]) = (self.nest, shape.tile.size());
         (self.serial_operations <= shape.serial_operations && nest.loops.len() >= shape.fewest_loops)
             .then_some(())?;
@@ -89,12 +90,14 @@ impl<'a> Walk<'a> {
         }
         let kind = if self.is_along_rows { "rows" } else { "columns" };
         let outline =
-            Outline { kind, shape: &shape.tile, terms, tiling: Tiling::Linear(rows), band: Expr::word(1) };
+            Outline { kind, shape: &shape.tile, terms, claims: Claims::Linear(rows), band: Expr::word(1) };
         if let Some(rounds) = shape.rounds_of_part {
+            (!nest.may_fault).then_some(())?;
             return parts::form(self, shape, rounds, outline);
         }
-        Some(outline.finish_with(nest, shape.tile.group_size() + self.owners_apart(shape), |code, claim| {
-            let first = input(Input::Origin) + claim * Expr::word(rows);
+        let group_size = shape.tile.group_size() + self.owners_apart(shape);
+        Some(outline.finish_with(nest, group_size, |code, claim| {
+            let first = input(Input::Origin) + claim.clone() * Expr::word(rows);
             let (group, copies) = (Group::new(code, self, shape, first), &mut Copies::new(nest));
             // A lane may read what another has stored in an earlier part.
             let parts = |memory| nest.blocks().filter(|block| accessed(block).contains(memory)).count();
@@ -115,7 +118,16 @@ impl<'a> Walk<'a> {
                 group.fold_in(copies, code, &shares, totals);
                 pool.release();
             }
-            group.as_owner(copies, code, &nest.last);
+            code.function.body = Builder::block(code.function, |code| {
+                let is_wanted =
+                    if nest.may_fault { group.owned.is_real.clone() } else { Expr::boolean(true) };
+                copies.when(code, is_wanted, |copies, code| group.as_owner(copies, code, &nest.last))
+            });
+            let rank = claim * Expr::word(rows) + local_index();
+            if let Some(faults) = Faults::iteration(code.function, program, group_size, rank, target) {
+                faults.lower(code.function);
+            }
+            code.block.append(&mut code.function.body);
             if shape.is_one_round {
                 code.function.body = std::mem::take(&mut code.block);
                 simplify_loops_kept(code.function);

@@ -9,7 +9,7 @@ use super::super::super::schedule::MOST_BAND_CLAIMS;
 use super::super::copies::Copies;
 use super::super::settle::keep_within;
 use super::super::stage::{Pool, Stage};
-use super::super::{Outline, StagedForm, plus};
+use super::super::{Claims, Outline, StagedForm, plus};
 use super::Walk;
 use super::group::{Group, Shares};
 use super::rounds::{Order, Pass};
@@ -17,7 +17,7 @@ use crate::ir::{Area, AtomicOp, Builder, Expr, Place, ReduceOp, ScalarType, Stat
 use crate::ir::{any_statement, written_memories};
 use crate::optimize::variables::accessed;
 use crate::target::RowShape;
-use kernel_abi::gpu::{Columns, Input, Tiling, control};
+use kernel_abi::gpu::{Input, control};
 
 /// `None` unless an iteration is one loop, whose parts can all do what comes before it. A part has so many `rounds`.
 pub(super) fn form(
@@ -40,7 +40,7 @@ pub(super) fn form(
     (is_apart && is_repeatable && is_steady && is_plain).then_some(())?;
 
     let (terms, length) = (&mut outline.terms, rounds * width);
-    let (steps, extent) = (inner.steps.term, terms.computed(inner.steps.term)?);
+    let (steps, extent) = (inner.steps.term, terms.computed(inner.steps.term, ScalarType::I64)?);
     keep_within(terms, steps, 1, length.saturating_mul(MOST_BAND_CLAIMS).min(1 << 31));
     let words: u32 = split.totals.iter().map(|&(total, _)| words_of(nest.function()[total].ty)).sum();
     let [bands, parts] = [(nest.iterations, rows), (steps, length)].map(|(count, each)| {
@@ -51,10 +51,9 @@ pub(super) fn form(
     let claims = terms.multiply(bands, parts);
     keep_within(terms, claims, 0, control::TOTAL_WORDS / (rows * words).max(1));
 
-    let (guard, index) = terms.guard_with(steps);
-    let across = Columns::Computed(index);
+    let grid = [nest.iterations, terms.constant(1), steps];
     let parts = divide_up(extent.cast(WORD), length);
-    outline.tiling = Tiling::Tiles { row_axis: 0, rows, columns: length, lead: 0, across, together: 1 };
+    outline.claims = Claims::Tiles { grid, size: [rows, length], together: 1 };
     outline.kind = if walk.is_along_rows { "row_parts" } else { "column_parts" };
     outline.band = parts.clone();
     let form = outline.finish(nest, |code, claim| {
@@ -97,7 +96,7 @@ pub(super) fn form(
             group.as_owner(copies, code, &nest.last);
         });
     });
-    Some(StagedForm { guard, ..form })
+    Some(form)
 }
 
 fn words_of(ty: ScalarType) -> u32 {

@@ -1,6 +1,6 @@
 //! Splits an inner loop's body into what any step can do by itself, and what must wait for the step before.
 
-use super::super::nest::Nest;
+use super::super::nest::{Inner, Nest};
 use crate::ir::{Block, Memory, Place, ReduceOp, Statement, VariableId, written_memories};
 use crate::optimize::accesses::Direction;
 use crate::optimize::totals::fold_operator;
@@ -22,27 +22,29 @@ pub(super) struct Split {
 }
 
 impl Split {
-    pub fn of(nest: &Nest, body: &Block) -> Self {
+    pub fn of(nest: &Nest, inner: &Inner) -> Self {
+        let body = &inner.body;
         let mut carried = Vec::from_iter(&assigned(body) - &nest.within_step);
         carried.sort_unstable();
         let operator =
             |total| fold_operator(nest.function(), body, total, |own| nest.within_step.contains(&own));
         Self::with(
             nest,
-            body,
+            inner,
             carried.into_iter().filter_map(|total| Some((total, operator(total)?))).collect(),
         )
     }
 
     /// Of `totals`, it leaves out those that turn out to need something of an earlier step.
-    fn with(nest: &Nest, body: &Block, mut totals: Vec<(VariableId, ReduceOp)>) -> Self {
+    fn with(nest: &Nest, inner: &Inner, mut totals: Vec<(VariableId, ReduceOp)>) -> Self {
+        let body = &inner.body;
         let own = assigned(body);
         let mut variables = &own - &nest.within_step;
         totals.iter().for_each(|(total, _)| _ = variables.remove(total));
         let mut memories = nest.accesses.written.clone();
-        memories.retain(|&memory| !has_place_for_each_step(nest, body, memory));
+        memories.retain(|&memory| !has_place_for_each_step(nest, inner, memory));
         let mut is_serial = vec![false; body.len()];
-        let last_stores: Vec<_> = (0..body.len()).map(|at| last_store(nest, body, at)).collect();
+        let last_stores: Vec<_> = (0..body.len()).map(|at| last_store(nest, inner, at)).collect();
         while let Some(next) = (0..body.len()).find(|&at| {
             let statement = from_ref(&body[at]);
             !is_serial[at]
@@ -63,7 +65,7 @@ impl Split {
         }
         if totals.iter().any(|(total, _)| variables.contains(total)) {
             totals.retain(|(total, _)| !variables.contains(total));
-            return Self::with(nest, body, totals);
+            return Self::with(nest, inner, totals);
         }
         let (mut free, mut serial, mut late) = (Block::new(), Block::new(), Vec::new());
         for ((statement, is_serial), store) in body.iter().cloned().zip(is_serial).zip(last_stores) {
@@ -89,15 +91,17 @@ impl Split {
 }
 
 /// A statement's place and variable, if it is a store to its step's own element that nothing after it depends on.
-fn last_store(nest: &Nest, body: &Block, at: usize) -> Option<(Place, VariableId)> {
+fn last_store(nest: &Nest, inner: &Inner, at: usize) -> Option<(Place, VariableId)> {
+    let body = &inner.body;
     let Statement::Store(place, value) = &body[at] else { return None };
     let (value, later) = (value.as_variable()?, &body[at + 1..]);
     let is_last = !accessed(later).contains(&place.memory) && !assigned(later).contains(&value);
-    (is_last && has_place_for_each_step(nest, body, place.memory)).then(|| (place.clone(), value))
+    (is_last && has_place_for_each_step(nest, inner, place.memory)).then(|| (place.clone(), value))
 }
 
 /// Whether no two steps access one element of a memory.
-fn has_place_for_each_step(nest: &Nest, body: &Block, memory: Memory) -> bool {
+fn has_place_for_each_step(nest: &Nest, Inner { body, apart, .. }: &Inner, memory: Memory) -> bool {
     let index = only_place(body, memory).and_then(|(place, _)| nest.accesses.strides(&place.indices[0]));
-    index.is_some_and(|index| index.is_dense(Direction::Step)) || !written_memories(body).contains(&memory)
+    index.is_some_and(|index| index.is_dense(Direction::Step) || apart.contains(&memory))
+        || !written_memories(body).contains(&memory)
 }

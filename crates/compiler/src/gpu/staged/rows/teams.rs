@@ -10,14 +10,14 @@ use super::super::super::reductions::fold;
 use super::super::copies::{Copies, Instance, Point, Position};
 use super::super::nest::{Inner, Nest};
 use super::super::settle::keep_within;
-use super::super::{Outline, Stage, StagedForm, plus};
+use super::super::{Claims, Outline, Stage, StagedForm, plus};
 use super::Walk;
 use super::serial::Split;
 use crate::ir::{Builder, Expr, ReduceOp, Statement, VariableId, any_statement, coordinates};
 use crate::optimize::accesses::Direction;
 use crate::optimize::variables::{accessed, read};
 use crate::target::{TeamShape, TeamWork, TileShape};
-use kernel_abi::gpu::{Input, MAX_ITERATIONS, Tiling};
+use kernel_abi::gpu::{Input, MAX_ITERATIONS};
 
 /// Many short iterations fill the device by themselves, and would leave most of a team idle.
 const MOST_ITERATIONS_PER_STEP: i128 = 1 << 12;
@@ -64,8 +64,8 @@ fn form(
     let each = terms.constant(MOST_ITERATIONS_PER_STEP);
     let most = terms.multiply(longest, each);
     terms.require(nest.iterations, most);
-    let (tiling, band) = (Tiling::Linear(iterations), Expr::word(1));
-    Some(Outline { kind: "teams", shape: &shape.tile, terms, tiling, band }.finish(nest, |code, claim| {
+    let (claims, band) = (Claims::Linear(iterations), Expr::word(1));
+    Some(Outline { kind: "teams", shape: &shape.tile, terms, claims, band }.finish(nest, |code, claim| {
         let [teams, lanes] = shape.tile.lanes.map(Expr::word);
         let place = match work {
             TeamWork::Columns => [local_index() % teams.clone(), local_index() / teams],

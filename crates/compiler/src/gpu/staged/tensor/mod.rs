@@ -92,7 +92,7 @@ fn stores_lie_down(nest: &Nest) -> bool {
         if let Statement::Store(place, _) = statement
             && let Some(index) = nest.accesses.strides(&place.indices[0])
         {
-            found |= index.is_dense(SIDES[0]) && index.is_sparse(SIDES[1]);
+            found |= index.is_near(SIDES[0]) && index.is_far(SIDES[1]);
         }
     });
     found

@@ -59,7 +59,7 @@ pub(super) fn lies_across(nest: &Nest, side: usize, bits: &Expr) -> bool {
     let mut variables = Vec::new();
     bits.walk(&mut |part| variables.extend(part.as_variable()));
     let mut indices = nest.accesses.loads(variables).into_iter().map(|(_, index)| index);
-    indices.any(|index| index.is_sparse(Direction::Step) && index.is_dense(SIDES[side]))
+    indices.any(|index| !index.is_dense(Direction::Step) && index.is_near(SIDES[side]))
 }
 
 impl<'a> Operand<'a> {
