@@ -211,6 +211,7 @@ impl Printer<'_> {
             Statement::Prefetch(place, ty) => {
                 format!("prefetch {}", self.expr(&Expr::load(*ty, place.clone())))
             }
+            Statement::Nap(nanoseconds) => format!("nap {nanoseconds}"),
             Statement::Fence => "fence".into(),
             Statement::Barrier { buffers: false } => "barrier".into(),
             Statement::Barrier { buffers: true } => "barrier with buffers".into(),

@@ -91,6 +91,7 @@ impl Writer<'_> {
             }
             AtomicOp::Store(value) => return self.store(place, value, order),
             AtomicOp::CompareExchange(expected, new) => ("cas", bits, vec![expected, new]),
+            AtomicOp::Update(ReduceOp::Add, value) if ty.is_float() => ("add", suffix(ty), vec![value]),
             AtomicOp::Update(ReduceOp::Add, value) => ("add", unsigned, vec![value]),
             AtomicOp::Update(ReduceOp::Min, value) => ("min", suffix(ty), vec![value]),
             AtomicOp::Update(ReduceOp::Max, value) => ("max", suffix(ty), vec![value]),

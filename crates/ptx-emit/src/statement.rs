@@ -56,6 +56,7 @@ impl Writer<'_> {
             }
             Statement::Return => self.leave(),
             // It orders all memory among the workgroup.
+            Statement::Nap(nanoseconds) => self.instruction(&["nanosleep", "u32"], &[nanoseconds]),
             Statement::Fence => self.instruction(&["fence", "acq_rel", "gpu"], &[]),
             Statement::Barrier { .. } => self.instruction(&["bar", "sync"], &[&0]),
             other => unreachable!("not legal IR: {other:?}"),

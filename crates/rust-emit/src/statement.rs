@@ -75,6 +75,7 @@ impl Printer<'_> {
             | Statement::LoadWords { .. }
             | Statement::Prefetch(..)
             | Statement::Tensor(_)
+            | Statement::Nap(_)
             | Statement::Fence
             | Statement::Barrier { .. } => unreachable!("not lowered for the CPU: {statement:?}"),
         }

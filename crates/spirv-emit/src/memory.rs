@@ -89,6 +89,7 @@ impl Writer<'_, '_> {
                 if let AtomicOp::Store(_) = op {
                     return self.effect(Op::AtomicStore, &operands);
                 }
+                self.module.adds_floats[usize::from(ty.bits() == 64)] |= ty.is_float();
                 self.operation(atomic_opcode(op, ty), pointer.stored, &operands)
             }
         };
@@ -381,6 +382,7 @@ fn atomic_opcode(op: &AtomicOp, ty: ScalarType) -> Op {
         AtomicOp::Load => Op::AtomicLoad,
         AtomicOp::Store(_) => Op::AtomicStore,
         AtomicOp::CompareExchange(..) => Op::AtomicCompareExchange,
+        AtomicOp::Update(ReduceOp::Add, _) if ty.is_float() => Op::AtomicFAddEXT,
         AtomicOp::Update(ReduceOp::Add, _) => Op::AtomicIAdd,
         AtomicOp::Update(ReduceOp::Min, _) if ty.is_signed() => Op::AtomicSMin,
         AtomicOp::Update(ReduceOp::Min, _) => Op::AtomicUMin,

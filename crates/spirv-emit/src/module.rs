@@ -113,6 +113,26 @@ impl Output {
         }
     }
 
+    /// Appends functions. Each atomic sum of floats is a mere copy on a device without them, where a setting keeps it from running.
+    fn append_functions(&mut self, functions: &Section, double: Word) {
+        let mut rest = &functions.0[..];
+        while let Some(&first) = rest.first() {
+            let instruction = rest.split_off(..(first >> 16) as usize).expect("an instruction is whole");
+            match *instruction {
+                [_, ty, result, .., value] if first & 0xFFFF == Op::AtomicFAddEXT as Word => {
+                    let extra = Extra::FloatAtomics(if ty == double { 64 } else { 32 });
+                    self.either(
+                        &Section::of(Op::CopyObject, &[ty, result, value]),
+                        extra,
+                        &Section(instruction.into()),
+                        true,
+                    );
+                }
+                _ => self.words.0.extend(instruction),
+            }
+        }
+    }
+
     /// Has `write` append a piece of each part. No edit within a piece may start at its end.
     fn each(&mut self, parts: &[Part], write: impl Fn(&mut Self, &Part)) {
         for part in parts {
@@ -131,6 +151,8 @@ pub(crate) struct Module<'a> {
     pub flavour: Flavour,
     /// Whether it follows Vulkan's own memory model, as cooperative matrices demand.
     pub has_memory_model: bool,
+    /// Whether it adds floats of 32 and of 64 bits atomically.
+    pub adds_floats: [bool; 2],
     /// The last is being written.
     parts: Vec<Part>,
     /// The id of each routine so far, and the global variables that they use between them.
@@ -150,6 +172,9 @@ pub(crate) struct Module<'a> {
     unique: FxHashMap<Unique, Word>,
 }
 
+/// The place of `f64` among the scalar types.
+const DOUBLE: usize = 10;
+
 /// The id of `GLSL.std.450` or `OpenCL.std`.
 pub(crate) const EXTENDED_SET: Word = 1;
 
@@ -164,6 +189,7 @@ impl<'a> Module<'a> {
             source,
             flavour,
             has_memory_model: false,
+            adds_floats: [false; 2],
             parts: vec![Part::default()],
             routines: Vec::new(),
             routine_globals: Vec::new(),
@@ -201,9 +227,15 @@ impl<'a> Module<'a> {
             let is_wanted = parts.iter().any(|part| !part.float_modes.subnormals[index].0.is_empty());
             out.either(none, extra, &capability(Capability::DenormPreserve), is_wanted);
         }
+        let sums = [(32, Capability::AtomicFloat32AddEXT), (64, Capability::AtomicFloat64AddEXT)];
+        for ((bits, own), is_wanted) in sums.into_iter().zip(self.adds_floats) {
+            out.either(none, Extra::FloatAtomics(bits), &capability(own), is_wanted);
+        }
         let mut controls = capability(Capability::FloatControls2);
         controls.push(Op::Extension, &[&text("SPV_KHR_float_controls2")]);
         out.either(none, Extra::StrictFloats, &controls, is_strict);
+        let extension = Section::of(Op::Extension, &text("SPV_EXT_shader_atomic_float_add"));
+        out.either(none, Extra::FloatAtomics(32), &extension, self.adds_floats.contains(&true));
         self.extensions.iter().for_each(|name| out.words.push(Op::Extension, &[&text(name)]));
         out.words.push(Op::ExtInstImport, &[&[EXTENDED_SET], &text(set)]);
         out.words.push(Op::MemoryModel, &[&[addressing as Word, model as Word]]);
@@ -223,7 +255,7 @@ impl<'a> Module<'a> {
             out.edits.push(Edit { range: start..start + 4, change });
         }
         out.append(&self.globals);
-        out.each(parts, |out, part| out.append(&part.functions));
+        out.each(parts, |out, part| out.append_functions(&part.functions, self.scalars[DOUBLE]));
         (out.words.bytes(), out.edits)
     }
 
@@ -307,7 +339,7 @@ impl<'a> Module<'a> {
         let index = match ty {
             ScalarType::Bool => 8,
             ScalarType::F32 => 9,
-            ScalarType::F64 => 10,
+            ScalarType::F64 => DOUBLE,
             _ => 2 * ty.bytes().ilog2() as usize + usize::from(is_signed),
         };
         if self.scalars[index] == 0 {

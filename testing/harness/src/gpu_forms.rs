@@ -15,7 +15,7 @@ use kernel_compiler::{gpu, verify};
 /// Each target, with settings under which it takes its longest way.
 const TARGETS: [(&str, Target, &[u32]); 7] = [
     ("Vulkan", Target::VULKAN, &[setting::NVIDIA, setting::exact_quotient(ScalarType::F32)]),
-    ("CUDA", Target::CUDA, &[setting::NVIDIA]),
+    ("CUDA", Target::CUDA, &[setting::NVIDIA, setting::float_atomics(ScalarType::F32)]),
     ("Level Zero", Target::LEVEL_ZERO, &[]),
     ("shading languages", Target::SHADING_LANGUAGES, &[]),
     (

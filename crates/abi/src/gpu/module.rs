@@ -46,6 +46,8 @@ pub enum Extra {
     F16Matrices,
     /// The same of `bf16`.
     Bf16Matrices,
+    /// It adds floats of this width atomically. One that does so for 64 bits does for 32.
+    FloatAtomics(u32),
 }
 
 /// When an [`Edit`] is made, and what it writes.

@@ -48,3 +48,9 @@ pub const HALTS: u32 = DEVICE + 11;
 /// The rows, columns and steps of a product of cooperative matrices, and the invocations of the subgroup that shares it. Unless
 /// they are set, they are 16, 16, 16 and 32.
 pub const MATRIX_SHAPE: [u32; 4] = [DEVICE + 12, DEVICE + 13, DEVICE + 14, DEVICE + 15];
+
+/// Set to 1 on a device that adds floats of this type atomically, rounding to nearest. On Vulkan it also has
+/// [`super::Extra::FloatAtomics`].
+pub const fn float_atomics(ty: ScalarType) -> u32 {
+    DEVICE + 16 + matches!(ty, ScalarType::F64) as u32
+}

@@ -1,14 +1,16 @@
 //! Builds the atomic updates that GPUs lack (floats, narrow integers, products) from compare-and-exchange.
 
-use super::protocol::WORD;
+use super::protocol::{WORD, atomic};
 use crate::ir::{
     ArrayId, AtomicOp, Builder, Expr, ExprKind, Function, Memory, Place, ReduceOp, ScalarType, Statement,
     replace_statements,
 };
-use crate::ir::{Storage, for_each_statement, rewrite_exprs};
+use crate::ir::{Storage, UnaryOp, for_each_statement, rewrite_exprs};
+use kernel_abi::gpu::setting;
 use rustc_hash::FxHashMap;
 
-pub(super) fn lower(function: &mut Function) {
+/// If the target `adds_floats`, a device that has that instruction uses it on buffers.
+pub(super) fn lower(function: &mut Function, adds_floats: bool) {
     replace_statements(function, |code, statement| match statement {
         // No other invocation can reach it.
         Statement::Atomic { place, op: AtomicOp::Update(op, value), result: None } if matches!(place.memory, Memory::Array(id) if code.function[id].storage == Storage::Local) =>
@@ -31,6 +33,11 @@ pub(super) fn lower(function: &mut Function) {
         Statement::Store(place, value) if let Some(word) = stored_as(&place) => {
             code.push(Statement::Store(place, value.unsigned_bits().cast(word)));
         }
+        Statement::Atomic { place, op: AtomicOp::Update(ReduceOp::Add, value), result: None }
+            if adds_floats && value.ty.is_float() && matches!(place.memory, Memory::Area(_)) =>
+        {
+            add_float(code, place, value);
+        }
         Statement::Atomic { place, op: AtomicOp::Update(op, value), result: None }
             if !is_word(value.ty) || op == ReduceOp::Mul =>
         {
@@ -38,6 +45,17 @@ pub(super) fn lower(function: &mut Function) {
         }
         other => code.push(other),
     });
+}
+
+/// The device's own sum takes subnormals for zero. That changes nothing for a term whose last bit lies far above them.
+fn add_float(code: &mut Builder<'_>, place: Place, value: Expr) {
+    let (ty, value) = (value.ty, code.value("", value));
+    let least = if ty == ScalarType::F32 { 2f64.powi(-100) } else { 2f64.powi(-960) };
+    let is_large = Expr::constant(ty, ty.float_bits(least)).at_most(value.clone().unary(UnaryOp::Abs));
+    let condition = Expr::setting(setting::float_atomics(ty)).differs(Expr::word(0)) & is_large;
+    let then = vec![atomic(place.clone(), AtomicOp::Update(ReduceOp::Add, value.clone()))];
+    let otherwise = Builder::block(code.function, |code| exchange_loop(code, place, ReduceOp::Add, value));
+    code.push(Statement::If { condition, then, otherwise });
 }
 
 fn is_word(ty: ScalarType) -> bool {
@@ -79,7 +97,9 @@ fn exchange_loop(code: &mut Builder<'_>, mut place: Place, op: ReduceOp, value: 
         let old = code.function.read(expected);
         let folded = (old.clone() >> shift.clone()).into_scalar(ty).binary(op.into(), value);
         let kept = old.clone() & !(Expr::constant(word, ty.mask()) << shift.clone());
-        let new = kept | folded.unsigned_bits().cast(word) << shift;
+        let new = code.value("new", kept | folded.unsigned_bits().cast(word) << shift);
+        // So it is for most candidates for an extreme, and for zeros.
+        code.push(Statement::when(new.clone().equals(old.clone()), vec![Statement::Break(label)]));
         let seen = code.fetch(word, place, AtomicOp::CompareExchange(old.clone(), new));
         code.push(Statement::when(seen.clone().equals(old), vec![Statement::Break(label)]));
         code.assign(expected, seen);

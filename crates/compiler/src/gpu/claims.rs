@@ -3,7 +3,7 @@
 use super::histograms::Histogram;
 use super::pauses::{BEGINNING, from_header, resumes};
 use super::protocol::{BARRIER, WORD, atomic, halt, in_leader, input, local_index, minimum, record};
-use super::protocol::{mark_stop, return_if_halted, word_at, workgroup_array};
+use super::protocol::{return_if_halted, word_at, workgroup_array};
 use super::reductions::GroupFold;
 use crate::ir::{
     Area, AtomicOp, Builder, Expr, ParallelLoop, Place, Query, ReduceOp, ScalarType, Statement, VariableId,
@@ -20,6 +20,31 @@ pub(super) fn wrap(
     claim: VariableId,
     histograms: &[Histogram],
 ) {
+    wrap_with(body, group_size, band, claim, histograms, None);
+}
+
+/// For claims that wait for earlier ones. Even a workgroup's first is then drawn, so all before it are under way.
+pub(super) struct InOrder<'a> {
+    /// Two words that start as zero, in place of [`control::COUNTER`] and [`control::LIMIT`].
+    pub words: [Place; 2],
+    /// The reductions to which only the leader adds.
+    pub led: &'a [VariableId],
+}
+
+/// As [`wrap`]. An entry point whose claims come `in_order` must not pause.
+pub(super) fn wrap_with(
+    body: &mut ParallelLoop,
+    group_size: u32,
+    band: Expr,
+    claim: VariableId,
+    histograms: &[Histogram],
+    in_order: Option<InOrder<'_>>,
+) {
+    let led = in_order.as_ref().map_or(&[][..], |own| own.led);
+    let (words, first) = match &in_order {
+        Some(own) => (own.words.clone(), Expr::word(0)),
+        None => ([control::COUNTER, control::LIMIT].map(record), first_drawn()),
+    };
     replace_statements(&mut body.function, |code, statement| match statement {
         Statement::Reduce(total, op, value) => {
             code.assign(total, code.function.read(total).binary(op.into(), value))
@@ -38,7 +63,23 @@ pub(super) fn wrap(
         code.block.extend(histograms.first().map(|_| BARRIER));
         let turn = code.variable("turn", Expr::word(0));
         let slot = Place::element(slots, vec![code.function.read(turn)]);
+        let drawing = |code: &mut Builder<'_>| {
+            let next = code.variable("next", claims.clone());
+            code.when(first.clone().less(claims.clone()), |code| {
+                draw(code, next, band.clone(), &words, first.clone())
+            });
+            code.push(Statement::Store(slot.clone(), code.function.read(next)));
+        };
+        if in_order.is_some() {
+            let drawing = in_leader(Builder::block(code.function, drawing));
+            code.block.extend([drawing, BARRIER, Statement::Assign(claim, Expr::load(WORD, slot.clone()))]);
+            code.assign(turn, Expr::word(1));
+        }
+        let is_idle = claims.clone().at_most(code.function.read(claim));
         let round = Builder::block(code.function, |code| {
+            code.block.extend(
+                in_order.as_ref().map(|_| Statement::when(is_idle.clone(), vec![Statement::Break(label)])),
+            );
             for &(total, op) in reductions {
                 let ty = code.function[total].ty;
                 code.assign(total, Expr::constant(ty, op.identity(ty)));
@@ -49,28 +90,26 @@ pub(super) fn wrap(
                 let is_alone = input(Input::Claims).at_most(input(Input::Groups));
                 code.push(Statement::when(is_alone, vec![Statement::Break(label)]));
             }
-            let folds = GroupFold::begin(code, reductions, group_size);
-            let drawing = |code: &mut Builder<'_>| {
-                let next = code.variable("next", claims.clone());
-                code.when(may_draw(), |code| draw(code, next, band.clone()));
-                code.push(Statement::Store(slot.clone(), code.function.read(next)));
+            let shared: Vec<_> =
+                reductions.iter().filter(|(total, _)| !led.contains(total)).copied().collect();
+            let mut folds = GroupFold::begin(code, &shared, group_size).into_iter().map(|fold| fold.total());
+            let total = |(total, _): &(VariableId, _)| {
+                if led.contains(total) { Some(code.function.read(*total)) } else { folds.next() }
             };
+            let totals: Vec<_> = reductions.iter().filter_map(total).collect();
             let [drawing, again] = [(); 2].map(|()| in_leader(Builder::block(code.function, drawing)));
             code.block.extend([drawing, BARRIER]);
-            publish(code, &folds, claim);
+            publish(code, totals, claim);
             code.assign(claim, Expr::load(WORD, slot.clone()));
             // The stop that refused a claim may have ended in a pause, and be over.
             code.when(resumes(), |code| {
                 code.when(claims.clone().at_most(code.function.read(claim)), |code| {
                     code.block.extend([BARRIER, again, BARRIER]);
-                    code.assign(claim, Expr::load(WORD, slot));
+                    code.assign(claim, Expr::load(WORD, slot.clone()));
                 })
             });
             code.assign(turn, code.function.read(turn) ^ Expr::word(1));
-            code.push(Statement::when(
-                claims.at_most(code.function.read(claim)),
-                vec![Statement::Break(label)],
-            ));
+            code.push(Statement::when(is_idle, vec![Statement::Break(label)]));
         });
         code.push(Statement::Loop { label, body: round });
         code.block.extend(histograms.first().map(|_| BARRIER));
@@ -99,22 +138,19 @@ pub(super) fn may_draw() -> Expr {
 }
 
 /// Sets `next` to a claim that must be run, or to a number that is no claim.
-fn draw(code: &mut Builder<'_>, next: VariableId, band: Expr) {
+fn draw(code: &mut Builder<'_>, next: VariableId, band: Expr, [counter, limit]: &[Place; 2], first: Expr) {
     let (zero, one, claims) = (Expr::word(0), Expr::word(1), claims());
     let asked = code.stop_requested();
-    let drawn = code.fetch(WORD, record(control::COUNTER), AtomicOp::Update(ReduceOp::Add, one.clone()));
-    let number = code.value("number", (drawn.clone() & Expr::word(!STOP_BIT)) + first_drawn());
+    let drawn = code.fetch(WORD, counter.clone(), AtomicOp::Update(ReduceOp::Add, one.clone()));
+    let number = code.value("number", (drawn.clone() & Expr::word(!STOP_BIT)) + first);
     code.assign(next, number.clone());
     let marked = (drawn & Expr::word(STOP_BIT)).differs(zero.clone());
     // Every number drawn before the mark is below every marked one, so any marked one will do for the limit.
     let limited = Builder::block(code.function, |code| {
         let whole_bands = (number.clone() + band.clone() - one.clone()) / band.clone() * band;
         let proposed = code.value("proposed", minimum(whole_bands, claims.clone()) + one.clone());
-        let earlier = code.fetch(
-            WORD,
-            record(control::LIMIT),
-            AtomicOp::CompareExchange(zero.clone(), proposed.clone()),
-        );
+        let earlier =
+            code.fetch(WORD, limit.clone(), AtomicOp::CompareExchange(zero.clone(), proposed.clone()));
         let first = earlier.clone().equals(zero);
         code.when(first.clone(), |code| {
             code.push(atomic(word_at(Area::Report, report::LIMIT), AtomicOp::Store(proposed.clone())));
@@ -126,16 +162,19 @@ fn draw(code: &mut Builder<'_>, next: VariableId, band: Expr) {
     code.push(Statement::If {
         condition: marked,
         then: limited,
-        otherwise: vec![Statement::when(asked, vec![mark_stop()])],
+        otherwise: vec![Statement::when(
+            asked,
+            vec![atomic(counter.clone(), AtomicOp::Update(ReduceOp::Or, Expr::word(STOP_BIT)))],
+        )],
     });
 }
 
 /// Hands the claim's reductions to the host.
-fn publish(code: &mut Builder<'_>, folds: &[GroupFold], claim: VariableId) {
+fn publish(code: &mut Builder<'_>, totals: Vec<Expr>, claim: VariableId) {
     let wide = |value: Expr| value.cast(ScalarType::U64);
     let stores = Builder::block(code.function, |code| {
-        for (index, fold) in (0..).zip(folds) {
-            let total = code.value("", fold.total());
+        for (index, total) in (0..).zip(totals) {
+            let total = code.value("", total);
             let place =
                 wide(Expr::word(index)) * wide(input(Input::Claims)) + wide(code.function.read(claim));
             code.push(Statement::Store(Place::area(Area::Partials, place), wide(total.unsigned_bits())));

@@ -85,7 +85,7 @@ pub fn lower_in_steps(
     let (mut tables, mut extras) = (Tables::default(), Vec::new());
     let mut add = |name: String, group_size: u32, registers: Option<u32>, mut function: Function| {
         let pause_words = pauses::lower(&mut function, group_size, registers, target);
-        atomics::lower(&mut function);
+        atomics::lower(&mut function, target.adds_floats);
         let scratch_bytes = large_arrays::lower(&mut function, group_size, target, &mut tables);
         let entry = inputs::describe(name, group_size, scratch_bytes, &mut function, parameters);
         entries.push(Entry { registers, pause_words, ..entry });

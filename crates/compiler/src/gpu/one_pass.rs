@@ -5,9 +5,7 @@
 //! waits for any later one. They are folded in order and a stop finishes a band, so a float's bits depend on no timing.
 
 use super::faults::Faults;
-use super::protocol::{
-    BARRIER, WORD, atomic, expand_fills, in_leader, input, local_index, minimum, workgroup_array,
-};
+use super::protocol::{BARRIER, WORD, atomic, expand_fills, input, local_index, minimum, workgroup_array};
 use super::scans::{LANES, Levels, SIDE, identity};
 use super::{claims, parallel_loop, pauses, prefetch, reductions};
 use crate::ir::{
@@ -47,21 +45,20 @@ pub(super) struct Form {
 struct Sum<'a> {
     scan: &'a Scan,
     levels: Levels,
+    /// What lies before each lane's run within the block.
+    starts: ArrayId,
     /// What an iteration adds.
     added: VariableId,
     /// The loop's reduction.
     total: VariableId,
     /// What each lane has heard, and then the fold of each half of that.
     heard: ArrayId,
-    /// Its first word among those of a block.
+    /// Its first word among those of a block, and how many it has.
     word: u32,
+    words: u32,
 }
 
-fn words_of(ty: ScalarType) -> u32 {
-    (8 * ty.bytes()).div_ceil(PAYLOAD)
-}
-
-/// Whether an iteration adds so little that a dispatch's sum fits a word.
+/// Whether an iteration adds so little that a dispatch's sum fits one payload.
 fn is_count(body: &[Statement], total: VariableId, op: ReduceOp) -> bool {
     let mut most = 0;
     for_each_statement(body, &mut |statement| match statement {
@@ -71,7 +68,7 @@ fn is_count(body: &[Statement], total: VariableId, op: ReduceOp) -> bool {
         }
         _ => {}
     });
-    op == ReduceOp::Add && most * u128::from(BAND * BAND * LANES * STEPS[0]) <= u32::MAX.into()
+    op == ReduceOp::Add && most * u128::from(BAND * BAND * LANES * STEPS[0]) < 1 << PAYLOAD
 }
 
 fn has_check(body: &ParallelLoop) -> bool {
@@ -113,10 +110,11 @@ pub(super) fn lower(program: &Program, index: usize, target: &Workgroups, most_s
     let kinds: Vec<_> = sums.reductions[1..]
         .iter()
         .map(|&(own, op)| {
-            (own, op, if is_count(&sums.function.body, own, op) { WORD } else { sums.function[own].ty })
+            let (ty, is_count) = (sums.function[own].ty, is_count(&sums.function.body, own, op));
+            if is_count { (own, op, WORD, 1) } else { (own, op, ty, (8 * ty.bytes()).div_ceil(PAYLOAD)) }
         })
         .collect();
-    let bytes: u32 = kinds.iter().map(|(_, _, ty)| ty.bytes().max(4)).sum();
+    let bytes: u32 = kinds.iter().map(|(_, _, ty, _)| ty.bytes().max(4)).sum();
     let steps = 1 << (4 * most_steps / bytes).max(1).ilog2();
     let operations = [&body, &sums].map(|own| target.costs.time(&own.function, &own.function.body));
     let operations = operations[0]? + operations[1]?;
@@ -143,23 +141,34 @@ pub(super) fn lower(program: &Program, index: usize, target: &Workgroups, most_s
     let axes = body.axes.clone();
     body.function.body = Builder::block(&mut body.function, |code| {
         let mut sums = Vec::new();
-        for ((scan, &(own, op, ty)), &total) in found.scans.iter().zip(&kinds).zip(&totals) {
+        for ((scan, &(own, op, ty, own_words)), &total) in found.scans.iter().zip(&kinds).zip(&totals) {
             let levels = Levels::new(code, ty, op, LANES * steps);
             let heard = workgroup_array(code.function, "heard", super::scans::stored(ty), LANES + 2);
-            sums.push(Sum { scan, levels, added: VariableId(first + own.0), total, heard, word: words });
-            words += words_of(ty);
+            let starts = workgroup_array(code.function, "starts", super::scans::stored(ty), LANES);
+            let added = VariableId(first + own.0);
+            sums.push(Sum { scan, levels, starts, added, total, heard, word: words, words: own_words });
+            words += own_words;
         }
-        let block = OneBlock::draw(code, claim, axes, steps, weaves);
+        let block = OneBlock::new(code, claim, axes, steps, weaves);
         if target.prefetched > 0 {
             let unknown: Vec<_> = found.scans.iter().map(|scan| scan.running).collect();
             block.prefetch(code, &running, &unknown, target.prefetched);
         }
         block.add_up(code, &sums, adding);
-        let carries = Exchange { sums: &sums, words, number: code.function.read(claim) }.run(code);
+        let carries =
+            Exchange { sums: &sums, words, number: code.function.read(claim), nap: target.nap }.run(code);
         block.run(code, &sums, &carries, running, (program, target));
     });
     expand_fills(&mut body.function);
-    claims::wrap(&mut body, LANES, Expr::word(BAND), claim, &[]);
+    let counter = [0, BAND / 2].map(|word| Place::area(Area::Marks, Expr::word(word)));
+    claims::wrap_with(
+        &mut body,
+        LANES,
+        Expr::word(BAND),
+        claim,
+        &[],
+        Some(claims::InOrder { words: counter, led: &totals }),
+    );
     // Others may be waiting for a block.
     pauses::forgo(&mut body.function);
     Some(Form { guard: terms.guard(), function: body.function, size: LANES * steps, words, registers })
@@ -192,16 +201,7 @@ impl OneBlock {
         });
     }
 
-    /// Sets `claim` to the next number that no workgroup has taken. As many are taken as claims are run.
-    fn draw(code: &mut Builder<'_>, claim: VariableId, axes: Vec<Axis>, steps: u32, weaves: bool) -> Self {
-        let told = Place::element(workgroup_array(code.function, "drawn", WORD, 1), vec![Expr::word(0)]);
-        let drawing = Builder::block(code.function, |code| {
-            let one = AtomicOp::Update(ReduceOp::Add, Expr::word(1));
-            let drawn = code.fetch(WORD, Place::area(Area::Marks, Expr::word(0)), one);
-            code.push(Statement::Store(told.clone(), drawn));
-        });
-        code.block.extend([in_leader(drawing), BARRIER]);
-        code.assign(claim, Expr::load(WORD, told));
+    fn new(code: &mut Builder<'_>, claim: VariableId, axes: Vec<Axis>, steps: u32, weaves: bool) -> Self {
         let size = Expr::word(LANES * steps);
         let first = code.value("first", input(Input::Origin) + code.function.read(claim) * size.clone());
         let length = code.value("length", minimum(input(Input::End) - first.clone(), size));
@@ -287,8 +287,8 @@ impl OneBlock {
         code.function.body = running;
         let rank = self.first.clone() - input(Input::Origin) + offset;
         let faults = Faults::iteration(code.function, program, LANES, rank, target);
-        let starts = sums.iter().zip(carries).map(|(Sum { scan, levels, .. }, carry)| {
-            let before = levels.before_striped(own.clone(), self.steps).cast(carry.ty);
+        let starts = sums.iter().zip(carries).map(|(Sum { scan, levels, starts, .. }, carry)| {
+            let before = levels.before_striped(*starts, own.clone(), self.steps).cast(carry.ty);
             Statement::Assign(scan.running, carry.clone().binary(levels.op.into(), before))
         });
         let iteration = starts.chain(std::mem::take(&mut code.function.body)).collect();
@@ -298,13 +298,15 @@ impl OneBlock {
     }
 }
 
-/// What blocks tell each other. `Area::Marks` holds the counter, a record for each band and then one for each block.
+/// What blocks tell each other. `Area::Marks` holds the counter and its limit, a record for each band and then one for each block.
 /// The same words of a band's records lie side by side.
 struct Exchange<'a> {
     sums: &'a [Sum<'a>],
     /// Of a record.
     words: u32,
     number: Expr,
+    /// As in [`Workgroups`].
+    nap: u32,
 }
 
 impl Exchange<'_> {
@@ -315,7 +317,7 @@ impl Exchange<'_> {
 
     fn publish(&self, code: &mut Builder<'_>, record: Expr, sum: &Sum<'_>, value: Expr) {
         let bits = code.value("", value.unsigned_bits().cast(ScalarType::U64));
-        for word in 0..words_of(sum.levels.ty) {
+        for word in 0..sum.words {
             let part = (bits.clone() >> Expr::word(PAYLOAD * word)).cast(WORD) | Expr::word(1 << PAYLOAD);
             code.push(atomic(self.place(record.clone(), sum, word), AtomicOp::Store(part)));
         }
@@ -326,7 +328,7 @@ impl Exchange<'_> {
         let mut all = Expr::word(u32::MAX);
         for sum in self.sums {
             let (ty, mut bits) = (sum.levels.ty, Expr::constant(ScalarType::U64, 0));
-            for word in 0..words_of(ty) {
+            for word in 0..sum.words {
                 let part = code.fetch(WORD, self.place(record.clone(), sum, word), AtomicOp::Load);
                 all = all & part.clone();
                 bits = bits
@@ -347,6 +349,7 @@ impl Exchange<'_> {
     fn wait(&self, code: &mut Builder<'_>, record: &Expr, waits: VariableId, insists: Expr) {
         let label = code.function.add_label();
         let body = Builder::block(code.function, |code| {
+            code.block.extend((self.nap > 0).then_some(Statement::Nap(self.nap)));
             let has_arrived = self.listen(code, record.clone());
             code.assign(waits, !has_arrived);
             code.push(Statement::when(!(code.function.read(waits) & insists), vec![Statement::Break(label)]));
@@ -400,6 +403,7 @@ impl Exchange<'_> {
             code.push(sum.tell(lane.clone(), identity(sum.levels.ty, sum.levels.op)));
         }
         self.wait(code, &record, waits, is_low);
+        code.block.extend(self.sums.iter().map(|sum| sum.levels.note_start(sum.starts)));
 
         code.when(is_leader.clone(), |code| {
             let is_last = within.clone().equals(Expr::word(BAND - 1))

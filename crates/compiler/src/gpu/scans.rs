@@ -223,12 +223,20 @@ impl Levels {
         Statement::Store(self.striped(0, step, LANES, local_index()), value.cast(stored(self.ty)))
     }
 
+    /// Has each lane note in `starts` what lies before its run, once all three levels have been scanned.
+    pub fn note_start(&self, starts: ArrayId) -> Statement {
+        let start = self
+            .load(2, local_index() / Expr::word(SIDE))
+            .binary(self.op.into(), self.load(1, local_index()));
+        Statement::Store(Place::element(starts, vec![local_index()]), start.cast(stored(self.ty)))
+    }
+
     /// What lies before the invocation's iteration at this step, where a run has `steps` iterations.
-    pub fn before_striped(&self, step: Expr, steps: u32) -> Expr {
-        let run = step.clone() * Expr::word(LANES / steps) + local_index() / Expr::word(steps);
-        let own = Expr::load(stored(self.ty), self.striped(0, step, LANES, local_index())).cast(self.ty);
-        let (row, op) = (self.load(2, run.clone() / Expr::word(SIDE)), self.op.into());
-        row.binary(op, self.load(1, run)).binary(op, own)
+    pub fn before_striped(&self, starts: ArrayId, step: Expr, steps: u32) -> Expr {
+        let run = local_index() / Expr::word(steps) + step.clone() * Expr::word(LANES / steps);
+        let places = [Place::element(starts, vec![run]), self.striped(0, step, LANES, local_index())];
+        let [start, own] = places.map(|place| Expr::load(stored(self.ty), place).cast(self.ty));
+        start.binary(self.op.into(), own)
     }
 
     /// Replaces each value in a lane's run by the fold of those before it, and hands the total to the next level. The

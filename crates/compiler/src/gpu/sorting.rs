@@ -392,7 +392,8 @@ impl Pass<'_> {
             });
             code.push(BARRIER);
         });
-        48 + 16 * width.max(1) as u32
+        // Two workgroups to a multiprocessor are faster than three or four on the H100 and H200.
+        if width > 0 { 128 } else { 64 }
     }
 }
 

@@ -171,7 +171,7 @@ impl<'a> Machine<'a> {
                 }
             }
             Statement::Prefetch(place, ty) => _ = self.locate(place, *ty)?,
-            Statement::Fence => {}
+            Statement::Fence | Statement::Nap(_) => {}
             Statement::Barrier { .. } | Statement::Tensor(_) => {
                 return Err(Trap::Undefined("there is no workgroup".into()).into());
             }

@@ -7,7 +7,7 @@
 //! | --- | --- |
 //! | source ([`Kernel`]) | `Parallel`, `Checkpoint`, `Reduce`, `Update` |
 //! | resumable ([`Program`]) | `Poll`, `Commit`, the context as memory, `Captured`, `Atomic` in an iteration; no `Checkpoint`, and `Parallel` only for lanes |
-//! | device | `Atomic`, `Barrier`, `Fence`, `Prefetch`, `Tensor`, `Query`, workgroup arrays, other areas; no `Parallel`, `Reduce` or `Update`; on a GPU no `Check`, `Fill`, `Poll`, `Commit` or `Captured` |
+//! | device | `Atomic`, `Barrier`, `Fence`, `Nap`, `Prefetch`, `Tensor`, `Query`, workgroup arrays, other areas; no `Parallel`, `Reduce` or `Update`; on a GPU no `Check`, `Fill`, `Poll`, `Commit` or `Captured` |
 //! | legal | `Machine`, `LoadWords`; only what [`crate::legalize`] lists |
 
 mod build;

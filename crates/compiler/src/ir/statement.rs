@@ -47,13 +47,15 @@ pub enum Statement {
     /// Publishes this position, with all that was stored to the context and the buffers before.
     Commit(u32),
     /// A relaxed atomic access, which sets `result` to the place's earlier value. `Load` has a result and
-    /// `Store` has none. On a GPU the type is an integer of 32 or 64 bits, and the operator is not `Mul`.
+    /// `Store` has none. On a GPU the type is an integer of 32 or 64 bits and the operator is not `Mul`, or it adds a float.
     Atomic { place: Place, op: AtomicOp, result: Option<VariableId> },
     /// Sets 1, 2 or 4 `u32` variables to the words that start at `place`, whose index counts in `unit`s. They are
     /// aligned to their total size, in an area that nothing writes.
     LoadWords { words: Vec<VariableId>, place: Place, unit: ScalarType },
     /// Asks the caches for a value of this type at a place in a buffer, which a load could read.
     Prefetch(Place, ScalarType),
+    /// Lets about this many nanoseconds pass.
+    Nap(u32),
     /// Waits for the whole workgroup, and orders its accesses to workgroup arrays and, if `buffers`, to areas.
     Barrier { buffers: bool },
     /// A step of the tensor cores' work, in an entry point whose `extra` has them.

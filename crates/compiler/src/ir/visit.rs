@@ -68,6 +68,7 @@ macro_rules! accessors {
                     | Self::Checkpoint
                     | Self::Commit(_)
                     | Self::Fence
+                    | Self::Nap(_)
                     | Self::Barrier { .. } => {}
                 }
             }
@@ -182,6 +183,7 @@ impl Statement {
             | Self::Commit(_)
             | Self::Fence
             | Self::Prefetch(..)
+            | Self::Nap(_)
             | Self::Barrier { .. } => {}
         }
     }

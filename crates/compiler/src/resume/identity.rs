@@ -147,6 +147,7 @@ impl Encoder {
             | Statement::LoadWords { .. }
             | Statement::Prefetch(..)
             | Statement::Tensor(_)
+            | Statement::Nap(_)
             | Statement::Fence
             | Statement::Barrier { .. } => {
                 unreachable!("source IR has no {statement:?}")

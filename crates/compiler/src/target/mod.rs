@@ -9,7 +9,9 @@ pub use staging::{
     ContractionShape, RowShape, Staging, TeamShape, TeamWork, TensorShape, TileShape, VectorShape,
 };
 
-use crate::ir::{ExprKind, Half, MathFn, Program, UnaryOp, for_each_expr};
+use crate::ir::{
+    ExprKind, Half, MathFn, Program, ReduceOp, Statement, UnaryOp, any_statement, for_each_expr,
+};
 use staging::{MATRICES, STAGING, TENSORS};
 
 /// A kind of GPU, as one API reaches it.
@@ -68,6 +70,9 @@ pub struct Workgroups {
     pub claim_operations: u32,
     /// How many iterations ahead a scan asks the caches for its loads. It is zero where no instruction does that.
     pub prefetched: u32,
+    /// The nanoseconds that a scan sleeps before each look at what other workgroups have published, or zero likewise. Their
+    /// stores would else queue behind its loads.
+    pub nap: u32,
     /// The iterations that it takes for one claim if they have inner loops.
     pub with_loops: u32,
     /// The same where the arguments show that those loops are short, and the fewest iterations for which that pays.
@@ -90,6 +95,8 @@ pub struct Workgroups {
     pub local_bytes: u32,
     /// The most elements of a table that is left to the driver, whose time to compile it can grow with their square.
     pub table_length: u32,
+    /// Whether some of its devices add a float to a buffer's element atomically.
+    pub adds_floats: bool,
     /// Whether the host supplies memory for an inspector's marks and a scan's carries.
     pub has_marks: bool,
     /// `None` if the host cannot resume a dispatch that has paused.
@@ -115,8 +122,11 @@ impl Workgroups {
             self.when_uneven = None;
         }
         if program.dependences.iter().all(|found| found.scans.is_empty()) {
-            self.prefetched = 0;
+            (self.prefetched, self.nap) = (0, 0);
         }
+        let adds_float = |own: &Statement| matches!(own, Statement::Update(_, ReduceOp::Add, value) if value.ty.is_float());
+        self.adds_floats &=
+            program.loops.iter().any(|parallel| any_statement(&parallel.function.body, adds_float));
         if !program.fast_math {
             self.staging.teams = &[];
         }
@@ -133,6 +143,7 @@ const WORKGROUPS: Workgroups = Workgroups {
     claim_bytes: 16 << 10,
     claim_operations: 1024,
     prefetched: 0,
+    nap: 0,
     with_loops: 1,
     short_loops: (4, 1 << 21),
     woven_operations: 1536,
@@ -143,6 +154,7 @@ const WORKGROUPS: Workgroups = Workgroups {
     histogram_bytes: 16 << 10,
     local_bytes: 4 << 10,
     table_length: 256,
+    adds_floats: false,
     has_marks: true,
     // About 10 us, where each invocation has a sixteenth of a scheduler's time.
     polling: Some(Polling {
@@ -157,7 +169,11 @@ const WORKGROUPS: Workgroups = Workgroups {
 impl Target {
     /// Vulkan 1.2, reaching memory through device addresses.
     pub const VULKAN: Self = Self {
-        workgroups: Workgroups { staging: Staging { tensors: MATRICES, ..STAGING }, ..WORKGROUPS },
+        workgroups: Workgroups {
+            adds_floats: true,
+            staging: Staging { tensors: MATRICES, ..STAGING },
+            ..WORKGROUPS
+        },
         instructions: Instructions {
             rounding: [Rounding::Tested; 2],
             functions: Functions::Library,
@@ -195,6 +211,8 @@ impl Target {
         workgroups: Workgroups {
             when_uneven: Some((64, 8)),
             prefetched: 1 << 19,
+            nap: 500,
+            adds_floats: true,
             staging: Staging { tensors: TENSORS, ..STAGING },
             ..WORKGROUPS
         },

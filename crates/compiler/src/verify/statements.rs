@@ -108,6 +108,7 @@ impl<'a> Verifier<'a> {
             Statement::Scope { .. }
             | Statement::Loop { .. }
             | Statement::Barrier { .. }
+            | Statement::Nap(_)
             | Statement::Fence => Ok(()),
         }
     }
@@ -151,6 +152,7 @@ impl<'a> Verifier<'a> {
             | Statement::Prefetch(..)
             | Statement::Tensor(_)
             | Statement::Barrier { .. }
+            | Statement::Nap(_)
             | Statement::Fence => &[Stage::Gpu],
             _ => return true,
         };
@@ -227,7 +229,8 @@ impl<'a> Verifier<'a> {
             _ => return Err("an atomic load has a result, and a store has none".into()),
         };
         let is_native =
-            ty.is_integer() && ty.bits() >= 32 && !matches!(op, AtomicOp::Update(ReduceOp::Mul, _));
+            ty.is_integer() && ty.bits() >= 32 && !matches!(op, AtomicOp::Update(ReduceOp::Mul, _))
+                || ty.is_float() && matches!(op, AtomicOp::Update(ReduceOp::Add, _));
         require(is_native || self.stage != Stage::Gpu, || "a GPU has no such atomic access".into())?;
         same_type(result.unwrap_or(ty), ty).and(self.place(place, ty, *op != AtomicOp::Load))
     }

@@ -8,7 +8,13 @@ use kernel_compiler::legalize::legalize;
 use kernel_compiler::{front, gpu, resume};
 use spirv_emit::Flavour;
 
-const ALL_EXTRAS: [Extra; 3] = [Extra::KeptSubnormals(32), Extra::KeptSubnormals(64), Extra::StrictFloats];
+const ALL_EXTRAS: [Extra; 5] = [
+    Extra::KeptSubnormals(32),
+    Extra::KeptSubnormals(64),
+    Extra::StrictFloats,
+    Extra::FloatAtomics(32),
+    Extra::FloatAtomics(64),
+];
 
 /// The module for a device with these extras.
 fn emit(source: &str, flavour: Flavour, extras: &[Extra]) -> Vec<u8> {

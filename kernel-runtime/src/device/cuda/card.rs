@@ -3,7 +3,9 @@
 use super::api::{Api, Failure, Status, attribute, call, version_name};
 use crate::device::discovery::NVIDIA;
 use crate::device::gpu::driver::Facts;
+use kernel_abi::ScalarType;
 use kernel_abi::gpu::Extra;
+use kernel_abi::gpu::setting;
 use std::ffi::CStr;
 
 /// The oldest compute capability that the PTX is written for.
@@ -121,7 +123,11 @@ impl Card {
                     _ => None,
                 })
                 .collect(),
-            settings: vec![kernel_abi::gpu::setting::NVIDIA],
+            settings: [ScalarType::F32, ScalarType::F64]
+                .map(setting::float_atomics)
+                .into_iter()
+                .chain([setting::NVIDIA])
+                .collect(),
         })
     }
 }

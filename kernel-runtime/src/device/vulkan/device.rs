@@ -93,11 +93,13 @@ impl Device {
         // A device that has the portability subset must be told that its user knows.
         let portability = ash::khr::portability_subset::NAME;
         let has_float_controls = features.float_controls.shader_float_controls2 == vk::TRUE;
+        let has_float_atomics = features.float_atomics.shader_buffer_float32_atomic_add == vk::TRUE;
         let (has_matrices, has_bfloat16) =
             (!features.matrix_shapes.is_empty(), features.bfloat16.has_type == vk::TRUE);
         let extensions = [
             (ash::khr::cooperative_matrix::NAME, has_matrices),
             (BFLOAT16, has_bfloat16),
+            (ash::ext::shader_atomic_float::NAME, has_float_atomics),
             (portability, adapter.offers(portability)),
             (ash::khr::shader_float_controls2::NAME, has_float_controls),
         ];
@@ -111,6 +113,9 @@ impl Device {
             .push_next(&mut features.vulkan12);
         if has_float_controls {
             info = info.push_next(&mut features.float_controls);
+        }
+        if has_float_atomics {
+            info = info.push_next(&mut features.float_atomics);
         }
         if has_matrices {
             info = info.push_next(&mut features.vulkan13).push_next(&mut features.matrices);

@@ -4,6 +4,7 @@ use super::adapter::{Adapter, Details};
 use super::matrices::{self, BFLOAT16, Bfloat16Features, Shape};
 use crate::device::gpu::switches::Switches;
 use ash::vk;
+use kernel_abi::ScalarType;
 use kernel_abi::gpu::{Extra, Need, setting};
 
 /// The features that kernels can use. Others stay off, as some slow every access down.
@@ -15,6 +16,7 @@ pub(super) struct Features {
     pub vulkan13: vk::PhysicalDeviceVulkan13Features<'static>,
     pub matrices: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>,
     pub bfloat16: Bfloat16Features,
+    pub float_atomics: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
     pub float_controls: vk::PhysicalDeviceShaderFloatControls2FeaturesKHR<'static>,
     /// As in [`crate::device::gpu::driver::Facts::missing`].
     pub missing: Vec<(Need, String)>,
@@ -54,6 +56,19 @@ const FOR_MATRICES: [(&str, Field); 7] = [
     ("shaderBFloat16CooperativeMatrix", |all| &mut all.bfloat16.has_matrices),
 ];
 
+const FLOAT_ATOMICS: [(&str, Field, ScalarType); 2] = [
+    (
+        "shaderBufferFloat32AtomicAdd",
+        |all| &mut all.float_atomics.shader_buffer_float32_atomic_add,
+        ScalarType::F32,
+    ),
+    (
+        "shaderBufferFloat64AtomicAdd",
+        |all| &mut all.float_atomics.shader_buffer_float64_atomic_add,
+        ScalarType::F64,
+    ),
+];
+
 impl Features {
     pub fn choose(adapter: &Adapter, details: &Details, switches: &Switches) -> Result<Self, String> {
         let mut offered = Self::default();
@@ -67,6 +82,13 @@ impl Features {
             && adapter.offers(ash::khr::cooperative_matrix::NAME)
         {
             all = all.push_next(&mut offered.vulkan13).push_next(&mut offered.matrices);
+        }
+        // The extension does not say how they round. These two drivers round to nearest.
+        let is_nvidia = details.vulkan12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY;
+        if adapter.offers(ash::ext::shader_atomic_float::NAME)
+            && (is_nvidia || details.vulkan12.driver_id == vk::DriverId::MESA_LLVMPIPE)
+        {
+            all = all.push_next(&mut offered.float_atomics);
         }
         if adapter.offers(BFLOAT16) {
             all = all.push_next(&mut offered.bfloat16);
@@ -111,7 +133,13 @@ impl Features {
                 chosen.matrix_shapes.push(shape);
             }
         }
-        let is_nvidia = details.vulkan12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY;
+        for (name, field, ty) in FLOAT_ATOMICS {
+            if !enable(name, field, &mut chosen) {
+                break;
+            }
+            chosen.extras.push(Extra::FloatAtomics(ty.bits()));
+            chosen.settings.push(setting::float_atomics(ty));
+        }
         if !switches.without.iter().any(|off| off == "shaderDenormPreserve") {
             chosen.extras.extend(kept_subnormals(details, is_nvidia));
         }
