@@ -81,6 +81,10 @@ fn scatter(places: &[u32], out: &mut [u32]) {
 /// `level-zero:3` runs out of memory at 64 MiB.
 #[test]
 fn a_run_takes_the_blocks_of_the_last_unless_buffers_need_their_room() {
+    // Another test counts that device's contexts.
+    if !is_child() {
+        return assert_passed(&in_child(&[]));
+    }
     let Some((gpu, seen)) = open("level-zero:3", "") else { return };
     let rt = runtime(gpu);
     let (places, mut out) = (rt.buffer(&[5, 1 << 21]).unwrap(), rt.zeros(3 << 20).unwrap());
