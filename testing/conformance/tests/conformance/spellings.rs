@@ -8,6 +8,7 @@ use kernel_runtime::prelude::*;
 const SOURCE: &str = include_str!("spellings.rs");
 
 #[kernel]
+#[allow(clippy::explicit_counter_loop, reason = "that is the spelling under test")]
 fn counted_by_hand(a: &[f32], b: &[f32], c: &mut [f32], m: usize, n: usize) {
     let k = a.len() / m;
     #[parallel]
