@@ -33,7 +33,8 @@ fn loops_that_gain_run_in_strips() {
             512,
             false,
         ),
-        ("let mut s = 0.0; for p in 0..k { s += x[p * n + i]; y[p * n + i] = s; }", 512, true),
+        ("let mut s = 0.0; for p in 0..k { s += x[p * n + i]; y[p * n + i] = s; }", 512, false),
+        ("let mut s = 0.0; for p in 0..k { s += x[p * n + i]; y[p * 4096 + i] = s; }", 512, true),
         ("let mut s = x[i]; while s < 9.0 { s = s * s + 0.5; } y[i] = s;", 32, false),
     ] {
         let (lengths, tiled) = arrays("", inside);

@@ -22,11 +22,21 @@ pub(super) fn lower(
     let is_always_in_order = order.doubts.iter().any(|doubt| doubt.overlaps.is_none() && !doubt.is_inspected);
     let is_parallel = target.has_marks && !is_always_in_order;
     let may_be_apart = is_parallel && order.doubts.iter().all(|doubt| doubt.overlaps.is_some());
-    let forms = one_pass::STEPS.into_iter().filter(|_| may_be_apart);
+    let forms = [true, false]
+        .into_iter()
+        .flat_map(|bounds| one_pass::STEPS.map(|steps| (steps, bounds)))
+        .filter(|_| may_be_apart);
     let one_pass = forms
-        .filter_map(|steps| one_pass::lower(program, index, target, steps).map(|form| (steps, form)))
-        .map(|(steps, form)| {
-            let entry = add(format!("loop{index}_one_pass_{steps}"), LANES, form.registers, form.function);
+        .filter_map(|(steps, bounds)| {
+            Some((steps, bounds, one_pass::lower(program, index, target, steps, bounds)?))
+        })
+        .map(|(steps, bounds, form)| {
+            let entry = add(
+                format!("loop{index}_one_pass_{steps}{}", if bounds { "_with_room" } else { "" }),
+                LANES,
+                form.registers,
+                form.function,
+            );
             OnePass {
                 guard: form.guard,
                 form: LoopEntry { entry, tiling: Tiling::Linear(form.size) },

@@ -7,6 +7,7 @@ mod brief;
 mod checked;
 mod checks;
 mod claims;
+mod counts;
 mod elements;
 mod faults;
 mod histograms;

@@ -7,11 +7,10 @@
 use super::faults::Faults;
 use super::protocol::{BARRIER, WORD, atomic, expand_fills, input, local_index, minimum, workgroup_array};
 use super::scans::{LANES, Levels, SIDE, identity};
-use super::{claims, parallel_loop, pauses, prefetch, reductions};
+use super::{claims, counts, parallel_loop, pauses, prefetch, reductions};
 use crate::ir::{
     Area, ArrayId, AtomicOp, Axis, Block, Builder, Expr, Function, Memory, ParallelLoop, Place, Program,
-    ReduceOp, ScalarType, Statement, VariableId, any_statement, coordinates, for_each_statement, import,
-    replace_statements,
+    ScalarType, Statement, VariableId, any_statement, coordinates, import, replace_statements,
 };
 use crate::optimize::{Assumptions, Woven, jam, narrow, remove_settled_checks, shared_areas, simplify};
 use crate::order::{Dependences, Scan};
@@ -58,19 +57,6 @@ struct Sum<'a> {
     words: u32,
 }
 
-/// Whether an iteration adds so little that a dispatch's sum fits one payload.
-fn is_count(body: &[Statement], total: VariableId, op: ReduceOp) -> bool {
-    let mut most = 0;
-    for_each_statement(body, &mut |statement| match statement {
-        Statement::Reduce(own, _, amount) if *own == total => {
-            most +=
-                amount.as_constant().filter(|_| amount.ty.is_integer()).map_or(u32::MAX.into(), u128::from)
-        }
-        _ => {}
-    });
-    op == ReduceOp::Add && most * u128::from(BAND * BAND * LANES * STEPS[0]) < 1 << PAYLOAD
-}
-
 fn has_check(body: &ParallelLoop) -> bool {
     any_statement(&body.function.body, |own| matches!(own, Statement::Check { .. }))
 }
@@ -81,11 +67,24 @@ fn has_loop(block: &[Statement]) -> bool {
     })
 }
 
-/// There is none if an iteration loops, since others would wait for it, or if what it adds rests on a check.
-pub(super) fn lower(program: &Program, index: usize, target: &Workgroups, most_steps: u32) -> Option<Form> {
+/// There is none if an iteration loops, since others would wait for it, or if what it adds rests on a check. If it `bounds_counts`,
+/// there is one only if that settles all its checks.
+pub(super) fn lower(
+    program: &Program,
+    index: usize,
+    target: &Workgroups,
+    most_steps: u32,
+    bounds_counts: bool,
+) -> Option<Form> {
     let found: &Dependences = &program.dependences[index];
     let (mut body, mut sums) = (found.open(&program.loops[index]), found.checked_sums.clone()?);
     let terms = &mut Assumptions::guarded(&program.info.parameters, &body);
+    let mut give = |scan: &Scan| {
+        let given = body.function.add_variable("given", scan.start.ty);
+        body.function.body.insert(0, Statement::Assign(scan.running, body.function.read(given)));
+        Scan { running: given, ..scan.clone() }
+    };
+    let scans: Vec<_> = found.scans.iter().map(&mut give).collect();
     for own in [&mut sums, &mut body] {
         simplify(&mut own.function);
         let has_arrays =
@@ -93,10 +92,21 @@ pub(super) fn lower(program: &Program, index: usize, target: &Workgroups, most_s
         (!has_arrays && !has_loop(&own.function.body)).then_some(())?;
         remove_settled_checks(own, terms);
     }
-    (!has_check(&sums)).then_some(())?;
+    (!has_check(&sums) && (!bounds_counts || has_check(&body))).then_some(())?;
     let shared = shared_areas(&mut body, terms);
-    for own in [&mut sums, &mut body] {
+    let most_added: Vec<_> =
+        sums.reductions[1..].iter().map(|&own| counts::most_added(&sums.function.body, own)).collect();
+    if bounds_counts {
+        for (scan, most) in scans.iter().zip(&most_added) {
+            most.and_then(|most| counts::bound(&body, &program.info.context.loops[index], scan, most, terms));
+        }
+        remove_settled_checks(&mut body, terms);
+        (!has_check(&body)).then_some(())?;
+    }
+    for own in [&mut body, &mut sums] {
         narrow(own, terms);
+        // They are the body's variables.
+        terms.inputs.clear();
         simplify(&mut own.function);
     }
     let total = body.axes.iter().try_fold(terms.constant(1), |total, axis| {
@@ -109,8 +119,11 @@ pub(super) fn lower(program: &Program, index: usize, target: &Workgroups, most_s
 
     let kinds: Vec<_> = sums.reductions[1..]
         .iter()
-        .map(|&(own, op)| {
-            let (ty, is_count) = (sums.function[own].ty, is_count(&sums.function.body, own, op));
+        .zip(most_added)
+        .map(|(&(own, op), most)| {
+            // One payload holds what all of a dispatch adds to a count.
+            let is_count = most.is_some_and(|most| most < (1 << PAYLOAD) / (BAND * BAND * LANES * STEPS[0]));
+            let ty = sums.function[own].ty;
             if is_count { (own, op, WORD, 1) } else { (own, op, ty, (8 * ty.bytes()).div_ceil(PAYLOAD)) }
         })
         .collect();
@@ -141,7 +154,7 @@ pub(super) fn lower(program: &Program, index: usize, target: &Workgroups, most_s
     let axes = body.axes.clone();
     body.function.body = Builder::block(&mut body.function, |code| {
         let mut sums = Vec::new();
-        for ((scan, &(own, op, ty, own_words)), &total) in found.scans.iter().zip(&kinds).zip(&totals) {
+        for ((scan, &(own, op, ty, own_words)), &total) in scans.iter().zip(&kinds).zip(&totals) {
             let levels = Levels::new(code, ty, op, LANES * steps);
             let heard = workgroup_array(code.function, "heard", super::scans::stored(ty), LANES + 2);
             let starts = workgroup_array(code.function, "starts", super::scans::stored(ty), LANES);
@@ -151,7 +164,7 @@ pub(super) fn lower(program: &Program, index: usize, target: &Workgroups, most_s
         }
         let block = OneBlock::new(code, claim, axes, steps, weaves);
         if target.prefetched > 0 {
-            let unknown: Vec<_> = found.scans.iter().map(|scan| scan.running).collect();
+            let unknown: Vec<_> = scans.iter().map(|scan| scan.running).collect();
             block.prefetch(code, &running, &unknown, target.prefetched);
         }
         block.add_up(code, &sums, adding);

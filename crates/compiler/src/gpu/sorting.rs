@@ -9,11 +9,11 @@ use super::protocol::{BARRIER, WORD, atomic, divide_up, input, local_index, mini
 use super::scans::{LANES, Levels, SIDE};
 use super::{claims, pauses};
 use crate::ir::{
-    Area, ArrayId, AtomicOp, Block, Builder, Expr, Function, Memory, Name, ParallelLoop, Place, Program,
-    ReduceOp, ScalarType, Statement, Storage, UnaryOp, VariableId, any_statement, for_each_statement,
-    for_each_statement_mut,
+    Area, ArrayId, AtomicOp, BinaryOp, Block, Builder, Expr, ExprKind, Function, Memory, Name, ParallelLoop,
+    Place, Program, ReduceOp, ScalarType, Statement, Storage, UnaryOp, VariableId, any_statement,
+    for_each_statement, for_each_statement_mut,
 };
-use crate::optimize::{Assumptions, narrow, remove_dead_code, remove_settled_checks, simplify};
+use crate::optimize::{Assumptions, Ranges, narrow, remove_dead_code, remove_settled_checks, simplify};
 use crate::resume::{Effects, for_each_accessed};
 use crate::target::Workgroups;
 use kernel_abi::gpu::Input;
@@ -70,6 +70,7 @@ fn touches(statement: &Statement, array: ArrayId) -> bool {
 /// The form of one of a sort's loops, which has been simplified, if it is either of the two.
 pub(super) fn form(program: &Program, mut body: ParallelLoop, target: &Workgroups) -> Option<Form> {
     let terms = &mut Assumptions::guarded(&program.info.parameters, &body);
+    clamp_places(&mut body, terms);
     remove_settled_checks(&mut body, terms);
     narrow(&mut body, terms);
     simplify(&mut body.function);
@@ -113,6 +114,27 @@ pub(super) fn form(program: &Program, mut body: ParallelLoop, target: &Workgroup
     }
     let name = if scatters { "scatter" } else { "count" };
     Some(Form { name, guard: terms.guard(), registers, function: body.function })
+}
+
+/// Holds the place that an element takes from the array below the slice's length. The counts keep it there anyway, and its
+/// store then needs no check.
+fn clamp_places(body: &mut ParallelLoop, terms: &mut Assumptions) {
+    let mut length = None;
+    Ranges::walk(body, terms, |ranges, statement| match statement {
+        Statement::For { end, .. } => {
+            let end = ranges.range(end).high;
+            length = ranges.terms.input_above(end).filter(|length| length.as_constant().is_none());
+        }
+        Statement::Assign(_, place @ Expr { ty: ScalarType::U64, .. })
+            if matches!(&place.kind, ExprKind::Load(Place { memory: Memory::Array(_), .. }))
+                && let Some(length) = length.take() =>
+        {
+            let last = length.clone() - Expr::constant(length.ty, 1);
+            *place = place.take().binary(BinaryOp::Min, last.cast(ScalarType::U64));
+        }
+        _ => {}
+    });
+    simplify(&mut body.function);
 }
 
 /// The new names of what one copy of a block sets or is given.
@@ -392,8 +414,8 @@ impl Pass<'_> {
             });
             code.push(BARRIER);
         });
-        // Two workgroups to a multiprocessor are faster than three or four on the H100 and H200.
-        if width > 0 { 128 } else { 64 }
+        // Measured on the H200.
+        [64, 128, 80][width]
     }
 }
 

@@ -69,6 +69,12 @@ pub fn compaction(on: &Target) {
     assert!(attempt!(on, keep_positive(&vec![1; n], &mut vec![0; n - 1])).is_err());
 }
 
+#[test]
+fn a_compaction_with_room_for_all_needs_no_check() {
+    let forms = [1000, 999].map(|room| crate::schedules::form(SOURCE, "keep_positive", &[1000, room]));
+    assert_eq!(forms, ["one_pass_16_with_room", "one_pass_32"]);
+}
+
 #[kernel]
 fn extremes(x: &[f32], start: f32) -> (usize, usize, bool, f32) {
     let (mut most, mut first, mut least, mut last, mut any) = (start, 0, start, 0, false);

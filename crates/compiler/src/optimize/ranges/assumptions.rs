@@ -1,6 +1,6 @@
 //! Exact integers that are fixed for a whole loop, and the inequalities between them that a guard will check.
 
-use crate::ir::{BinaryOp, Expr, ExprKind, ParallelLoop, ScalarType};
+use crate::ir::{BinaryOp, Expr, ExprKind, ParallelLoop, ScalarType, VariableId};
 use kernel_abi::guard::Term;
 use kernel_abi::{Guard, Parameter, ParameterKind, Source};
 use rustc_hash::FxHashMap;
@@ -39,6 +39,8 @@ pub(crate) struct Assumptions {
     allowed: bool,
     /// Whether even an unlikely inequality is relied on, since a likelier form stands behind this one.
     pub is_hopeful: bool,
+    /// The least and greatest value of variables that the body is given.
+    pub inputs: Vec<(VariableId, [TermId; 2])>,
     parameters: Vec<ParameterKind>,
     size_type: ScalarType,
     counts: Vec<Source>,
@@ -53,6 +55,7 @@ impl Assumptions {
         Self {
             allowed: true,
             is_hopeful: false,
+            inputs: Vec::new(),
             parameters: parameters.iter().map(|parameter| parameter.kind).collect(),
             size_type: body.axes[0].count.ty,
             counts: body.axes.iter().filter_map(|axis| axis.count.as_source()).collect(),

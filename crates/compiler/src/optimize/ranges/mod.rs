@@ -72,6 +72,9 @@ impl<'a> Ranges<'a> {
             depth: 0,
             steps: 0,
         };
+        for (variable, [low, high]) in ranges.terms.inputs.clone() {
+            ranges.learn(variable, Range { low, high, needs: Needs::new(), exact: false });
+        }
         for axis in &body.axes {
             ranges.count(axis.counter, &Expr::constant(axis.count.ty, 0), &axis.count);
         }

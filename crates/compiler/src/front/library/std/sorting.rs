@@ -44,8 +44,7 @@ fn sort_by_rank(&mut self, rank: impl FnMut(&T) -> u64) {
                 let digit = (rank(&item) >> shift) as u8 as usize;
                 let place = next[digit];
                 next[digit] = place + 1;
-                // The counts keep it inside, and this spares it a check.
-                to[(place as usize).min(length - 1)] = item;
+                to[place as usize] = item;
             }
         }
     };
