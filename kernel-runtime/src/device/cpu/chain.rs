@@ -13,6 +13,9 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+/// Every claim waits for the slowest before it. That gains on two threads, and on sixteen takes three times as long as two passes.
+pub(super) const MOST_THREADS: usize = 2;
+
 pub(super) struct Chain {
     scans: Vec<ReductionLayout>,
     links: Mutex<Links>,

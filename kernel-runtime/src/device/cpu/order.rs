@@ -1,7 +1,7 @@
 //! Runs a parallel loop so that it gives the plain function's result, as [`kernel_abi::order`] describes.
 
 use super::call::Call;
-use super::chain::Chain;
+use super::chain::{self, Chain};
 use super::claim::PausedPass;
 use super::halves;
 use super::parallel::{self, Pass};
@@ -124,7 +124,8 @@ pub(super) unsafe fn run(
     });
     let has_floats = layout.reductions.iter().any(|reduction| reduction.ty.is_float());
     let is_brief = |code: Code<'_>| !code.form.may_pause && plan.finishing().is_none();
-    let chained_sums = sums.filter(|&sums| mode == Mode::Parallel && is_brief(sums) && is_brief(fastest));
+    let may_chain = mode == Mode::Parallel && pool.threads() <= chain::MOST_THREADS;
+    let chained_sums = sums.filter(|&sums| may_chain && is_brief(sums) && is_brief(fastest));
     while finished < total {
         let chain = chained_sums.filter(|_| !inspections.has_broken_chain).map(|sums| {
             let scans = order.scans.iter().map(|&index| layout.reductions[index as usize]);
